@@ -1,0 +1,19 @@
+//! The `pando` command: arguments, wiring and headless output. The only crate that knows all others.
+
+mod args;
+mod commands;
+mod terminal;
+pub mod wiring;
+
+use std::process::ExitCode;
+
+use clap::Parser;
+
+pub use crate::args::Args;
+
+pub fn main() -> ExitCode {
+    commands::run(Args::parse()).unwrap_or_else(|error| {
+        terminal::note(&format!("pando: {error:#}"));
+        ExitCode::FAILURE
+    })
+}

@@ -1,0 +1,46 @@
+//! Puts the host together from its engines, parser and default plugins.
+
+use std::sync::Arc;
+
+use pando_core::config::Config;
+use pando_core::plugin::{Defaults, Engine, Registry, Source, is_plugin_name};
+use pando_core::{Host, Notices};
+use rust_embed::Embed;
+
+// Both are read from disk in debug builds, so that editing a default needs no rebuild.
+#[derive(Embed)]
+#[folder = "filters"]
+#[prefix = "filters/"]
+struct DefaultFilters;
+
+#[derive(Embed)]
+#[folder = "plugins"]
+#[prefix = "plugins/"]
+#[exclude = "examples/*"]
+struct DefaultPlugins;
+
+pub fn host(config: Config, notices: Notices) -> Host {
+    let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default())];
+    let plugins = Registry::new(&config, engines, defaults, &notices);
+    Host::new(config, notices, plugins, Arc::new(pando_syntax::TreeSitter))
+}
+
+/// A default plugin, or its tests file, by label.
+pub(crate) fn default_file(label: &str) -> Option<Arc<[u8]>> {
+    DefaultFilters::get(label).or_else(|| DefaultPlugins::get(label)).map(|file| Arc::from(&*file.data))
+}
+
+fn defaults() -> Defaults {
+    let mut labels: Vec<_> = DefaultFilters::iter()
+        .chain(DefaultPlugins::iter())
+        .filter(|label| is_plugin_name(label.as_ref().as_ref()))
+        .collect();
+    labels.sort();
+    let sources = labels
+        .iter()
+        .filter_map(|label| Some(Source { label: label.to_string(), path: None, bytes: default_file(label)? }));
+    Defaults {
+        sources: sources.collect(),
+        index: serde_json::from_str(include_str!("../plugin-index.json")).unwrap_or_default(),
+    }
+}

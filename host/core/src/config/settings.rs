@@ -1,0 +1,187 @@
+//! The one definition of every setting. Validation, defaults, trust and the manual all come from it.
+
+#[derive(Debug)]
+pub struct Setting {
+    /// Dotted, with `*` for a name that the user chooses.
+    pub key: &'static str,
+    pub kind: Kind,
+    /// As JSON; `null` for none.
+    pub default: &'static str,
+    pub trust: Trust,
+    pub help: &'static str,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Kind {
+    Switch,
+    Count,
+    Text,
+    Url,
+    Duration,
+    Path,
+    Paths,
+    Names,
+    /// Regular expressions. A project's add to the user's.
+    Patterns,
+    Table,
+}
+
+/// When a project's value needs `pando trust`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Trust {
+    Never,
+    Always,
+    IfOutsideProject,
+    /// A limit, for which 0 means the default or none.
+    IfAboveUsers,
+    /// A switch that loosens when it is set to this against the user's choice.
+    IfTurnedTo(bool),
+    IfOtherProvider,
+}
+
+const fn setting(key: &'static str, kind: Kind, default: &'static str, trust: Trust, help: &'static str) -> Setting {
+    Setting { key, kind, default, trust, help }
+}
+
+use Kind::{Count, Duration, Names, Path, Paths, Patterns, Switch, Table, Text, Url};
+use Trust::{Always, IfAboveUsers, IfOtherProvider, IfOutsideProject, IfTurnedTo, Never};
+
+#[rustfmt::skip]
+pub const SETTINGS: &[Setting] = &[
+    setting("ContextPaths", Paths, "null", IfOutsideProject,
+        "Context files to load in place of the usual ones, from the working directory. A folder is read with all below it."),
+    setting("Agents.coder.Model", Text, "null", IfOtherProvider,
+        "The model, as `<provider>.<model id>`. `--model` and `PANDO_MODEL` win."),
+    setting("Agents.coder.MaxTokens", Count, "0", IfAboveUsers,
+        "The most tokens in one reply. 0 leaves it to the provider."),
+    setting("Agents.coder.ReasoningEffort", Text, "null", Never,
+        "How hard a reasoning model thinks, in the provider's words: `low`, `medium`, `high`."),
+    setting("Agents.coder.ContextWindow", Count, "0", Never,
+        "The model's context window in tokens, which sets when history is compacted. 0 means 128,000."),
+    setting("Providers.*.BaseURL", Url, "null", Always,
+        "Where the provider's API is."),
+    setting("Providers.*.APIKey", Text, "null", Always,
+        "The provider's key."),
+    setting("Providers.*.Disabled", Switch, "false", IfTurnedTo(false),
+        "Refuse to use this provider."),
+    setting("providerAccounts.*.type", Text, "null", Always,
+        "The provider type of an account. Each `[[providerAccounts]]` has an `id`, which stands for the provider in a model's name."),
+    setting("providerAccounts.*.displayName", Text, "null", Never,
+        "A name for people."),
+    setting("providerAccounts.*.baseUrl", Url, "null", Always,
+        "Where the account's API is."),
+    setting("providerAccounts.*.apiKey", Text, "null", Always,
+        "The account's key."),
+    setting("providerAccounts.*.extraHeaders", Table, "{}", Always,
+        "HTTP headers to add to each request."),
+    setting("providerAccounts.*.disabled", Switch, "false", IfTurnedTo(false),
+        "Refuse to use this account."),
+    setting("Data.Directory", Path, "null", IfOutsideProject,
+        "Where the database, the ledger and the recall store are. `PANDO_DATA_DIR` wins; the default is the platform's data folder."),
+    setting("Bash.OutputFilterDisabled", Switch, "false", Never,
+        "Send shell output unfiltered. The size cap, checks and other plugins still work."),
+    setting("Bash.OutputFilterPaths", Paths, "[]", IfOutsideProject,
+        "Plugins of any kind, as files or folders, asked before all others and in this order."),
+    setting("Bash.Wait", Duration, "\"2m\"", Never,
+        "How long a command may hold up the model before it goes on as a job."),
+    setting("Bash.PassEnv", Names, "[]", Always,
+        "Variables that commands may see although they hold the key in use."),
+    setting("Plugins.Disabled", Names, "[]", Never,
+        "Default plugins to turn off, by name."),
+    setting("Plugins.Settings.*", Table, "{}", Never,
+        "Settings for the plugin of this name."),
+    setting("TokenOptimization.ReadModeDefault", Text, "\"full\"", Never,
+        "`full`, `auto`, `signatures`, `map`, or a plugin's mode. `PANDO_READ_MODE_DEFAULT` wins."),
+    setting("TokenOptimization.ReadDedupDisabled", Switch, "false", Never,
+        "Send a file again although the request already holds it."),
+    setting("TokenOptimization.ReadModeLearning", Switch, "false", Never,
+        "Let `auto` predict bounces on files that it has never read."),
+    setting("TokenOptimization.BuildCodeGraph", Switch, "true", Never,
+        "Record imports, references and calls in the code index."),
+    setting("TokenOptimization.RelatedFilesHint", Switch, "false", Never,
+        "Add a short list of related files to reads and searches."),
+    setting("TokenOptimization.SavingsLedgerDisabled", Switch, "false", Never,
+        "Record nothing in the ledger."),
+    setting("TokenOptimization.MaskingDisabled", Switch, "false", Never,
+        "Keep old tool results in every request."),
+    setting("Goal.MaxIterations", Count, "20", IfAboveUsers,
+        "The most iterations of one goal. 0 means 20."),
+    setting("Goal.MaxDuration", Duration, "\"1h\"", IfAboveUsers,
+        "The longest that a goal may run, as in `90s`, `1h30m` or `1.5h`."),
+    setting("Goal.MaxSteps", Count, "100", IfAboveUsers,
+        "The most model calls in one iteration. 0 means 100."),
+    setting("Goal.MaxTokens", Count, "0", IfAboveUsers,
+        "The most tokens that a goal may use, input and output together. 0 means no limit."),
+    setting("Goal.StallIterations", Count, "3", IfAboveUsers,
+        "How many iterations in a row may pass without progress. 0 means 3."),
+    setting("Goal.AutoApprove", Switch, "true", IfTurnedTo(true),
+        "Run a goal's commands and edits without asking."),
+    setting("Goal.DangerousPatterns", Patterns, "[]", Never,
+        "Regular expressions for commands to refuse in goals and under `--yolo`. A project's add to the user's."),
+    setting("Sandbox.Enabled", Switch, "false", IfTurnedTo(false),
+        "Confine the writes of commands and file tools with Landlock. `--sandbox` turns it on for one run."),
+    setting("Sandbox.WritablePaths", Paths, "[]", IfOutsideProject,
+        "Where the sandbox allows writes, besides the project and the temporary folder."),
+];
+
+/// Keys of Go Pando, whose config files load unchanged, that have no meaning here.
+pub(super) const UNUSED: &[&str] = &[
+    "$schema",
+    "ACP",
+    "AutoCompact",
+    "Agents.*",
+    "Agents.coder.ThinkingMode",
+    "Agents.coder.AutoCompact",
+    "Debug",
+    "DebugLSP",
+    "Evaluator",
+    "Image",
+    "InternalTools",
+    "LLMCache",
+    "LogFile",
+    "LSP",
+    "Lua",
+    "MCPGateway",
+    "MCPServer",
+    "MCPServers",
+    "Mesnada",
+    "Permissions",
+    "Providers.*.UseOAuth",
+    "Remembrances",
+    "Server",
+    "Shell",
+    "Skills",
+    "SkillsCatalog",
+    "Snapshots",
+    "ToolDiscovery",
+    "TUI",
+    "WorkingDir",
+    "WD",
+];
+
+/// Switches for something that Pando does not do. Turning one off changes nothing, so it needs no note.
+pub(super) const OFF_ANYWAY: &[&str] = &["ModelsDev"];
+
+impl Setting {
+    pub(super) fn default_value(&self) -> serde_json::Value {
+        serde_json::from_str(self.default).expect("defaults are JSON")
+    }
+}
+
+impl Kind {
+    /// What a value of this kind must be, for errors and the manual.
+    pub fn allowed(self) -> &'static str {
+        match self {
+            Switch => "true or false",
+            Count => "a whole number, 0 or more",
+            Text => "text in quotes",
+            Url => "a URL that starts with http:// or https://",
+            Duration => "a duration such as \"1h\" or \"90m\"",
+            Path => "a path in quotes",
+            Paths => "a list of paths",
+            Names => "a list of names",
+            Patterns => "a list of regular expressions",
+            Table => "a table",
+        }
+    }
+}

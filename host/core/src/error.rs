@@ -1,0 +1,30 @@
+use std::fmt::Display;
+use std::path::Path;
+
+/// A failure in words for the person or the model: what, where, and what to do.
+#[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(String);
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+impl Error {
+    pub fn new(message: impl Into<String>) -> Self {
+        Self(message.into())
+    }
+
+    pub fn at(file: impl Display, line: usize, message: impl Display) -> Self {
+        Self(format!("{file}:{line}: {message}"))
+    }
+
+    /// `action` completes "cannot …", as in `Error::io("read", path, cause)`.
+    pub fn io(action: &str, path: &Path, cause: impl Display) -> Self {
+        Self(format!("cannot {action} {}: {cause}", path.display()))
+    }
+}
+
+impl From<rusqlite::Error> for Error {
+    fn from(cause: rusqlite::Error) -> Self {
+        Self(format!("database error: {cause}"))
+    }
+}

@@ -1,0 +1,139 @@
+//! File access that cannot hang on a device, tear a file, or be fooled by a symlink.
+
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
+use std::io::{self, Read, Write};
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::path::{Component, Path, PathBuf};
+
+use crate::{Error, Result, encoding};
+
+const MOST_SYMLINKS: usize = 40;
+
+/// Reads a regular file of at most `limit` bytes.
+pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
+    let size = regular_size(path)?;
+    if size > limit {
+        return Err(io::Error::other(format!("it has {size} bytes, and the limit is {limit}")));
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    File::open(path)?.take(limit).read_to_end(&mut bytes)?;
+    Ok(bytes)
+}
+
+/// The size of a regular file. Anything else is an error, as opening a FIFO or a device may never return.
+pub(crate) fn regular_size(path: &Path) -> io::Result<u64> {
+    let metadata = fs::metadata(path)?;
+    match metadata.is_file() {
+        true => Ok(metadata.len()),
+        false if metadata.is_dir() => Err(io::Error::other("it is a folder")),
+        false => Err(io::Error::other("it is not a regular file")),
+    }
+}
+
+/// Reads a file that a person wrote, in any usual encoding, with LF line ends.
+pub fn read_text(path: &Path, limit: u64) -> Result<String> {
+    let bytes = read(path, limit).map_err(|cause| Error::io("read", path, cause))?;
+    encoding::clean_text(&bytes).ok_or_else(|| Error::io("read", path, "it is not text; save it as UTF-8"))
+}
+
+/// Replaces a file in one step, through symlinks, keeping its permissions.
+pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let path = real_path(path);
+    let folder = path.parent().unwrap_or(Path::new("."));
+    fs::create_dir_all(folder)?;
+    // The umask applies to this mode, as it does to any new file.
+    let mut draft =
+        tempfile::Builder::new().prefix(".pando-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
+    if let Ok(old) = fs::metadata(&path) {
+        use std::os::unix::fs::MetadataExt;
+        // Only root may give a file away; anyone else already owns what they can replace.
+        let _ = std::os::unix::fs::fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
+        draft.as_file().set_permissions(old.permissions())?;
+    }
+    draft.write_all(bytes)?;
+    draft.persist(&path)?;
+    Ok(())
+}
+
+/// Creates a folder, and any above it, that only its owner can enter.
+pub fn create_private_folder(path: &Path) -> io::Result<()> {
+    DirBuilder::new().recursive(true).mode(0o700).create(path)
+}
+
+/// Opens a file of Pando's own for appending, and creates it for its owner alone.
+pub(crate) fn open_private(path: &Path) -> io::Result<File> {
+    if let Some(folder) = path.parent() {
+        create_private_folder(folder)?;
+    }
+    OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
+}
+
+/// Where an absolute path leads once symlinks and `..` are resolved, whether or not it exists yet.
+pub fn real_path(path: &Path) -> PathBuf {
+    fn walk(mut real: PathBuf, rest: &Path, links_left: &mut usize) -> PathBuf {
+        for component in rest.components() {
+            match component {
+                Component::CurDir => {}
+                Component::ParentDir => drop(real.pop()),
+                Component::Normal(name) => match fs::read_link(real.join(name)) {
+                    Ok(target) if *links_left > 0 => {
+                        *links_left -= 1;
+                        real = walk(real, &target, links_left);
+                    }
+                    _ => real.push(name),
+                },
+                root => real.push(root),
+            }
+        }
+        real
+    }
+    walk(PathBuf::new(), path, &mut { MOST_SYMLINKS })
+}
+
+/// A path as a person typed it: `~` is the home folder, and a relative one starts from `base`.
+pub fn expand(path: &str, base: &Path, home: Option<&Path>) -> PathBuf {
+    match (Path::new(path).strip_prefix("~"), home) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => base.join(path),
+    }
+}
+
+/// `path` as seen from `base` if it lies below it, and whole otherwise.
+pub fn shown(path: &Path, base: &Path) -> String {
+    match path.strip_prefix(base) {
+        Ok(rest) if rest.as_os_str().is_empty() => ".".to_owned(),
+        Ok(rest) => rest.display().to_string(),
+        Err(_) => path.display().to_string(),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::os::unix::fs::symlink;
+
+    use super::*;
+
+    #[test]
+    fn real_path_follows_dangling_links_and_survives_loops() {
+        let folder = tempfile::tempdir().unwrap();
+        let root = folder.path().canonicalize().unwrap();
+        fs::create_dir(root.join("project")).unwrap();
+        symlink("../outside/new", root.join("project/link")).unwrap();
+        symlink("loop", root.join("project/loop")).unwrap();
+        assert_eq!(real_path(&root.join("project/link/../file")), root.join("outside/file"));
+        assert_eq!(real_path(&root.join("project/loop")), root.join("project/loop"));
+    }
+
+    #[test]
+    fn an_atomic_write_keeps_the_mode_and_the_link() {
+        let folder = tempfile::tempdir().unwrap();
+        let (script, link) = (folder.path().join("run.sh"), folder.path().join("link"));
+        fs::write(&script, "old").unwrap();
+        fs::set_permissions(&script, Permissions::from_mode(0o751)).unwrap();
+        symlink(&script, &link).unwrap();
+        write_atomically(&link, b"new").unwrap();
+        assert_eq!(fs::read(&script).unwrap(), b"new");
+        assert_eq!(fs::metadata(&script).unwrap().permissions().mode() & 0o777, 0o751);
+        assert!(link.is_symlink());
+    }
+}

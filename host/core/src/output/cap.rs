@@ -1,0 +1,99 @@
+//! The size cap: both ends of a long text, and the errors between them.
+
+use std::borrow::Cow;
+
+use crate::text;
+
+/// The most bytes of one tool result that reach the model.
+pub const CAP: usize = 30_000;
+
+const HEAD: usize = 9_000;
+const TAIL: usize = 13_000;
+const ERRORS: usize = 7_000;
+const LONGEST_ERROR_LINE: usize = 400;
+/// The lines after an error line often hold its place and values.
+const LINES_AFTER_ERROR: usize = 3;
+
+pub(crate) fn cap<'a>(output: &'a str, recall_id: Option<&str>) -> Cow<'a, str> {
+    if output.len() <= CAP {
+        return output.into();
+    }
+    let head = text::head(output, HEAD);
+    let head = head.rfind('\n').filter(|end| *end > HEAD / 2).map_or(head, |end| &head[..=end]);
+    let tail = text::tail(output, TAIL);
+    let tail = tail.find('\n').filter(|end| *end < TAIL / 2).map_or(tail, |end| &tail[end + 1..]);
+    let middle = &output[head.len()..output.len() - tail.len()];
+    let errors = errors_in(middle);
+    let size = match middle.lines().count() {
+        0..=2 => text::plural(middle.len(), "byte"),
+        lines => text::plural(lines, "line"),
+    };
+    let exception = if errors.is_empty() { "" } else { " but for the errors below" };
+    let way_back = recall_id.map(|id| format!("; recall {id}")).unwrap_or_default();
+    let (start, resume) = (if head.ends_with('\n') { "" } else { "\n" }, if errors.is_empty() { "" } else { "[…]\n" });
+    format!("{head}{start}[{size} cut{exception}{way_back}]\n{errors}{resume}{tail}").into()
+}
+
+/// The first and the last errors, as many as fit.
+fn errors_in(middle: &str) -> String {
+    let mut blocks: Vec<String> = Vec::new();
+    let mut owed = 0;
+    for line in text::plain(middle).lines() {
+        match (text::error_position(line), blocks.last_mut()) {
+            (Some(at), _) => {
+                let start = line.floor_char_boundary(at.saturating_sub(LONGEST_ERROR_LINE / 2));
+                blocks.push(text::brief(&line[start..], LONGEST_ERROR_LINE) + "\n");
+                owed = LINES_AFTER_ERROR;
+            }
+            (None, Some(block)) if owed > 0 && line.starts_with([' ', '\t']) => {
+                block.extend([text::head(line, LONGEST_ERROR_LINE), "\n"]);
+                owed -= 1;
+            }
+            _ => owed = 0,
+        }
+    }
+    blocks.dedup();
+    let fitting = |blocks: &mut dyn Iterator<Item = &String>, mut room: usize| {
+        blocks.take_while(|block| room.checked_sub(block.len()).inspect(|left| room = *left).is_some()).count()
+    };
+    let first = fitting(&mut blocks.iter(), ERRORS / 2);
+    let last = fitting(&mut blocks[first..].iter().rev(), ERRORS / 2);
+    let left_out = blocks.len() - first - last;
+    if left_out > 0 {
+        blocks.splice(first..first + left_out, [format!("[{} more like these]\n", left_out)]);
+    }
+    blocks.concat()
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn an_error_in_the_middle_survives_with_its_place() {
+        let warnings = "warning: unused variable\n --> src/lib.rs:1:1\n".repeat(900);
+        let output = format!("{warnings}error[E0308]: mismatched types\n --> src/main.rs:7:5\n{warnings}");
+        let capped = cap(&output, Some("42"));
+        assert!(capped.contains("recall 42]\nerror[E0308]: mismatched types\n --> src/main.rs:7:5\n[…]\n"), "{capped}");
+    }
+
+    #[test]
+    fn an_error_in_one_endless_line_survives() {
+        let output = format!("{0} fatal: disk full {0}", "語".repeat(40_000));
+        assert!(cap(&output, None).contains("fatal: disk full"));
+    }
+
+    proptest! {
+        #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
+
+        #[test]
+        fn a_capped_text_fits_and_keeps_both_ends(unit in "(語|a|\n|error: x[0-9]\n| y\n){1,30}") {
+            let output = unit.repeat(3 * CAP / unit.len());
+            let capped = cap(&output, Some("1"));
+            prop_assert!(capped.len() <= CAP);
+            prop_assert!(capped.starts_with(text::head(&output, 1000)) && capped.ends_with(text::tail(&output, 1000)));
+        }
+    }
+}

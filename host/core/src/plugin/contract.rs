@@ -1,0 +1,230 @@
+//! What plugins are given and what they return. `wit/` and `lua/types.lua` say the same, and all
+//! three may only grow.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Kind {
+    #[default]
+    Filter,
+    Read,
+    Evaluator,
+}
+
+impl Kind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Filter => "filter",
+            Self::Read => "read",
+            Self::Evaluator => "evaluator",
+        }
+    }
+}
+
+/// What a plugin says of itself.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Manifest {
+    pub kind: Kind,
+    /// For a read strategy, the mode that it serves.
+    pub name: String,
+    pub description: String,
+    /// Leading words of the commands that a filter handles; `*` for any.
+    pub commands: Vec<String>,
+    /// A regular expression for the command, as TOML filters have.
+    pub match_command: Option<String>,
+    /// Regular expressions, any of which claims an output.
+    pub sniff: Vec<String>,
+    /// It keeps the lines that it does not recognise, so it may see other commands' output.
+    pub composable: bool,
+    /// Its commands run other tools, whose filters get their turn after it.
+    pub runner: bool,
+}
+
+/// A command that ran, for a filter.
+#[derive(Debug, Clone, Default, Serialize)]
+pub struct Run {
+    /// The whole line, as typed.
+    pub command: String,
+    /// The words of the command that the filter matched, with wrappers peeled.
+    pub argv: Vec<String>,
+    pub cwd: String,
+    /// Of the whole line.
+    pub exit_code: i32,
+    /// Of the matched command, unless a pipe or a chain hides it.
+    pub own_exit_code: Option<i32>,
+    pub output: Arc<str>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum CheckKind {
+    #[default]
+    Test,
+    Build,
+    Lint,
+    /// The goal's `--verify` command. Only the host reports it.
+    Verify,
+}
+
+/// A filter's word that a run was a test, a build or a lint.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct CheckReport {
+    pub kind: CheckKind,
+    /// `None` if the run does not tell.
+    pub passed: Option<bool>,
+    /// The default is the filter's name.
+    pub tool: Option<String>,
+    /// What was checked: targets, `-` flags that narrow, and `+` flags that widen. Empty for all.
+    pub selection: Option<Vec<String>>,
+    /// How many tests ran.
+    pub count: Option<u32>,
+    /// The tool's own closing line.
+    pub summary: Option<String>,
+    #[serde(default)]
+    pub failures: Vec<String>,
+}
+
+/// A file to shorten, for a read strategy.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct File {
+    pub path: String,
+    pub language: Option<String>,
+    pub text: String,
+    /// `None` for an unknown language or a file that does not parse.
+    pub outline: Option<Vec<Symbol>>,
+    /// How often `auto` shortened this file, and how often a full read followed at once.
+    pub shortened: u32,
+    pub bounces: u32,
+    /// The same for all files with its extension.
+    pub extension_shortened: u32,
+    pub extension_bounces: u32,
+    /// The predicted chance of a bounce, with `ReadModeLearning`.
+    pub bounce_risk: Option<f64>,
+}
+
+/// One declaration, import, heading or key. An outline lists them in file order.
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Symbol {
+    pub kind: String,
+    pub name: String,
+    /// The declaration without its body, on one line.
+    pub signature: String,
+    /// 1-based, and both inclusive.
+    pub line: u32,
+    pub end_line: u32,
+    /// 0 at the top level.
+    pub depth: u32,
+}
+
+/// A read strategy's answer: the text to send, or another mode to ask.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Reading {
+    pub text: Option<String>,
+    pub mode: Option<String>,
+}
+
+/// An iteration that has ended, with the evidence of the whole goal so far, for an evaluator.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Turn {
+    pub objective: String,
+    pub iteration: u32,
+    pub max_iterations: u32,
+    /// The model's closing reply.
+    pub response: String,
+    pub commands: Vec<CommandRun>,
+    pub checks: Vec<Check>,
+    pub changes: Vec<Change>,
+    /// Files that now differ from the start of the goal.
+    pub changed_files: Vec<String>,
+    /// Those among them that held tests at the start.
+    pub changed_tests: Vec<String>,
+    /// The workspace is too large to track, so changes made by commands may be missing.
+    pub changes_unknown: bool,
+    /// How many different things the agent has read or searched for.
+    pub reads: u32,
+    /// The text of changed files, within a limit of size.
+    pub files: BTreeMap<String, String>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct CommandRun {
+    pub command: String,
+    pub exit_code: i32,
+    /// Unfiltered, within a limit of size.
+    pub output: String,
+    /// Orders commands, checks and changes among each other.
+    pub step: u32,
+    pub iteration: u32,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Check {
+    pub kind: CheckKind,
+    pub tool: String,
+    pub folder: String,
+    pub selection: Vec<String>,
+    /// `None` if the run does not prove either: no test ran, or its result was hidden.
+    pub passed: Option<bool>,
+    pub count: Option<u32>,
+    pub summary: Option<String>,
+    pub failures: Vec<String>,
+    /// The whole line, and its exit code.
+    pub command: String,
+    pub exit_code: i32,
+    pub step: u32,
+    pub iteration: u32,
+    /// Files have changed since.
+    pub stale: bool,
+    /// An equal or wider run has given a result since.
+    pub superseded: bool,
+    /// It failed, and so did the same check before the first edit, on no fewer tests.
+    pub failed_before_edits: bool,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub struct Change {
+    pub path: String,
+    pub kind: ChangeKind,
+    pub step: u32,
+    pub iteration: u32,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum ChangeKind {
+    Created,
+    #[default]
+    Modified,
+    Deleted,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Verdict {
+    pub status: VerdictStatus,
+    pub progress: Option<String>,
+    /// Overrules the host's own view of whether this iteration made progress.
+    pub progressed: Option<bool>,
+    /// The next prompt carries it to the model.
+    pub next_step: Option<String>,
+    pub blocked_reason: Option<String>,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum VerdictStatus {
+    #[default]
+    Running,
+    Completed,
+    Blocked,
+}

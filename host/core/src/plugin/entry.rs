@@ -1,0 +1,206 @@
+//! One plugin in a chain: where it came from, and calls to it with their results checked.
+
+use std::sync::{Arc, OnceLock};
+
+use regex::Regex;
+use serde_json::Value;
+
+use super::{
+    Call, CheckKind, CheckReport, Engine, File, Kind, Manifest, Origin, Plugin, RESULT_LIMIT, Reading, Run, Source,
+    Turn, Verdict, helpers,
+};
+use crate::shell::{KNOWN, SimpleCommand, after_words};
+use crate::{Error, Result, text};
+
+/// The longest line of prose that the host takes from a plugin.
+const PROSE_BYTES: usize = 4000;
+const MOST_FAILURES: usize = 500;
+
+#[derive(Clone)]
+pub struct Entry {
+    pub manifest: Manifest,
+    pub source: Source,
+    pub origin: Origin,
+    /// The place in the search path. Plugins of one rank are asked by how well they match.
+    pub(crate) rank: usize,
+    pub(super) settings: Value,
+    pub(super) code: Arc<Code>,
+}
+
+/// What is costly to make, and so is shared by every copy of an entry.
+pub(super) struct Code {
+    engine: Arc<dyn Engine>,
+    plugin: OnceLock<Result<Arc<dyn Plugin>>>,
+    match_command: Option<Regex>,
+    sniff: OnceLock<Result<Vec<Regex>>>,
+}
+
+impl Entry {
+    /// Without `plugin`, the source is loaded at the first call.
+    pub(super) fn new(
+        manifest: Manifest,
+        source: Source,
+        engine: Arc<dyn Engine>,
+        plugin: Option<Arc<dyn Plugin>>,
+    ) -> Result<Self> {
+        let wrong = |problem: String| Error::new(format!("{}: {problem}", source.label));
+        let name_is_plain = manifest.name.len() <= 100 && !manifest.name.chars().any(char::is_control);
+        if manifest.name.trim().is_empty() || !name_is_plain {
+            return Err(wrong("a plugin needs a name of one short line".to_owned()));
+        }
+        if manifest.kind == Kind::Filter
+            && manifest.commands.is_empty()
+            && manifest.sniff.is_empty()
+            && manifest.match_command.is_none()
+        {
+            return Err(wrong("this filter matches nothing; give it `commands` or `sniff`".to_owned()));
+        }
+        let match_command = manifest
+            .match_command
+            .as_deref()
+            .map(helpers::compile)
+            .transpose()
+            .map_err(|cause| wrong(cause.to_string()))?;
+        let is_loaded = plugin.is_some();
+        let entry = Self {
+            manifest,
+            source: source.clone(),
+            origin: Origin::Default,
+            rank: 0,
+            settings: Value::Null,
+            code: Arc::new(Code {
+                engine,
+                plugin: plugin.map_or_else(OnceLock::new, |plugin| OnceLock::from(Ok(plugin))),
+                match_command,
+                sniff: OnceLock::new(),
+            }),
+        };
+        match is_loaded.then(|| entry.sniff_patterns()) {
+            Some(Err(cause)) => Err(wrong(format!("sniff: {cause}"))),
+            _ => Ok(entry),
+        }
+    }
+
+    pub fn name(&self) -> &str {
+        &self.manifest.name
+    }
+
+    pub fn engine(&self) -> &'static str {
+        self.code.engine.extension()
+    }
+
+    pub fn is_loaded(&self) -> bool {
+        self.code.plugin.get().is_some()
+    }
+
+    /// How this filter claims a command: by how many leading words, and the rule as it is written.
+    pub(crate) fn claim(&self, command: &SimpleCommand, whole_line: Option<&str>) -> Option<(usize, String)> {
+        let by_words = self.manifest.commands.iter().filter_map(|leading| {
+            let (program, rest) = leading.trim().split_once(' ').unwrap_or((leading.trim(), ""));
+            let program = KNOWN.program_name(program);
+            let starts = |words: &Vec<String>| {
+                words
+                    .split_first()
+                    .is_some_and(|(first, others)| *first == program && after_words(others, rest).is_some())
+            };
+            command
+                .layers
+                .iter()
+                .any(starts)
+                .then(|| (leading.split_whitespace().count(), format!("it handles `{leading}`")))
+        });
+        by_words.max().or_else(|| {
+            let pattern = self.code.match_command.as_ref()?;
+            let mut spellings = command.layers.iter().map(|words| words.join(" ")).chain(whole_line.map(str::to_owned));
+            spellings.any(|text| pattern.is_match(&text)).then(|| (0, format!("the command matches `{pattern}`")))
+        })
+    }
+
+    pub(crate) fn takes_any_command(&self) -> bool {
+        self.manifest.commands.iter().any(|leading| leading == "*")
+    }
+
+    /// The pattern that claims this output, if any does.
+    pub(crate) fn sniffs(&self, output: &str) -> Option<&str> {
+        let patterns = self.sniff_patterns().as_ref().ok()?;
+        patterns.iter().position(|pattern| pattern.is_match(output)).map(|at| self.manifest.sniff[at].as_str())
+    }
+
+    fn sniff_patterns(&self) -> &Result<Vec<Regex>> {
+        self.code.sniff.get_or_init(|| {
+            self.manifest.sniff.iter().map(|pattern| helpers::compile(&format!("(?m){pattern}"))).collect()
+        })
+    }
+
+    pub(super) fn plugin(&self) -> Result<&Arc<dyn Plugin>> {
+        let load = || {
+            let found = self
+                .code
+                .engine
+                .load(&self.source)?
+                .into_iter()
+                .find(|plugin| plugin.manifest().name == self.manifest.name);
+            found.ok_or_else(|| Error::new(format!("{}: it has no plugin named {}", self.source.label, self.name())))
+        };
+        self.code.plugin.get_or_init(load).as_ref().map_err(Clone::clone)
+    }
+
+    /// A call with this plugin's settings, and time enough for an input of this size.
+    pub fn call(&self, input_bytes: usize) -> Call {
+        Call::new(self.settings.clone(), input_bytes)
+    }
+
+    pub fn apply(&self, run: &Run, call: &Call) -> Result<Option<String>> {
+        self.plugin()?.apply(run, call)?.map(|text| self.within_limit(text)).transpose()
+    }
+
+    pub fn check(&self, run: &Run, call: &Call) -> Result<Option<CheckReport>> {
+        let Some(mut report) = self.plugin()?.check(run, call)? else { return Ok(None) };
+        if report.kind == CheckKind::Verify {
+            return Err(self.rubbish("a check's kind must be test, build or lint"));
+        }
+        report.failures.truncate(MOST_FAILURES);
+        report
+            .failures
+            .iter_mut()
+            .chain(&mut report.summary)
+            .chain(&mut report.tool)
+            .for_each(|line| *line = text::brief(line, 300));
+        Ok(Some(report))
+    }
+
+    pub fn read(&self, file: &File, call: &Call) -> Result<Option<Reading>> {
+        match self.plugin()?.read(file, call)? {
+            Some(Reading { text: None, mode: None }) => {
+                Err(self.rubbish("a read strategy must return `text` or `mode`"))
+            }
+            Some(Reading { text: Some(text), mode }) => {
+                Ok(Some(Reading { text: Some(self.within_limit(text)?), mode }))
+            }
+            other => Ok(other),
+        }
+    }
+
+    pub fn evaluate(&self, turn: &Turn, call: &Call) -> Result<Option<Verdict>> {
+        let mut verdict = self.plugin()?.evaluate(turn, call)?;
+        for prose in verdict.iter_mut().flat_map(|v| [&mut v.progress, &mut v.next_step, &mut v.blocked_reason]) {
+            *prose = prose
+                .as_deref()
+                .map(|prose| text::head(prose.trim(), PROSE_BYTES).to_owned())
+                .filter(|prose| !prose.is_empty());
+        }
+        Ok(verdict)
+    }
+
+    fn within_limit(&self, text: String) -> Result<String> {
+        if text.len() > RESULT_LIMIT {
+            Err(self.rubbish(&format!("it returned more than {} MiB", RESULT_LIMIT >> 20)))
+        } else {
+            Ok(text)
+        }
+    }
+
+    fn rubbish(&self, problem: &str) -> Error {
+        Error::new(format!("{}: {problem}", self.source.label))
+    }
+}

@@ -1,0 +1,55 @@
+//! Regular expressions for plugins, the same in every engine.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+
+use regex::{Regex, RegexBuilder};
+
+use super::RESULT_LIMIT;
+use crate::{Error, Result, locked, text};
+
+const LARGEST_COMPILED: usize = 8 << 20;
+const MOST_CACHED: usize = 1024;
+
+pub fn compile(pattern: &str) -> Result<Regex> {
+    RegexBuilder::new(pattern).size_limit(LARGEST_COMPILED).build().map_err(|cause| {
+        let cause = cause.to_string();
+        let reason = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
+        Error::new(format!("{:?} is not a valid regular expression: {reason}", text::brief(pattern, 80)))
+    })
+}
+
+/// Compiled patterns, kept between calls because a plugin's own state is not.
+#[derive(Clone, Default)]
+pub struct Regexes(Arc<Mutex<HashMap<String, Arc<Regex>>>>);
+
+impl Regexes {
+    pub fn get(&self, pattern: &str) -> Result<Arc<Regex>> {
+        if let Some(known) = locked(&self.0).get(pattern) {
+            return Ok(known.clone());
+        }
+        let compiled = Arc::new(compile(pattern)?);
+        let mut cache = locked(&self.0);
+        if cache.len() == MOST_CACHED {
+            cache.clear();
+        }
+        cache.insert(pattern.to_owned(), compiled.clone());
+        Ok(compiled)
+    }
+}
+
+/// Replaces every match, with `$1` for a group. Fails before the result outgrows the limit.
+pub fn replace(regex: &Regex, text: &str, replacement: &str) -> Result<String> {
+    let groups = replacement.matches('$').count();
+    let (mut result, mut from) = (String::new(), 0);
+    for found in regex.captures_iter(text) {
+        let whole = found.get_match();
+        if result.len() + replacement.len() + groups.saturating_mul(whole.len()) > RESULT_LIMIT {
+            return Err(Error::new(format!("a replacement grew past {} MiB", RESULT_LIMIT >> 20)));
+        }
+        result.push_str(&text[from..whole.start()]);
+        found.expand(replacement, &mut result);
+        from = whole.end();
+    }
+    Ok(result + &text[from..])
+}

@@ -1,0 +1,143 @@
+//! Terminal output as plain text, and cuts that fall between characters.
+
+use std::borrow::Cow;
+use std::sync::LazyLock;
+
+use regex::Regex;
+
+static ESCAPE: LazyLock<Regex> = LazyLock::new(|| {
+    pattern(r"\x1b\[[0-?]*[ -/]*[@-~]|\x1b\][^\x07\x1b\n]*(?:\x07|\x1b\\)|\x1b[()][0-9A-Za-z]|\x1b[78=>DEM]")
+});
+
+/// Lines that report a failure, in the words that most tools share.
+pub(crate) const ERROR_WORDS: &str = r"(?-u)(?i:\b(?:errors?|erreur|fehler|fatal|fail|failed|failures?|panic|panicked|exception|traceback|denied|refused|cannot|aborted|not found|no such|segmentation fault|undefined reference|timed out)\b)|[a-z](?:Error|Exception)\b|\bERR!|\bnot ok\b|\bCONFLICT\b|\bCRITICAL\b";
+
+static ERROR: LazyLock<Regex> = LazyLock::new(|| pattern(ERROR_WORDS));
+
+/// Compiles a pattern that is part of the source.
+pub(crate) fn pattern(source: &str) -> Regex {
+    Regex::new(source).expect("patterns in the source are valid")
+}
+
+pub fn looks_like_error(line: &str) -> bool {
+    ERROR.is_match(line)
+}
+
+pub(crate) fn error_position(line: &str) -> Option<usize> {
+    ERROR.find(line).map(|found| found.start())
+}
+
+pub fn strip_escapes(text: &str) -> Cow<'_, str> {
+    if text.contains('\x1b') { ESCAPE.replace_all(text, "") } else { Cow::Borrowed(text) }
+}
+
+/// What a terminal would show: no escape codes, LF line ends, and of a redrawn line its last
+/// state. An error that a redraw overwrote keeps a line of its own.
+pub fn plain(text: &str) -> Cow<'_, str> {
+    let text = strip_escapes(text);
+    if !text.contains('\r') {
+        return text;
+    }
+    let mut shown = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        let mut states = line.trim_end_matches('\n').split('\r').filter(|state| !state.trim().is_empty());
+        let last = states.next_back().unwrap_or_default();
+        let mut previous = "";
+        for state in states {
+            if looks_like_error(state) && !same_but_for_numbers(state, previous) && !same_but_for_numbers(state, last) {
+                shown.push_str(state);
+                shown.push('\n');
+                previous = state;
+            }
+        }
+        shown.push_str(last);
+        if line.ends_with('\n') {
+            shown.push('\n');
+        }
+    }
+    Cow::Owned(shown)
+}
+
+fn same_but_for_numbers(a: &str, b: &str) -> bool {
+    a.chars().filter(|c| c.is_alphabetic()).eq(b.chars().filter(|c| c.is_alphabetic()))
+}
+
+/// Text that is safe to print on a terminal: no escape codes or other controls but tab and newline.
+pub fn inert(text: &str) -> String {
+    strip_escapes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
+}
+
+/// At most the first `bytes` bytes.
+pub fn head(text: &str, bytes: usize) -> &str {
+    &text[..text.floor_char_boundary(bytes)]
+}
+
+/// At most the last `bytes` bytes.
+pub fn tail(text: &str, bytes: usize) -> &str {
+    &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
+}
+
+/// The first line, cut at `bytes`, with `…` if anything was left out.
+pub fn brief(text: &str, bytes: usize) -> String {
+    let text = text.trim();
+    let start = head(text.lines().next().unwrap_or_default(), bytes);
+    if start.len() < text.len() { format!("{start}…") } else { start.to_owned() }
+}
+
+/// `1 line`, `2 lines`.
+pub fn plural(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
+/// The 1-based line that holds byte `offset`.
+pub fn line_at(text: &str, offset: usize) -> usize {
+    memchr::memchr_iter(b'\n', &text.as_bytes()[..offset.min(text.len())]).count() + 1
+}
+
+/// The candidate that `word` is most likely a slip for.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let word = word.to_lowercase();
+    candidates
+        .into_iter()
+        .map(|candidate| (strsim::jaro_winkler(&word, &candidate.to_lowercase()), candidate))
+        .filter(|(likeness, _)| *likeness > 0.75)
+        .max_by(|a, b| a.0.total_cmp(&b.0))
+        .map(|(_, candidate)| candidate)
+}
+
+#[cfg(test)]
+mod tests {
+    use proptest::prelude::*;
+
+    use super::*;
+
+    #[test]
+    fn plain_shows_the_last_redraw_and_keeps_an_overwritten_error() {
+        assert_eq!(plain("\x1b[1;32mok\x1b[0m\r\n10%\r50%\r100%\r\nend"), "ok\n100%\nend");
+        assert_eq!(plain("10%\rerror: disk full\r20%\n"), "error: disk full\n20%\n");
+        assert_eq!(plain("1/9 (0 failed)\r2/9 (0 failed)\r9/9 (1 failed)\n"), "9/9 (1 failed)\n");
+    }
+
+    #[test]
+    fn error_lines_are_told_from_names() {
+        for line in ["error[E0308]: mismatched types", "KeyError: 'a'", "npm ERR! code 1", "--- FAIL: TestX"] {
+            assert!(looks_like_error(line), "{line}");
+        }
+        assert!(!looks_like_error("test_error_handling ... ok"));
+    }
+
+    proptest! {
+        #![proptest_config(crate::seeded())]
+
+        #[test]
+        fn cuts_fall_between_characters(text in "[a語é🙂\n]{0,20}", bytes in 0usize..40) {
+            prop_assert!(head(&text, bytes).len() <= bytes && text.starts_with(head(&text, bytes)));
+            prop_assert!(tail(&text, bytes).len() <= bytes && text.ends_with(tail(&text, bytes)));
+        }
+
+        #[test]
+        fn inert_text_has_no_controls(text in "[a\\x1b\\[\\]0;m\\x07\r\n\\x9b]{0,30}") {
+            prop_assert!(inert(&text).chars().all(|c| c == '\n' || !c.is_control()));
+        }
+    }
+}

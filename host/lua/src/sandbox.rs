@@ -1,0 +1,140 @@
+//! A VM with nothing but pure functions in it, under limits of time and memory.
+
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::{Arc, mpsc};
+use std::time::Duration;
+
+use mlua::chunk::{ChunkMode, Compiler};
+use mlua::{Function, Lua, LuaOptions, StdLib, Table, Value, Variadic, VmState};
+use pando_core::plugin::helpers::Regexes;
+use pando_core::plugin::{Call, MEMORY_LIMIT};
+use pando_core::{Error, Result, text};
+
+use crate::library::Library;
+
+/// How long a call that was told to stop may take to say where it was.
+const GRACE: Duration = Duration::from_millis(200);
+const STACK_BYTES: usize = 32 << 20;
+const IMPURE_GLOBALS: [&str; 6] = ["collectgarbage", "gcinfo", "getfenv", "loadstring", "newproxy", "setfenv"];
+
+/// Caches that outlive a call. Nothing in them is a plugin's state.
+#[derive(Default)]
+pub(crate) struct Shared {
+    pub library: Library,
+    pub regexes: Regexes,
+}
+
+#[derive(Clone)]
+pub(crate) struct Script {
+    label: Arc<str>,
+    bytecode: Arc<[u8]>,
+    shared: Arc<Shared>,
+}
+
+pub(crate) fn compile(source: &str) -> mlua::Result<Arc<[u8]>> {
+    Compiler::new().set_debug_level(1).compile(source).map(Arc::from)
+}
+
+pub(crate) fn load(lua: &Lua, label: &str, bytecode: &[u8]) -> mlua::Result<Value> {
+    lua.load(bytecode).set_name(format!("={label}")).set_mode(ChunkMode::Binary).call(())
+}
+
+impl Script {
+    pub(crate) fn compile(label: &str, source: &str, shared: Arc<Shared>) -> Result<Self> {
+        let bytecode = compile(source).map_err(|cause| match cause {
+            mlua::Error::SyntaxError { message, .. } => {
+                Error::new(format!("{label}:{}", message.trim_start_matches(':')))
+            }
+            other => Error::new(format!("{label}: {other}")),
+        })?;
+        Ok(Self { label: label.into(), bytecode, shared })
+    }
+
+    /// Evaluates the script in a new VM and hands `work` the table that it returns. A failure
+    /// that has no line of its own is put at the start of `function`.
+    pub(crate) fn run<T: Send + 'static>(
+        &self,
+        call: &Call,
+        function: Option<&'static str>,
+        work: impl FnOnce(&Lua, Table) -> mlua::Result<T> + Send + 'static,
+    ) -> Result<T> {
+        let (stop, line) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicUsize::new(0)));
+        let (sender, receiver) = mpsc::channel();
+        let (script, lent, stopped, start_line) = (self.clone(), call.clone(), stop.clone(), line.clone());
+        let worker = move || {
+            let outcome = script.new_vm(&lent, stopped).and_then(|lua| {
+                let Value::Table(plugin) = load(&lua, &script.label, &script.bytecode)? else {
+                    return Err(mlua::Error::runtime("a plugin must end with `return { kind = … }`"));
+                };
+                let body = function.and_then(|name| plugin.raw_get::<Function>(name).ok());
+                start_line.store(body.and_then(|body| body.info().line_defined).unwrap_or(0), Ordering::Relaxed);
+                work(&lua, plugin)
+            });
+            // Nobody listens to a worker that was left behind.
+            let _ = sender.send(outcome);
+        };
+        let spawned = std::thread::Builder::new().name("lua".into()).stack_size(STACK_BYTES).spawn(worker);
+        spawned.map_err(|cause| Error::new(format!("{}: cannot start a thread: {cause}", self.label)))?;
+        let (cause, problem) = match receiver.recv_timeout(call.time_limit) {
+            Ok(Ok(result)) => return Ok(result),
+            Ok(Err(cause)) => (cause.to_string(), problem_of(&cause)),
+            Err(mpsc::RecvTimeoutError::Disconnected) => (String::new(), "the Lua engine stopped".to_owned()),
+            Err(mpsc::RecvTimeoutError::Timeout) => {
+                stop.store(true, Ordering::Relaxed);
+                let cause = receiver.recv_timeout(GRACE).ok().and_then(|outcome| outcome.err());
+                (cause.map(|cause| cause.to_string()).unwrap_or_default(), call.out_of_time())
+            }
+        };
+        Err(self.located(&problem, &cause, line.load(Ordering::Relaxed)))
+    }
+
+    fn new_vm(&self, call: &Call, stop: Arc<AtomicBool>) -> mlua::Result<Lua> {
+        let libraries = StdLib::STRING | StdLib::TABLE | StdLib::MATH | StdLib::UTF8 | StdLib::BIT | StdLib::COROUTINE;
+        let lua = Lua::new_with(libraries, LuaOptions::default())?;
+        let globals = lua.globals();
+        IMPURE_GLOBALS.iter().try_for_each(|name| globals.raw_remove(*name))?;
+        globals.get::<Table>("math")?.get::<Function>("randomseed")?.call::<()>(0)?;
+        let log = call.clone();
+        let print = move |_: &Lua, parts: Variadic<Value>| {
+            let parts: Vec<_> = parts
+                .iter()
+                .take(32)
+                .map(|part| Ok(text::head(&part.to_string()?, 4000).to_owned()))
+                .collect::<mlua::Result<_>>()?;
+            log.log(&parts.join("\t"));
+            Ok(())
+        };
+        globals.set("print", lua.create_function(print)?)?;
+        globals.set("require", crate::library::require(&lua, self.shared.clone(), call.clone())?)?;
+        lua.sandbox(true)?;
+        lua.set_memory_limit(MEMORY_LIMIT)?;
+        lua.set_interrupt(move |_| {
+            if stop.load(Ordering::Relaxed) { Err(mlua::Error::runtime("stopped")) } else { Ok(VmState::Continue) }
+        });
+        Ok(lua)
+    }
+
+    /// Puts the problem at the first line of this script that the traceback names.
+    fn located(&self, problem: &str, traceback: &str, fallback: usize) -> Error {
+        let prefix = format!("{}:", self.label);
+        if problem.starts_with(&prefix) {
+            return Error::new(problem);
+        }
+        let line_after = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
+        match traceback.split(&prefix).skip(1).find_map(line_after).unwrap_or(fallback) {
+            0 => Error::new(format!("{prefix} {problem}")),
+            line => Error::at(&self.label, line, problem),
+        }
+    }
+}
+
+fn problem_of(error: &mlua::Error) -> String {
+    match error {
+        mlua::Error::MemoryError(_) => Call::out_of_memory(),
+        mlua::Error::CallbackError { cause, .. } => problem_of(cause),
+        mlua::Error::RuntimeError(message) => {
+            text::brief(message.split("\nstack traceback:").next().unwrap_or(message), 600)
+        }
+        other => text::brief(&other.to_string(), 600),
+    }
+}
