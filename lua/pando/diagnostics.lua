@@ -1,0 +1,213 @@
+-- Writes what compilers and linters found in few words: errors before warnings, a repeated message
+-- once with all its places, and the rest file by file. No file, line or message is lost.
+--
+--   local report = diagnostics.report(run)
+--   for _, line in ipairs(pando.lines(run.output)) do
+--     local file, row, message = FOUND:match(line)
+--     if file then
+--       report:add({ file = file, line = row, severity = "error", message = message })
+--     else
+--       report:keep(line)
+--     end
+--   end
+--   return report:text()
+
+local pando = require("pando")
+
+local diagnostics = {}
+
+---@class pando.Diagnostic
+---@field message string In the tool's own words.
+---@field file? string
+---@field line? string|integer
+---@field severity? string As the tool prints it. Anything with "error" in it, or none, counts as an error.
+---@field rule? string Such as "E0308" or "no-var".
+---@field details? string[] Notes and hints. Diagnostics are merged only if these are equal too.
+---@field source? string The line of code. It is shown for an error that is not merged with another.
+
+---@class pando.Report
+---@field last? pando.Diagnostic The latest diagnostic, until a line is kept. A parser may still add to it.
+---@field private lines string[]
+---@field private pending pando.Diagnostic[]
+---@field private root string
+---@field private by_file? boolean
+local Report = {}
+Report.__index = Report
+
+-- With fewer places than this, naming their folder once saves nothing.
+local MANY_PLACES = 4
+
+local function is_error(diagnostic)
+  return not diagnostic.severity or diagnostic.severity:lower():find("error", 1, true) ~= nil
+end
+
+local function headline(diagnostic)
+  local severity, rule = diagnostic.severity, diagnostic.rule
+  return (severity and severity .. ": " or "") .. diagnostic.message .. (rule and " [" .. rule .. "]" or "")
+end
+
+local function place(diagnostic, folder)
+  return diagnostic.file:sub(#folder + 1) .. (diagnostic.line and ":" .. diagnostic.line or "")
+end
+
+---Lists of the items that have the same key, in the order in which the keys first appear.
+local function group(items, key_of)
+  local groups, by_key = {}, {}
+  for _, item in ipairs(items) do
+    local key = key_of(item)
+    if not by_key[key] then
+      by_key[key] = {}
+      groups[#groups + 1] = by_key[key]
+    end
+    table.insert(by_key[key], item)
+  end
+  return groups
+end
+
+local function file_of(diagnostic)
+  return diagnostic.file or ""
+end
+
+local function shared_folder(list)
+  local folder = file_of(list[1]):match("^.*/") or ""
+  for _, diagnostic in ipairs(list) do
+    while not pando.starts_with(file_of(diagnostic), folder) do
+      folder = folder:sub(1, -2):match("^.*/") or ""
+    end
+  end
+  return folder
+end
+
+---One list for each message, with one diagnostic for each place that has it.
+local function merge(list)
+  local merged = group(list, function(diagnostic)
+    return (diagnostic.file and "@" or "") .. headline(diagnostic) .. "\n" .. pando.join(diagnostic.details)
+  end)
+  for i, same in ipairs(merged) do
+    merged[i] = group(same, function(diagnostic)
+      return diagnostic.file and place(diagnostic, "") or ""
+    end)
+    for j, repeats in ipairs(merged[i]) do
+      merged[i][j] = repeats[1]
+    end
+  end
+  return merged
+end
+
+local function write_details(lines, diagnostic, indent)
+  for _, detail in ipairs(diagnostic.details) do
+    lines[#lines + 1] = indent .. detail
+  end
+end
+
+local function write_one(lines, diagnostic, prefix, indent)
+  lines[#lines + 1] = prefix .. headline(diagnostic)
+  if diagnostic.source and is_error(diagnostic) then
+    lines[#lines + 1] = indent .. "| " .. pando.trim(diagnostic.source)
+  end
+  write_details(lines, diagnostic, indent)
+end
+
+local function write_file(lines, list, by_file)
+  local headed = by_file and #list > 1 and list[1].file
+  if headed then
+    lines[#lines + 1] = list[1].file
+  end
+  for _, diagnostic in ipairs(list) do
+    if headed then
+      write_one(lines, diagnostic, diagnostic.line and " " .. diagnostic.line .. ": " or " ", "   ")
+    else
+      write_one(lines, diagnostic, diagnostic.file and place(diagnostic, "") .. ": " or "", "  ")
+    end
+  end
+end
+
+local function write_merged(lines, same, by_file)
+  local files, places = group(same, file_of), {}
+  local folder = #same >= MANY_PLACES and shared_folder(same) or ""
+  for _, list in ipairs(files) do
+    for i, diagnostic in ipairs(list) do
+      local continues = i > 1 and diagnostic.line and list[i - 1].line and (by_file or #list >= MANY_PLACES)
+      places[#places + 1] = continues and "," .. diagnostic.line or " " .. place(diagnostic, folder)
+    end
+  end
+  lines[#lines + 1] = headline(same[1])
+  lines[#lines + 1] = (folder == "" and "  at" or "  in " .. folder .. " at") .. table.concat(places)
+  write_details(lines, same[1], "  ")
+end
+
+local function write(lines, list, by_file)
+  local alone, repeated = {}, {}
+  for _, same in ipairs(merge(list)) do
+    if #same == 1 then
+      alone[#alone + 1] = same[1]
+    else
+      repeated[#repeated + 1] = same
+    end
+  end
+  -- The first error is often the cause of the others, so it stays first.
+  local first_is_repeated = repeated[1] and repeated[1][1] == list[1]
+  if first_is_repeated then
+    write_merged(lines, repeated[1], by_file)
+  end
+  for _, in_file in ipairs(group(alone, file_of)) do
+    write_file(lines, in_file, by_file)
+  end
+  for i = first_is_repeated and 2 or 1, #repeated do
+    write_merged(lines, repeated[i], by_file)
+  end
+end
+
+---@private
+function Report:flush()
+  if not self.last then
+    return
+  end
+  local errors, others = {}, {}
+  for _, diagnostic in ipairs(self.pending) do
+    if diagnostic.file and pando.starts_with(diagnostic.file, self.root) then
+      diagnostic.file = diagnostic.file:sub(#self.root + 1)
+    end
+    table.insert(is_error(diagnostic) and errors or others, diagnostic)
+  end
+  write(self.lines, errors, self.by_file)
+  write(self.lines, others, self.by_file)
+  self.pending, self.last = {}, nil
+end
+
+---Adds a diagnostic, which becomes `last`. Its `details` are never nil afterwards.
+---@param diagnostic pando.Diagnostic
+---@return pando.Diagnostic
+function Report:add(diagnostic)
+  diagnostic.details = diagnostic.details or {}
+  self.pending[#self.pending + 1], self.last = diagnostic, diagnostic
+  return diagnostic
+end
+
+---Keeps a line where it is. No diagnostic moves across it, since it may be another command's.
+---A blank line after a diagnostic only separates it from the next, and is dropped.
+---@param line string
+function Report:keep(line)
+  if not self.last or line:find("%S") then
+    self:flush()
+    self.lines[#self.lines + 1] = line
+  end
+end
+
+---@return string
+function Report:text()
+  self:flush()
+  return pando.join(self.lines)
+end
+
+---Starts a report. Paths inside the run's folder become relative to it. With `by_file`, a file with
+---several diagnostics is named once, above their line numbers; without, each reads `file:line`.
+---@param run pando.Run
+---@param options? { by_file: boolean }
+---@return pando.Report
+function diagnostics.report(run, options)
+  local by_file = options and options.by_file
+  return setmetatable({ lines = {}, pending = {}, root = run.cwd .. "/", by_file = by_file }, Report)
+end
+
+return diagnostics
