@@ -1,0 +1,189 @@
+-- Stack traces of Python, the JVM, Node, Rust, Go and Ruby: which frames are the project's own.
+
+local pando = require("pando")
+
+local frames = {}
+
+-- A longer line is no frame, which also bounds what the patterns below can cost.
+local LONGEST_FRAME = 1000
+
+-- For each language, `runtime` matches the frames of the language itself and of test frameworks, and
+-- `dependency` those of other people's packages. Any other frame is the project's.
+local PATTERNS = {
+  python = {
+    runtime = [[^<frozen |[/\\](_pytest|pluggy|unittest|importlib)[/\\]|[/\\]runpy\.py$]],
+    dependency = [[[/\\](site|dist)-packages[/\\]|/lib(64)?/(python|pypy)[0-9.]+t?/|\\Lib\\]],
+  },
+  jvm = {
+    runtime = [[^(java|javax|jdk|sun|com\.sun|kotlin|kotlinx|scala|groovy|clojure|junit|worker\.org\.gradle]]
+      .. [[|org\.(junit|opentest4j|testng|assertj|hamcrest|mockito|gradle|apache\.maven|codehaus))\.]],
+    dependency = [[^(jakarta|reactor|okhttp3|akka|android|io\.(netty|grpc|undertow|micrometer)|com\.(fasterxml|zaxxer]]
+      .. [[|mysql|google\.(common|gson|inject))|org\.(springframework|hibernate|postgresql|h2|eclipse\.jetty]]
+      .. [[|apache\.(catalina|coyote|tomcat|commons|http)))\.]],
+  },
+  node = {
+    runtime = [[^(node:|internal/|<anonymous>$|native$|index [0-9]+$)]]
+      .. [[|node_modules[/\\](@?jest|@?vitest|mocha|chai|expect|tinypool)(-[a-z-]+)?[/\\].]],
+    dependency = [[node_modules[/\\].]],
+  },
+  rust = {
+    runtime = [[^/rustc/|/rustlib/src/|^\./(nptl|csu|misc)/|/sysdeps/]]
+      .. [[|^<?(std|core|alloc|test|__rustc)(::|\[)|^(__rust_|__libc_|rust_begin_unwind$|_start$|<unknown>$)]],
+    dependency = [[[/\\]\.?cargo[/\\](registry|git)[/\\].]],
+  },
+  go = {
+    runtime = [[^_testmain\.go|(^|/go(lang)?[0-9.-]*/([0-9.]+/)?(x64/|libexec/)?src/|/toolchain@[^/]+/src/)]]
+      .. [[(runtime|testing|reflect|sync|syscall|internal/(poll|runtime|sync)|net/http|os|io|bufio|time)/]],
+    dependency = [[/pkg/mod/|/vendor/]],
+  },
+  ruby = {
+    runtime = [[^<internal:|/gems/(rspec|minitest|bundler|rake)-|/bin/(rspec|rake|bundle)$]],
+    dependency = [[/gems/|/lib/ruby/]],
+  },
+}
+
+local compiled = {}
+
+local function matches(pattern, text)
+  compiled[pattern] = compiled[pattern] or pando.regex(pattern)
+  return compiled[pattern]:test(text)
+end
+
+---Whose code a frame is in.
+---@param language "python"|"jvm"|"node"|"rust"|"go"|"ruby"
+---@param place string The frame's file or, for the JVM, its class.
+---@return "runtime"|"dependency"|"project"
+function frames.owner(language, place)
+  local patterns = PATTERNS[language]
+  return matches(patterns.runtime, place) and "runtime"
+    or matches(patterns.dependency, place) and "dependency"
+    or "project"
+end
+
+-- Each reader gives the language, the place and the last line of a frame that starts at line `i`.
+
+local function read_python(lines, i)
+  local margin, path = lines[i]:match('^([ |]*)File "([^"]+)", line %d+,? in ')
+  if not path then
+    return nil
+  end
+  local last, source = i, margin .. "  "
+  while lines[last + 1] and pando.starts_with(lines[last + 1], source) do
+    last = last + 1
+  end
+  return "python", path, last
+end
+
+local function read_jvm_or_node(lines, i)
+  local call = lines[i]:match("^%s+at (.+)")
+  if not call then
+    return nil
+  end
+  local method = call:match("^([^%s(]+)%([^()]*%)$") or call:match("^([^%s(]+)%([^()]*%) ~?%[[^%]]*%]$")
+  if method then
+    return "jvm", method:match("^.*/(%a.*)") or method, i
+  end
+  local place = call:match("^[^(]* %((.+)%)$") or call:gsub("^async ", ""):match("^%S+:%d+:%d+$")
+  return place and "node", place, i
+end
+
+local function read_rust(lines, i, following)
+  local symbol = lines[i]:match("^ +%d+: +0x%x+ %- (.+)") or lines[i]:match("^ +%d+: (%S.*)")
+  local path = symbol and following:match("^ +at (%S+:%d+)")
+  if path then
+    return "rust", path, i + 1
+  end
+  -- With no file, only a well-known symbol tells a frame from an item of a numbered list.
+  return symbol and frames.owner("rust", symbol) == "runtime" and "rust", symbol, i
+end
+
+local function read_go(lines, i, following)
+  local path = following:match("^\t(%S+%.go):%d+") or following:match("^\t(%S+%.s):%d+")
+  return path and (lines[i]:find("^%S+%(.*%)$") or lines[i]:find("^created by %S")) and "go", path, i + 1
+end
+
+local function read_ruby(lines, i)
+  local call = lines[i]:match("^%s+from (.+)") or lines[i]:match("^%s+# (.+)") or lines[i]:match("^%s+(%S.*)")
+  local path, method = (call or ""):match("^(%S+):%d+:in [`'](.*)'$")
+  return path and not method:find("': ", 1, true) and "ruby", path, i
+end
+
+local READERS = { read_python, read_jvm_or_node, read_rust, read_go, read_ruby }
+
+local function read_frame(lines, i)
+  local line, following = lines[i], lines[i + 1] or ""
+  if not line or #line > LONGEST_FRAME or not (line:find("^%s") or following:find("^\t")) then
+    return nil
+  end
+  for _, read in ipairs(READERS) do
+    local language, place, last = read(lines, i, following:sub(1, LONGEST_FRAME))
+    if language then
+      return { language = language, owner = frames.owner(language, place), first = i, last = last }
+    end
+  end
+end
+
+-- A failure inside a dependency keeps the frame that raised it, and no trace is left with no frame.
+local function innermost_worth_keeping(trace)
+  local from, to, step = 1, #trace, 1
+  if trace[1].language == "python" then
+    from, to, step = #trace, 1, -1
+  end
+  for i = from, to, step do
+    if trace[i].owner ~= "runtime" then
+      return trace[i]
+    end
+  end
+  return trace[from]
+end
+
+local function append_trace(kept, lines, trace)
+  local innermost, i = innermost_worth_keeping(trace), 1
+  local function is_kept(frame)
+    return frame.owner == "project" or frame == innermost
+  end
+  while trace[i] do
+    local frame, count = trace[i], 1
+    local line = lines[frame.first]
+    local margin = line:match("^[%s|]*")
+    if is_kept(frame) then
+      for at = frame.first, frame.last do
+        kept[#kept + 1] = not lines[at]:find("^[ |]+[~^]+$") and lines[at] or nil
+      end
+      while frame.first == frame.last and trace[i + count] and lines[trace[i + count].first] == line do
+        count = count + 1
+      end
+      kept[#kept + 1] = count > 1 and margin .. "... " .. count .. " times" or nil
+    else
+      while trace[i + count] and not is_kept(trace[i + count]) do
+        count = count + 1
+      end
+      kept[#kept + 1] = margin .. "... " .. pando.plural(count, "library frame")
+    end
+    i = i + count
+  end
+end
+
+---Replaces each run of library frames with its count. Messages, causes, the project's frames and
+---every line that is no frame stay as they are.
+---@param lines string[]
+---@return string[]
+function frames.fold(lines)
+  local kept, i = {}, 1
+  while lines[i] do
+    local trace, frame = nil, read_frame(lines, i)
+    while frame do
+      trace, i = trace or {}, frame.last + 1
+      trace[#trace + 1] = frame
+      frame = read_frame(lines, i)
+    end
+    if trace then
+      append_trace(kept, lines, trace)
+    else
+      kept[#kept + 1], i = lines[i], i + 1
+    end
+  end
+  return kept
+end
+
+return frames
