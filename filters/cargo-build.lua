@@ -120,6 +120,7 @@ warning: `shop` (lib) generated 12 warnings (run `cargo clippy --fix --lib -p sh
 src/warn.rs:1: warning: unused import: `std::collections::HashMap` [unused_imports]
 src/warn.rs:2: warning: unused import: `std::fmt`
 src/warn.rs:6: warning: length comparison to zero [clippy::len_zero]
+  help: using `is_empty` is clearer and more explicit: `v.is_empty()`
 warning: `shop` (lib) generated 12 warnings
     Finished `dev` profile [unoptimized + debuginfo] target(s) in 0.24s
 ]],

@@ -59,7 +59,12 @@ local function check(run)
     end
     results.failed = results.failed or line:find("^error: test run failed") or line:find("^error: could not compile")
   end
-  return tests.check(run, results)
+  local report = tests.check(run, results)
+  if report and results.count == 0 and not results.failed then
+    -- With no test to run the exit code is 4, though nothing failed.
+    report.passed = nil
+  end
+  return report
 end
 
 ---@type pando.Filter

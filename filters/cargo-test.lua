@@ -52,7 +52,7 @@ end
 local function apply(run)
   local lines = frames.fold(pando.lines(cargo.shorten(run)))
   local any_ran = run.output:find(" [1-9]%d* passed; ") or run.output:find(" [1-9]%d* failed; ")
-  local kept, body, suite, after_own_line = {}, nil, nil, false
+  local kept, body, suite, after_own_line = {}, nil, nil, true
   for _, line in ipairs(lines) do
     local binary, doc_tests = SUITE:match(line)
     local starts, ends = line:find("^running %d+ tests?$"), line:find("^test result: %a+%. %d+ passed; ")

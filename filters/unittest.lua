@@ -210,6 +210,40 @@ FAILED (failures=2, errors=1, skipped=1, expected failures=1)
       check = { passed = false, count = 7 },
     },
     {
+      name = "Django's runner is recognised",
+      command = "python manage.py test",
+      exit_code = 1,
+      input = [[
+Found 2 test(s).
+Creating test database for alias 'default'...
+System check identified no issues (0 silenced).
+F.
+======================================================================
+FAIL: test_home (site1.tests.T.test_home)
+----------------------------------------------------------------------
+Traceback (most recent call last):
+  File "/srv/app/site1/tests.py", line 4, in test_home
+    def test_home(self): self.assertEqual(self.client.get("/").status_code, 200)
+                         ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+AssertionError: 404 != 200
+
+----------------------------------------------------------------------
+Ran 2 tests in 0.009s
+
+FAILED (failures=1)
+Destroying test database for alias 'default'...
+]],
+      expected = [[
+FAIL: test_home (site1.tests.T.test_home)
+  File "/srv/app/site1/tests.py", line 4, in test_home
+    def test_home(self): self.assertEqual(self.client.get("/").status_code, 200)
+AssertionError: 404 != 200
+Ran 2 tests in 0.009s
+FAILED (failures=1)
+]],
+      check = { passed = false, count = 2 },
+    },
+    {
       name = "no test matches",
       command = "python -m unittest -k nothing",
       input = [[

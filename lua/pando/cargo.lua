@@ -77,6 +77,12 @@ local function read_diagnostic(lines, i)
   return found, i
 end
 
+-- The compiler's warnings explain themselves, but clippy's often need the code that it proposes.
+local function clippy_replacement(found)
+  local first = found.details[1] or ""
+  return (found.rule or ""):find("^clippy::") and first:match("^help: .*: `.*") or nil
+end
+
 ---The output without cargo's progress. An error keeps its source line, labels, notes and suggestions.
 ---A warning keeps its message, place and lint, and is given once. All other lines stay.
 ---@param run pando.Run
@@ -94,7 +100,7 @@ function cargo.shorten(run)
       if found.severity == "error" then
         report:add(found)
       elseif not warned[identity] then
-        warned[identity], found.details = true, nil
+        warned[identity], found.details = true, { clippy_replacement(found) }
         report:add(found)
       end
       i = lines[following] == "" and following + 1 or following

@@ -32,7 +32,8 @@ local PATTERNS = {
     dependency = [[[/\\]\.?cargo[/\\](registry|git)[/\\].]],
   },
   go = {
-    runtime = [[^_testmain\.go|(^|/go(lang)?[0-9.-]*/([0-9.]+/)?(x64/|libexec/)?src/|/toolchain@[^/]+/src/)]]
+    runtime = [[^_testmain\.go|^/usr/(local|lib)/go[0-9.-]*/src/|/golang\.org/toolchain@]]
+      .. [[|(^|/go(lang)?[0-9.-]*/([0-9.]+/)?(x64/|libexec/)?src/)]]
       .. [[(runtime|testing|reflect|sync|syscall|internal/(poll|runtime|sync)|net/http|os|io|bufio|time)/]],
     dependency = [[/pkg/mod/|/vendor/]],
   },

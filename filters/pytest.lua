@@ -1,0 +1,520 @@
+local frames = require("pando.frames")
+local pando = require("pando")
+local tests = require("pando.tests")
+
+local function words(text)
+  local list = {}
+  for word in text:gmatch("%S+") do
+    list[#list + 1] = word
+  end
+  return list
+end
+
+local SHOWS = "--tb --color --maxfail --durations --capture --cov-report --junitxml --junit-xml --timeout -n --dist -r "
+local FLAGS = {
+  neutral = words(
+    SHOWS
+      .. "-v -vv -vvv --verbose -q -qq --quiet -x --exitfirst -s -l --showlocals -ra -rA -rs -rf -rfE -xv -xvs -xq "
+      .. "-sv -vs -vx -qx -xs -svv -vvs -xvv -nauto --no-header --disable-warnings --ff --cov --no-cov"
+  ),
+  valued = words(SHOWS .. "-k -m -p -c -o -W --ignore --deselect --rootdir"),
+}
+local SUMMARY = [[^(?:=+ )?((?:[0-9]+ (?:passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?)]]
+  .. [[(?:, [0-9]+ [a-z ]+)*|no tests ran) in [0-9.]+(?:s| seconds)(?: \([0-9:]+\))?)(?: =+)?$]]
+local IS_SUMMARY = pando.regex(SUMMARY)
+local BANNER = pando.regex([[^([=_!-])[=_!-]* (.*[^ _]|.*[^ ]_+) [=_!-]+$]])
+local LISTED = pando.regex([[^(FAILED|ERROR) ([^ \[]+(?:::|\.py)[^ \[]*(?:\[.*?\])?)(?: - .*)?$]])
+local PROGRESS = pando.regex({
+  [[^([^ ]+ )?[.sxXFERu,]+ +\[ *[0-9/]+%?\]$|^[^ ]+\.py [.sxXFE]+$]],
+  [[^[^ ]+::.* (PASSED|SKIPPED|XFAIL|XPASS|FAILED|ERROR)( \(.*\))?( +\[ *[0-9/]+%?\])?$]],
+  [[^\[gw[0-9]+\] (\[ *[0-9]+%\] )?(PASSED|SKIPPED|XFAIL|XPASS|FAILED|ERROR) |^(PASSED +\[ *[0-9]+%\])$]],
+})
+local LONGEST_PROGRESS = 2000
+local SECTIONS = {
+  ["test session starts"] = "session",
+  ["ERRORS"] = "failures",
+  ["FAILURES"] = "failures",
+  ["PASSES"] = "passes",
+  ["XPASSES"] = "passes",
+  ["warnings summary"] = "warnings",
+  ["short test summary info"] = "list",
+  ["tests coverage"] = "coverage",
+}
+local NOISE = {
+  session = [[^(platform .* -- Python |(cachedir|rootdir|configfile|plugins|testpaths|asyncio): ]]
+    .. [[|collect(ing \.\.\. collected|ed) [0-9]+ item]]
+    .. [[|created: [0-9]+/|[0-9]+ workers? \[|scheduling tests via |[^ ]+::.* $|PASSED$|$)]],
+  failures = [[^([_ ]*|E *|[ ]+[~^]+|Traceback:|self = <[^ ]+ (object at 0x[0-9a-f]+|testMethod=[^ ]+)>]]
+    .. [[|E +(Use -v to get more diff|\+ +where <function [^ ]+ at 0x[0-9a-f]+> = [A-Za-z0-9_.]+)]]
+    .. [[|\[gw[0-9]+\] [a-z0-9]+ -- Python .*|Hint: make sure your test modules.*|> +use 'pytest --fixtures .*)$]],
+  warnings = [[^([^ ]+::.*|[^ ]+\.py(:[0-9]+|: [0-9]+ warnings?)|-- Docs: .*|    warnings\.warn\(.*|)$]],
+  list = [[^PASSED [^ ]+::]],
+  coverage = [[^(-*|_+ coverage: platform .*)$]],
+}
+
+-- A traceback lists each function from its `def` down to the failing statement, which ">" marks.
+local function drop_listing(kept, floor)
+  while #kept > floor and kept[#kept]:find("^    ") do
+    kept[#kept] = nil
+  end
+end
+
+-- Adds a line of a traceback. Of a library's frames, only the one that raised the error stays.
+local function append_traceback(kept, line, state)
+  local path, place = line:match("^([^:]+):%d+: (.*)")
+  local is_library = path and frames.owner("python", path) ~= "project"
+  if state.library_frame and (path or not line:find("^    ") and not line:find("^E ")) then
+    drop_listing(kept, state.library_frame)
+    if #kept == state.library_frame then
+      kept[#kept] = nil
+    end
+    state.library_frame = nil
+  end
+  if line:find("^> ") then
+    drop_listing(kept, state.floor)
+    line = "> " .. pando.trim(line:sub(2))
+  elseif line:find("^E ") then
+    state.margin, state.library_frame = state.margin or #line:match("^E +"), nil
+    line = "E " .. line:sub(math.min(state.margin, #line:match("^E +")) + 1)
+  end
+  state.margin = line:find("^E ") and state.margin or nil
+  kept[#kept + 1] = line
+  if path then
+    state.library_frame = is_library and place:find("^in ") and #kept or nil
+    state.floor = place:find("^in ") and #kept + 1 or #kept
+  end
+end
+
+local function failures_in(lines)
+  local names = {}
+  for _, line in ipairs(lines) do
+    local _, name = LISTED:match(line)
+    names[#names + 1] = name
+  end
+  return names
+end
+
+-- Progress matters only where nothing later tells the same: after a crash, or with the summary off.
+local function tells_of_failure(line, listed, finished)
+  local name = line:match("^(%S+::.*) FAILED") or line:match("^(%S+::.*) ERROR")
+  name = name or line:match("%] FAILED (.*%S)") or line:match("%] ERROR (.*%S)")
+  return name and not listed[name] or not finished and (line:match("^%S+%.py (%S+)") or ""):find("[FE]")
+end
+
+-- The list at the end repeats each failure. Its full name goes to the failure's heading instead.
+local function append_listed(kept, line, headings)
+  local outcome, name = LISTED:match(line)
+  local title = name and (name:match("^.-::(.*)") or name):gsub("::", ".")
+  local heading = title and headings[outcome .. " " .. title]
+  if heading then
+    kept[heading] = outcome == "FAILED" and "FAILED " .. name or kept[heading]:sub(1, -#title - 1) .. name
+  else
+    kept[#kept + 1] = line
+  end
+end
+
+local function append_heading(kept, title, headings)
+  local subject = title:match("^ERROR at %a+ of (.*)") or title:match("^ERROR collecting (.*)")
+  local key = subject and "ERROR " .. subject or "FAILED " .. title
+  kept[#kept + 1] = subject and title or key
+  -- Two files may have tests of the same name, and then the list has to stay.
+  headings[key] = headings[key] == nil and #kept
+end
+
+local function apply(run)
+  local lines = frames.fold(pando.lines(run.output))
+  local listed, noise, finished = pando.set(failures_in(lines)), {}, false
+  for _, line in ipairs(lines) do
+    finished = finished or IS_SUMMARY:test(line)
+  end
+  local kept, headings, section, traceback, progress = {}, {}, nil, nil, nil
+  for i, line in ipairs(lines) do
+    local rule, title = BANNER:match(line)
+    local summary = IS_SUMMARY:match(line)
+    local is_in_report = section and section ~= "session"
+    noise[section or ""] = noise[section or ""] or NOISE[section] and pando.regex(NOISE[section])
+    local is_noise = section and noise[section] and noise[section]:test(line)
+    local is_progress = not is_in_report
+      and #line < LONGEST_PROGRESS
+      and (PROGRESS:test(line) or line:find("^[.sxXFE]+$") and BANNER:test(lines[i + 1] or ""))
+    if progress and not is_progress and not finished then
+      kept[#kept + 1], progress = progress, nil
+    end
+    if summary then
+      kept[#kept + 1], section, traceback = summary, nil, nil
+    elseif rule == "=" and SECTIONS[title] then
+      section, traceback = SECTIONS[title], nil
+      headings = section == "session" and {} or headings
+    elseif rule == "_" and section == "failures" and not line:find("^[_ ]*$") then
+      append_heading(kept, title, headings)
+      traceback = { floor = #kept }
+    elseif rule and is_in_report and not is_noise and (rule == "!" or title:find("^Captured ")) then
+      kept[#kept + 1], traceback = title .. (rule == "!" and "" or ":"), nil
+    elseif rule == "=" and is_in_report then
+      kept[#kept + 1], traceback = "== " .. title, nil
+      section = section == "failures" and section or "other"
+    elseif is_progress then
+      progress = not tells_of_failure(line, listed, finished) and line or nil
+      kept[#kept + 1] = not progress and line or nil
+    elseif traceback and not is_noise then
+      append_traceback(kept, line, traceback)
+    elseif section == "list" and not is_noise then
+      append_listed(kept, line, headings)
+    elseif not is_noise or section == "failures" and not traceback and line:find("%S") then
+      kept[#kept + 1] = line
+    end
+  end
+  kept[#kept + 1] = not finished and progress or nil
+  return pando.join(kept)
+end
+
+local function check(run)
+  if pando.has_flag(run.argv, "--co", "--collect-only", "--fixtures", "--markers", "--setup-plan", "--looponfail") then
+    return nil
+  end
+  local lines = pando.lines(run.output)
+  local results = { flags = FLAGS, failures = failures_in(lines) }
+  for _, line in ipairs(lines) do
+    local summary = IS_SUMMARY:match(line)
+    if summary then
+      local counts = tests.counts(summary)
+      results.summary = results.failed and results.summary or line
+      results.count = (results.count or 0) + counts.passed + counts.failed + counts.xfailed + counts.xpassed
+      results.failed = results.failed or summary:find(" failed") or summary:find(" error")
+    end
+    -- An interrupted run, or one with too little coverage, ends in a summary of passes.
+    results.failed = results.failed or line:find("^!!+ .* !+$") or line:find("^FAIL Required test coverage")
+  end
+  local report = tests.check(run, results)
+  -- With -qq there is no summary, and with no test to run the exit code is 5.
+  if report and report.passed == nil and not results.summary and run.own_exit_code == 0 then
+    local shows_a_pass = pando.regex([[(?m)^[sxX]*\.[.sxX]* +\[100%\]$|^\.+ +\[ ]]):test(pando.plain(run.output))
+    report.passed = run.argv[1] == "pytest" and shows_a_pass or nil
+  elseif report and results.count == 0 and not results.failed and #results.failures == 0 then
+    report.passed = nil
+  end
+  return report
+end
+
+---@type pando.Filter
+return {
+  kind = "filter",
+  name = "pytest",
+  description = "Keeps each failing statement with its error and output, the warnings and the summary",
+  commands = { "pytest", "py.test" },
+  sniff = { [[^=+ test session starts =+$]], SUMMARY },
+  composable = true,
+  apply = apply,
+  check = check,
+  tests = {
+    {
+      name = "a verbose pass with warnings",
+      command = "pytest tests -v -k good",
+      input = [[
+============================= test session starts ==============================
+platform linux -- Python 3.11.7, pytest-9.2.0, pluggy-1.7.0 -- /srv/app/.venv/bin/python3
+cachedir: .pytest_cache
+rootdir: /srv/app
+plugins: rerunfailures-16.7, timeout-2.4.0, xdist-3.9.0, cov-7.1.0
+collecting ... collected 13 items / 7 deselected / 6 selected
+
+tests/test_tax.py::test_good[1] PASSED                                   [ 16%]
+tests/test_tax.py::test_good[2] PASSED                                   [ 33%]
+tests/test_tax.py::test_good[a b] PASSED                                 [ 50%]
+tests/test_tax.py::test_good_remote SKIPPED (needs a server)             [ 66%]
+tests/test_tax.py::test_good_known XFAIL (known)                         [ 83%]
+tests/test_tax.py::test_good_lucky XPASS                                 [100%]
+
+=============================== warnings summary ===============================
+tests/test_tax.py::test_good[1]
+tests/test_tax.py::test_good[2]
+tests/test_tax.py::test_good[a b]
+  /srv/app/shop/tax.py:11: DeprecationWarning: old() is going away
+    warnings.warn("old() is going away", DeprecationWarning)
+
+-- Docs: https://docs.pytest.org/en/stable/how-to/capture-warnings.html
+= 3 passed, 1 skipped, 7 deselected, 1 xfailed, 1 xpassed, 3 warnings in 0.05s =
+]],
+      expected = [[
+  /srv/app/shop/tax.py:11: DeprecationWarning: old() is going away
+3 passed, 1 skipped, 7 deselected, 1 xfailed, 1 xpassed, 3 warnings in 0.05s
+]],
+      check = { kind = "test", passed = true, count = 5, selection = { "-k=good", "tests" } },
+    },
+    {
+      name = "parametrised failures with captured output",
+      command = "pytest tests -k rate",
+      exit_code = 1,
+      input = [[
+============================= test session starts ==============================
+platform linux -- Python 3.11.7, pytest-9.2.0, pluggy-1.7.0
+rootdir: /srv/app
+plugins: rerunfailures-16.7, timeout-2.4.0, xdist-3.9.0, cov-7.1.0
+collected 13 items / 10 deselected / 3 selected
+
+tests/test_tax.py .FF                                                    [100%]
+
+=================================== FAILURES ===================================
+_______________________________ test_rate[EU-20] _______________________________
+
+zone = 'EU', want = 20
+
+    @pytest.mark.parametrize("zone,want", [("EU", 19), ("EU", 20), ("US", 7)])
+    def test_rate(zone, want):
+        print("zone", zone)
+        logging.warning("looking up")
+>       assert tax.rate(zone) == want
+E       AssertionError: assert 19 == 20
+E        +  where 19 = <function rate at 0x7f1408fa6840>('EU')
+E        +    where <function rate at 0x7f1408fa6840> = tax.rate
+
+tests/test_tax.py:19: AssertionError
+----------------------------- Captured stdout call -----------------------------
+zone EU
+------------------------------ Captured log call -------------------------------
+WARNING  root:test_tax.py:18 looking up
+_______________________________ test_rate[US-7] ________________________________
+
+zone = 'US', want = 7
+
+    @pytest.mark.parametrize("zone,want", [("EU", 19), ("EU", 20), ("US", 7)])
+    def test_rate(zone, want):
+        print("zone", zone)
+        logging.warning("looking up")
+>       assert tax.rate(zone) == want
+               ^^^^^^^^^^^^^^
+
+tests/test_tax.py:19: 
+_ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ _ 
+
+zone = 'US'
+
+    def rate(zone):
+        rates = {"EU": 19}
+>       return rates[zone]
+               ^^^^^^^^^^^
+E       KeyError: 'US'
+
+shop/tax.py:4: KeyError
+----------------------------- Captured stdout call -----------------------------
+zone US
+------------------------------ Captured log call -------------------------------
+WARNING  root:test_tax.py:18 looking up
+=========================== short test summary info ============================
+FAILED tests/test_tax.py::test_rate[EU-20] - AssertionError: assert 19 == 20
+FAILED tests/test_tax.py::test_rate[US-7] - KeyError: 'US'
+================== 2 failed, 1 passed, 10 deselected in 0.04s ==================
+]],
+      expected = [[
+FAILED tests/test_tax.py::test_rate[EU-20]
+zone = 'EU', want = 20
+> assert tax.rate(zone) == want
+E AssertionError: assert 19 == 20
+E  +  where 19 = <function rate at 0x7f1408fa6840>('EU')
+tests/test_tax.py:19: AssertionError
+Captured stdout call:
+zone EU
+Captured log call:
+WARNING  root:test_tax.py:18 looking up
+FAILED tests/test_tax.py::test_rate[US-7]
+zone = 'US', want = 7
+> assert tax.rate(zone) == want
+tests/test_tax.py:19: 
+zone = 'US'
+> return rates[zone]
+E KeyError: 'US'
+shop/tax.py:4: KeyError
+Captured stdout call:
+zone US
+Captured log call:
+WARNING  root:test_tax.py:18 looking up
+2 failed, 1 passed, 10 deselected in 0.04s
+]],
+      check = { passed = false, count = 3 },
+    },
+    {
+      name = "short tracebacks through a library",
+      command = "pytest -q --tb=short",
+      exit_code = 1,
+      input = [[
+.FFF                                                                     [100%]
+=================================== FAILURES ===================================
+_______________________________ test_rate[EU-20] _______________________________
+tests/test_tax.py:19: in test_rate
+    assert tax.rate(zone) == want
+E   AssertionError: assert 19 == 20
+E    +  where 19 = <function rate at 0x7fc22ac9cf40>('EU')
+E    +    where <function rate at 0x7fc22ac9cf40> = tax.rate
+----------------------------- Captured stdout call -----------------------------
+zone EU
+------------------------------ Captured log call -------------------------------
+WARNING  root:test_tax.py:18 looking up
+_______________________________ test_rate[US-7] ________________________________
+tests/test_tax.py:19: in test_rate
+    assert tax.rate(zone) == want
+           ^^^^^^^^^^^^^^
+shop/tax.py:4: in rate
+    return rates[zone]
+           ^^^^^^^^^^^
+E   KeyError: 'US'
+----------------------------- Captured stdout call -----------------------------
+zone US
+------------------------------ Captured log call -------------------------------
+WARNING  root:test_tax.py:18 looking up
+__________________________________ test_load ___________________________________
+shop/tax.py:7: in load
+    return json.loads(text)
+           ^^^^^^^^^^^^^^^^
+/home/dev/.pyenv/versions/3.11.7/lib/python3.11/json/__init__.py:346: in loads
+    return _default_decoder.decode(s)
+           ^^^^^^^^^^^^^^^^^^^^^^^^^^
+/home/dev/.pyenv/versions/3.11.7/lib/python3.11/json/decoder.py:337: in decode
+    obj, end = self.raw_decode(s, idx=_w(s, 0).end())
+               ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+/home/dev/.pyenv/versions/3.11.7/lib/python3.11/json/decoder.py:353: in raw_decode
+    obj, end = self.scan_once(s, idx)
+               ^^^^^^^^^^^^^^^^^^^^^^
+E   json.decoder.JSONDecodeError: Expecting property name enclosed in double quotes: line 1 column 2 (char 1)
+
+The above exception was the direct cause of the following exception:
+tests/test_tax.py:21: in test_load
+    tax.load("{")
+shop/tax.py:9: in load
+    raise RuntimeError("bad table") from error
+E   RuntimeError: bad table
+=========================== short test summary info ============================
+FAILED tests/test_tax.py::test_rate[EU-20] - AssertionError: assert 19 == 20
+FAILED tests/test_tax.py::test_rate[US-7] - KeyError: 'US'
+FAILED tests/test_tax.py::test_load - RuntimeError: bad table
+3 failed, 1 passed, 9 deselected in 0.04s
+]],
+      expected = [[
+FAILED tests/test_tax.py::test_rate[EU-20]
+tests/test_tax.py:19: in test_rate
+    assert tax.rate(zone) == want
+E AssertionError: assert 19 == 20
+E  +  where 19 = <function rate at 0x7fc22ac9cf40>('EU')
+Captured stdout call:
+zone EU
+Captured log call:
+WARNING  root:test_tax.py:18 looking up
+FAILED tests/test_tax.py::test_rate[US-7]
+tests/test_tax.py:19: in test_rate
+    assert tax.rate(zone) == want
+shop/tax.py:4: in rate
+    return rates[zone]
+E KeyError: 'US'
+Captured stdout call:
+zone US
+Captured log call:
+WARNING  root:test_tax.py:18 looking up
+FAILED tests/test_tax.py::test_load
+shop/tax.py:7: in load
+    return json.loads(text)
+/home/dev/.pyenv/versions/3.11.7/lib/python3.11/json/decoder.py:353: in raw_decode
+    obj, end = self.scan_once(s, idx)
+E json.decoder.JSONDecodeError: Expecting property name enclosed in double quotes: line 1 column 2 (char 1)
+The above exception was the direct cause of the following exception:
+tests/test_tax.py:21: in test_load
+    tax.load("{")
+shop/tax.py:9: in load
+    raise RuntimeError("bad table") from error
+E RuntimeError: bad table
+3 failed, 1 passed, 9 deselected in 0.04s
+]],
+      check = { passed = false, count = 4 },
+    },
+    {
+      name = "errors in collection",
+      command = "pytest bad",
+      exit_code = 2,
+      input = [[
+============================= test session starts ==============================
+platform linux -- Python 3.11.7, pytest-9.2.0, pluggy-1.7.0
+rootdir: /srv/app
+plugins: rerunfailures-16.7, timeout-2.4.0, xdist-3.9.0, cov-7.1.0
+collected 0 items / 2 errors
+
+==================================== ERRORS ====================================
+________________________ ERROR collecting bad/test_a.py ________________________
+ImportError while importing test module '/srv/app/bad/test_a.py'.
+Hint: make sure your test modules/packages have valid Python names.
+Traceback:
+/home/dev/.pyenv/versions/3.11.7/lib/python3.11/importlib/__init__.py:126: in import_module
+    return _bootstrap._gcd_import(name[level:], package, level)
+           ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+bad/test_a.py:1: in <module>
+    import nope_ext
+E   ModuleNotFoundError: No module named 'nope_ext'
+________________________ ERROR collecting bad/test_b.py ________________________
+../venv/lib/python3.11/site-packages/_pytest/python.py:528: in importtestmodule
+    mod = import_path(
+../venv/lib/python3.11/site-packages/_pytest/pathlib.py:640: in import_path
+    importlib.import_module(module_name)
+/home/dev/.pyenv/versions/3.11.7/lib/python3.11/importlib/__init__.py:126: in import_module
+    return _bootstrap._gcd_import(name[level:], package, level)
+           ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+<frozen importlib._bootstrap>:1204: in _gcd_import
+    ???
+<frozen importlib._bootstrap>:1176: in _find_and_load
+    ???
+<frozen importlib._bootstrap>:1147: in _find_and_load_unlocked
+    ???
+<frozen importlib._bootstrap>:690: in _load_unlocked
+    ???
+../venv/lib/python3.11/site-packages/_pytest/assertion/rewrite.py:176: in exec_module
+    source_hash, co = _rewrite_test(fn, self.config)
+                      ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+../venv/lib/python3.11/site-packages/_pytest/assertion/rewrite.py:339: in _rewrite_test
+    tree = ast.parse(source, filename=strfn)
+           ^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^^
+/home/dev/.pyenv/versions/3.11.7/lib/python3.11/ast.py:50: in parse
+    return compile(source, filename, mode, flags,
+E     File "/srv/app/bad/test_b.py", line 1
+E       def f(:
+E             ^
+E   SyntaxError: invalid syntax
+=========================== short test summary info ============================
+ERROR bad/test_a.py
+ERROR bad/test_b.py
+!!!!!!!!!!!!!!!!!!! Interrupted: 2 errors during collection !!!!!!!!!!!!!!!!!!!!
+============================== 2 errors in 0.20s ===============================
+]],
+      expected = [[
+ERROR collecting bad/test_a.py
+ImportError while importing test module '/srv/app/bad/test_a.py'.
+bad/test_a.py:1: in <module>
+    import nope_ext
+E ModuleNotFoundError: No module named 'nope_ext'
+ERROR collecting bad/test_b.py
+/home/dev/.pyenv/versions/3.11.7/lib/python3.11/ast.py:50: in parse
+    return compile(source, filename, mode, flags,
+E File "/srv/app/bad/test_b.py", line 1
+E   def f(:
+E         ^
+E SyntaxError: invalid syntax
+Interrupted: 2 errors during collection
+2 errors in 0.20s
+]],
+      check = { passed = false, count = 0, failures = { "bad/test_a.py", "bad/test_b.py" } },
+    },
+    {
+      name = "no test matches",
+      command = "pytest tests -k nothing",
+      exit_code = 5,
+      input = [[
+============================= test session starts ==============================
+platform linux -- Python 3.11.7, pytest-9.2.0, pluggy-1.7.0
+rootdir: /srv/app
+plugins: rerunfailures-16.7, timeout-2.4.0, xdist-3.9.0, cov-7.1.0
+collected 13 items / 13 deselected / 0 selected
+
+============================ 13 deselected in 0.02s ============================
+]],
+      expected = [[
+13 deselected in 0.02s
+]],
+      check = { passed = "none", count = 0 },
+    },
+  },
+}
