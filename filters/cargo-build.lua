@@ -15,9 +15,13 @@ local function check(run)
   local text = pando.plain(run.output)
   for _, line in ipairs(pando.lines(text)) do
     finished = line:match("^    Finished .* target%(s%) in .*") or finished
-    failure = line:match("^error: could not %a+ `.*") or failure or tool and line:match("^error[:%[].*") or nil
+    -- Once the build has finished, other errors are those of the next command.
+    local other_error = tool and not finished and line:match("^error[:%[].*") or nil
+    failure = line:match("^error: could not %a+ `.*") or failure or other_error
   end
-  if tool and (run.own_exit_code or run.exit_code) ~= 127 then
+  if text:find("error: no such command: ", 1, true) or text:find("error: 'cargo%-clippy' is not installed") then
+    return nil
+  elseif tool and (run.own_exit_code or run.exit_code) ~= 127 then
     return {
       kind = tool == "clippy" and "lint" or "build",
       tool = "cargo " .. tool,
@@ -42,6 +46,25 @@ return {
   apply = cargo.shorten,
   check = check,
   tests = {
+    {
+      name = "a later command's failure is not the build's",
+      command = "cargo build && cargo test --test deep",
+      exit_code = 101,
+      input = [[
+    Finished `test` profile [unoptimized + debuginfo] target(s) in 0.05s
+     Running tests/deep.rs (target/debug/deps/deep-ef4ccac4404f336e)
+
+running 2 tests
+
+thread 'overflows' (32090) has overflowed its stack
+fatal runtime error: stack overflow, aborting
+error: test failed, to rerun pass `--test deep`
+
+Caused by:
+  process didn't exit successfully: `/srv/app/target/debug/deps/deep-ef4ccac4404f336e` (signal: 6, SIGABRT: process abort signal)
+]],
+      check = { kind = "build", passed = true },
+    },
     {
       name = "errors keep their labels and suggestions",
       command = "cargo build --features broken",

@@ -17,7 +17,8 @@ local QUIET = pando.set({ "PASS", "SKIP", "START" })
 local NOISE = pando.regex({
   [[^(────────────|------------| *|  std(out|err) ───| Nextest run ID .*| +Starting [0-9]+ tests? across .*)$]],
   [[^ *(running 1 test|failures:|test [^ ]+( - should panic)? \.\.\. (ok|FAILED)|---- [^ ]+ stdout ----)$]],
-  [[^ *(test result: (ok|FAILED)\. [01] passed; |note: (run with `RUST_BACKTRACE=1`|Some details are omitted))]],
+  [[^ *(test result: (ok|FAILED)\. [01] passed; )]],
+  [[^ *(note: (run with `RUST_BACKTRACE=1`|Some details are omitted))]],
 })
 
 local function apply(run)
