@@ -12,6 +12,7 @@
 --   end
 --   return report:text()
 
+local checks = require("pando.checks")
 local pando = require("pando")
 
 local diagnostics = {}
@@ -208,6 +209,40 @@ end
 function diagnostics.report(run, options)
   local by_file = options and options.by_file
   return setmetatable({ lines = {}, pending = {}, root = run.cwd .. "/", by_file = by_file }, Report)
+end
+
+---How to read the result of a build or a linter. The patterns are regular expressions, tried on each line.
+---@class pando.Outcome
+---@field kind "build"|"lint"|"test"
+---@field tool? string
+---@field flags? pando.Flags
+---@field ignore? string Matches neutral arguments that `flags` cannot list, such as `-j4`.
+---@field failure string Matches a line that reports a failure.
+---@field success? string Matches a line that reports success.
+---@field summary? string Matches the start of the tool's closing line.
+
+---The report of a build or a linter's run, or nil if the shell did not find the tool.
+---@param run pando.Run
+---@param outcome pando.Outcome
+---@return pando.CheckReport?
+function diagnostics.check(run, outcome)
+  local text = pando.plain(run.output)
+  local function last_line(pattern)
+    local found = pattern and pando.regex("(?m)((?:" .. pattern .. ").*)"):all(text) or {}
+    return found[1] and found[#found][1]
+  end
+  local failed = pando.regex("(?m)" .. outcome.failure):test(text)
+  if not failed and (run.own_exit_code or run.exit_code) == 127 then
+    return nil
+  end
+  local argv = outcome.ignore and pando.without(run.argv, pando.regex(outcome.ignore)) or run.argv
+  return {
+    kind = outcome.kind,
+    tool = outcome.tool,
+    passed = checks.passed(run, failed, last_line(outcome.success)),
+    summary = last_line(outcome.summary),
+    selection = checks.selection(argv, outcome.flags or {}),
+  }
 end
 
 return diagnostics
