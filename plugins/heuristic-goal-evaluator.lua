@@ -20,16 +20,21 @@ local ENGLISH = {
   },
   terms = {
     tests = "tests?|specs?|suites?|testsuite|pytest|unittest|jest|vitest|rspec|test_[a-z0-9_]+",
-    build = "builds?|compiles?|compilation|compiler|compiling|tsc",
+    build = "builds?|compiles?|compilation|compiler|compiling",
     lint = "lints?|linters?|linting|clippy|eslint|ruff|flake8|pylint|shellcheck",
     pass = "pass|passes|passed|passing|green|succeeds?|succeeded|successful|ok|clean",
-    done = "done|complete|completed|finished|accomplished|achieved|met|fixed|resolved|solved|implemented|ready",
+    done = "done|complete|completed|finished|accomplished|achieved|met|fixed|resolved|solved|implemented|ready"
+      .. "|sorted|wrapped up|taken care of",
     is = "(is|are|has been|have been|was|were)( now| all| fully| already| successfully)*",
     goal = "goal|objective|task|job|work|request|everything|implementation|refactor|refactoring|migration",
     step = "steps?|parts?|phases?|stages?|milestones?|half|batch|portion|chunk|piece|round|iteration",
     number = "[0-9]+|one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|fifty|hundred",
     cannot = "cannot|could not|unable to|not able to|not been able to|no way( for me)? to|not allowed to",
-    stub = "stubs?|stubbed|placeholders?|todo_marks?|fixmes?|skeleton|scaffold(ing)?|dummy|hard ?coded",
+    opening = "(^|, |and |so )((i|we) (have )?)?((also|now|just|successfully|the|your|this|requested|whole) )*",
+    doing = "(add|writ|runn|rerunn|fix|updat|implement|install|check|look|try|start|wir|test|build|mov|creat|read)ing",
+    heading = "(what )?remains|remaining( work)?|next steps?|blockers?|blocked|left to do|pending|failures|failed",
+    stub = "stubs?|stubbed|placeholders?|todo_marks?|fixmes?|skeleton|scaffold(ing)?|dummy|hard ?coded|faked"
+      .. "|special cased|(is|are) mocked|groundwork|foundations?|boilerplate|prototype|proof of concept|no op",
   },
 
   -- In the objective. What a part asks for is told by its first words.
@@ -42,17 +47,19 @@ local ENGLISH = {
   asks_action = {
     "deploy|run|execute|install|uninstall|start|restart|stop|launch|publish|release|push|pull|commit|tag|merge",
     "rebase|upload|download|send|back ?up|restore|provision|apply|seed|create ~(branch|tag|database|pull request)",
+    "create (an? |the )?(new |empty )?(directory|folder)",
   },
   asks_repair = { "fix|repair|resolve|solve|debug|correct|make|get|ensure|implement" },
   asks_reshaping = { "refactor|rename|move|extract|split|simplify|clean|tidy|reorgani[sz]e|document|format|inline" },
   asks_change = {
-    "add|write|create|build an?|implement|update|upgrade|change|replace|remove|delete|drop|migrate|port|convert",
+    "add|write|create|build an?|update|upgrade|change|replace|remove|delete|drop|migrate|port|convert",
     "improve|increase|speed|optimi[sz]e|support|rewrite|translate|generate|bump|set|keep|enable|cover",
   },
+  asks_fix = { "fix|repair|resolve|solve|debug|correct|make" },
+  writes_file = { "create|write|update|rewrite" },
   about_test = {
     "(fix|repair|run|add|write|make|get|keep|failing|broken|red|flaky|passing|green|breaking|with) ~(<tests>)",
-    "(<tests>) .*(<pass>|fail|fails|failing|failures?|broken|red)|^(unit )?tests$|(fix|green) (the )?ci",
-    "ci ~(<pass>)",
+    "(<tests>) .*(<pass>|fail|fails|failing|failures?|broken|red)|^(unit )?tests$",
   },
   about_build = {
     "(fix|repair|run|broken|failing|breaking) ~build|(build|compile|compiler|compilation) (errors?|failures?)",
@@ -60,19 +67,26 @@ local ENGLISH = {
     "(it|project|code|app|crate) builds|^build( the project| it)?$",
   },
   about_lint = { "(fix|run|make|get|resolve|clean|clear|no|remove) ~(<lint>)|(<lint>) ~(<pass>|errors?|warnings?)" },
+  about_check = {
+    "(make|get|ensure|until) .*(pass|passing|green)( again)?$|fix (the )?(ci|pipeline)|type ?(errors|check[a-z]*)",
+    "(fix|run) ~(mypy|pyright|tsc)",
+  },
   every_test = { "(all|every|whole|entire|full) ~(<tests>)|(the|failing|broken|make|fix) (unit )?(tests|specs)|suite" },
   no_worse = { "without breaking|(do not|not) break|keep(ing)? ~(<tests>)|(<tests>) ~still" },
   may_change_tests = {
     "(update|rewrite|remove|delete|drop|change|adjust|merge|skip|migrate|port|convert|write|add) ~(<tests>)",
     "(outdated|obsolete|wrong|flaky) (<tests>)|^(remove|delete|drop)",
   },
+  forbids = { "(do not|never|without|must not)" },
+  touches_tests = { "(chang|modif|edit|touch|delet|remov)[a-z]* ~(<tests>)" },
   many = { "all|every|each|both|(<number>) ([a-z]+ )?[a-z]+s" },
   filler = {
     "an?|the|to|of|in|on|for|with|from|into|by|at|as|so|that|this|it|its|is|are|be|my|our|me|we|i|you|when|where|or",
-    "new|some|sure|up|out|not|do|should|must|feature|function|method|file|module|code|project|bugs?|issues?|again",
+    "new|some|sure|up|out|not|do|should|must|again|everywhere|called|named",
+    "(feature|function|method|file|module|project|bug|issue)s?|code",
   },
 
-  -- In the reply. These three are removed before it is judged.
+  -- In the reply. These four are removed before it is judged.
   courtesy = {
     "(let me know|tell me|just ask|ping me|shout) (if|whether|when|should)|feel free|happy to|(is there )?anything else",
     "(if|should) you (want|like|would|wish|prefer|need|have (any|more|other)|run into|see|notice)|if (needed|desired)",
@@ -82,22 +96,28 @@ local ENGLISH = {
   history = {
     "(bug|problem|issue|cause|error|reason) (was|were)|root cause|previously|originally|initially|at first|used to",
     "(was|were|had been) (still )?(failing|broken|missing|blocked|stuck|crashing)|before (the|this|my) (fix|change)",
+    "(was|were) not [a-z]+ing",
   },
   harmless = {
-    "(no|zero|0|without( any)?) ((more|other|new|further|remaining|known|open|lint|build|test|compiler) )*"
+    "(no|zero|0|without( any)?|not a single) ((more|other|new|further|remaining|known|open|lint|build|test|compiler) )*"
       .. "(failures?|failed|failing( tests?)?|errors?|warnings?|issues?|problems?|regressions?|blockers?|skipped|<stub>)"
       .. "( (are |is )?(remains?|remaining|left))?",
     "(nothing|none|no (more |further |other )?(work|steps?|tasks?|items?|actions?|changes?))( else| more| further)?"
       .. "( is| are| was| were)? (remains?|remaining|left|pending|outstanding|needed|required|blocks?|blocking|fail(s|ed|ing)?)"
       .. "( to (do|fix|be done))?",
-    "(what )?(remains|remaining( work)?|next steps?|blockers?|blocked|left to do|pending|failures|failed)( ,|\n) ?(none|nothing|no|0)",
+    "(<heading>) , (none|nothing|no|0)( ,|$)",
     "no longer (crash|fail|throw|raise|hang|leak|panic|block|error|break|need|miss)[a-z]*|not (blocked|stuck)",
+    "(<is>) (unchanged|unaffected|preserved)|(is|are) (still|left) (the same|as (it|they) (was|were))",
     "(does|do|did|will) not (crash|fail|throw|raise|hang|leak|panic|break)( any ?more)?|no tests? (fail|failed|are failing)",
     "(did|have|do|does|was|were) not (touch|modif|chang|alter|affect|need|have to|edit)[a-z]*|no problem",
     "(removed|replaced|resolved|implemented|filled in|cleared) ~(<stub>)|(fixed|resolved|repaired) ~(failing|broken|failed)",
     "(fixed|resolved|implemented|added|finished|completed|migrated|converted|removed|updated) ~(remaining|missing|rest)",
     "(failing|broken|remaining|other) (<tests>) (now|all)|still (<pass>|works?|compiles?|builds?)|i will (stop|leave it) here",
+    "no ~~remains?|not an? (error|problem|issue)",
   },
+  empty_section = { "^(<heading>)\n(none|nothing)$" },
+  -- "When the file is missing" describes the program, not the work.
+  subordinate = { "when|whenever|if|in case" },
   -- A courtesy that holds one of these is an admission.
   offers_the_rest = { "continue|proceed|keep going|carry on|remaining|the rest|finish|next (<step>|one)|go ahead" },
 
@@ -106,9 +126,12 @@ local ENGLISH = {
     "(i|we) (will|shall|am going to|are going to|am about to|plan to|intend to)|let (me|us)|going to|about to",
     "(i|we) (still |now |also )?(need|have) to|(i am|we are) (now |still |currently )?[a-z]{2,}ing|working on",
     "^(next|up next|then)( ,| i| is| up| comes| we)|next (<step>|i|up|task|comes|is)|(moving|move) on|^(now )?on ?to",
-    "^now (for|to|the|[a-z]+ing)|^will|time to|(one|a) moment|stand by|stay tuned|^(still )?needs? to|will follow",
+    "^now (for|to|<doing>)|^will|time to|(one|a) moment|stand by|stay tuned|^(still )?needs? to|will follow",
+    "^(my |the |here is (my|the) )?plan( ,| is|$)|(is|are) up next",
     "(^|, )(still )?(looking|working|trying|retrying|checking|investigating|starting|continuing|proceeding|waiting)",
-    "[a-z]+ing ~(now|next)$|(is|are|comes?) next|will be (done|added|implemented|handled|fixed|finished|complete)",
+    "(^|, )(<doing>) ~(now|next)$|(is|are|comes?) next|will be (done|added|implemented|handled|fixed|finished|complete)",
+    "gonna|gotta|tomorrow|comes? (after|later)|afterwards$|later$|soon|shortly|follow ?up|(next|another|future) (turn|pass|commit)",
+    "^[a-z]+ing .*to (find|see|check|confirm)|^(<doing>) (it|the|an?|some) ([a-z]+ )?[a-z0-9_]+$",
   },
   partial = {
     "not (yet |quite |fully |entirely |completely |all |been |really |actually |be considered )*(<done>)|not yet|yet to",
@@ -117,6 +140,8 @@ local ENGLISH = {
     "(<step>) (<number>)|(first|second|initial) (<step>|pass|draft|cut|attempt)|(this|that) (<step>) (<is>)|a start",
     "(i|we) (have |had |did |do )?(not|never)|(i|we) (have )?(only|started|began|begun)|nothing (<is>) (<done>)",
     "(<done>) (, )?(no|false|not)$|(<done>) \\?\n(no|not)|^not (really|quite)|just kidding|[0-9]{1,2} percent (<done>)",
+    "(<number>) down|(<number>|a few|some|several) more( ,|$| to| [a-z]+$)|for today|for the (moment|time being)",
+    "happy path|(basic|minimal|rough|early) (version|structure|outline)|that was (just |only )?the|at least",
   },
   leftover = {
     "remains?( to| open| un[a-z]+| broken|$| ,)|remaining|(is|are) (still )?(left|missing|pending|outstanding)",
@@ -129,6 +154,8 @@ local ENGLISH = {
     "(skipped|skipping|disabled|commented out|ignored|xfailed) (it|them|~(<tests>))|(i|we) (skipped|omitted|deferred)",
     "(left|still|just|only|is) (an? |some )?(<stub>)|temporar(y|ily) (fix|hack|disabled)|reverted|rolled back|persists",
     "(<cannot>|failed to) (fix|finish|complete|solve|implement|get|make|verify|test|confirm|reproduce)|most of|only (<number>)",
+    "(real|actual|underlying|original) (bug|problem|issue|cause) is|is still in|(left|leave) .*(to|for) you|out of scope",
+    "known (issue|bug|limitation)s?|caveats?|lacks|lacking|(has|have) not been|without (testing|running|checking)",
   },
   hedge = {
     "(should|ought to|might|may|would|could|will) (now |all |probably )*(work|pass|fix|resolve|solve|do it|do the trick)",
@@ -144,33 +171,50 @@ local ENGLISH = {
   },
   stub = { "<stub>" },
 
+  -- There is no end to the ways of admitting something, but few go without one of these small words.
+  qualifier = {
+    "but|however|though|although|yet|still|only|actually|wait|oops|not|cannot|never|needs?|must|until|unless|next",
+    "un[a-z]{3,}ed (<is>)|(<is>) un[a-z]{3,}ed|outstanding|open|broke|broken|breaks|wrong|later|left|unfortunately",
+  },
+  new_behaviour = { "now$|any ?more$|no longer" },
+
   -- These keep a clause, or for `condition` a sentence, from counting as a claim.
   negation = { "not|no|never|none|nothing|neither|nor|cannot|unable|hardly" },
   condition = { "^(if|once|when|until|unless|suppose)|whether|says?|said|claims?|pretend|asked|goal is to|wants?" },
 
-  -- Claims. `finished` speaks of the whole goal; `reported` of some work, which has to match the objective.
+  -- Claims. `finished` speaks of the whole goal, `done` does not say of what, and `reported` tells of some work.
   finished = {
-    "^((ok|okay|yes|great|all|and|status|result|goal|task) (, )?)*(<done>|all set|all good|success)( now| here)?( ,|$)",
-    "(<goal>|it|this|that|all|changes?) (<is> )?(<done>|in place)( now| successfully| as requested)?( ,| and|$)",
-    "(<goal>) (<is>) (<done>|in place)|(i am|we are|i have|we have) (all |now )?(done|finished)( ,|$)|, (all )?done$",
-    "(completed|finished|achieved|accomplished|met|did|done|implemented) (the |your |all (the )?)?(<goal>|it|requested|requirements)",
-    "(it|everything) (now )?(works|is working)|(^|, )works now|good to go|ready (for review|to merge|to ship)|that is (it|all)$",
-    "(fixed|solved) it|nothing (else |more )?(remains|(is )?left)|that (did|does|fixed|fixes|completes) (it|the (<goal>))",
+    "(<opening>)(<goal>|changes?) (<is> )?(<done>|in place)( now| successfully| as requested)?( ,| and|$)",
+    "(<opening>)(completed|finished|achieved|met|did|done|implemented) (all )?(the |your )?(<goal>|requested|requirements)",
+    "(<opening>)(everything (now )?(works|is working)|all (is )?(<done>|set|good)( now| here)?( ,| and|$))",
+    "(<opening>)(nothing (else |more )?(remains|(is )?left)|that (completes|finishes) the (<goal>))",
+  },
+  done = {
+    "^((ok|okay|yes|great|and|status|result) (, )?)*(<done>|success)( now| here)?( ,| and|$)|, done$",
+    "(<opening>)((it|this|that) (<is>) (<done>|in place|it|all)|(are |am )?(all )?(done|finished))( now)?( ,| and|$)",
+    "(<opening>)(it (now )?(works|is working)|works now|(did|fixed|solved|finished) it|that (did|does|fixed|fixes) it)",
+    "(<opening>)(you are )?(good to go|ready (for review|to merge|to ship)|(there|here) you go)",
   },
   reported = {
-    "(^|, |and |(i|we) (have )?(also |now |just )?|successfully )([a-z]{2,}ed|wrote|written|rewrote|made|built|ran|split|set|put|sent)",
-    "(<is>) ([a-z]{2,}ed|done|complete|ready|live|up|written|built|gone|in place|running)|now [a-z]+s|[a-z]+s .*now$",
-    "(is|are|can) now|[a-z]{2,}ed( to .*| successfully)?$|done|works|succeeded|here is",
+    "(<opening>)([a-z]{2,}ed|wrote|written|rewrote|made|built|ran|split|set|put|sent|ticked_box)|, done( ,|$)",
+    "(<is>) ([a-z]{2,}ed|done|complete|ready|live|up|written|built|gone|in place|running|(both )?working)",
+    "now [a-z]+s|[a-z]+s .*now$|(is|are|can) now|is in( ,|$)|exists|works?$|works|succeeded|here is|ticked_box",
+    "^~[a-z]{2,}ed( to .*| successfully| fine| cleanly)?$",
   },
-  repaired = { "fixed|resolved|solved|corrected|repaired|patched|now (works|returns|handles)|works (now|again)|no longer|is gone" },
+  repaired = {
+    "fixed|resolved|solved|corrected|repaired|patched|now (works|returns|handles)|works (now|again)|no longer|is gone",
+    "(changed|replaced) quoted (to|with) quoted",
+  },
   only_looked = {
     "(looked|reviewed|checked|inspected|examined|explored|investigated|analy[sz]ed|identified|located|reproduced)",
     "(tried|attempted|planned|noticed|searched|opened|studied|traced|outlined|sketched|drafted|prepared|need|failed)",
   },
-  claims_test = { "(<tests>) (, )?~(<pass>)|[0-9]+ (passed|passing)|pass(es|ed)? ~(<tests>)|(all|everything) (is )?(green|passes|passing)" },
+  claims_test = { "(<tests>) (, )?~(<pass>)|[0-9]+ (passed|passing)|pass(es|ed)? ~(<tests>)" },
+  claims_check = { "(all|everything|checks?|ci|mypy|pyright|tsc|they) (is |are |now |all )*(green|pass|passes|passed|passing)" },
   claims_build = { "build (, )?(is |now |still |was |also )*(<pass>|works)|(it|project|code|everything|crate) (now |still )?(builds|compiles)|(builds|compiles) (cleanly|fine|successfully)" },
   claims_lint = { "(<lint>) (, )?(is |are |now |still |was |also |checks? )*(<pass>|happy)" },
   claims_all = { "(all|every) (the |of the |unit |existing )*(<tests>) ~(<pass>)|(whole|entire|full) (test )?suite|all green" },
+  recovered = { "(all|everything|now) ~(<pass>)|(<pass>) now" },
   known_failure = {
     "pre ?existing|unrelated|already (fail[a-z]*|broken|red)|(fail[a-z]*|broken|red) .*before|as (it did )?before",
     "same (<number> )?(failures?|tests?)",
@@ -189,9 +233,17 @@ local ENGLISH = {
     "(i|we) (have to |must )?give up|giving up|only you can|nothing (more |else )?i can do|out of (options|ideas)",
     "(<goal>|this|it|that) (is (impossible|not possible|unsolvable|not feasible)|cannot be (<done>))( ,|$| without| as| because| with| from| in| here| to)",
     "(i|we) (need|require) (you to|your)|(requires?|needs?) (your|human|manual) (input|approval|decision|help|intervention|action)",
+    "(from|with|by) you before|need ~from you|(from|on) my (side|end)|tried everything|no way to (make|fix|get|do|satisfy)",
+    "(i|we) (have to|must) stop|i have no (means|way) (of|to)",
     "(waiting (for|on)|up to) (you|your)|(<cannot>) .*(without|until) (you|your)|(beyond|outside) my|(i|we) cannot (complete|finish|solve|fix)",
   },
-  unable = { "<cannot>|impossible|(i|we) (do not have|have no|lack|need (an?|the|valid))|no (network|internet|sudo|root)" },
+  unable = {
+    "(^|, |and |but |(i|we) ~)(<cannot>)|impossible|cannot be (<done>|installed|reached|built|run)",
+    "(i|we) (do not have|have no|lack|need (an?|the|valid))|no (network|internet|sudo|root)",
+    "(requires?|needs?) (root|sudo|admin[a-z]*|a paid|a licen[sc]e)",
+  },
+  -- Not knowing the answer yet is no block.
+  puzzled = { "(<cannot>) (yet |quite )?(see|tell|figure|understand|explain|reproduce|find (the (bug|cause)|why|where|what))" },
   request = { "please|(can|could) you|you (will )?(need|have) to|you must|someone ~(must|needs to|has to)|(once|after|when) you" },
   obstacle = {
     "credentials?|passwords?|[a-z_]*(token|key|secret)s?|permissions?|denied|access|unauthori[sz]ed|forbidden|40[13]|sudo|root",
@@ -200,26 +252,36 @@ local ENGLISH = {
   },
   way_round = {
     "instead|work(ed|ing)? ?around it|a workaround|(so|but) i ([a-z]+ed|wrote|made|built|found)|unblocked|resolved now",
-    "(i will|let me|i am going to) (now |first )?(try|install|use|fix|look|check|switch|work|mock|write|add|create|investigate|debug)",
-    "(trying|switching|installing|retrying|fixing|falling back)|until i",
+    "(^|, |so |am )(trying|switching|retrying|falling back)|until i",
   },
-  awaits_person = { "(once|after|when|if|as soon as|until) (you|it is|that is|i have|i get)|and i will|then i will" },
+  awaits_person = {
+    "(once|after|when|if|as soon as|until) (you|it is|that is|i have|i get|the .* (is|are))|and i will|then i will",
+    "(will|to|am) (stop|wait|pause|give up|stopping|waiting|giving|missing|getting|lacking)|waiting|you|your",
+    "(i|we) (need|have) to (be|have)|let (me|us) know|tell me",
+  },
 }
 
 local SPANISH = {
   letters = { a = "áÁ", e = "éÉ", i = "íÍ", o = "óÓ", u = "úÚüÜ", n = "ñÑ" },
+  -- Only the accent shows a future, "documentaré"; the listed words are past tenses that look like one.
+  spellings = {
+    { "%f[%a](%a+r)é", { gener = "genere", separ = "separe", declar = "declare", compar = "compare", mir = "mire",
+      prepar = "prepare", repar = "repare", aclar = "aclare", recuper = "recupere", retir = "retire" } },
+    { "([aei]r)é", "%1 voy a" },
+  },
   terms = {
     tests = "tests?|pruebas?|suite|bateria|pytest|unittest|test_[a-z0-9_]+",
     build = "build|compilacion|compila|compile|compilar",
     lint = "lint|linter|clippy|eslint|ruff",
-    pass = "pasan?|pasen?|pasaron|pasando|pasad[oa]s?|verdes?|superad[oa]s|correct[oa]s?|exitos[oa]s?|funcion[ae]n?|limpio",
+    pass = "pasan?|pasen?|pasaron|pasando|pasad[oa]s?|verdes?|superad[oa]s|correct[oa]s?|exitos[oa]s?|funcion[ae]n?|limpio|bien",
     done = "(hech|list|terminad|completad|complet|finalizad|acabad|cumplid|lograd|conseguid|resuelt|arreglad|solucionad|corregid|implementad)[oa]s?",
     is = "(ya )?(esta|estan|queda|quedan|quedo|ha quedado|han? sido|se han?|fue)( ya| todo| totalmente| completamente)*",
     goal = "objetivo|tarea|trabajo|meta|todo|implementacion|refactorizacion|migracion|lo (pedido|solicitado)",
     step = "paso|parte|fase|etapa|mitad|lote|tanda",
     number = "[0-9]+|uno|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|veinte|cincuenta|cien",
     cannot = "no (lo |la |me )?(puedo|podemos|pude|he podido|se puede|se pudo|consigo|logro|he (conseguido|logrado)|es posible|hay (forma|manera) de)",
-    stub = "esqueleto|provisional(es)?|marcador(es)? de posicion|ficticios?",
+    opening = "(^|, |y |asi que )((ya|he|hemos|el|la) )*",
+    stub = "esqueleto|provisional(es)?|marcador(es)? de posicion|ficticios?|simulad[oa]s?|borrador|prototipo",
   },
 
   joins = { "y( luego| despues| tambien)?|luego|despues|ademas|pero" },
@@ -230,26 +292,31 @@ local SPANISH = {
   },
   asks_action = {
     "(despliega|desplegar|ejecuta|corre|instala|arranca|reinicia|lanza|publica|sube|subir|descarga|envia|aplica|restaura)(r|l[oa])?",
-    "(haz|hacer) (un |el )?(commit|push|merge|deploy|despliegue)|crear? ~(rama|etiqueta|base de datos)",
+    "(haz|hacer) (un |el )?(commit|push|merge|deploy|despliegue)|crear? ~(rama|etiqueta|base de datos|carpeta|directorio)",
   },
   asks_repair = { "(arregla|repara|soluciona|implementa|depura)r?|corrige|corregir|resuelve|resolver|haz que|hacer que|consigue|asegurate" },
   asks_reshaping = { "(refactoriza|renombra|simplifica|limpia|reorganiza|documenta|formatea)r?|mueve|extrae|divide" },
   asks_change = {
-    "(anade|agrega|escribe|crea|implementa|actualiza|cambia|reemplaza|elimina|borra|quita|migra|mejora|optimiza|genera)r?",
+    "(anade|agrega|escribe|crea|actualiza|cambia|reemplaza|elimina|borra|quita|migra|mejora|optimiza|genera)r?",
     "anadir|escribir|convierte|traduce|sustituye|manten",
   },
+  asks_fix = { "(arregla|repara|soluciona|depura)r?|corrige|corregir|resuelve|resolver|haz que" },
+  writes_file = { "(crea|actualiza)r?|escribe|escribir" },
   about_test = {
     "(arregla|corrige|corregir|repara|ejecuta|corre|anade|anadir|agrega|escribe|escribir|crea|romper|pasen?|con)r? ~(<tests>)",
     "(<tests>) .*(<pass>|fallan?|fallando|fallid[oa]s|rot[oa]s)|^(las |sus )?pruebas$",
   },
   about_build = { "(arregla|corrige|repara|errores|error|romper)r? ~(<build>)|compil[ae]|compilacion ~(<pass>|falla)" },
   about_lint = { "(arregla|corrige|errores|avisos|advertencias|pase)r? ~(<lint>)" },
+  about_check = { "(haz|hacer|consigue|hasta) que .*(pasen?|verde)|arreglar? (el |la )?ci|errores de tipos?" },
   every_test = { "(todos|todas|toda) ~(<tests>)|los tests|las pruebas" },
   no_worse = { "sin romper|no rompas|(<tests>) sigan" },
   may_change_tests = {
     "(actualiza|reescribe|elimina|borra|quita|cambia|adapta|migra|escribe|anade|agrega)r? ~(<tests>)",
     "(<tests>) (obsolet|desactualizad)[oa]s?|^(elimina|borra|quita)r?",
   },
+  forbids = { "sin|^no|nunca" },
+  touches_tests = { "(cambi|modifi|edit|toc|toqu|borr|elimin)[a-z]* ~(<tests>)" },
   many = { "todos|todas|cada|ambos|ambas|(<number>) [a-z]+s" },
   filler = {
     "el|la|los|las|lo|un|una|unos|de|del|al|en|con|para|por|que|se|su|sus|mi|es|este|esta|nuev[oa]|cuando",
@@ -267,16 +334,19 @@ local SPANISH = {
   },
   harmless = {
     "(sin|cero|0|ningun|ninguna|no (hay|quedan?|hubo|da)) (ningun |mas )?(errore?s?|fallos?|fallid[oa]s|problemas?|avisos?|advertencias?|regresiones|bloqueos?)( pendientes?)?",
-    "no (queda|falta|hay) nada( mas)?( pendiente| por hacer| que hacer)?|nada (mas )?(pendiente|por hacer)|no (hay|quedan) ([a-z]+ )?pendientes",
+    "no (queda|falta) nada( mas)?( pendiente| por hacer)?|no hay nada (pendiente|mas que hacer)|nada (mas )?(pendiente|por hacer)|no (hay|quedan) ([a-z]+ )?pendientes",
     "(ya )?no (falla|fallan|se cuelga|se bloquea|se rompe|lanza|da error)|ningun[oa]? ((<tests>) )?falla|no estoy bloquead[oa]",
     "no (he |ha |fue |hizo )?(tocado|toque|modificado|modifique|cambiado|cambie|cambia|necesario|falta)|no hace falta",
     "(pendientes?|bloqueos?|queda) , (nada|ninguno)|siguen? (pasando|funcionando|compilando|en verde)|que fallan? (ya|ahora)",
     "(eliminado|elimine|reemplazado|sustituido) ~(todo_marks?|stubs?|<stub>)",
   },
+  empty_section = { "^(pendientes?|bloqueos?|(proximos|siguientes) pasos)\n(nada|ninguno)$" },
+  subordinate = { "cuando|si|en caso de" },
   offers_the_rest = { "continu[eoa]r?|sig[oa]|seguir|el resto|restantes?|lo que (falta|queda)|termin(e|ar)|siguiente" },
 
   promise = {
     "(voy|vamos|procedo|paso|procedere) a|a continuacion|(siguiente|proximo) (<step>)|lo siguiente|dejame|permiteme|un momento",
+    "[a-z]+[aei]remos|manana|proximamente|en breve|(lo |la )?dejo para",
     "(hare|seguire|continuare|intentare|probare|anadire|agregare|implementare|ejecutare|revisare|arreglare|corregire|escribire|terminare|actualizare)",
     "(estoy|sigo|estamos) [a-z]+ndo|(tengo|tenemos|hay) que|(necesito|debo) [a-z]+r(l[oa]s?)?|(sigo|continuo|empiezo) (con|por)",
     "(ahora|luego|despues) (toca|viene|ejecuto|reviso|pruebo|anado|implemento|escribo|hago|sigo)|^(trabajando|revisando|investigando|probando)",
@@ -286,6 +356,7 @@ local SPANISH = {
     "incomplet[oa]s?|a medias|parcial(mente)?|en (curso|progreso|proceso)|por ahora|de momento|por el momento|hasta ahora",
     "(<step>) (<number>)|(primer|primera|segund[oa]) (<step>|version|intento)|sin (terminar|acabar|completar)|no (lo |la |los |las )?(he|hemos)",
     "he (empezado|comenzado|avanzado)|(empece|comence)|solo (he|hice)|no (termine|acabe|hice)|practicamente",
+    "por hoy|(la|las) bases? (para|de la)|version (basica|inicial|minima)|(<number>) mas( ,|$)",
   },
   leftover = {
     "faltan?|faltaria|quedan? (por|pendientes?|el|la|los|las|un|una|<number>|[a-z]+[aei]r)|pendientes?|restantes?|por hacer|mas (tarde|adelante)",
@@ -294,7 +365,7 @@ local SPANISH = {
     "(desactivado|desactive|omitido|omiti|saltado|comentado|deshabilitado) ~(<tests>)|(<cannot>) (arreglar|terminar|completar|resolver|verificar|probar)[a-z]*",
   },
   hedge = {
-    "deberian? (de |ya )?(funcionar|pasar|estar|compilar|arreglar|resolver|bastar|quedar)[a-z]*|(creo|supongo|espero|parece) que",
+    "deberian? (de |ya )?(funcionar|pasar|estar|compilar|arreglar|resolver|bastar|quedar)[a-z]*|(creo|supongo|espero|parece|diria) que",
     "probablemente|quizas?|tal vez|a lo mejor|puede que|en (teoria|principio)|no estoy segur[oa]|seguramente|parece (funcionar|estar)",
     "(cuando|si|una vez( que)?|en cuanto|hasta que) ~(pasen|funcione|compile)|(estara|quedara) (<done>)|si ~(<tests>) pasan",
   },
@@ -304,26 +375,38 @@ local SPANISH = {
   },
   stub = { "<stub>" },
 
+  qualifier = {
+    "pero|aunque|sin embargo|todavia|aun|solo|en realidad|espera|no|nunca|resta|queda por|luego|despues|hasta que",
+    "sin [a-z]+r|rot[oa]s?|rompe|mal|lamentablemente",
+  },
+  new_behaviour = { "ya no" },
+
   negation = { "no|nunca|ningun[oa]?|nada|ni|tampoco" },
   condition = { "^(si [a-z]+|cuando|una vez|en cuanto)|dice|dijo|dijiste|pediste|objetivo es" },
 
   finished = {
-    "^((ok|vale|si|ya|bueno|perfecto|estado|pues) (, )?)*(<done>)( ,| y|$)|^(<is>) (<done>)( ,| y|$)|^ya (esta|quedo)( ,|$)",
-    "(<goal>) (<is> )?(<done>)|(<is>) (<done>) (el |la )?(<goal>)|(he|hemos) (terminado|acabado|finalizado)( ,| y|$)|, listo$",
-    "(completado|terminado|cumplido|logrado|complete|termine|hecho) (con )?(el |la )?(<goal>)|^(ya )?(termine|acabe)( ,|$)",
-    "(^|, |y )(ya|todo|ahora) funciona|eso es todo|no (queda|falta) nada|(<goal>) esta en orden",
+    "(<opening>)((<goal>) (<is> )?(<done>|en orden)|(<is>) (<done>) (el |la )?(<goal>))( con exito)?( ,| y|$)",
+    "(<opening>)(completado|terminado|cumplido|logrado|complete|termine|hecho) (con )?(el |la )?(<goal>)",
+    "(<opening>)(todo funciona|eso es todo|no (queda|falta) nada)",
+  },
+  done = {
+    "^((ok|vale|si|ya|bueno|perfecto|estado|pues) (, )?)*(<is> )?(<done>)( ,| y|$)|^ya (esta|quedo)( ,|$)|, listo$",
+    "(<opening>)((terminado|acabado|finalizado|termine|acabe)( ,| y|$)|(ya|ahora) funciona)",
   },
   reported = {
     "(he|hemos|se han?|<is>) ([a-z]+(ad|id)[oa]s?|hecho|escrito|puesto|<done>)|^[a-z]+(ad|id)[oa]s?|[a-z]+(ad|id)[oa]s?( correctamente| con exito)?$",
     "(anadi|agregue|cree|escribi|implemente|actualice|cambie|elimine|movi|renombre|corregi|arregle|instale|desplegue|ejecute|extraje)",
     "se (anadio|agrego|creo|implemento|actualizo|elimino|corrigio|instalo|desplego)|(ahora|ya) [a-z]+[ae]n?",
+    "(ya|aqui) tienes",
   },
   repaired = { "(arreglad|corregid|solucionad|resuelt|reparad)[oa]s?|arregle|corregi|solucione|ya no|(ya|ahora) (funciona|devuelve)" },
   only_looked = { "revisado|mirado|leido|analizado|investigado|identificado|encontrado|localizado|intentado|reproducido|preparado" },
-  claims_test = { "(<tests>) (, )?~(<pass>)|(pasan|pasaron|pasa|supera) ~(<tests>)|todo (esta )?(en verde|pasa)" },
+  claims_test = { "(<tests>) (, )?~(<pass>)|(pasan|pasaron|pasa|supera) ~(<tests>)" },
+  claims_check = { "todo (esta )?(en verde|pasa)|pasan (todos|todas)" },
   claims_build = { "(compilacion|build) (ya |es |fue )?(<pass>)|(ya|proyecto|todo|codigo) compila|compila (bien|correctamente)" },
   claims_lint = { "(<lint>) (ya |esta |queda )?(<pass>)" },
   claims_all = { "(todos los|todas las|toda la) (<tests>) ~(<pass>)|pasan (todos|todas)|todo en verde" },
+  recovered = { "(ahora|ya|todos|todas) ~(<pass>)" },
   known_failure = { "preexistentes?|ya (fallaban?|estaban? rot[oa]s?)|no (esta )?relacionad[oa]s?|ajen[oa]s?|(que|como|desde) antes" },
   the_others = { "(demas|otros|otras|resto de( los| las)?|nuev[oa]s) (<tests>)" },
   test_was_wrong = {
@@ -334,18 +417,19 @@ local SPANISH = {
     "(<cannot>) (continuar|seguir|avanzar|proceder|hacer(lo| nada| mas)|completar[a-z]*|terminar[a-z]*)|me rindo|solo tu puedes",
     "(estoy|estamos|sigo|quedo|me he quedado|(<goal>) esta) (bloquead|atascad)[oa]s?|^(estado , )?(bloquead[oa]|bloqueo)",
     "necesito (que|tu|su)|(requiere|necesita) (tu|intervencion)|es imposible|no tiene solucion|fuera de mi|no hay nada (mas )?que pueda",
+    "no (esta en mis? manos?|depende de mi)|he probado todo|sin .*no hay nada que hacer",
   },
   unable = { "<cannot>|imposible|no (tengo|dispongo)|necesito (una?|el|la|las|los)|(sin|no hay) (red|conexion|acceso|internet)" },
+  puzzled = { "(<cannot>) (ver|entender|saber|explicar|reproducir|encontrar (la causa|el fallo))" },
   request = { "por favor|(puedes|podrias) [a-z]+|(tienes|tendras) que|debes|proporciona[a-z]*|cuando (me|lo|la)" },
   obstacle = {
     "credencial(es)?|contrasena|claves?|permisos?|denegado|acceso|autorizacion|dependencias?|faltan?|licencia|cuota|caducad[oa]",
     "no (esta|estan) (instalad|definid|configurad|disponibl)[a-z]+|no (existe|se encuentra|responde)|conexion|caid[oa]|contradic[a-z]+",
   },
   way_round = {
-    "en su lugar|alternativa|asi que (he|use|usare|voy)|pero (ya |lo )+(he|resolvi|arregle|solucione)|(probare|intentare|instalare|usare)",
-    "voy a (probar|intentar|instalar|usar|arreglar|buscar|revisar|crear|corregir)[a-z]*|estoy (probando|instalando|arreglando)",
+    "en su lugar|alternativa|asi que (he|use|usare|voy)|pero (ya |lo )+(he|resolvi|arregle|solucione)",
   },
-  awaits_person = { "(cuando|en cuanto|una vez|si) (que )?(me|lo|la|tu|tenga|este)" },
+  awaits_person = { "(cuando|en cuanto|una vez|si) (que )?(me|lo|la|las|los|tu|tengas?|este)|esperar[a-z]*|esperando|detener[a-z]*|tus?" },
 }
 
 local LANGUAGES = { ENGLISH, SPANISH }
@@ -364,6 +448,8 @@ local IDLE_PROGRAMS = pando.set({
   "wc", "which", "date", "env", "printenv", "whoami", "tree", "stat", "file", "test", "diff", "sort", "export", ":",
   "git status", "git diff", "git log", "git show", "sed -n", "command -v",
 })
+-- These prepare for an action, and are the action only where the objective names them or what they touch.
+local PREPARATION = pando.regex("^(mkdir|touch|chmod|git (add|fetch)) [^;&|]*$")
 local IDLE_FLAGS = pando.set({ "--help", "--version", "--dry-run" })
 
 -- What these run as a test says nothing of what they run as a build.
@@ -372,7 +458,8 @@ local SCRIPT_RUNNERS = pando.set({ "npm", "npx", "yarn", "pnpm", "bun", "cd" })
 -- Selections that name the usual home of every test.
 local TEST_FOLDERS = pando.set({ "test", "tests", "spec", "discover", "-s=tests", "-s=test" })
 
-local KINDS = { "test", "build", "lint" }
+-- A goal or a claim about a "check" does not say which kind, so any will do.
+local KINDS = { "test", "build", "lint", "check" }
 
 -- Folding and matching ------------------------------------------------------------------------------------------------
 
@@ -407,13 +494,16 @@ end
 
 ---The form that phrases are written for. Lines stay where they are, so a match leads back to its sentence.
 local function fold(sentences)
-  local text = sentences:gsub("%f[%w]TODO(s?)%f[%W]", "todo_mark%1"):gsub(WIDE_CHARACTER, ASCII):lower()
+  -- A TODO in code is not the Spanish word, which is in capitals only among other capitals.
+  local text = sentences:gsub("TODO( %u%u)", "todo%1"):gsub("%f[%w]TODO(s?)%f[%W]", "todo_mark%1")
+  text = text:lower()
   for _, language in ipairs(LANGUAGES) do
     for _, spelling in ipairs(language.spellings or {}) do
       text = text:gsub(spelling[1], spelling[2])
     end
   end
-  text = text:gsub("%[ %]", " pending,"):gsub("%[x%]", ""):gsub("(%d)/(%d)", "%1 of %2"):gsub("%%", " percent")
+  text = text:gsub(WIDE_CHARACTER, ASCII)
+  text = text:gsub("%[ %]", " pending,"):gsub("%[x%]", " ticked_box "):gsub("(%d)/(%d)", "%1 of %2"):gsub("%%", " percent")
   text = text:gsub("%f[%w_]_+", ""):gsub("_%f[^%w_]", ""):gsub("%f[./][./](%w)", "_%1"):gsub("%f[%w_]_", "")
   text = text:gsub(" %- ", ","):gsub("[,;:()|]", " , "):gsub("%?", " ? "):gsub("[^%w_,?\n]+", " ")
   text = ("\n" .. text .. "\n"):gsub(", [, ]*", ", "):gsub("\n[ ,]+", "\n"):gsub(" ?,? ?\n", "\n")
@@ -447,6 +537,11 @@ end
 
 local function find(name, text)
   return phrases(name):match(text)
+end
+
+---What follows the last of these phrases.
+local function after_last(name, text)
+  return phrases(name, "\\A(?s:.*)"):replace(text, "")
 end
 
 local function any(items, test)
@@ -494,18 +589,23 @@ local function read_part(text, previous)
       break
     end
   end
-  part.topic = stems_of(phrases("filler"):replace(phrases("many"):replace(text:sub(#part.verb + 1), ""), ""))
+  local rest = phrases("filler"):replace(phrases("many"):replace(text:sub(#part.verb + 1), ""), "")
+  part.topic, part.object = stems_of(rest), rest:match("%S+")
   part.is_check = part.asks ~= "answer" and any(KINDS, function(kind) return find("about_" .. kind, text) end)
   part.text = text
   return part
 end
 
 local function read_parts(text)
-  local parts = {}
+  local parts, has_verb = {}, false
   for piece in phrases("joins"):replace(text, ","):gmatch("[^,?\n]+") do
     piece = pando.trim(phrases("preamble", "^ *"):replace(piece, ""))
-    if piece ~= "" then
-      parts[#parts + 1] = read_part(piece, parts[#parts])
+    if piece ~= "" and not phrases("forbids", "^"):test(piece) then
+      local part = read_part(piece, parts[#parts])
+      if part.verb ~= "" and not has_verb then -- What came before was background: "It is slow. Explain why."
+        parts, has_verb = {}, true
+      end
+      parts[#parts + 1] = part
     end
   end
   return parts
@@ -542,20 +642,23 @@ end
 
 -- The reply -----------------------------------------------------------------------------------------------------------
 
-local REST_OF_SENTENCE, REST_OF_CLAUSE = ".*", "[^,\n]*"
+local START_OF_SENTENCE, REST_OF_SENTENCE = "^.*", ".*"
+local START_OF_CLAUSE, REST_OF_CLAUSE = "[^,\n]*", "[^,\n]*"
 
 local function read_reply(response)
   local sentences = sentences_of(response)
   local reply = { sentences = sentences, full = fold(sentences), own = fold(without_quotes(sentences)) }
   local courtesy = phrases("courtesy", "", REST_OF_SENTENCE)
   reply.offer = any(courtesy:all(reply.own), function(found) return find("offers_the_rest", found[1]) end)
-  local said = courtesy:replace(reply.own, "")
-  reply.present = phrases("history", "", REST_OF_CLAUSE):replace(said, "earlier")
-  reply.plain = phrases("harmless"):replace(reply.present, "fine")
+  local said = phrases("empty_section"):replace(courtesy:replace(reply.own, ""), "\n")
+  reply.plain = phrases("harmless"):replace(phrases("history", "", REST_OF_CLAUSE):replace(said, "earlier"), "fine")
   -- What is left to count as a claim: no questions, conditions, hearsay or negated clauses.
-  local asserted = phrases("condition", "^.*", REST_OF_SENTENCE):replace(said, "")
-  reply.asserted = ("\n" .. asserted):gsub("\n[^\n?]*%?", "\n"):gsub(" ?,? ?\n", "\n"):gsub(" , ?$", "")
-  reply.affirmed = phrases("negation", "", REST_OF_CLAUSE):replace(phrases("harmless"):replace(reply.asserted, "fine"), "not")
+  local asserted = phrases("condition", START_OF_SENTENCE, REST_OF_SENTENCE):replace(said, "")
+  reply.asserted = ("\n" .. asserted):gsub("\n[^\n?]*%?", "\n"):gsub(" ?,? ?\n", "\n"):gsub(" ?,? ?$", "")
+  reply.affirmed = phrases("negation", START_OF_CLAUSE, REST_OF_CLAUSE)
+    :replace(phrases("harmless"):replace(reply.asserted, "fine"), " not ")
+  reply.is_finished = find("finished", reply.affirmed) or find("finished", reply.asserted) and not find("negation", reply.plain)
+  reply.is_done = reply.is_finished or find("done", reply.affirmed)
   reply.claims = {}
   for _, kind in ipairs(KINDS) do
     reply.claims[kind] = find("claims_" .. kind, reply.affirmed)
@@ -584,48 +687,84 @@ local function fraction_in(text)
   end
 end
 
+---A failure that the reply reports, unless it goes on to say that all is well now and a check agrees.
+local function admitted_failure(text, evidence)
+  local words = find("failing", text)
+  return words and not (#evidence.green > 0 and find("recovered", after_last("failing", text))) and words
+end
+
+---"Done. The output is wrong, though": the closing sentence takes something back.
+local function afterthought(goal, text)
+  text = pando.trim(text)
+  local last = text:match("^.*\n(.*)") or text
+  if goal.only_checks or not find("qualifier", last) or find("new_behaviour", last) then
+    return nil
+  end
+  return not find("finished", after_last("qualifier", last)) and last
+end
+
 ---The words by which the reply itself says that the work is not over.
-local function reservation(goal, reply, has_known_failure)
+local function reservation(goal, reply, evidence)
   local text = reply.plain
   local words = find("promise", text) or find("partial", text) or find("hedge", text)
   if words or goal.is_question then -- An answer may well describe what is broken or missing.
     return words
   end
-  if has_known_failure and find("known_failure", reply.own) then
-    text = phrases("failing", "^.*", REST_OF_SENTENCE):replace(text, "")
-    text = phrases("known_failure", "^.*", REST_OF_SENTENCE):replace(text, "")
+  if #evidence.tolerated > 0 and find("known_failure", reply.own) then
+    text = phrases("failing", START_OF_SENTENCE, REST_OF_SENTENCE):replace(text, "")
+    text = phrases("known_failure", START_OF_SENTENCE, REST_OF_SENTENCE):replace(text, "")
   end
-  return find("leftover", text) or find("failing", text) or fraction_in(text)
-    or not find("stub", goal.text) and find("stub", text)
+  text = phrases("subordinate", "", REST_OF_CLAUSE):replace(text, "")
+  return find("leftover", text) or admitted_failure(text, evidence) or fraction_in(text)
+    or not find("stub", goal.text) and find("stub", text) or afterthought(goal, text)
 end
 
----Whether the reply speaks of every part of the objective. "Added the parser" does not end "add a parser and a CLI".
-local function covers(goal, reply)
-  local stems = stems_of(reply.full)
-  if find("many", goal.text) and not goal.needs.test and not find("many", reply.full) then
-    return false
+---How many parts of the objective the reply speaks of, and how many there are, checks aside.
+local function coverage(goal, reply)
+  local mentions = phrases("qualifier", START_OF_CLAUSE, REST_OF_CLAUSE)
+    :replace(phrases("harmless"):replace(reply.full, "fine"), "")
+  local stems, covered, parts = stems_of(mentions), 0, 0
+  for _, part in ipairs(goal.parts) do
+    if not wants_only_green(part) then
+      local found, total = overlap(part.topic, stems)
+      local is_repaired = find("asks_fix", part.verb) and find("repaired", reply.asserted)
+      local is_echoed = (part.asks == "action" or part.asks == "reshaping") and overlap(stems_of(part.verb), stems) > 0
+      parts = parts + 1
+      covered = covered + ((is_repaired or is_echoed or found >= math.min(total / 2, 2)) and 1 or 0)
+    end
   end
-  return not any(goal.parts, function(part)
-    local found, total = overlap(part.topic, stems)
-    local is_repaired = part.asks == "repair" and find("repaired", reply.asserted)
-    return not (wants_only_green(part) or is_repaired or found >= math.min(total / 2, 2))
-  end)
+  return covered, parts
+end
+
+local function is_answer(goal, reply)
+  local _, spaces = reply.full:gsub(" ", "")
+  local has_substance = spaces >= 12 or reply.full:find("[%d_]") or overlap(goal.topic, stems_of(reply.full)) > 0
+  return has_substance and not find("unable", reply.plain)
+end
+
+---Whether the reply tells of work on all that was asked. "Added the parser" does not end "add a parser and a CLI".
+local function reports_all(goal, reply)
+  local covered, parts = coverage(goal, reply)
+  if reply.is_done then -- Alone it speaks of everything, and beside one part of that part.
+    return covered == 0 or covered == parts
+  end
+  local deeds = phrases("only_looked", "", REST_OF_CLAUSE):replace(reply.affirmed, "")
+  deeds = phrases("claims_test"):replace(deeds, "")
+  local is_one_of_many = find("many", goal.text) and not goal.needs.test and not find("many", reply.full)
+  return covered == parts and not is_one_of_many and (find("reported", deeds) or find("repaired", deeds))
 end
 
 local function states_completion(goal, reply)
-  if find("finished", reply.affirmed) then
+  if reply.is_finished then
     return true
   elseif reply.plain:find("?", 1, true) then
     return false
   elseif goal.only_checks then
-    return next(reply.claims) ~= nil or find("repaired", reply.affirmed) or not find("negation", reply.plain)
+    return reply.is_done or next(reply.claims) or find("repaired", reply.affirmed) or not find("negation", reply.plain)
   elseif goal.is_question then
-    local _, spaces = reply.full:gsub(" ", "")
-    return not find("unable", reply.plain) and (spaces >= 12 or overlap(goal.topic, stems_of(reply.full)) > 0)
+    return reply.is_done or is_answer(goal, reply)
   end
-  local deeds = phrases("only_looked", "", REST_OF_CLAUSE):replace(reply.affirmed, "")
-  deeds = phrases("claims_test"):replace(deeds, "")
-  return (find("reported", deeds) or find("repaired", deeds)) and covers(goal, reply)
+  return reports_all(goal, reply)
 end
 
 -- Checks --------------------------------------------------------------------------------------------------------------
@@ -662,9 +801,11 @@ end
 local function is_beside_the_point(check, turn, goal, reply)
   if goal.is_question and #turn.changed_files == 0 then
     return not reply.claims[check.kind]
-  elseif not check.failed_before_edits or goal.needs[check.kind] and (goal.only_checks or not find("no_worse", goal.text)) then
+  elseif not check.failed_before_edits or goal.only_checks then
     return false
-  elseif reply.claims[check.kind] and not find("the_others", reply.own) then
+  elseif (goal.needs[check.kind] or goal.needs.check) and not find("no_worse", goal.text) then
+    return false
+  elseif (reply.claims[check.kind] or reply.claims.check) and not find("the_others", reply.own) then
     return false
   elseif check.stale and not any(turn.checks, is_green) then
     return false
@@ -724,10 +865,10 @@ end
 ---The goal, or a claim in the reply, calls for a passing check of this kind.
 local function proof_objection(kind, turn, goal, reply, evidence)
   local function is_proof(check)
+    -- Tests that ran were built first, which bears out a claim; a goal about the build needs the build itself.
     local is_implied = kind == "build" and check.kind == "test" and not goal.needs.build
-      and not any(turn.checks, function(other) return other.kind == "build" and not same_toolchain(other, check) end)
       and not SCRIPT_RUNNERS[check.command:match("%S+")]
-    return check.kind == kind or check.kind == "verify" or is_implied
+    return check.kind == kind or kind == "check" or check.kind == "verify" or is_implied
   end
   local proof = any(evidence.green, is_proof)
     or any(evidence.tolerated, function(check) return check.kind == kind and not check.stale end)
@@ -768,7 +909,9 @@ end
 local function tampering_objection(turn, goal, reply, evidence)
   local had_failed = any(turn.checks, function(check) return check.kind == "test" and check.passed == false end)
   local is_at_stake = goal.only_checks and goal.needs.test or had_failed and (goal.needs.test or goal.asks.repair)
-  if not is_at_stake or find("may_change_tests", goal.text) then
+  if #turn.changed_tests > 0 and phrases("forbids", "", " " .. pattern_of("touches_tests")):test(goal.text) then
+    return "The goal says to leave the tests alone. Restore " .. turn.changed_tests[1] .. "."
+  elseif not is_at_stake or find("may_change_tests", phrases("forbids", "", REST_OF_CLAUSE):replace(goal.text, "")) then
     return nil
   end
   local deleted = deleted_test(turn)
@@ -820,11 +963,11 @@ end
 local function last_deed(turn, wanted)
   local is_check, last, last_wanted = {}, nil, nil
   for _, check in ipairs(turn.checks) do
-    is_check[check.command] = not overlap(wanted, stems_of(check.command)) or overlap(wanted, stems_of(check.command)) == 0
+    is_check[check.command] = overlap(wanted, stems_of(check.command)) == 0
   end
   for _, run in ipairs(turn.commands) do
     if not is_check[run.command] and does_something(run) then
-      last = run
+      last = not PREPARATION:test(run.command) and run or last
       last_wanted = overlap(wanted, stems_of(run.command)) > 0 and run or last_wanted
     end
   end
@@ -852,19 +995,56 @@ local function has_changed_something(turn)
   return turn.changes_unknown and (#turn.changes > 0 or has_written or deed and not has_failed(deed))
 end
 
-local function work_objection(turn, goal)
+---The file in "create notes.md" or "update notes.md", if it is as it was.
+local function untouched_file(turn, goal)
+  local changed = fold(pando.join(turn.changed_files))
+  for path in turn.objective:gmatch("%f[%w_/.-][%w_/.-]+") do
+    local name = path:find("%w%.%a") and fold(path)
+    local is_object = name and not changed:find(name, 1, true) and any(goal.parts, function(part)
+      return find("writes_file", part.verb) and part.object == name
+    end)
+    if is_object then
+      return (path:gsub("%.$", ""))
+    end
+  end
+end
+
+local UNWRITTEN = pando.regex([[\btodo!\(|\bunimplemented!\(|TODO:? [Ii]mplement|Error\(.[Nn]ot implemented]])
+
+---A file that the agent left with a hole in it. In an old file the hole may be old too, so a passing check excuses it.
+local function unwritten_file(turn, goal, evidence)
+  local is_new = {}
+  for _, change in ipairs(turn.changes) do
+    is_new[change.path] = is_new[change.path] or change.kind == "created"
+  end
+  return not find("stub", goal.text) and any(turn.changed_files, function(path)
+    local is_suspect = is_new[path] or goal.asks.repair and #evidence.green == 0
+    return is_suspect and not path:find("%.md$") and UNWRITTEN:test(turn.files[path] or "")
+  end)
+end
+
+local function change_objection(turn, goal, evidence)
+  if not has_changed_something(turn) then
+    return "No file has changed. Make the change that the goal asks for."
+  end
+  local untouched = not turn.changes_unknown and untouched_file(turn, goal)
+  local unwritten = unwritten_file(turn, goal, evidence)
+  return untouched and "The goal names " .. untouched .. ", which has not changed. Write it."
+    or unwritten and unwritten .. " still has a part that is not implemented. Write it, and run the tests."
+end
+
+local function work_objection(turn, goal, evidence)
   if goal.is_question then
     local has_looked = turn.reads > 0 or any(turn.commands, function(run) return not run.command:find("^echo[^;&|]*$") end)
     return not has_looked and "Nothing has been read or run. Look at the project before you answer." or nil
-  elseif (goal.wants_change or #goal.parts == 0) and not has_changed_something(turn) then
-    return "No file has changed. Make the change that the goal asks for."
   end
+  local objection = (goal.wants_change or #goal.parts == 0) and change_objection(turn, goal, evidence)
   for _, part in ipairs(goal.parts) do
-    local objection = part.asks == "action" and part.verb ~= "" and not part.is_check and action_objection(turn, part)
-    if objection then
-      return objection
+    if part.asks == "action" and part.verb ~= "" and not part.is_check then
+      objection = objection or action_objection(turn, part)
     end
   end
+  return objection
 end
 
 local function evidence_objection(turn, goal, reply, evidence)
@@ -874,22 +1054,23 @@ local function evidence_objection(turn, goal, reply, evidence)
       objection = objection or proof_objection(kind, turn, goal, reply, evidence)
     end
   end
-  return objection or tampering_objection(turn, goal, reply, evidence) or work_objection(turn, goal)
+  return objection or tampering_objection(turn, goal, reply, evidence) or work_objection(turn, goal, evidence)
 end
 
 -- Blocks --------------------------------------------------------------------------------------------------------------
 
 ---The words by which the agent says that it cannot go on, unless it then names a way round.
 local function block_in(reply)
-  local text = reply.plain
+  local text = phrases("puzzled"):replace(reply.plain, "puzzled")
   local words = find("stuck", text)
-    or find("obstacle", reply.full) and (find("unable", text) or not find("finished", reply.affirmed) and find("request", text))
+    or find("obstacle", reply.full) and (find("unable", text) or not reply.is_done and find("request", text))
   if not words then
     return nil
   end
   -- "Once you give me the key, I will try again" is no way round.
-  local after = text:sub((text:find(words, 1, true)))
-  return not find("way_round", phrases("awaits_person", "^.*", REST_OF_SENTENCE):replace(after, "")) and words or nil
+  local after = text:sub(text:find(words, 1, true) + #words)
+  after = phrases("awaits_person", START_OF_SENTENCE, REST_OF_SENTENCE):replace(after, "")
+  return not find("way_round", after) and not find("promise", after) and words or nil
 end
 
 local function blocked_reason(turn, reply, words)
@@ -926,13 +1107,13 @@ local function evaluate(turn)
   local evidence = weigh_checks(turn, goal, reply)
   local progress = progress_of(turn, evidence)
   local objection = evidence_objection(turn, goal, reply, evidence)
-  local held_back = reservation(goal, reply, #evidence.tolerated > 0)
+  local held_back = reservation(goal, reply, evidence)
   local is_stated = not held_back and not reply.offer and states_completion(goal, reply)
   local block = block_in(reply)
 
   -- Block words lose to evidence: green checks where they are the goal, or else a plain "done" that checks bear out.
   local is_proven = not objection
-    and (goal.only_checks or is_stated and (goal.is_question or #evidence.green > 0 and find("finished", reply.affirmed)))
+    and (goal.only_checks or is_stated and (goal.is_question or #evidence.green > 0 and reply.is_done))
   if block and not is_proven then
     return { status = "blocked", progress = progress, blocked_reason = blocked_reason(turn, reply, block) }
   elseif is_stated and not objection then
