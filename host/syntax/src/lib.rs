@@ -2,6 +2,8 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod language;
+mod outline;
 mod shell;
 
 use std::path::Path;
@@ -16,11 +18,18 @@ impl Syntax for TreeSitter {
         shell::parse(line)
     }
 
-    fn language(&self, _path: &Path, _text: &str) -> Option<&'static str> {
-        None
+    fn language(&self, path: &Path, text: &str) -> Option<&'static str> {
+        language::detect(path, text).map(|language| language.name)
     }
 
-    fn outline(&self, _path: &Path, _text: &str) -> Option<Vec<Symbol>> {
-        None
+    fn outline(&self, path: &Path, text: &str) -> Option<Vec<Symbol>> {
+        outline::of(language::detect(path, text)?, text)
     }
+}
+
+/// Property tests try the same cases on every run.
+#[cfg(test)]
+fn seeded() -> proptest::test_runner::Config {
+    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
+    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }
