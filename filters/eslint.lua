@@ -48,7 +48,7 @@ return {
     end
     return diagnostics.check(run, {
       kind = "lint",
-      failure = [[^✖ .*\([1-9]|^ +[0-9]+:[0-9]+ +error  |^ESLint found too many warnings|^Oops! Something went wrong]],
+      failure = [[^✖ .*\([1-9]|^ +[0-9]+:[0-9]+ +error  |^ESLint found too many warnings|^Oops! ]],
       success = not run.command:find("--max-warnings", 1, true) and [[^✖ .*\(0 errors]] or nil,
       summary = "^✖ [0-9]+ problem",
       flags = FLAGS,

@@ -3,7 +3,8 @@ local pando = require("pando")
 
 -- Matched against the whole text, so that blank lines go with the noise above them.
 local NOISE = pando.regex("(?m)^(?:" .. table.concat({
-  [[Welcome to Gradle .*|Here are the highlights of this release:(?:\n - .*)*|For more details see \S+release-notes\.html]],
+  [[Welcome to Gradle .*|Here are the highlights of this release:(?:\n - .*)*]],
+  [[For more details see \S+release-notes\.html]],
   [[To honour the JVM settings .*|Daemon will be stopped .*|Starting a Gradle Daemon.*]],
   [[Consider enabling configuration cache .*|\[Incubating\] Problems report is available .*]],
   [[> Task \S+|\S.* > .* PASSED|[0-9]+ actionable tasks?: .*]],

@@ -42,8 +42,7 @@ end
 
 local function read_tests(output)
   local counts, summary, failures = tests.counts(""), nil, {}
-  local totals =
-    [[(?m)^(?:\[[A-Z]+\] )?Tests run: [0-9]+, Failures: [0-9]+, Errors: [0-9]+, Skipped: [0-9]+(?:, Flakes.*)?$]]
+  local totals = [[(?m)^(?:\[[A-Z]+\] )?Tests run: [0-9]+(?:, (?:Failures|Errors|Skipped|Flakes): [0-9]+)+$]]
   for _, line in ipairs(pando.regex(totals):all(output)) do
     counts, summary = tests.counts(line[1], counts), line[1]
   end
@@ -66,10 +65,9 @@ local function check(run)
   end
   local testing = has("test|verify|integration-test|surefire:test")
     and not has([[-D(?:skipTests|maven\.test\.skip)(?:=true)?]])
+  local builds = has("test|verify|[a-z]+[:-]test|(?:test-)?compile|package|install")
   local linting = has("[a-z]+:check")
-  if
-    run.argv[1]:find("^mvn") and not (linting or has("test|verify|[a-z]+[:-]test|(?:test-)?compile|package|install"))
-  then
+  if run.argv[1]:find("^mvn") and not (linting or builds) then
     return nil
   end
   local report = diagnostics.check(run, {

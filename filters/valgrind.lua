@@ -6,7 +6,8 @@ local NOISE = pando.regex({
   [[^(?:Memcheck, a memory error detector|Copyright \(C\) |Using Valgrind-|Command: |HEAP SUMMARY:|LEAK SUMMARY:)]],
   [[^For lists of detected and suppressed errors]],
   [[^ +(?:indirectly lost|possibly lost|still reachable|suppressed): 0 bytes in 0 blocks$]],
-  [[^ (?:If you believe this happened as|overflow in your program's main|possible\), you can try to|main thread stack using)]],
+  [[^ (?:If you believe this happened as|overflow in your program's main)]],
+  [[^ (?:possible\), you can try to|main thread stack using)]],
 })
 local FRAME = pando.regex([[^ +(at|by) 0x[0-9A-F]+: (.*?)(?: \(in \S*/vgpreload_\S+\)| \(vg_replace_\S+\))?$]])
 -- Where the heap happens to lie says nothing, but an address near 0 does.
