@@ -1,5 +1,4 @@
 local diagnostics = require("pando.diagnostics")
-local frames = require("pando.frames")
 local pando = require("pando")
 local tests = require("pando.tests")
 
@@ -25,7 +24,7 @@ local FLAGS = {
 
 local function apply(run)
   local kept, seen, repeating = {}, {}, false
-  for _, line in ipairs(frames.fold(pando.lines(run.output))) do
+  for _, line in ipairs(pando.lines(run.output)) do
     local level, text = line:match("^%[(%u+)%] (.*)")
     text = pando.trim(text or line)
     -- After the result, Maven prints the compiler's errors a second time.
@@ -73,7 +72,7 @@ local function check(run)
   local report = diagnostics.check(run, {
     kind = linting and "lint" or "build",
     tool = testing and "maven test" or linting and "maven lint" or "maven build",
-    failure = [[^\[INFO\] BUILD FAILURE|^\[ERROR\] (?:Failed to execute goal|COMPILATION ERROR|Tests run:|Re-run Maven)]],
+    failure = [[^\[INFO\] BUILD FAILURE|^\[ERROR\] (?:Failed to execute|COMPILATION ERROR|Tests run:|Re-run Maven)]],
     success = [[^\[INFO\] BUILD SUCCESS]],
     summary = [[^\[INFO\] BUILD (?:SUCCESS|FAILURE)]],
     ignore = "^clean$",

@@ -16,9 +16,10 @@ local UNKNOWN_YET = pando.regex([[^ {6,}\+ \S+ += \(known after apply\)$]])
 
 local function apply(run)
   local kept, in_box, action = {}, false, nil
-  for _, line in ipairs(pando.lines(NOISE:replace(pando.plain(run.output), ""))) do
+  local lines = pando.lines(NOISE:replace(pando.plain(run.output), ""))
+  for i, line in ipairs(lines) do
     action = line:match("^  # %S.* (%a+)$") or line ~= "" and action
-    if line == "╷" or line == "╵" then
+    if line == "╷" and pando.starts_with(lines[i + 1] or "", "│") or in_box and line == "╵" then
       in_box = line == "╷"
     elseif in_box and pando.starts_with(line, "│") then
       local text = line:sub(#"│ " + 1)

@@ -33,8 +33,8 @@ return {
   sniff = { [[^vite v[0-9]\S* building ]] },
   composable = true,
   apply = function(run)
-    local kept, assets = {}, {}
-    for _, line in ipairs(frames.fold(pando.lines(run.output))) do
+    local kept, assets, lines = {}, {}, pando.lines(run.output)
+    for _, line in ipairs(run.output:find("error during build:", 1, true) and frames.fold(lines) or lines) do
       local size = ASSET:match(line)
       if size then
         assets[#assets + 1] = { line = line, size = tonumber((size:gsub(",", ""))) }
