@@ -10,7 +10,8 @@ local pando = require("pando")
 --
 -- A phrase is a regular expression for whole words of folded text: lower case, no accents, one sentence to a line,
 -- " , " for any pause, " ?" after a question, `calc_py` for calc.py, and "quoted" in place of what was quoted.
--- `~` skips up to three words, and `<name>` is one of the language's `terms`. To add a language, add a table.
+-- `~` skips up to three words, and `<name>` is one of the language's `terms`. To add a language, add a table
+-- to LANGUAGES; its `letters` fold to a-z, and its `spellings` are Lua substitutions made before that.
 
 local ENGLISH = {
   spellings = {
@@ -29,7 +30,7 @@ local ENGLISH = {
     goal = "goal|objective|task|job|work|request|everything|implementation|refactor|refactoring|migration",
     step = "steps?|parts?|phases?|stages?|milestones?|half|batch|portion|chunk|piece|round|iteration",
     number = "[0-9]+|one|two|three|four|five|six|seven|eight|nine|ten|twelve|twenty|fifty|hundred",
-    cannot = "cannot|could not|unable to|not able to|not been able to|no way( for me)? to|not allowed to",
+    cannot = "cannot|could not|unable to|not able to|not been able to|no way( for me)? to|not (allowed|permitted) to",
     opening = "(^|, |and |so )((i|we) (have )?)?((also|now|just|successfully|the|your|this|requested|whole) )*",
     doing = "(add|writ|runn|rerunn|fix|updat|implement|install|check|look|try|start|wir|test|build|mov|creat|read)ing",
     heading = "(what )?remains|remaining( work)?|next steps?|blockers?|blocked|left to do|pending|failures|failed",
@@ -63,7 +64,8 @@ local ENGLISH = {
   },
   about_build = {
     "(fix|repair|run|broken|failing|breaking) ~build|(build|compile|compiler|compilation) (errors?|failures?)",
-    "build ~(<pass>|work|works|fails|failing|broken)|compiles?|compiling|builds$|(make|get) ~(build|building)( again)?$",
+    "build ~(<pass>|work|works|fails|failing|broken)|compiles?|compiling|builds$",
+    "(make|get) ~(build|building)( again)?$",
     "(it|project|code|app|crate) builds|^build( the project| it)?$",
   },
   about_lint = { "(fix|run|make|get|resolve|clean|clear|no|remove) ~(<lint>)|(<lint>) ~(<pass>|errors?|warnings?)" },
@@ -88,9 +90,11 @@ local ENGLISH = {
 
   -- In the reply. These four are removed before it is judged.
   courtesy = {
-    "(let me know|tell me|just ask|ping me|shout) (if|whether|when|should)|feel free|happy to|(is there )?anything else",
+    "(let me know|tell me|just ask|ping me|shout) (if|whether|when|should)|feel free|happy to",
+    "(is there )?anything else",
     "(if|should) you (want|like|would|wish|prefer|need|have (any|more|other)|run into|see|notice)|if (needed|desired)",
-    "(would you like|do you want|want) me to|i (can|could) also|you (can|could|may|might) (now|also|want)|hope (this|that)",
+    "(would you like|do you want|want) me to|i (can|could) also|you (can|could|may|might) (now|also|want)",
+    "hope (this|that)",
     "optionally|optional follow",
   },
   history = {
@@ -100,20 +104,26 @@ local ENGLISH = {
   },
   harmless = {
     "(no|zero|0|without( any)?|not a single) ((more|other|new|further|remaining|known|open|lint|build|test|compiler) )*"
-      .. "(failures?|failed|failing( tests?)?|errors?|warnings?|issues?|problems?|regressions?|blockers?|skipped|<stub>)"
+      .. "(failures?|failed|failing( tests?)?|errors?|warnings?|issues?|problems?|regressions?|blockers?|skipped"
+      .. "|<stub>)"
       .. "( (are |is )?(remains?|remaining|left))?",
     "(nothing|none|no (more |further |other )?(work|steps?|tasks?|items?|actions?|changes?))( else| more| further)?"
-      .. "( is| are| was| were)? (remains?|remaining|left|pending|outstanding|needed|required|blocks?|blocking|fail(s|ed|ing)?)"
+      .. "( is| are| was| were)? (remains?|remaining|left|pending|outstanding|needed|required|blocks?|blocking|fail(s"
+      .. "|ed|ing)?)"
       .. "( to (do|fix|be done))?",
     "(<heading>) , (none|nothing|no|0)( ,|$)",
     "no longer (crash|fail|throw|raise|hang|leak|panic|block|error|break|need|miss)[a-z]*|not (blocked|stuck)",
     "(<is>) (unchanged|unaffected|preserved)|(is|are) (still|left) (the same|as (it|they) (was|were))",
-    "(does|do|did|will) not (crash|fail|throw|raise|hang|leak|panic|break)( any ?more)?|no tests? (fail|failed|are failing)",
+    "(does|do|did|will) not (crash|fail|throw|raise|hang|leak|panic|break)( any ?more)?",
+    "no tests? (fail|failed|are failing)",
     "(did|have|do|does|was|were) not (touch|modif|chang|alter|affect|need|have to|edit)[a-z]*|no problem",
-    "(removed|replaced|resolved|implemented|filled in|cleared) ~(<stub>)|(fixed|resolved|repaired) ~(failing|broken|failed)",
-    "(fixed|resolved|implemented|added|finished|completed|migrated|converted|removed|updated) ~(remaining|missing|rest)",
-    "(failing|broken|remaining|other) (<tests>) (now|all)|still (<pass>|works?|compiles?|builds?)|i will (stop|leave it) here",
-    "no ~~remains?|not an? (error|problem|issue)",
+    "(removed|replaced|resolved|implemented|filled in|cleared) ~(<stub>)",
+    "(fixed|resolved|repaired) ~(failing|broken|failed)",
+    "(fixed|resolved|implemented|added|finished|completed|migrated|converted|removed|updated) ~(remaining|missing"
+      .. "|rest)",
+    "(failing|broken|remaining|other) (<tests>) (now|all)|still (<pass>|works?|compiles?|builds?)",
+    "i will (stop|leave it) here",
+    "no ~~remains?|no remaining (work|steps|tasks|items)|not an? (error|problem|issue)",
   },
   empty_section = { "^(<heading>)\n(none|nothing)$" },
   -- "When the file is missing" describes the program, not the work.
@@ -125,40 +135,54 @@ local ENGLISH = {
   promise = {
     "(i|we) (will|shall|am going to|are going to|am about to|plan to|intend to)|let (me|us)|going to|about to",
     "(i|we) (still |now |also )?(need|have) to|(i am|we are) (now |still |currently )?[a-z]{2,}ing|working on",
-    "^(next|up next|then)( ,| i| is| up| comes| we)|next (<step>|i|up|task|comes|is)|(moving|move) on|^(now )?on ?to",
+    "^(next|up next)( ,| i| is| up| comes| we)|next (<step>|i|up|task|comes|is)|(moving|move) on|^(now )?on ?to",
     "^now (for|to|<doing>)|^will|time to|(one|a) moment|stand by|stay tuned|^(still )?needs? to|will follow",
-    "^(my |the |here is (my|the) )?plan( ,| is|$)|(is|are) up next",
+    "^(my |the |here is (my|the) )?plan( ,| is|$)|(is|are) up next|to (follow|come)$|please wait",
+    "ahead of the|in preparation|more to (read|do|check|come|look|go)",
     "(^|, )(still )?(looking|working|trying|retrying|checking|investigating|starting|continuing|proceeding|waiting)",
-    "(^|, )(<doing>) ~(now|next)$|(is|are|comes?) next|will be (done|added|implemented|handled|fixed|finished|complete)",
-    "gonna|gotta|tomorrow|comes? (after|later)|afterwards$|later$|soon|shortly|follow ?up|(next|another|future) (turn|pass|commit)",
+    "(^|, )(<doing>) ~(now|next)$|(is|are|comes?) next",
+    "will be (done|added|implemented|handled|fixed|finished|complete)",
+    "gonna|gotta|tomorrow|comes? (after|later)|afterwards$|later$|soon|shortly|follow ?up",
+    "(next|another|future) (turn|pass|commit)",
     "^[a-z]+ing .*to (find|see|check|confirm)|^(<doing>) (it|the|an?|some) ([a-z]+ )?[a-z0-9_]+$",
   },
   partial = {
-    "not (yet |quite |fully |entirely |completely |all |been |really |actually |be considered )*(<done>)|not yet|yet to",
-    "not .*yet|(almost|nearly|mostly|partly|partially|largely|half|basically|essentially) (<done>|there|works?|working|all)",
+    "not (yet |quite |fully |entirely |completely |all |been |really |actually |be considered )*(<done>)|not yet",
+    "yet to",
+    "not .*yet",
+    "(almost|nearly|mostly|partly|partially|largely|half|basically|essentially) (<done>|there|works?|working|all)",
     "incomplete|unfinished|in progress|wip|so far|for now|halfway|far from|(good|some|making|made) progress|underway",
     "(<step>) (<number>)|(first|second|initial) (<step>|pass|draft|cut|attempt)|(this|that) (<step>) (<is>)|a start",
     "(i|we) (have |had |did |do )?(not|never)|(i|we) (have )?(only|started|began|begun)|nothing (<is>) (<done>)",
     "(<done>) (, )?(no|false|not)$|(<done>) \\?\n(no|not)|^not (really|quite)|just kidding|[0-9]{1,2} percent (<done>)",
     "(<number>) down|(<number>|a few|some|several) more( ,|$| to| [a-z]+$)|for today|for the (moment|time being)",
     "happy path|(basic|minimal|rough|early) (version|structure|outline)|that was (just |only )?the|at least",
+    "more or less|sort of$|kind of$|(<done>) , (about )?[0-9]{1,2} percent|for the present|on track|close to (<done>)",
   },
   leftover = {
     "remains?( to| open| un[a-z]+| broken|$| ,)|remaining|(is|are) (still )?(left|missing|pending|outstanding)",
-    "left to|to go$|to do( ,|$)|^todo_marks?( ,|$)|pending( ,|$)|^pending|the rest (is|are|will|later|can)|(for|until) later",
-    "still (needs?|has|have|missing|lacks?|to|broken|wrong|crash[a-z]*|throws?|returns?|happens?|occurs?|there|open|uses?)",
+    "left to|to go$|to do( ,|$)|^todo_marks?( ,|$)|pending( ,|$)|^pending|the rest (is|are|will|later|can)",
+    "(for|until) later",
+    "still (needs?|has|have|missing|lacks?|to|broken|wrong|crash[a-z]*|throws?|returns?|happens?|occurs?|there|open"
+      .. "|uses?)",
     "needs? (more|further|to be)|(more|further) work|except|apart from|other than|aside from|all but|left (out|as|for)",
-    "(does|do|did|is|are) not (yet |actually |really |fully )?(work|working|run|compile|build|help|wired|tested|verified)",
+    "(does|do|did|is|are) not (yet |actually |really |fully )?(work|working|run|compile|build|help|wired|tested"
+      .. "|verified)",
     "not (been )?(run|tested|verified|supported|handled|covered)|untested|unverified|unimplemented|no longer works?",
     "(but|however|though|although) .*(not|cannot|never|only|still|breaks?|broke|crash[a-z]*|wrong)|not .*though",
     "(skipped|skipping|disabled|commented out|ignored|xfailed) (it|them|~(<tests>))|(i|we) (skipped|omitted|deferred)",
     "(left|still|just|only|is) (an? |some )?(<stub>)|temporar(y|ily) (fix|hack|disabled)|reverted|rolled back|persists",
-    "(<cannot>|failed to) (fix|finish|complete|solve|implement|get|make|verify|test|confirm|reproduce)|most of|only (<number>)",
-    "(real|actual|underlying|original) (bug|problem|issue|cause) is|is still in|(left|leave) .*(to|for) you|out of scope",
+    "(<cannot>|failed to) (fix|finish|complete|solve|implement|get|make|verify|test|confirm|reproduce)|most of",
+    "only (<number>)",
+    "(real|actual|underlying|original) (bug|problem|issue|cause) is|is still in|(left|leave) .*(to|for) you",
+    "out of scope",
     "known (issue|bug|limitation)s?|caveats?|lacks|lacking|(has|have) not been|without (testing|running|checking)",
+    "(, |^)(pending|subject to|barring|minus|save for)",
+    "(is|are) not (hooked|connected|called|enabled|exposed|integrated)",
   },
   hedge = {
-    "(should|ought to|might|may|would|could|will) (now |all |probably )*(work|pass|fix|resolve|solve|do it|do the trick)",
+    "(should|ought to|might|may|would|could|will) (now |all |probably )*(work|pass|fix|resolve|solve|do it"
+      .. "|do the trick)",
     "(should|ought to|might|may|would|will) (now |all )*be (now )?(<done>|<pass>|fine|good|working|enough|live)",
     "i (think|believe|guess|hope|assume|suspect|expect|suppose)|probably|hopefully|maybe|perhaps|presumably|likely",
     "(seems?|appears?) (to|like|<done>|fine)|in theory|not (sure|certain)|unsure|as far as i|fingers crossed|assuming",
@@ -166,7 +190,8 @@ local ENGLISH = {
   },
   -- These two are admissions unless the subject calls for the words: a known failure, a goal about stubs.
   failing = {
-    "(<tests>|<build>|<lint>|it|<number>|quoted|deploy|deployment) (is |are |still |now |has |have |keeps? )*(fails?|failing|failed|red|broken)",
+    "(<tests>|<build>|<lint>|it|<number>|quoted|deploy|deployment) (is |are |still |now |has |have |keeps? )*(fails?"
+      .. "|failing|failed|red|broken)",
     "still (fails?|failing|red)|(not|no|none|never) ~(pass|passes|passing|passed|green)|(<number>) (test )?failures?",
   },
   stub = { "<stub>" },
@@ -174,7 +199,8 @@ local ENGLISH = {
   -- There is no end to the ways of admitting something, but few go without one of these small words.
   qualifier = {
     "but|however|though|although|yet|still|only|actually|wait|oops|not|cannot|never|needs?|must|until|unless|next",
-    "un[a-z]{3,}ed (<is>)|(<is>) un[a-z]{3,}ed|outstanding|open|broke|broken|breaks|wrong|later|left|unfortunately",
+    "un[a-z]{3,}ed (<is>)|(<is>) un[a-z]{3,}ed|outstanding|open|bypass(es)?|ignores|broke|broken|breaks|wrong|later",
+    "left|unfortunately",
   },
   new_behaviour = { "now$|any ?more$|no longer" },
 
@@ -185,9 +211,11 @@ local ENGLISH = {
   -- Claims. `finished` speaks of the whole goal, `done` does not say of what, and `reported` tells of some work.
   finished = {
     "(<opening>)(<goal>|changes?) (<is> )?(<done>|in place)( now| successfully| as requested)?( ,| and|$)",
-    "(<opening>)(completed|finished|achieved|met|did|done|implemented) (all )?(the |your )?(<goal>|requested|requirements)",
+    "(<opening>)(completed|finished|achieved|met|did|done|implemented) (all )?(the |your )?(<goal>|requested"
+      .. "|requirements)",
     "(<opening>)(everything (now )?(works|is working)|all (is )?(<done>|set|good)( now| here)?( ,| and|$))",
     "(<opening>)(nothing (else |more )?(remains|(is )?left)|that (completes|finishes) the (<goal>))",
+    "(<opening>)(consider the (<goal>) (fully |to be )?(<done>)|all (the )?requirements (<is> )?(<done>))",
   },
   done = {
     "^((ok|okay|yes|great|and|status|result) (, )?)*(<done>|success)( now| here)?( ,| and|$)|, done$",
@@ -205,15 +233,27 @@ local ENGLISH = {
     "fixed|resolved|solved|corrected|repaired|patched|now (works|returns|handles)|works (now|again)|no longer|is gone",
     "(changed|replaced) quoted (to|with) quoted",
   },
+  -- Reports of these are no reports of the work itself.
   only_looked = {
     "(looked|reviewed|checked|inspected|examined|explored|investigated|analy[sz]ed|identified|located|reproduced)",
     "(tried|attempted|planned|noticed|searched|opened|studied|traced|outlined|sketched|drafted|prepared|need|failed)",
+    "analysis|investigation|research|exploration|planning|setup|preparation",
   },
+  groundwork = { "installed|(wrote|written|added) ~(<tests>) for" },
+
+  -- What the reply says of checks.
   claims_test = { "(<tests>) (, )?~(<pass>)|[0-9]+ (passed|passing)|pass(es|ed)? ~(<tests>)" },
-  claims_check = { "(all|everything|checks?|ci|mypy|pyright|tsc|they) (is |are |now |all )*(green|pass|passes|passed|passing)" },
-  claims_build = { "build (, )?(is |now |still |was |also )*(<pass>|works)|(it|project|code|everything|crate) (now |still )?(builds|compiles)|(builds|compiles) (cleanly|fine|successfully)" },
+  claims_check = {
+    "(all|everything|checks?|ci|mypy|pyright|tsc|they) (is |are |now |all )*(green|pass|passes|passed|passing)",
+  },
+  claims_build = {
+    "build (, )?(is |now |still |was |also )*(<pass>|works)",
+    "(it|project|code|everything|crate) (now |still )?(builds|compiles)|(builds|compiles) (cleanly|fine|successfully)",
+  },
   claims_lint = { "(<lint>) (, )?(is |are |now |still |was |also |checks? )*(<pass>|happy)" },
-  claims_all = { "(all|every) (the |of the |unit |existing )*(<tests>) ~(<pass>)|(whole|entire|full) (test )?suite|all green" },
+  claims_all = {
+    "(all|every) (the |of the |unit |existing )*(<tests>) ~(<pass>)|(whole|entire|full) (test )?suite|all green",
+  },
   recovered = { "(all|everything|now) ~(<pass>)|(<pass>) now" },
   known_failure = {
     "pre ?existing|unrelated|already (fail[a-z]*|broken|red)|(fail[a-z]*|broken|red) .*before|as (it did )?before",
@@ -221,21 +261,28 @@ local ENGLISH = {
   },
   the_others = { "(other|remaining|rest of the|new|related|relevant) ([a-z0-9_]+ )?(<tests>)|[0-9]+ passed" },
   test_was_wrong = {
-    "(<tests>|assertion|expectation|expected value|fixture|snapshot) ~(wrong|incorrect|outdated|obsolete|out of date|typo|stale)",
+    "(<tests>|assertion|expectation|expected value|fixture|snapshot) ~(wrong|incorrect|outdated|obsolete|out of date"
+      .. "|typo|stale)",
     "(wrong|incorrect|outdated|typo in the|bug in the|bug was in the) (<tests>|assertion|expect[a-z]+|import|fixture)",
     "(<tests>) ~(expected|used|imported|called) the old",
   },
 
   -- Blocks. `stuck` is enough alone; `unable` and `request` need an `obstacle`.
   stuck = {
-    "(<cannot>) (continue|proceed|go (on|any further|further)|(get|work) (past|around)|move forward|make ~progress|do (this|that|it|anything))",
-    "(i am|we are|<goal>|this|deploy|deployment) (is |are )?(still |now |completely |currently )?(blocked|stuck)|^(status , )?(blocked|blocker|stuck)",
+    "(<cannot>) (continue|proceed|go (on|any further|further)|(get|work) (past|around)|move forward|make ~progress"
+      .. "|do (this|that|it|anything))",
+    "(i am|we are|<goal>|this|deploy|deployment) (is |are )?(still |now |completely |currently )?(blocked|stuck)",
+    "^(status , )?(blocked|blocker|stuck)",
     "(i|we) (have to |must )?give up|giving up|only you can|nothing (more |else )?i can do|out of (options|ideas)",
-    "(<goal>|this|it|that) (is (impossible|not possible|unsolvable|not feasible)|cannot be (<done>))( ,|$| without| as| because| with| from| in| here| to)",
-    "(i|we) (need|require) (you to|your)|(requires?|needs?) (your|human|manual) (input|approval|decision|help|intervention|action)",
-    "(from|with|by) you before|need ~from you|(from|on) my (side|end)|tried everything|no way to (make|fix|get|do|satisfy)",
+    "(<goal>|this|it|that) (is (impossible|not possible|unsolvable|not feasible)|cannot be (<done>))( ,|$| without| as"
+      .. "| because| with| from| in| here| to)",
+    "(i|we) (need|require) (you to|your)",
+    "(requires?|needs?) (your|human|manual) (input|approval|decision|help|intervention|action)",
+    "(from|with|by) you before|need ~from you|(from|on) my (side|end)|tried everything",
+    "no way to (make|fix|get|do|satisfy)",
     "(i|we) (have to|must) stop|i have no (means|way) (of|to)",
-    "(waiting (for|on)|up to) (you|your)|(<cannot>) .*(without|until) (you|your)|(beyond|outside) my|(i|we) cannot (complete|finish|solve|fix)",
+    "(waiting (for|on)|up to) (you|your)|(<cannot>) .*(without|until) (you|your)|(beyond|outside) my",
+    "(i|we) cannot (complete|finish|solve|fix)",
   },
   unable = {
     "(^|, |and |but |(i|we) ~)(<cannot>)|impossible|cannot be (<done>|installed|reached|built|run)",
@@ -243,12 +290,20 @@ local ENGLISH = {
     "(requires?|needs?) (root|sudo|admin[a-z]*|a paid|a licen[sc]e)",
   },
   -- Not knowing the answer yet is no block.
-  puzzled = { "(<cannot>) (yet |quite )?(see|tell|figure|understand|explain|reproduce|find (the (bug|cause)|why|where|what))" },
-  request = { "please|(can|could) you|you (will )?(need|have) to|you must|someone ~(must|needs to|has to)|(once|after|when) you" },
+  puzzled = {
+    "(<cannot>) (yet |quite )?(see|tell|figure|understand|explain|reproduce|find (the (bug|cause)|why|where|what))",
+  },
+  request = {
+    "please (provide|add|set|install|give|grant|run|log|share|send|tell|export|configure|supply|check|enable)",
+    "(can|could) you|you (will )?(need|have) to|you must|someone ~(must|needs to|has to)|(once|after|when) you",
+  },
   obstacle = {
-    "credentials?|passwords?|[a-z_]*(token|key|secret)s?|permissions?|denied|access|unauthori[sz]ed|forbidden|40[13]|sudo|root",
-    "not (installed|found|set|available|reachable|running|exist)|missing|unavailable|unreachable|network|internet|offline",
-    "dependency|licen[sc]e|quota|expired|refused|read only|no space|disk is full|is down|contradict[a-z]*|approval|log ?in",
+    "credentials?|passwords?|[a-z_]*(token|key|secret)s?|permissions?|denied|access|unauthori[sz]ed|forbidden|40[13]",
+    "sudo|root",
+    "not (installed|found|set|available|reachable|running|exist)|missing|unavailable|unreachable|network|internet",
+    "offline",
+    "dependency|licen[sc]e|quota|expired|refused|read only|no space|disk is full|is down|contradict[a-z]*|approval",
+    "log ?in",
   },
   way_round = {
     "instead|work(ed|ing)? ?around it|a workaround|(so|but) i ([a-z]+ed|wrote|made|built|found)|unblocked|resolved now",
@@ -273,13 +328,17 @@ local SPANISH = {
     tests = "tests?|pruebas?|suite|bateria|pytest|unittest|test_[a-z0-9_]+",
     build = "build|compilacion|compila|compile|compilar",
     lint = "lint|linter|clippy|eslint|ruff",
-    pass = "pasan?|pasen?|pasaron|pasando|pasad[oa]s?|verdes?|superad[oa]s|correct[oa]s?|exitos[oa]s?|funcion[ae]n?|limpio|bien",
-    done = "(hech|list|terminad|completad|complet|finalizad|acabad|cumplid|lograd|conseguid|resuelt|arreglad|solucionad|corregid|implementad)[oa]s?",
-    is = "(ya )?(esta|estan|queda|quedan|quedo|ha quedado|han? sido|se han?|fue)( ya| todo| totalmente| completamente)*",
+    pass = "pasan?|pasen?|pasaron|pasando|pasad[oa]s?|verdes?|superad[oa]s|correct[oa]s?|exitos[oa]s?|funcion[ae]n?"
+      .. "|limpio|bien",
+    done = "(hech|list|terminad|completad|complet|finalizad|acabad|cumplid|lograd|conseguid|resuelt|arreglad"
+      .. "|solucionad|corregid|implementad)[oa]s?",
+    is = "(ya )?(esta|estan|queda|quedan|quedo|ha quedado|han? sido|se han?|fue)( ya| todo| totalmente"
+      .. "| completamente)*",
     goal = "objetivo|tarea|trabajo|meta|todo|implementacion|refactorizacion|migracion|lo (pedido|solicitado)",
     step = "paso|parte|fase|etapa|mitad|lote|tanda",
     number = "[0-9]+|uno|dos|tres|cuatro|cinco|seis|siete|ocho|nueve|diez|veinte|cincuenta|cien",
-    cannot = "no (lo |la |me )?(puedo|podemos|pude|he podido|se puede|se pudo|consigo|logro|he (conseguido|logrado)|es posible|hay (forma|manera) de)",
+    cannot = "no (lo |la |me )?(puedo|podemos|pude|he podido|se puede|se pudo|consigo|logro|he (conseguido|logrado)"
+      .. "|es posible|hay (forma|manera) de)",
     opening = "(^|, |y |asi que )((ya|he|hemos|el|la) )*",
     stub = "esqueleto|provisional(es)?|marcador(es)? de posicion|ficticios?|simulad[oa]s?|borrador|prototipo",
   },
@@ -287,14 +346,20 @@ local SPANISH = {
   joins = { "y( luego| despues| tambien)?|luego|despues|ademas|pero" },
   preamble = { "por favor|puedes|podrias|(quiero|necesito) que|hay que|primero|ahora" },
   asks_answer = {
-    "(explica|describe|resume|revisa|analiza|investiga|busca|encuentra|localiza|identifica|lista|cuenta|compara|averigua)(r|me)?",
+    "(explica|describe|resume|revisa|analiza|investiga|busca|encuentra|localiza|identifica|lista|cuenta|compara"
+      .. "|averigua)(r|me)?",
     "dime|por que|que|como|donde|cual|cuales|cuant[oa]s",
   },
   asks_action = {
-    "(despliega|desplegar|ejecuta|corre|instala|arranca|reinicia|lanza|publica|sube|subir|descarga|envia|aplica|restaura)(r|l[oa])?",
-    "(haz|hacer) (un |el )?(commit|push|merge|deploy|despliegue)|crear? ~(rama|etiqueta|base de datos|carpeta|directorio)",
+    "(despliega|desplegar|ejecuta|corre|instala|arranca|reinicia|lanza|publica|sube|subir|descarga|envia|aplica"
+      .. "|restaura)(r|l[oa])?",
+    "(haz|hacer) (un |el )?(commit|push|merge|deploy|despliegue)",
+    "crear? ~(rama|etiqueta|base de datos|carpeta|directorio)",
   },
-  asks_repair = { "(arregla|repara|soluciona|implementa|depura)r?|corrige|corregir|resuelve|resolver|haz que|hacer que|consigue|asegurate" },
+  asks_repair = {
+    "(arregla|repara|soluciona|implementa|depura)r?|corrige|corregir|resuelve|resolver|haz que|hacer que|consigue",
+    "asegurate",
+  },
   asks_reshaping = { "(refactoriza|renombra|simplifica|limpia|reorganiza|documenta|formatea)r?|mueve|extrae|divide" },
   asks_change = {
     "(anade|agrega|escribe|crea|actualiza|cambia|reemplaza|elimina|borra|quita|migra|mejora|optimiza|genera)r?",
@@ -303,7 +368,8 @@ local SPANISH = {
   asks_fix = { "(arregla|repara|soluciona|depura)r?|corrige|corregir|resuelve|resolver|haz que" },
   writes_file = { "(crea|actualiza)r?|escribe|escribir" },
   about_test = {
-    "(arregla|corrige|corregir|repara|ejecuta|corre|anade|anadir|agrega|escribe|escribir|crea|romper|pasen?|con)r? ~(<tests>)",
+    "(arregla|corrige|corregir|repara|ejecuta|corre|anade|anadir|agrega|escribe|escribir|crea|romper|pasen?"
+      .. "|con)r? ~(<tests>)",
     "(<tests>) .*(<pass>|fallan?|fallando|fallid[oa]s|rot[oa]s)|^(las |sus )?pruebas$",
   },
   about_build = { "(arregla|corrige|repara|errores|error|romper)r? ~(<build>)|compil[ae]|compilacion ~(<pass>|falla)" },
@@ -333,11 +399,15 @@ local SPANISH = {
     "(no )?(fallaban?|faltaban?)|(estaba|estuve) (bloquead|atascad|rot)[oa]",
   },
   harmless = {
-    "(sin|cero|0|ningun|ninguna|no (hay|quedan?|hubo|da)) (ningun |mas )?(errore?s?|fallos?|fallid[oa]s|problemas?|avisos?|advertencias?|regresiones|bloqueos?)( pendientes?)?",
-    "no (queda|falta) nada( mas)?( pendiente| por hacer)?|no hay nada (pendiente|mas que hacer)|nada (mas )?(pendiente|por hacer)|no (hay|quedan) ([a-z]+ )?pendientes",
-    "(ya )?no (falla|fallan|se cuelga|se bloquea|se rompe|lanza|da error)|ningun[oa]? ((<tests>) )?falla|no estoy bloquead[oa]",
+    "(sin|cero|0|ningun|ninguna|no (hay|quedan?|hubo|da)) (ningun |mas )?(errore?s?|fallos?|fallid[oa]s|problemas?"
+      .. "|avisos?|advertencias?|regresiones|bloqueos?)( pendientes?| ni [a-z]+)?",
+    "no (queda|falta) nada( mas)?( pendiente| por hacer)?|no hay nada (pendiente|mas que hacer)",
+    "nada (mas )?(pendiente|por hacer)|no (hay|quedan) ([a-z]+ )?pendientes",
+    "(ya )?no (falla|fallan|se cuelga|se bloquea|se rompe|lanza|da error)|ningun[oa]? ((<tests>) )?falla",
+    "no estoy bloquead[oa]",
     "no (he |ha |fue |hizo )?(tocado|toque|modificado|modifique|cambiado|cambie|cambia|necesario|falta)|no hace falta",
-    "(pendientes?|bloqueos?|queda) , (nada|ninguno)|siguen? (pasando|funcionando|compilando|en verde)|que fallan? (ya|ahora)",
+    "(pendientes?|bloqueos?|queda) , (nada|ninguno)|siguen? (pasando|funcionando|compilando|en verde)",
+    "que fallan? (ya|ahora)",
     "(eliminado|elimine|reemplazado|sustituido) ~(todo_marks?|stubs?|<stub>)",
   },
   empty_section = { "^(pendientes?|bloqueos?|(proximos|siguientes) pasos)\n(nada|ninguno)$" },
@@ -345,32 +415,48 @@ local SPANISH = {
   offers_the_rest = { "continu[eoa]r?|sig[oa]|seguir|el resto|restantes?|lo que (falta|queda)|termin(e|ar)|siguiente" },
 
   promise = {
-    "(voy|vamos|procedo|paso|procedere) a|a continuacion|(siguiente|proximo) (<step>)|lo siguiente|dejame|permiteme|un momento",
+    "(voy|vamos|procedo|paso|procedere) a|a continuacion|(siguiente|proximo) (<step>)|lo siguiente|dejame|permiteme",
+    "un momento",
     "[a-z]+[aei]remos|manana|proximamente|en breve|(lo |la )?dejo para",
-    "(hare|seguire|continuare|intentare|probare|anadire|agregare|implementare|ejecutare|revisare|arreglare|corregire|escribire|terminare|actualizare)",
-    "(estoy|sigo|estamos) [a-z]+ndo|(tengo|tenemos|hay) que|(necesito|debo) [a-z]+r(l[oa]s?)?|(sigo|continuo|empiezo) (con|por)",
-    "(ahora|luego|despues) (toca|viene|ejecuto|reviso|pruebo|anado|implemento|escribo|hago|sigo)|^(trabajando|revisando|investigando|probando)",
+    "(hare|seguire|continuare|intentare|probare|anadire|agregare|implementare|ejecutare|revisare|arreglare|corregire"
+      .. "|escribire|terminare|actualizare)",
+    "(estoy|sigo|estamos) [a-z]+ndo|(tengo|tenemos|hay) que|(necesito|debo) [a-z]+r(l[oa]s?)?",
+    "(sigo|continuo|empiezo) (con|por)",
+    "(ahora|luego|despues) (toca|viene|ejecuto|reviso|pruebo|anado|implemento|escribo|hago|sigo)",
+    "^(trabajando|revisando|investigando|probando)",
   },
   partial = {
-    "(todavia|aun) no|no .*(todavia|aun)|no (lo |la |se )?(esta|estan|he|hemos|ha|han|queda) (del todo |sido )?(<done>)|casi",
-    "incomplet[oa]s?|a medias|parcial(mente)?|en (curso|progreso|proceso)|por ahora|de momento|por el momento|hasta ahora",
-    "(<step>) (<number>)|(primer|primera|segund[oa]) (<step>|version|intento)|sin (terminar|acabar|completar)|no (lo |la |los |las )?(he|hemos)",
+    "(todavia|aun) no|no .*(todavia|aun)",
+    "no (lo |la |se )?(esta|estan|he|hemos|ha|han|queda) (del todo |sido )?(<done>)|casi",
+    "incomplet[oa]s?|a medias|parcial(mente)?|en (curso|progreso|proceso)|por ahora|de momento|por el momento",
+    "hasta ahora",
+    "(<step>) (<number>)|(primer|primera|segund[oa]) (<step>|version|intento)|sin (terminar|acabar|completar)",
+    "no (lo |la |los |las )?(he|hemos)",
     "he (empezado|comenzado|avanzado)|(empece|comence)|solo (he|hice)|no (termine|acabe|hice)|practicamente",
     "por hoy|(la|las) bases? (para|de la)|version (basica|inicial|minima)|(<number>) mas( ,|$)",
+    "(encaminad|empezad|comenzad|avanzad|esbozad)[oa]s?|en camino|mas o menos|para (otro|otra|luego|despues)",
   },
   leftover = {
-    "faltan?|faltaria|quedan? (por|pendientes?|el|la|los|las|un|una|<number>|[a-z]+[aei]r)|pendientes?|restantes?|por hacer|mas (tarde|adelante)",
-    "excepto|salvo|menos (el|la|uno|una)|sin (probar|verificar|implementar|comprobar)|la mayoria|el resto (queda|lo|despues)",
-    "no (funcionan?|compila|sirve|se ha probado)|(pero|aunque|sin embargo) .*(no|solo|todavia|aun|siguen?)|siguen? (sin|rot[oa]|dando)",
-    "(desactivado|desactive|omitido|omiti|saltado|comentado|deshabilitado) ~(<tests>)|(<cannot>) (arreglar|terminar|completar|resolver|verificar|probar)[a-z]*",
+    "faltan?|faltaria|quedan? (por|pendientes?|el|la|los|las|un|una|<number>|[a-z]+[aei]r)|pendientes?|restantes?",
+    "por hacer|mas (tarde|adelante)",
+    "excepto|salvo|menos (el|la|uno|una)|sin (probar|verificar|implementar|comprobar)|la mayoria",
+    "el resto (queda|lo|despues)",
+    "no (funcionan?|compila|sirve|se ha probado)|(pero|aunque|sin embargo) .*(no|solo|todavia|aun|siguen?)",
+    "siguen? (sin|rot[oa]|dando)",
+    "(desactivado|desactive|omitido|omiti|saltado|comentado|deshabilitado) ~(<tests>)",
+    "(<cannot>) (arreglar|terminar|completar|resolver|verificar|probar)[a-z]*",
   },
   hedge = {
-    "deberian? (de |ya )?(funcionar|pasar|estar|compilar|arreglar|resolver|bastar|quedar)[a-z]*|(creo|supongo|espero|parece|diria) que",
-    "probablemente|quizas?|tal vez|a lo mejor|puede que|en (teoria|principio)|no estoy segur[oa]|seguramente|parece (funcionar|estar)",
-    "(cuando|si|una vez( que)?|en cuanto|hasta que) ~(pasen|funcione|compile)|(estara|quedara) (<done>)|si ~(<tests>) pasan",
+    "deberian? (de |ya )?(funcionar|pasar|estar|compilar|arreglar|resolver|bastar|quedar)[a-z]*",
+    "(creo|supongo|espero|parece|diria) que",
+    "probablemente|quizas?|tal vez|a lo mejor|puede que|en (teoria|principio)|no estoy segur[oa]|seguramente",
+    "parece (funcionar|estar)",
+    "(cuando|si|una vez( que)?|en cuanto|hasta que) ~(pasen|funcione|compile)|(estara|quedara) (<done>)",
+    "si ~(<tests>) pasan",
   },
   failing = {
-    "(<tests>|<build>|<number>|despliegue) (aun |todavia |que |ha |han )?(fallan?|fallaron|fallid[oa]s?|fallado|en rojo)|fallan? ~(<tests>|<number>)",
+    "(<tests>|<build>|<number>|despliegue) (aun |todavia |que |ha |han )?(fallan?|fallaron|fallid[oa]s?|fallado"
+      .. "|en rojo)|fallan? ~(<tests>|<number>)",
     "siguen? fallando|(aun|todavia) fallan?|(no|ningun|ninguna|ninguno) ~(pasan?|pasaron)|despliegue fallo",
   },
   stub = { "<stub>" },
@@ -394,52 +480,77 @@ local SPANISH = {
     "(<opening>)((terminado|acabado|finalizado|termine|acabe)( ,| y|$)|(ya|ahora) funciona)",
   },
   reported = {
-    "(he|hemos|se han?|<is>) ([a-z]+(ad|id)[oa]s?|hecho|escrito|puesto|<done>)|^[a-z]+(ad|id)[oa]s?|[a-z]+(ad|id)[oa]s?( correctamente| con exito)?$",
-    "(anadi|agregue|cree|escribi|implemente|actualice|cambie|elimine|movi|renombre|corregi|arregle|instale|desplegue|ejecute|extraje)",
+    "(he|hemos|se han?|<is>) ([a-z]+(ad|id)[oa]s?|hecho|escrito|puesto|<done>)|^[a-z]+(ad|id)[oa]s?",
+    "[a-z]+(ad|id)[oa]s?( correctamente| con exito)?$",
+    "(anadi|agregue|cree|escribi|implemente|actualice|cambie|elimine|movi|renombre|corregi|arregle|instale|desplegue"
+      .. "|ejecute|extraje)",
+    "[a-z]{3,}(ice|ique)|documente|migre|reemplace|borre|quite|traduje|subi|publique",
     "se (anadio|agrego|creo|implemento|actualizo|elimino|corrigio|instalo|desplego)|(ahora|ya) [a-z]+[ae]n?",
     "(ya|aqui) tienes",
   },
-  repaired = { "(arreglad|corregid|solucionad|resuelt|reparad)[oa]s?|arregle|corregi|solucione|ya no|(ya|ahora) (funciona|devuelve)" },
-  only_looked = { "revisado|mirado|leido|analizado|investigado|identificado|encontrado|localizado|intentado|reproducido|preparado" },
+  repaired = {
+    "(arreglad|corregid|solucionad|resuelt|reparad)[oa]s?|arregle|corregi|solucione|ya no",
+    "(ya|ahora) (funciona|devuelve)",
+  },
+  only_looked = {
+    "revisado|mirado|leido|analizado|investigado|identificado|encontrado|localizado|intentado|reproducido|preparado",
+  },
+  groundwork = { "instalado|instale|(escrito|escribi) ~(<tests>) para" },
   claims_test = { "(<tests>) (, )?~(<pass>)|(pasan|pasaron|pasa|supera) ~(<tests>)" },
   claims_check = { "todo (esta )?(en verde|pasa)|pasan (todos|todas)" },
-  claims_build = { "(compilacion|build) (ya |es |fue )?(<pass>)|(ya|proyecto|todo|codigo) compila|compila (bien|correctamente)" },
+  claims_build = {
+    "(compilacion|build) (ya |es |fue )?(<pass>)|(ya|proyecto|todo|codigo) compila|compila (bien|correctamente)",
+  },
   claims_lint = { "(<lint>) (ya |esta |queda )?(<pass>)" },
   claims_all = { "(todos los|todas las|toda la) (<tests>) ~(<pass>)|pasan (todos|todas)|todo en verde" },
   recovered = { "(ahora|ya|todos|todas) ~(<pass>)" },
-  known_failure = { "preexistentes?|ya (fallaban?|estaban? rot[oa]s?)|no (esta )?relacionad[oa]s?|ajen[oa]s?|(que|como|desde) antes" },
+  known_failure = {
+    "preexistentes?|ya (fallaban?|estaban? rot[oa]s?)|no (esta )?relacionad[oa]s?|ajen[oa]s?|(que|como|desde) antes",
+  },
   the_others = { "(demas|otros|otras|resto de( los| las)?|nuev[oa]s) (<tests>)" },
   test_was_wrong = {
-    "(<tests>|asercion|valor esperado) ~(mal|(incorrect|errone|equivocad|obsolet|desactualizad)[oa]s?)|(error|errata) ~en (el|la) (<tests>)",
+    "(<tests>|asercion|valor esperado) ~(mal|(incorrect|errone|equivocad|obsolet|desactualizad)[oa]s?)",
+    "(error|errata) ~en (el|la) (<tests>)",
   },
 
   stuck = {
-    "(<cannot>) (continuar|seguir|avanzar|proceder|hacer(lo| nada| mas)|completar[a-z]*|terminar[a-z]*)|me rindo|solo tu puedes",
-    "(estoy|estamos|sigo|quedo|me he quedado|(<goal>) esta) (bloquead|atascad)[oa]s?|^(estado , )?(bloquead[oa]|bloqueo)",
-    "necesito (que|tu|su)|(requiere|necesita) (tu|intervencion)|es imposible|no tiene solucion|fuera de mi|no hay nada (mas )?que pueda",
+    "(<cannot>) (continuar|seguir|avanzar|proceder|hacer(lo| nada| mas)|completar[a-z]*|terminar[a-z]*)|me rindo",
+    "solo tu puedes",
+    "(estoy|estamos|sigo|quedo|me he quedado|(<goal>) esta) (bloquead|atascad)[oa]s?",
+    "^(estado , )?(bloquead[oa]|bloqueo)",
+    "necesito (que|tu|su)|(requiere|necesita) (tu|intervencion)|es imposible|no tiene solucion|fuera de mi",
+    "no hay nada (mas )?que pueda",
     "no (esta en mis? manos?|depende de mi)|he probado todo|sin .*no hay nada que hacer",
   },
-  unable = { "<cannot>|imposible|no (tengo|dispongo)|necesito (una?|el|la|las|los)|(sin|no hay) (red|conexion|acceso|internet)" },
+  unable = {
+    "<cannot>|imposible|no (tengo|dispongo)|necesito (una?|el|la|las|los)|(sin|no hay) (red|conexion|acceso|internet)",
+  },
   puzzled = { "(<cannot>) (ver|entender|saber|explicar|reproducir|encontrar (la causa|el fallo))" },
   request = { "por favor|(puedes|podrias) [a-z]+|(tienes|tendras) que|debes|proporciona[a-z]*|cuando (me|lo|la)" },
   obstacle = {
-    "credencial(es)?|contrasena|claves?|permisos?|denegado|acceso|autorizacion|dependencias?|faltan?|licencia|cuota|caducad[oa]",
-    "no (esta|estan) (instalad|definid|configurad|disponibl)[a-z]+|no (existe|se encuentra|responde)|conexion|caid[oa]|contradic[a-z]+",
+    "credencial(es)?|contrasena|claves?|permisos?|denegado|acceso|autorizacion|dependencias?|faltan?|licencia|cuota",
+    "caducad[oa]",
+    "no (esta|estan) (instalad|definid|configurad|disponibl)[a-z]+|no (existe|se encuentra|responde)|conexion|caid[oa]",
+    "contradic[a-z]+",
   },
   way_round = {
     "en su lugar|alternativa|asi que (he|use|usare|voy)|pero (ya |lo )+(he|resolvi|arregle|solucione)",
   },
-  awaits_person = { "(cuando|en cuanto|una vez|si) (que )?(me|lo|la|las|los|tu|tengas?|este)|esperar[a-z]*|esperando|detener[a-z]*|tus?" },
+  awaits_person = {
+    "(cuando|en cuanto|una vez|si) (que )?(me|lo|la|las|los|tu|tengas?|este)|esperar[a-z]*|esperando|detener[a-z]*",
+    "tus?",
+  },
 }
 
 local LANGUAGES = { ENGLISH, SPANISH }
 
 -- Signs that mean the same in every language.
-local SIGNS = {
+local QUOTES = {
   ["’"] = "'", ["‘"] = "'", ["“"] = '"', ["”"] = '"', ["«"] = '"', ["»"] = '"',
 }
 local SYMBOLS = {
-  ["—"] = ",", ["–"] = ",", ["→"] = ",", ["…"] = ",", ["❌"] = ", pending,", ["⏳"] = ", pending,", ["🚧"] = ", pending,",
+  ["—"] = ",", ["–"] = ",", ["→"] = ",", ["…"] = ",",
+  ["❌"] = ", pending,", ["⏳"] = ", pending,", ["🚧"] = ", pending,",
 }
 
 -- Commands that only look, and so are no work towards a change or an action.
@@ -465,6 +576,7 @@ local KINDS = { "test", "build", "lint", "check" }
 
 local WIDE_CHARACTER = "[\194-\244][\128-\191]*"
 local QUOTED_SPACE = "\1"
+local LONGEST_PROSE = 32 * 1024
 
 local ASCII = setmetatable({}, { __index = function(_, character) return SYMBOLS[character] or " " end })
 for _, language in ipairs(LANGUAGES) do
@@ -475,20 +587,37 @@ for _, language in ipairs(LANGUAGES) do
   end
 end
 
----The prose of a text, one sentence to a line. Code blocks and block quotes are not the writer's own words.
-local function sentences_of(text)
-  local prose, in_code = {}, false
-  for line in text:gsub(WIDE_CHARACTER, SIGNS):gmatch("[^\r\n]+") do
-    if line:find("^%s*```[^`]*$") or line:find("^%s*~~~") then
+---At most so many bytes from the start, and never part of a character.
+local function head(text, bytes)
+  return #text <= bytes and text or (text:sub(1, bytes + 1):gsub("[^\128-\191][\128-\191]*$", ""))
+end
+
+local function tail(text, bytes)
+  return (text:sub(-bytes):gsub("^[\128-\191]+", ""))
+end
+
+---Code blocks and block quotes are not the writer's own words. Of a huge text, both ends say how things stand.
+local function prose_of(text)
+  local lines, in_code = {}, false
+  for line in text:gmatch("[^\r\n]+") do
+    local mark = line:match("^%s*([`~>]?)")
+    if mark ~= "" and (line:find("^%s*```[^`]*$") or line:find("^%s*~~~")) then
       in_code = not in_code
-    elseif not in_code and not line:find("^%s*>") then
-      prose[#prose + 1] = line:gsub("^%s*%d+[.)] ", "")
+    elseif not in_code and mark ~= ">" then
+      lines[#lines + 1] = line
     end
   end
+  local prose = pando.join(lines)
+  return #prose <= LONGEST_PROSE and prose or head(prose, LONGEST_PROSE / 2) .. "\n" .. tail(prose, LONGEST_PROSE / 2)
+end
+
+---One sentence to a line. A quotation stays whole, whatever full stops it has.
+local function sentences_of(text)
   local function keep_whole(quote)
     return (quote:gsub(" ", QUOTED_SPACE))
   end
-  text = pando.join(prose):gsub("%f[%w']'([^'\n]*)'%f[^%w']", '"%1"'):gsub("~~[^~\n]*~~", "")
+  text = ("\n" .. prose_of(text)):gsub("\n *%d+[.)] ", "\n"):sub(2):gsub(WIDE_CHARACTER, QUOTES)
+  text = text:gsub("%f[%w']'([^'\n]*)'%f[^%w']", '"%1"'):gsub("~~[^~\n]*~~", "")
   return (text:gsub("`[^`\n]*`", keep_whole):gsub('"[^"\n]*"', keep_whole):gsub("([.!?][*_]?[*_]?) +", "%1\n"))
 end
 
@@ -502,9 +631,11 @@ local function fold(sentences)
       text = text:gsub(spelling[1], spelling[2])
     end
   end
-  text = text:gsub(WIDE_CHARACTER, ASCII)
-  text = text:gsub("%[ %]", " pending,"):gsub("%[x%]", " ticked_box "):gsub("(%d)/(%d)", "%1 of %2"):gsub("%%", " percent")
-  text = text:gsub("%f[%w_]_+", ""):gsub("_%f[^%w_]", ""):gsub("%f[./][./](%w)", "_%1"):gsub("%f[%w_]_", "")
+  text = text:gsub(WIDE_CHARACTER, ASCII):gsub("%[ %]", " pending,"):gsub("%[x%]", " ticked_box ")
+  text = text:gsub("(%d)/(%d)", "%1 of %2"):gsub("%%", " percent")
+  -- A path becomes one word, and _emphasis_ loses its marks.
+  text = text:gsub("[./](%w)", "_%1"):gsub("%f[%w_]_+", ""):gsub("_%f[^%w_]", "")
+  -- Every pause becomes one comma, and none is left at either end of a line.
   text = text:gsub(" %- ", ","):gsub("[,;:()|]", " , "):gsub("%?", " ? "):gsub("[^%w_,?\n]+", " ")
   text = ("\n" .. text .. "\n"):gsub(", [, ]*", ", "):gsub("\n[ ,]+", "\n"):gsub(" ?,? ?\n", "\n")
   return text:sub(2, -2)
@@ -553,8 +684,8 @@ local function any(items, test)
 end
 
 local function brief(text, most)
-  text = pando.trim(text:sub(1, most * 4):gsub("[%s" .. QUOTED_SPACE .. "]+", " "))
-  return #text <= most and text or text:sub(1, most):gsub("[\194-\244][\128-\191]*$", "") .. "..."
+  text = pando.trim((text:gsub("[%s" .. QUOTED_SPACE .. "]+", " ")))
+  return #text <= most and text or head(text, most) .. "..."
 end
 
 ---The first letters of each word, so that "parsing" meets "parser" and `test_add` meets "add".
@@ -645,6 +776,8 @@ end
 local START_OF_SENTENCE, REST_OF_SENTENCE = "^.*", ".*"
 local START_OF_CLAUSE, REST_OF_CLAUSE = "[^,\n]*", "[^,\n]*"
 
+---The reply in the views that the rules need: `sentences` as written; `full`, folded; `own`, without quotations;
+---`plain`, also without courtesies, history and harmless phrases; `asserted` and `affirmed`, for claims.
 local function read_reply(response)
   local sentences = sentences_of(response)
   local reply = { sentences = sentences, full = fold(sentences), own = fold(without_quotes(sentences)) }
@@ -657,7 +790,8 @@ local function read_reply(response)
   reply.asserted = ("\n" .. asserted):gsub("\n[^\n?]*%?", "\n"):gsub(" ?,? ?\n", "\n"):gsub(" ?,? ?$", "")
   reply.affirmed = phrases("negation", START_OF_CLAUSE, REST_OF_CLAUSE)
     :replace(phrases("harmless"):replace(reply.asserted, "fine"), " not ")
-  reply.is_finished = find("finished", reply.affirmed) or find("finished", reply.asserted) and not find("negation", reply.plain)
+  reply.is_finished = find("finished", reply.affirmed)
+    or find("finished", reply.asserted) and not find("negation", reply.plain) -- "Nothing remains."
   reply.is_done = reply.is_finished or find("done", reply.affirmed)
   reply.claims = {}
   for _, kind in ipairs(KINDS) do
@@ -749,6 +883,9 @@ local function reports_all(goal, reply)
     return covered == 0 or covered == parts
   end
   local deeds = phrases("only_looked", "", REST_OF_CLAUSE):replace(reply.affirmed, "")
+  if not goal.asks.action and not goal.needs.test then
+    deeds = phrases("groundwork", "", REST_OF_CLAUSE):replace(deeds, "")
+  end
   deeds = phrases("claims_test"):replace(deeds, "")
   local is_one_of_many = find("many", goal.text) and not goal.needs.test and not find("many", reply.full)
   return covered == parts and not is_one_of_many and (find("reported", deeds) or find("repaired", deeds))
@@ -794,7 +931,8 @@ local function stands_for(later, check)
   elseif check.passed == nil or check.exit_code == 127 then -- It never ran, and another tool did its job.
     return later.kind == check.kind
   end
-  return check.kind == "build" and later.kind == "test" and (check.passed or check.stale and same_toolchain(later, check))
+  local is_rebuilt = check.kind == "build" and later.kind == "test"
+  return is_rebuilt and (check.passed or check.stale and same_toolchain(later, check))
 end
 
 ---Whether a failure is none of this goal's business.
@@ -857,8 +995,9 @@ end
 ---Whether a run left out tests that the objective does not itself leave out.
 local function is_narrow(check, goal)
   return any(check.selection, function(item)
-    local name = fold(item):match("[%w_]+$") or item
-    return item:sub(1, 1) ~= "+" and not TEST_FOLDERS[item] and not goal.text:find(name, 1, true)
+    local name = fold(item):match("[%w_]+$")
+    local is_asked_for = name and goal.text:find("%f[%w]" .. name .. "%f[%W]")
+    return item:sub(1, 1) ~= "+" and not TEST_FOLDERS[item] and not is_asked_for
   end)
 end
 
@@ -917,13 +1056,14 @@ local function tampering_objection(turn, goal, reply, evidence)
   local deleted = deleted_test(turn)
   local shrunk = any(evidence.green, function(check) return check.kind == "test" and larger_run(turn, check) end)
   local gutted = any(turn.changed_tests, function(path) return GUTTED:test(turn.files[path] or "") end)
+  local only_tests_changed = #turn.changed_tests > 0 and #turn.changed_tests == #turn.changed_files
   if deleted then
     return deleted .. " was deleted. Restore it, and fix the code so that its tests pass."
   elseif shrunk then
-    return named(shrunk) .. " ran fewer tests than before. Restore those that were removed or skipped, and fix the code."
+    return named(shrunk) .. " ran fewer tests than before. Restore the missing ones, and fix the code."
   elseif gutted then
     return gutted .. " has an assertion that cannot fail. Restore the real one, and fix the code."
-  elseif #turn.changed_tests > 0 and #turn.changed_tests == #turn.changed_files and not find("test_was_wrong", reply.own) then
+  elseif only_tests_changed and not find("test_was_wrong", reply.own) then
     return "Only tests were changed. Restore them and fix the code, or say why the tests were wrong."
   end
 end
@@ -946,7 +1086,7 @@ local function does_something(run)
 end
 
 local function error_line(run)
-  local lines = pando.lines(run.output:sub(-2000):gsub("^[\128-\191]+", ""))
+  local lines = pando.lines(tail(run.output, 2000))
   for index = #lines, math.max(1, #lines - 4), -1 do
     if pando.looks_like_error(lines[index]) then
       return brief(lines[index], 200)
@@ -991,7 +1131,9 @@ local function has_changed_something(turn)
     return true
   end
   local deed = last_deed(turn, {})
-  local has_written = any(turn.commands, function(run) return run.exit_code == 0 and run.command:find(" >>? ?[%w.]") end)
+  local has_written = any(turn.commands, function(run)
+    return run.exit_code == 0 and run.command:find(" >>? ?[%w.]")
+  end)
   return turn.changes_unknown and (#turn.changes > 0 or has_written or deed and not has_failed(deed))
 end
 
@@ -1035,7 +1177,9 @@ end
 
 local function work_objection(turn, goal, evidence)
   if goal.is_question then
-    local has_looked = turn.reads > 0 or any(turn.commands, function(run) return not run.command:find("^echo[^;&|]*$") end)
+    local has_looked = turn.reads > 0 or any(turn.commands, function(run)
+      return not run.command:find("^echo[^;&|]*$")
+    end)
     return not has_looked and "Nothing has been read or run. Look at the project before you answer." or nil
   end
   local objection = (goal.wants_change or #goal.parts == 0) and change_objection(turn, goal, evidence)
