@@ -1,6 +1,20 @@
 local fold = require("pando.fold")
 local pando = require("pando")
 
+-- A longer output is folded in parts, to stay within the limit of memory.
+local LINES_IN_A_PART = 50000
+
+local function end_of_part(text, from)
+  for _ = 1, LINES_IN_A_PART do
+    from = text:find("\n", from, true)
+    if not from then
+      return #text
+    end
+    from = from + 1
+  end
+  return from - 1
+end
+
 ---@type pando.Filter
 return {
   kind = "filter",
@@ -9,7 +23,13 @@ return {
   commands = { "*" },
   composable = true,
   apply = function(run)
-    local text = pando.join(fold.repeats(fold.logs(fold.records(pando.lines(run.output)))))
+    local parts, from = {}, 1
+    while from <= #run.output do
+      local to = end_of_part(run.output, from)
+      parts[#parts + 1] = pando.join(fold.repeats(fold.logs(fold.records(pando.lines(run.output:sub(from, to))))))
+      from = to + 1
+    end
+    local text = pando.join(parts)
     if text ~= run.output and text .. "\n" ~= run.output then
       return text
     end

@@ -75,9 +75,9 @@ end
 
 local FEWEST_ALIKE, FEWEST_ALARMS = 15, 50 -- Smaller templates stay whole.
 local MOST_LISTED = 12 -- Different values that a note names for one column.
-local MOST_EXAMPLES = 10 -- Lines kept for one rare value, and for one column's extremes.
+local MOST_EXAMPLES = 10 -- A rare value with more lines than this gets one example. Also limits extremes.
 local MOST_NAMES = 50 -- Words that occur once are news, unless a column has more of them than this.
-local LONGEST_ENTRY = 4000
+local SHORTEST_ENTRY, LONGEST_ENTRY = 8, 4000
 local GAP = "\1"
 
 local TIME = [[\d\d:\d\d:\d\d]]
@@ -147,7 +147,8 @@ local function find_entries(lines)
   local starts, heads, traces, trace, is_diff = {}, {}, {}, nil, false
   for i, line in ipairs(lines) do
     is_diff = in_hunk(line, is_diff)
-    if not is_diff and #line <= LONGEST_ENTRY and LOG:test(line) and not line:find("\n", 1, true) then
+    local may_be_entry = not is_diff and #line >= SHORTEST_ENTRY and #line <= LONGEST_ENTRY
+    if may_be_entry and LOG:test(line) and not line:find("\n", 1, true) then
       starts[#starts + 1], heads[#heads + 1], trace = i, line, nil
     elseif (trace or starts[#starts] == i - 1) and TRACE:test(line) then
       trace = trace or {}
@@ -166,17 +167,22 @@ local function find_templates(heads, traces)
   for _, rule in ipairs(VALUES) do
     text = rule[1]:replace(text, rule[2])
   end
-  local templates, by_key = {}, {}
-  for entry, shape in ipairs(pando.lines(text)) do
+  local shapes, templates, by_key = pando.lines(text), {}, {}
+  for entry, shape in ipairs(shapes) do
     local level = severity(heads[entry])
     local key = level .. shape .. (traces[entry] and "\n" .. pando.join(traces[entry]) or "")
     local template = by_key[key]
-    if not template then
-      template = { shape = shape, severity = level, entries = {}, lines = {} }
+    -- Until a second entry comes, a number stands for the template, which saves memory on rare lines.
+    if type(template) == "number" then
+      template = { shape = shape, severity = level, entries = { template }, lines = { tight[template] } }
       templates[#templates + 1], by_key[key] = template, template
     end
-    local row = #template.entries + 1
-    template.entries[row], template.lines[row] = entry, tight[entry]
+    if template then
+      local row = #template.entries + 1
+      template.entries[row], template.lines[row] = entry, tight[entry]
+    else
+      by_key[key] = entry
+    end
   end
   return templates
 end
@@ -264,8 +270,7 @@ local function find_extremes(distinct, rare, usual, low, high)
 end
 
 ---The rare values of a column as a set, and a few words on the others.
-local function survey(values, key)
-  local counts, distinct = tally(values)
+local function survey(values, key, counts, distinct)
   local scarce, names, listed, are_codes = {}, {}, {}, #distinct <= MOST_LISTED
   for _, value in ipairs(distinct) do
     local count = counts[value]
@@ -297,13 +302,12 @@ end
 local function summarise(template)
   local shown, notes = {}, {}
   each_column(template, function(values, key)
-    local rare, note = survey(values, key)
+    local counts, distinct = tally(values)
+    local rare, note = survey(values, key, counts, distinct)
     notes[#notes + 1] = note and key and key .. ": " .. note or note
-    local examples = {}
     for row, value in ipairs(next(rare) and values or {}) do
       if rare[value] then
-        examples[value] = (examples[value] or 0) + 1
-        shown[row] = shown[row] or examples[value] <= MOST_EXAMPLES
+        shown[row], rare[value] = true, counts[value] <= MOST_EXAMPLES
       end
     end
   end)
@@ -382,6 +386,7 @@ end
 -- JSON. Values stay as their source text, so no digit changes.
 
 local FEWEST_RECORDS, DEEPEST = 10, 4
+local LARGEST_DOCUMENT = 2 * 1024 * 1024 -- The table of a larger one could not be sent anyway.
 local SPACING = pando.regex([[("(?:[^"\\]|\\.)*")|[ \t\r\n]+]])
 local NEEDS_QUOTES = pando.regex([=[^"(?:true|false|null|-?[0-9][0-9.eE+-]*|)"$|^"[ \[{]| "$|[,=\\]]=])
 local CLOSERS = { ["["] = "]", ["{"] = "}" }
@@ -467,7 +472,7 @@ end
 
 ---A document with its tables, one `path: value` a line. Nil if it holds no table.
 local function tabulate(json, path, depth)
-  local values, keys = pando.json.members(json)
+  local values, keys = pando.json.members(#json <= LARGEST_DOCUMENT and json or "")
   if not values then
     return nil
   elseif not keys then
