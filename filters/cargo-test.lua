@@ -101,7 +101,7 @@ local function check(run)
       or line:find("^error: %d+ targets? failed")
   end
   -- Each suite has its own summary, so the start of the output proves nothing about the rest.
-  if is_unfinished or not run.own_exit_code and run.command:find("| *head%f[%W]") then
+  if is_unfinished then
     results.summary = nil
   end
   return tests.check(run, results)

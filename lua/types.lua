@@ -101,7 +101,7 @@
 ---@field iteration integer
 ---@field stale boolean Files have changed since.
 ---@field superseded boolean An equal or wider run has given a result since.
----@field failed_before_edits boolean It failed, and so did the same check before the first edit, on no fewer tests.
+---@field failed_before_edits boolean It failed, and all that fails in it failed before the first edit.
 
 ---@class pando.Change
 ---@field path string

@@ -1,13 +1,41 @@
+//! The command line. Help and the manual's page of commands both come from here.
+
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::builder::NonEmptyStringValueParser;
+use clap::{Parser, Subcommand, ValueEnum};
+
+pub(crate) use crate::commands::plugin::PluginCommand;
 
 /// A coding agent that you can leave alone with a task
 #[derive(Parser)]
-#[command(name = "pando", version)]
+#[command(name = "pando", version, disable_version_flag = true)]
 pub struct Args {
     #[command(subcommand)]
     pub(crate) command: Option<Command>,
+
+    /// Work toward this objective until the evidence says that it is met, and print the result as JSON
+    #[arg(long, value_name = "TEXT", conflicts_with = "prompt", allow_hyphen_values = true, value_parser = not_blank)]
+    pub(crate) goal: Option<String>,
+
+    /// Run this after each iteration; the goal cannot complete while it fails
+    #[arg(long, value_name = "CMD", requires = "goal", value_parser = not_blank)]
+    pub(crate) verify: Option<String>,
+
+    /// Answer one prompt; piped input and PANDO_PROMPT are prompts too
+    #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, value_parser = not_blank)]
+    pub(crate) prompt: Option<String>,
+
+    /// Carry on this folder's last conversation
+    #[arg(long = "continue", conflicts_with = "resume")]
+    pub(crate) carry_on: bool,
+
+    /// Carry on the conversation with this id
+    #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
+    pub(crate) resume: Option<String>,
+
+    #[command(flatten)]
+    pub(crate) agent: AgentArgs,
 
     /// Work in this folder
     #[arg(short, long, global = true, value_name = "DIR")]
@@ -20,13 +48,76 @@ pub struct Args {
     /// Show what plugins log
     #[arg(short, long, global = true)]
     pub(crate) debug: bool,
+
+    /// Print the version
+    #[arg(short = 'v', short_alias = 'V', long, action = clap::ArgAction::Version)]
+    version: (),
+}
+
+/// For whatever runs the model.
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct AgentArgs {
+    /// The model, as <provider>.<model id>
+    #[arg(short, long, value_name = "MODEL")]
+    pub model: Option<String>,
+
+    /// Show no progress on stderr
+    #[arg(short, long)]
+    pub quiet: bool,
+
+    /// Approve every tool call
+    #[arg(long, alias = "allow-all-tools")]
+    pub yolo: bool,
+
+    /// Confine writes to the project and the temporary folder (Linux)
+    #[arg(long)]
+    pub sandbox: bool,
+
+    /// What stdout carries; a goal's result is JSON unless this is jsonl
+    #[arg(short = 'f', long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
+    pub output_format: Format,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
+pub(crate) enum Format {
+    #[default]
+    Text,
+    Json,
+    Jsonl,
 }
 
 #[derive(Subcommand)]
 pub(crate) enum Command {
+    /// Watch a goal run on a throwaway project; needs no key
+    Demo,
+    /// Show the tokens saved
+    #[command(visible_aliases = ["stats", "savings"])]
+    Gain(GainArgs),
+    /// List, inspect, resume and revert goals
+    #[command(subcommand)]
+    Goal(GoalCommand),
+    /// Run a command, print its shortened output and exit with its code
+    Run {
+        /// The command; one word is taken as a whole shell line
+        #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+        command: Vec<String>,
+    },
+    /// Print what the model gets when it views a file
+    Read {
+        file: PathBuf,
+        /// full, auto, signatures, map, or a plugin's mode
+        #[arg(long)]
+        mode: Option<String>,
+        /// Lines to skip
+        #[arg(long, value_name = "N")]
+        offset: Option<usize>,
+        /// Lines to show
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+    },
     /// Print the original of something that was shortened
     Recall {
-        /// The id in a mark such as `[12 lines cut; recall ID]`
+        /// The id in a mark such as [12 lines cut; recall ID]
         id: String,
     },
     /// Try, test and explain output filters
@@ -35,20 +126,87 @@ pub(crate) enum Command {
     /// Write, test and inspect plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
+    /// Let the project's config take full effect, until its guarded settings change
+    Trust {
+        /// Take the trust back
+        #[arg(long)]
+        revoke: bool,
+    },
+}
+
+#[derive(Default, clap::Args)]
+pub(crate) struct GainArgs {
+    /// Only the last N days; 0 is all time
+    #[arg(long, value_name = "N")]
+    pub days: Option<u32>,
+
+    /// Also show money, at this price in USD for a million input tokens
+    #[arg(long, value_name = "USD", value_parser = price)]
+    pub price: Option<f64>,
+
+    /// Print JSON
+    #[arg(long)]
+    pub json: bool,
 }
 
 #[derive(Subcommand)]
-pub(crate) enum PluginCommand {
-    /// Run plugins' tests
-    Test(TestArgs),
+pub(crate) enum GoalCommand {
+    /// List this project's goals, newest first
+    List {
+        /// Every project's
+        #[arg(long)]
+        all: bool,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Show a goal with each iteration's progress and evidence
+    Show {
+        #[command(flatten)]
+        goal: GoalId,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Carry on from a goal that did not complete, with fresh limits
+    Resume {
+        #[command(flatten)]
+        goal: GoalId,
+        #[command(flatten)]
+        agent: AgentArgs,
+    },
+    /// Print what a goal changed, as a patch
+    Diff {
+        #[command(flatten)]
+        goal: GoalId,
+    },
+    /// Put back the files that a goal changed
+    Revert {
+        #[command(flatten)]
+        goal: GoalId,
+        /// Go back to the end of this iteration; 0 is before the goal
+        #[arg(long, value_name = "N", default_value_t = 0)]
+        to: u32,
+        /// Undo the last revert
+        #[arg(long, conflicts_with = "to")]
+        undo: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct GoalId {
+    /// The goal's id, the start of it, or its conversation's id; without it, this project's newest
+    pub id: Option<String>,
 }
 
 #[derive(Subcommand)]
 pub(crate) enum FilterCommand {
     /// Shorten standard input as if a command had printed it
     Apply {
+        /// The command line
         #[arg(long, value_name = "CMD", allow_hyphen_values = true)]
         command: String,
+        /// Its exit code
         #[arg(long, value_name = "N", default_value_t = 0, allow_negative_numbers = true)]
         exit_code: i32,
     },
@@ -70,4 +228,14 @@ pub(crate) struct TestArgs {
     /// Also put unknown lines into each filter's inputs, cut them short and give them CRLF line ends
     #[arg(long)]
     pub thorough: bool,
+}
+
+fn not_blank(text: &str) -> Result<String, &'static str> {
+    if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}
+
+fn price(text: &str) -> Result<f64, &'static str> {
+    let price =
+        text.trim().trim_start_matches('$').parse().ok().filter(|price: &f64| price.is_finite() && *price >= 0.0);
+    price.ok_or("write a number of 0 or more, such as 3 or 1.25")
 }

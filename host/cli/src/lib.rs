@@ -2,6 +2,8 @@
 
 mod args;
 mod commands;
+mod json;
+mod signals;
 mod terminal;
 pub mod wiring;
 

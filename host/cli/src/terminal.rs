@@ -1,7 +1,9 @@
 //! Printing that survives a closed pipe and lets no stray escape code reach a terminal.
 
 use std::io::{self, IsTerminal, Write};
+use std::time::Duration;
 
+use indicatif::ProgressBar;
 use pando_core::text;
 
 /// Bytes that are the command's own result, such as an original or a file.
@@ -27,6 +29,27 @@ pub(crate) fn note(line: &str) {
 
 pub(crate) fn warn(message: &str) {
     note(&format!("pando: warning: {message}"));
+}
+
+/// Says that something slow is going on, until it is dropped.
+pub(crate) struct Spinner(ProgressBar);
+
+impl Spinner {
+    pub(crate) fn new(message: &str) -> Self {
+        let bar = ProgressBar::new_spinner().with_message(text::inert(message));
+        if bar.is_hidden() {
+            note(message)
+        } else {
+            bar.enable_steady_tick(Duration::from_millis(100))
+        }
+        Self(bar)
+    }
+}
+
+impl Drop for Spinner {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
 }
 
 /// `12,345`

@@ -5,7 +5,10 @@ use std::sync::Arc;
 use pando_core::config::Config;
 use pando_core::plugin::{Defaults, Engine, Registry, Source, is_plugin_name};
 use pando_core::{Host, Notices};
+use pando_wasm::WasmEngine;
 use rust_embed::Embed;
+
+use crate::terminal::Spinner;
 
 // Both are read from disk in debug builds, so that editing a default needs no rebuild.
 #[derive(Embed)]
@@ -19,8 +22,12 @@ struct DefaultFilters;
 #[exclude = "examples/*"]
 struct DefaultPlugins;
 
-pub fn host(config: Config, notices: Notices) -> Host {
-    let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default())];
+pub fn host(mut config: Config, notices: Notices) -> Host {
+    pando_providers::add_accounts_from_environment(&mut config);
+    let on_slow_compile =
+        |name: &str| Box::new(Spinner::new(&format!("Compiling {name}; later runs use the cache"))) as _;
+    let wasm = WasmEngine::new(config.places.cache.join("wasm"), Box::new(on_slow_compile));
+    let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default()), Arc::new(wasm)];
     let plugins = Registry::new(&config, engines, defaults, &notices);
     Host::new(config, notices, plugins, Arc::new(pando_syntax::TreeSitter))
 }

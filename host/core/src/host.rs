@@ -2,10 +2,13 @@ use std::sync::Arc;
 
 use crate::config::Config;
 use crate::ledger::{Author, Ledger, Saving};
-use crate::plugin::{Entry, Registry};
+use crate::plugin::{Call, Entry, Registry};
+use crate::provider::Usage;
 use crate::recall::RecallStore;
+use crate::store::Store;
 use crate::syntax::Syntax;
-use crate::{Error, Notices, Secrets};
+use crate::workspace::Checkpoints;
+use crate::{Error, Notices, Result, Secrets};
 
 /// What every conversation and command of one process shares. Making it touches no disk.
 pub struct Host {
@@ -18,6 +21,8 @@ pub struct Host {
     pub secrets: Secrets,
     /// Show the person what plugins log.
     pub shows_logs: bool,
+    pub(crate) store: Store,
+    pub(crate) checkpoints: Checkpoints,
 }
 
 impl Host {
@@ -33,6 +38,8 @@ impl Host {
             ledger: Ledger::new(&config.data_folder),
             secrets: Secrets::new(keys.chain(in_headers)),
             shows_logs: false,
+            store: Store::new(&config.data_folder),
+            checkpoints: Checkpoints::new(&config.data_folder),
             config,
             notices,
             plugins,
@@ -41,11 +48,26 @@ impl Host {
     }
 
     pub fn record(&self, saving: &Saving, author: Author) {
+        self.write_to_ledger(|ledger| ledger.record(saving, author));
+    }
+
+    pub(crate) fn record_usage(&self, usage: &Usage, author: Author) {
+        self.write_to_ledger(|ledger| ledger.record_usage(usage, author));
+    }
+
+    fn write_to_ledger(&self, write: impl FnOnce(&Ledger) -> Result<()>) {
         if self.config.savers.ledger
-            && let Err(error) = self.ledger.record(saving, author)
+            && let Err(error) = write(&self.ledger)
         {
             self.notices.warn_once("ledger", format!("{error}; savings are not recorded"));
         }
+    }
+
+    /// A store that fails costs the record, not the work.
+    pub(crate) fn or_warn<T>(&self, stored: Result<T>) -> Option<T> {
+        stored
+            .map_err(|error| self.notices.warn_once("store", format!("{error}; the work goes on, but is not recorded")))
+            .ok()
     }
 
     /// Keeps an original and gives its id. Without one, nothing may be cut that need not be.
@@ -66,9 +88,13 @@ impl Host {
         self.notices.warn_once(&subject, format!("the plugin {} failed, so {outcome}: {error}", entry.name()));
     }
 
-    pub(crate) fn debug(&self, message: &str) {
+    /// Makes one call of a plugin, and under `--debug` shows what it logged.
+    pub(crate) fn call<T>(&self, entry: &Entry, input_bytes: usize, function: impl FnOnce(&Call) -> T) -> T {
+        let call = entry.call(input_bytes);
+        let result = function(&call);
         if self.shows_logs {
-            self.notices.warn(message);
+            call.logged().iter().for_each(|message| self.notices.warn(format!("{} logs: {message}", entry.name())));
         }
+        result
     }
 }

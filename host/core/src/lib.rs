@@ -7,18 +7,25 @@ pub mod config;
 pub mod encoding;
 mod error;
 pub mod files;
+pub mod goal;
+mod history;
 mod host;
 pub mod ledger;
 mod notices;
 pub mod output;
 pub mod plugin;
 pub mod provider;
+pub mod read;
 pub mod recall;
 mod secrets;
+pub mod session;
 pub mod shell;
+mod store;
 pub mod syntax;
 pub mod text;
 pub mod tokens;
+mod tools;
+mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 

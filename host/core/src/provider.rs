@@ -1,12 +1,164 @@
-#[derive(Debug, Clone, Copy, Default)]
+//! What the host needs from a model. `pando-providers` implements it.
+
+use std::time::Duration;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+#[async_trait]
+pub trait Model: Send + Sync {
+    fn info(&self) -> &ModelInfo;
+
+    /// One attempt. The host retries, and cancels by dropping the future.
+    async fn reply(
+        &self,
+        request: &Request<'_>,
+        on_delta: &(dyn for<'a> Fn(Delta<'a>) + Sync),
+    ) -> Result<Reply, ModelError>;
+}
+
+#[derive(Debug, Clone)]
+pub struct ModelInfo {
+    /// `<provider>.<model id>`
+    pub name: String,
+    pub context_window: usize,
+    /// The price of a token read from the cache, and of one written to it, as multiples of the input price.
+    pub cache_read_price: f64,
+    pub cache_write_price: f64,
+}
+
+impl ModelInfo {
+    /// For a model of which only the name is known.
+    pub fn assumed(name: impl Into<String>) -> Self {
+        Self { name: name.into(), context_window: 128_000, cache_read_price: 0.1, cache_write_price: 1.25 }
+    }
+}
+
+pub struct Request<'a> {
+    pub system: &'a str,
+    pub tools: &'a [ToolSpec],
+    pub messages: Vec<Message<'a>>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Message<'a> {
+    User(&'a str),
+    Assistant(&'a Reply),
+    ToolResult { call_id: &'a str, text: &'a str },
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct ToolSpec {
+    pub name: String,
+    pub description: String,
+    /// A JSON Schema.
+    pub parameters: Value,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reply {
+    pub text: String,
+    pub reasoning: Vec<Reasoning>,
+    pub calls: Vec<ToolCall>,
+    pub usage: Usage,
+    /// The provider gave no usage, so the host guessed it.
+    pub usage_is_estimate: bool,
+    pub ending: Ending,
+}
+
+/// Opaque to the host. It goes back unchanged to its issuer, and to no other model.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Reasoning {
+    pub issuer: String,
+    pub data: Value,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct ToolCall {
+    pub id: String,
+    pub name: String,
+    /// JSON as the model wrote it, which may be malformed.
+    pub arguments: String,
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    #[default]
+    Finished,
+    /// At the limit of output tokens.
+    CutOff,
+    Refused,
+}
+
+/// Tokens, each counted once: `fresh` leaves out what the cache read or wrote.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Usage {
     pub fresh: u64,
     pub cache_read: u64,
     pub cache_write: u64,
     pub output: u64,
 }
+
+impl Usage {
+    pub fn input(&self) -> u64 {
+        self.fresh.saturating_add(self.cache_read).saturating_add(self.cache_write)
+    }
+
+    pub(crate) fn since(&self, earlier: Self) -> Self {
+        Self {
+            fresh: self.fresh - earlier.fresh,
+            cache_read: self.cache_read - earlier.cache_read,
+            cache_write: self.cache_write - earlier.cache_write,
+            output: self.output - earlier.output,
+        }
+    }
+
+    pub fn total(&self) -> u64 {
+        self.input().saturating_add(self.output)
+    }
+}
+
 impl std::ops::AddAssign for Usage {
-    fn add_assign(&mut self, o: Self) {
-        self.fresh += o.fresh;
+    fn add_assign(&mut self, more: Self) {
+        self.fresh = self.fresh.saturating_add(more.fresh);
+        self.cache_read = self.cache_read.saturating_add(more.cache_read);
+        self.cache_write = self.cache_write.saturating_add(more.cache_write);
+        self.output = self.output.saturating_add(more.output);
+    }
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Delta<'a> {
+    Text(&'a str),
+    Reasoning(&'a str),
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub struct ModelError {
+    pub kind: ModelErrorKind,
+    pub message: String,
+    pub retry_after: Option<Duration>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ModelErrorKind {
+    BadKey,
+    QuotaSpent,
+    RateLimited,
+    ContextTooLong,
+    /// The network or the server failed, or the stream ended early.
+    Unavailable,
+    /// The provider will not take this request.
+    Rejected,
+}
+
+impl ModelError {
+    pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), retry_after: None }
     }
 }

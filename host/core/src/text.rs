@@ -40,8 +40,9 @@ pub fn plain(text: &str) -> Cow<'_, str> {
     }
     let mut shown = String::with_capacity(text.len());
     for line in text.split_inclusive('\n') {
-        let mut states = line.trim_end_matches('\n').split('\r').filter(|state| !state.trim().is_empty());
-        let last = states.next_back().unwrap_or_default();
+        let content = line.trim_end_matches(['\r', '\n']);
+        let mut states = content.split('\r').filter(|state| !state.trim().is_empty());
+        let last = states.next_back().unwrap_or(if content.contains('\r') { "" } else { content });
         let mut previous = "";
         for state in states {
             if looks_like_error(state) && !same_but_for_numbers(state, previous) && !same_but_for_numbers(state, last) {

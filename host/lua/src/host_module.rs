@@ -14,14 +14,12 @@ use crate::values;
 
 /// Parsed JSON lives outside the VM's memory limit for a moment, so its size is bounded here.
 const LONGEST_JSON: usize = 8 << 20;
-const LONGEST_PATTERN: usize = 64 << 10;
 
 pub(crate) fn create(lua: &Lua, regexes: &Regexes, call: &Call) -> mlua::Result<Table> {
     let module = lua.create_table()?;
     let (regexes, settings) = (regexes.clone(), call.settings.clone());
-    let regex = move |_: &Lua, pattern: LuaString| match pattern.as_bytes().len() {
-        ..LONGEST_PATTERN => Ok(Pattern { source: pattern, regexes: regexes.clone(), compiled: Default::default() }),
-        _ => Err(mlua::Error::runtime(format!("a regular expression may have at most {LONGEST_PATTERN} bytes"))),
+    let regex = move |_: &Lua, source: LuaString| {
+        Ok(Pattern { source, regexes: regexes.clone(), compiled: Default::default() })
     };
     module.set("regex", lua.create_function(regex)?)?;
     module.set("settings", lua.create_function(move |lua, ()| values::to_lua(lua, &settings))?)?;
@@ -49,7 +47,11 @@ pub(crate) fn create(lua: &Lua, regexes: &Regexes, call: &Call) -> mlua::Result<
 }
 
 fn with_text<T>(string: &LuaString, read: impl FnOnce(&str) -> T) -> T {
-    read(&String::from_utf8_lossy(&string.as_bytes()))
+    let bytes = string.as_bytes();
+    match std::str::from_utf8(&bytes) {
+        Ok(text) => read(text),
+        Err(_) => read(&String::from_utf8_lossy(&bytes)),
+    }
 }
 
 fn lines(lua: &Lua, text: &str) -> mlua::Result<Table> {
@@ -109,11 +111,9 @@ impl Pattern {
     }
 }
 
-/// The groups of a match, or the whole match if there are none, as `string.match` gives them.
 fn groups(lua: &Lua, found: &regex::Captures) -> mlua::Result<MultiValue> {
-    let wanted = found.iter().skip(usize::from(found.len() > 1));
-    wanted
-        .map(|group| group.map_or(Ok(Value::Nil), |group| lua.create_string(group.as_str()).map(Value::String)))
+    helpers::groups(found)
+        .map(|group| group.map_or(Ok(Value::Nil), |group| lua.create_string(group).map(Value::String)))
         .collect()
 }
 

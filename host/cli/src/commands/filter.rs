@@ -8,14 +8,14 @@ use pando_core::output::{self, Claim, Plan};
 use pando_core::plugin::Kind;
 use pando_core::shell::{Capture, CommandLine, Role};
 
-use super::{plugin_test, shell_line};
+use super::{plugin, shell_line};
 use crate::args::FilterCommand;
 use crate::terminal::{self, say};
 
 pub(super) fn run(host: &Host, command: FilterCommand) -> Result<ExitCode> {
     match command {
         FilterCommand::Apply { command, exit_code } => apply(host, &command, exit_code)?,
-        FilterCommand::Test(args) => return plugin_test::run(host, &args, Some(Kind::Filter)),
+        FilterCommand::Test(args) => return plugin::test::run(host, &args, Some(Kind::Filter)),
         FilterCommand::Explain { command } => explain(host, &shell_line(&command)?),
     }
     Ok(ExitCode::SUCCESS)

@@ -1,30 +1,77 @@
 //! One module for each command.
 
+mod demo;
 mod filter;
-mod plugin_test;
+mod gain;
+mod goal;
+mod headless;
+pub(crate) mod plugin;
+mod run;
+mod trust;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
-use pando_core::Notices;
+use anyhow::{Result, bail};
 use pando_core::config::{Config, Places};
+use pando_core::read::{self, Wanted};
+use pando_core::{Host, Notices};
 
-use crate::args::{Args, Command};
+use crate::args::{AgentArgs, Args, Command};
 use crate::{terminal, wiring};
 
-pub(crate) fn run(args: Args) -> Result<ExitCode> {
-    let notices = Notices::default();
-    notices.listen(terminal::warn);
-    let config = Config::load(Places::of_process(args.cwd.as_deref())?, args.trust, &notices)?;
-    let mut host = wiring::host(config, notices);
-    host.shows_logs = args.debug;
-    match args.command {
-        Some(Command::Recall { id }) => terminal::emit(host.recall.get(&id)?),
-        Some(Command::Filter(command)) => return filter::run(&host, command),
-        Some(Command::Plugin(crate::args::PluginCommand::Test(args))) => return plugin_test::run(&host, &args, None),
-        None => {}
+/// The flags that every command takes.
+#[derive(Clone)]
+struct Setup {
+    places: Places,
+    trust: bool,
+    debug: bool,
+}
+
+impl Setup {
+    fn host(&self) -> Result<Host> {
+        self.host_for(&AgentArgs::default())
+    }
+
+    fn host_for(&self, agent: &AgentArgs) -> Result<Host> {
+        let notices = Notices::default();
+        notices.listen(terminal::warn);
+        let mut config = Config::load(self.places.clone(), self.trust, &notices)?;
+        config.agent.model = agent.model.clone().or(config.agent.model);
+        config.sandbox.enabled |= agent.sandbox;
+        let mut host = wiring::host(config, notices);
+        host.shows_logs = self.debug;
+        Ok(host)
+    }
+}
+
+pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
+    let setup = Setup { places: Places::of_process(args.cwd.as_deref())?, trust: args.trust, debug: args.debug };
+    let Some(command) = args.command.take() else { return headless::start(&setup, args) };
+    if args.goal.is_some() || args.prompt.is_some() {
+        bail!("--goal and --prompt take one argument, so put their text in quotes");
+    }
+    match command {
+        Command::Demo => return demo::run(&setup),
+        Command::Gain(args) => gain::run(&setup.host()?, &args)?,
+        Command::Goal(command) => return goal::run(&setup, command, args.agent),
+        Command::Run { command } => return run::run(&setup.host()?, &shell_line(&command)?),
+        Command::Read { file, mode, offset, limit } => {
+            let host = setup.host()?;
+            read::check_default_mode(&host)?;
+            terminal::show(
+                &read::view(&host, &setup.places.cwd.join(file), &Wanted::new(offset, limit, None, mode))?.text,
+            );
+        }
+        Command::Recall { id } => terminal::emit(setup.host()?.recall.get(&id)?),
+        Command::Filter(command) => return filter::run(&setup.host()?, command),
+        Command::Plugin(command) => return plugin::run(&setup.host()?, command),
+        Command::Trust { revoke } => trust::run(&setup, revoke)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
 }
 
 /// One word is a shell line; several are a program and its arguments, which the shell must not split again.

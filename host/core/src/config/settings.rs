@@ -82,7 +82,7 @@ pub const SETTINGS: &[Setting] = &[
         "Send shell output unfiltered. The size cap, checks and other plugins still work."),
     setting("Bash.OutputFilterPaths", Paths, "[]", IfOutsideProject,
         "Plugins of any kind, as files or folders, asked before all others and in this order."),
-    setting("Bash.Wait", Duration, "\"2m\"", Never,
+    setting("Bash.Wait", Duration, "\"1m\"", Never,
         "How long a command may hold up the model before it goes on as a job."),
     setting("Bash.PassEnv", Names, "[]", Always,
         "Variables that commands may see although they hold the key in use."),

@@ -28,6 +28,11 @@ impl Tally {
         self.baseline - self.actual
     }
 
+    /// In money, at a price for a million tokens.
+    pub fn saved_at(&self, price: f64) -> f64 {
+        self.saved() as f64 * price / 1e6
+    }
+
     pub fn percent_saved(&self) -> f64 {
         if self.baseline == 0 { 0.0 } else { 100.0 * self.saved() as f64 / self.baseline as f64 }
     }

@@ -1,37 +1,34 @@
 //! Passes an output along the filter chain.
 
 use std::cell::LazyCell;
-use std::path::Path;
 use std::sync::Arc;
 
 use super::plan::{Claim, Plan, run_of, sniff_sample};
 use crate::plugin::{Entry, Plugins};
 use crate::shell::CommandLine;
-use crate::{Error, Result};
+use crate::{Error, Host, Result};
 
-pub struct Filtered {
+pub(super) struct Filtered {
     pub text: Arc<str>,
     /// The filters that answered, in order.
     pub filters: Vec<String>,
-    /// What they logged.
-    pub logged: Vec<String>,
 }
 
 /// A filter's error, with its name.
-pub struct Failure<'a>(pub &'a Entry, pub Error);
+pub(super) struct Failure<'a>(pub &'a Entry, pub Error);
 
 /// The first filter that answers has the last word, unless the output is not its command's alone:
 /// then every composable filter that matches takes its turn.
-pub fn filter<'a>(
+pub(super) fn filter<'a>(
+    host: &Host,
     plugins: &'a Plugins,
     line: &CommandLine,
-    cwd: &Path,
     exit_code: i32,
     output: &str,
 ) -> Result<Filtered, Failure<'a>> {
     let plan = Plan::for_filtering(plugins, line);
     let sample = LazyCell::new(|| sniff_sample(output));
-    let mut filtered = Filtered { text: output.into(), filters: Vec::new(), logged: Vec::new() };
+    let mut filtered = Filtered { text: output.into(), filters: Vec::new() };
     let mut answered_for = Vec::new();
     for candidate in &plan.candidates {
         let (entry, manifest) = (candidate.entry, &candidate.entry.manifest);
@@ -49,9 +46,8 @@ pub fn filter<'a>(
             answered_for.push(at);
             continue;
         }
-        let call = entry.call(filtered.text.len());
-        let result = entry.apply(&run_of(line, &line.commands[at], cwd, exit_code, filtered.text.clone()), &call);
-        filtered.logged.extend(call.logged().iter().map(|message| format!("{}: {message}", entry.name())));
+        let run = run_of(line, &line.commands[at], &host.config.places.cwd, exit_code, filtered.text.clone());
+        let result = host.call(entry, run.output.len(), |call| entry.apply(&run, call));
         let Some(text) = result.map_err(|error| Failure(entry, error))? else { continue };
         filtered.text = text.into();
         filtered.filters.push(manifest.name.clone());

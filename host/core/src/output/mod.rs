@@ -5,11 +5,9 @@ mod chain;
 mod guard;
 mod plan;
 
-use std::path::Path;
-
 pub use self::cap::CAP;
 pub(crate) use self::cap::cap;
-pub use self::chain::{Failure, Filtered, filter};
+use self::chain::{Failure, Filtered, filter};
 pub(crate) use self::plan::run_of;
 pub use self::plan::{Candidate, Claim, Plan, sniff_sample, verbatim_reason};
 use crate::ledger::{Saving, Source};
@@ -82,16 +80,15 @@ fn filter_guarded(host: &Host, command: &str, exit_code: i32, original: &str) ->
         return None;
     }
     let plugins = host.plugins.current();
-    let result = filter(&plugins, &line, &host.config.places.cwd, exit_code, original);
+    let result = filter(host, &plugins, &line, exit_code, original);
     let result =
         result.map_err(|Failure(entry, error)| host.warn_of_plugin(entry, &error, "the output goes unfiltered")).ok();
-    let result =
-        result.inspect(|filtered| filtered.logged.iter().for_each(|message| host.debug(message))).filter(|filtered| {
-            let exit_is_clean = line.commands.iter().all(|command| command.own_exit_code(exit_code) == Some(0));
-            (exit_is_clean || guard::keeps_an_error(original, &filtered.text))
-                && guard::keeps_echoes(&line, original, &filtered.text)
-        });
-    Some((line, result.unwrap_or_else(|| Filtered { text: original.into(), filters: Vec::new(), logged: Vec::new() })))
+    let result = result.filter(|filtered| {
+        let exit_is_clean = line.commands.iter().all(|command| command.own_exit_code(exit_code) == Some(0));
+        (exit_is_clean || guard::keeps_an_error(original, &filtered.text))
+            && guard::keeps_echoes(&line, original, &filtered.text)
+    });
+    Some((line, result.unwrap_or_else(|| Filtered { text: original.into(), filters: Vec::new() })))
 }
 
 fn marked(filtered: &str, original: &str, id: &str) -> String {

@@ -71,6 +71,17 @@ pub enum CheckKind {
     Verify,
 }
 
+impl CheckKind {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Test => "test",
+            Self::Build => "build",
+            Self::Lint => "lint",
+            Self::Verify => "verify",
+        }
+    }
+}
+
 /// A filter's word that a run was a test, a build or a lint.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct CheckReport {
@@ -187,7 +198,7 @@ pub struct Check {
     pub stale: bool,
     /// An equal or wider run has given a result since.
     pub superseded: bool,
-    /// It failed, and so did the same check before the first edit, on no fewer tests.
+    /// It failed, and all that fails in it failed before the first edit.
     pub failed_before_edits: bool,
 }
 

@@ -9,9 +9,13 @@ use super::RESULT_LIMIT;
 use crate::{Error, Result, locked, text};
 
 const LARGEST_COMPILED: usize = 8 << 20;
+const LONGEST_PATTERN: usize = 64 << 10;
 const MOST_CACHED: usize = 1024;
 
 pub fn compile(pattern: &str) -> Result<Regex> {
+    if pattern.len() > LONGEST_PATTERN {
+        return Err(Error::new(format!("a regular expression may have at most {LONGEST_PATTERN} bytes")));
+    }
     RegexBuilder::new(pattern).size_limit(LARGEST_COMPILED).build().map_err(|cause| {
         let cause = cause.to_string();
         let reason = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
@@ -38,17 +42,30 @@ impl Regexes {
     }
 }
 
+/// The groups of a match, or the whole match if there are none, as Lua's `string.match` gives them.
+pub fn groups<'t>(found: &regex::Captures<'t>) -> impl Iterator<Item = Option<&'t str>> {
+    found.iter().skip(usize::from(found.len() > 1)).map(|group| group.map(|group| group.as_str()))
+}
+
 /// Replaces every match, with `$1` for a group. Fails before the result outgrows the limit.
 pub fn replace(regex: &Regex, text: &str, replacement: &str) -> Result<String> {
     let groups = replacement.matches('$').count();
     let (mut result, mut from) = (String::new(), 0);
-    for found in regex.captures_iter(text) {
-        let whole = found.get_match();
+    let mut matches = regex.find_iter(text);
+    // Finding groups costs several times as much as finding the match.
+    let mut with_groups = regex.captures_iter(text);
+    loop {
+        let found = (groups > 0).then(|| with_groups.next()).flatten();
+        let whole = if groups > 0 { found.as_ref().map(regex::Captures::get_match) } else { matches.next() };
+        let Some(whole) = whole else { break };
         if result.len() + replacement.len() + groups.saturating_mul(whole.len()) > RESULT_LIMIT {
             return Err(Error::new(format!("a replacement grew past {} MiB", RESULT_LIMIT >> 20)));
         }
         result.push_str(&text[from..whole.start()]);
-        found.expand(replacement, &mut result);
+        match found {
+            Some(found) => found.expand(replacement, &mut result),
+            None => result.push_str(replacement),
+        }
         from = whole.end();
     }
     Ok(result + &text[from..])

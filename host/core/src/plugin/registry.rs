@@ -76,6 +76,10 @@ impl Plugins {
         self.all().filter(move |entry| entry.manifest.kind == kind)
     }
 
+    pub(crate) fn only(&self, keeps: impl Fn(&Entry) -> bool) -> Self {
+        Self { entries: self.entries.iter().filter(|entry| keeps(entry)).cloned().collect(), ..Self::default() }
+    }
+
     /// These plugins, with `first` ahead of them all.
     pub fn behind(&self, first: Vec<Entry>) -> Self {
         let later = self.all().map(|entry| Entry { rank: entry.rank + 1, ..entry.clone() });

@@ -21,7 +21,10 @@ pub(crate) struct Known {
     pub(super) selectors: Vec<String>,
     narrowing_variables: Vec<String>,
     pub generated_folders: Vec<String>,
+    pub test_paths: Vec<String>,
+    pub test_markers: Vec<String>,
     data_commands: Vec<String>,
+    readers: Vec<String>,
     #[serde(deserialize_with = "patterns")]
     data_patterns: RegexSet,
     #[serde(deserialize_with = "patterns")]
@@ -111,6 +114,11 @@ impl Known {
         let argv = peeled.layers.last().map_or(&[][..], Vec::as_slice);
         self.data_commands.iter().any(|name| after_words(argv, name).is_some())
             || self.data_patterns.is_match(argv.join(" ").as_bytes())
+    }
+
+    /// Whether a request for data is sure to write nothing.
+    pub(crate) fn only_reads(&self, argv: &[String]) -> bool {
+        self.readers.iter().any(|name| after_words(argv, name).is_some())
     }
 
     pub(super) fn runs_inline_script(&self, argv: &[String]) -> bool {

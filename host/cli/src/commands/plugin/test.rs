@@ -14,7 +14,7 @@ use crate::wiring;
 
 const LARGEST_TESTS_FILE: u64 = 32 << 20;
 
-pub(super) fn run(host: &Host, args: &TestArgs, only: Option<Kind>) -> Result<ExitCode> {
+pub(crate) fn run(host: &Host, args: &TestArgs, only: Option<Kind>) -> Result<ExitCode> {
     let (entries, broken) = chosen(host, args.path.as_deref())?;
     let (mut passed, mut failed) = (0, broken.len());
     broken.iter().for_each(|error| say(&format!("  FAIL  {error}")));

@@ -1,0 +1,119 @@
+//! `pando demo`: a real goal on a throwaway project, with recorded replies for a model.
+
+mod projects;
+
+use std::process::{ExitCode, Stdio};
+use std::sync::{Arc, Mutex};
+
+use anyhow::{Context, Result, bail};
+use async_trait::async_trait;
+use pando_core::config::Places;
+use pando_core::goal::Status;
+use pando_core::provider::{Delta, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
+use pando_core::session::{Command, Outcome, Resume};
+use pando_core::{files, locked};
+use serde_json::{Value, json};
+
+use self::projects::Project;
+use super::{Setup, gain, headless};
+use crate::args::{AgentArgs, GainArgs};
+use crate::terminal::say;
+
+const OBJECTIVE: &str = "Fix the failing tests";
+
+pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
+    let works = |project: &&Project| {
+        let version = std::process::Command::new(project.program)
+            .arg("--version")
+            .stdout(Stdio::null())
+            .stderr(Stdio::null())
+            .status();
+        version.is_ok_and(|status| status.success())
+    };
+    let project = projects::ALL
+        .iter()
+        .find(works)
+        .context("the demo runs real tests, so it needs cargo or python3 on the PATH")?;
+    let folder =
+        tempfile::Builder::new().prefix("pando-demo-").tempdir().context("cannot make a folder for the demo")?;
+    let (home, root) = (folder.path().canonicalize()?, folder.path().canonicalize()?.join("shop"));
+    for (name, text) in (project.files)() {
+        files::write_atomically(&root.join(name), text.as_bytes())?;
+    }
+    // None of the person's settings, plugins or data take part.
+    let mut variables = setup.places.variables.clone();
+    variables.retain(|name, _| !name.starts_with("PANDO_"));
+    let places = Places {
+        cwd: root,
+        config: home.join("config"),
+        data: home.join("data"),
+        cache: home.join("cache"),
+        home: Some(home),
+        variables,
+    };
+    let host = Arc::new(Setup { places, ..setup.clone() }.host()?);
+
+    say("A small project has two bugs. The model's replies are recorded, so this needs no key.");
+    say("Everything else is real: the tools, the test runs, the filters, the evaluator and the ledger.\n");
+    say(&format!("$ pando --goal \"{OBJECTIVE}\""));
+    let model = Arc::new(Recorded {
+        info: ModelInfo::assumed("recorded.demo"),
+        replies: Mutex::new(replies(project).into_iter()),
+    });
+    let goal = Command::StartGoal { objective: OBJECTIVE.to_owned(), verify: None };
+    match headless::converse(host.clone(), model, &AgentArgs::default(), Resume::Nothing, goal)?.1 {
+        Outcome::Goal(goal) if goal.status == Status::Completed => {}
+        Outcome::Failed(error) => bail!("{error}"),
+        _ => bail!("the demo's goal did not complete; check that `{}` works on this machine", project.test),
+    }
+    say("\n$ pando gain");
+    gain::run(&host, &GainArgs::default())?;
+    say(&format!(
+        "\nWith a real model, in your own project:\n\n  {}",
+        pando_providers::EXAMPLE.replace("OBJECTIVE", OBJECTIVE)
+    ));
+    Ok(ExitCode::SUCCESS)
+}
+
+/// Half way, the model claims success without running the tests, and is sent back to work.
+fn replies(project: &Project) -> Vec<Reply> {
+    let call = |name: &str, arguments: Value| Reply {
+        calls: vec![ToolCall { name: name.to_owned(), arguments: arguments.to_string(), ..ToolCall::default() }],
+        ..Reply::default()
+    };
+    let words = |text: &str| Reply { text: text.to_owned(), ..Reply::default() };
+    let (test, view) =
+        (call("bash", json!({ "command": project.test })), call("view", json!({ "file_path": project.source })));
+    let [first, second] = project
+        .fixes
+        .map(|(old, new)| call("edit", json!({ "file_path": project.source, "old_string": old, "new_string": new })));
+    vec![
+        test.clone(),
+        view.clone(),
+        first,
+        words("Tax now rounds half up. All tests pass. The goal is complete."),
+        test.clone(),
+        view,
+        second,
+        test,
+        words("Free shipping now starts at the threshold too. All tests pass. The goal is complete."),
+    ]
+}
+
+struct Recorded {
+    info: ModelInfo,
+    replies: Mutex<std::vec::IntoIter<Reply>>,
+}
+
+#[async_trait]
+impl Model for Recorded {
+    fn info(&self) -> &ModelInfo {
+        &self.info
+    }
+
+    async fn reply(&self, request: &Request<'_>, _: &(dyn for<'a> Fn(Delta<'a>) + Sync)) -> Result<Reply, ModelError> {
+        let mut reply = locked(&self.replies).next().unwrap_or_default();
+        reply.calls.iter_mut().for_each(|call| call.id = format!("call_{}", request.messages.len()));
+        Ok(reply)
+    }
+}

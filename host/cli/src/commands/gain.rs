@@ -1,0 +1,97 @@
+//! `pando gain`
+
+use anyhow::Result;
+use pando_core::ledger::{Report, Tally};
+use pando_core::{Host, text};
+
+use crate::args::GainArgs;
+use crate::json;
+use crate::terminal::{self, grouped, table};
+
+const MOST_ROWS: usize = 8;
+const MOST_DAYS: usize = 30;
+const BAR_WIDTH: i64 = 40;
+
+pub(super) fn run(host: &Host, args: &GainArgs) -> Result<()> {
+    let report = host.ledger.report(args.days)?;
+    if report.skipped_lines > 0 {
+        terminal::warn(&format!(
+            "skipped {} of the ledger that could not be read",
+            text::plural(report.skipped_lines as usize, "line")
+        ));
+    }
+    terminal::show(&if args.json { json::pretty(&json::report(&report, args.price)) } else { as_text(&report, args) });
+    Ok(())
+}
+
+fn as_text(report: &Report, args: &GainArgs) -> String {
+    let total = report.total;
+    let period = args
+        .days
+        .filter(|days| *days > 0)
+        .map(|days| format!(" in the last {}", text::plural(days as usize, "day")))
+        .unwrap_or_default();
+    let mut page = if total.events == 0 {
+        format!("Nothing saved{period} yet. Try: pando run -- git log\n")
+    } else {
+        let (saved, baseline, events) =
+            (grouped(total.saved()), grouped(total.baseline), text::plural(total.events as usize, "event"));
+        format!("Saved {saved} of {baseline} tokens ({:.1}%) in {events}{period}.\n", total.percent_saved())
+    };
+    if let Some(price) = args.price {
+        let money = total.saved_at(price);
+        let (sign, digits) = (if money < 0.0 { "-" } else { "" }, if money.abs() < 0.1 { 4 } else { 2 });
+        page += &format!("That is {sign}${:.digits$} at ${price} for a million tokens.\n", money.abs());
+    }
+    page += &savers("Source", &report.by_source);
+    page += &savers("Filter", &report.by_filter);
+    page += &savers("File", &report.by_file);
+    page += &chart(report);
+    if !report.unfiltered.is_empty() {
+        let row =
+            |(command, tally): &(String, Tally)| vec![command.clone(), grouped(tally.events), grouped(tally.actual)];
+        page += &section(
+            "lrr",
+            &["No filter shortened", "runs", "tokens"],
+            report.unfiltered.iter().take(MOST_ROWS).map(row),
+        );
+    }
+    if report.usage.requests > 0 {
+        let used = report.usage.tokens;
+        let row = [report.usage.requests, used.fresh, used.cache_read, used.cache_write, used.output].map(grouped);
+        let row = ["as the providers counted".to_owned()].into_iter().chain(row).collect();
+        page += &section(
+            "lrrrrr",
+            &["Usage", "requests", "fresh", "cache read", "cache write", "output"],
+            [row].into_iter(),
+        );
+    }
+    page
+}
+
+fn section(align: &str, heading: &[&str], rows: impl Iterator<Item = Vec<String>>) -> String {
+    let indented = rows.map(|mut row| {
+        row[0] = format!("  {}", row[0].replace('\n', " "));
+        row
+    });
+    let rows: Vec<_> = [heading.iter().map(|word| word.to_string()).collect()].into_iter().chain(indented).collect();
+    if rows.len() == 1 { String::new() } else { format!("\n{}", table("", align, &rows)) }
+}
+
+fn savers(heading: &str, tallies: &[(String, Tally)]) -> String {
+    let row = |(name, tally): &(String, Tally)| {
+        let share = if tally.baseline == 0 { String::new() } else { format!("{:.0}%", tally.percent_saved()) };
+        vec![name.clone(), grouped(tally.events), grouped(tally.saved()), share]
+    };
+    section("lrrr", &[heading, "events", "saved"], tallies.iter().take(MOST_ROWS).map(row))
+}
+
+fn chart(report: &Report) -> String {
+    let days: Vec<_> = report.by_day.iter().skip(report.by_day.len().saturating_sub(MOST_DAYS)).collect();
+    let longest = days.iter().map(|(_, tally)| tally.saved().abs()).max().unwrap_or(0).max(1);
+    let rows = days.iter().map(|(day, tally)| {
+        let length = (tally.saved().abs() * BAR_WIDTH + longest - 1) / longest;
+        vec![day.to_string(), grouped(tally.saved()), if tally.saved() < 0 { "░" } else { "█" }.repeat(length as usize)]
+    });
+    section("lrl", &["Day (UTC)", "saved"], rows)
+}

@@ -1,0 +1,125 @@
+//! `pando goal`
+
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use pando_core::config::Places;
+use pando_core::goal::review::{self, Target};
+use pando_core::goal::{Goal, describe, stored};
+use pando_core::session::{Command, Resume};
+use pando_core::{Host, text};
+use serde_json::Value;
+
+use super::{Setup, headless};
+use crate::args::{AgentArgs, Format, GoalCommand, GoalId};
+use crate::json;
+use crate::terminal::{self, grouped, say};
+
+/// `before` holds the flags that were typed before the word `goal`.
+pub(super) fn run(setup: &Setup, command: GoalCommand, before: AgentArgs) -> Result<ExitCode> {
+    let host = setup.host()?;
+    let find = |goal: GoalId| stored::find(&host, goal.id.as_deref());
+    match command {
+        GoalCommand::List { all, json } => list(&stored::list(&host, all)?, json),
+        GoalCommand::Show { goal, json } => show(&host, &find(goal)?, json)?,
+        GoalCommand::Resume { goal, agent } => {
+            return resume(setup, stored::resumable(&host, goal.id.as_deref())?, agent, before);
+        }
+        GoalCommand::Diff { goal } => terminal::show(&review::diff(&host, &find(goal)?)?),
+        GoalCommand::Revert { goal, to, undo } => {
+            return revert(&host, &find(goal)?, if undo { Target::BeforeRevert } else { Target::Iteration(to) });
+        }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn list(goals: &[Goal], as_json: bool) {
+    if as_json {
+        return terminal::emit(json::pretty(&goals.iter().map(json::goal).collect()));
+    } else if goals.is_empty() {
+        return say("No goals yet. Start one with: pando --goal \"…\"");
+    }
+    let row = |goal: &Goal| {
+        let started =
+            goal.started_at.to_zoned_datetime(jiff::tz::TimeZone::system()).strftime("%Y-%m-%d %H:%M").to_string();
+        vec![
+            goal.id.clone(),
+            goal.status.name().to_owned(),
+            format!("{}/{}", goal.iteration, goal.max_iterations),
+            started,
+            text::brief(&goal.objective, 60),
+        ]
+    };
+    terminal::show(&terminal::table("", "llrll", &goals.iter().map(row).collect::<Vec<_>>()));
+}
+
+fn show(host: &Host, goal: &Goal, as_json: bool) -> Result<()> {
+    let turns = stored::turns(host, goal)?;
+    if as_json {
+        let mut record = json::goal(goal);
+        record["iterations"] =
+            turns.iter().map(|(iteration, turn)| json::iteration(iteration, turn)).collect::<Value>();
+        terminal::emit(json::pretty(&record));
+        return Ok(());
+    }
+    say(&format!("{}  {}\n{}", goal.id, goal.objective, headless::status(goal)));
+    goal.resumed_from.iter().for_each(|earlier| say(&format!("  Resumes: {earlier}")));
+    say(&format!(
+        "  Changed: {}",
+        if goal.changed_files.is_empty() { "nothing".to_owned() } else { goal.changed_files.join(", ") }
+    ));
+    say(&format!("  Tokens: {} used, {} saved", grouped(goal.used.total()), grouped(goal.saved)));
+    for (iteration, turn) in &turns {
+        say(&format!("\nIteration {}{}", iteration.number, if iteration.progressed { "" } else { " (no progress)" }));
+        let commands = turn.commands.iter().map(|run| {
+            (run.iteration, run.step, format!("$ {} (exit code {})", text::brief(&run.command, 100), run.exit_code))
+        });
+        let changes = turn
+            .changes
+            .iter()
+            .map(|change| (change.iteration, change.step, format!("{:?} {}", change.kind, change.path)));
+        let checks =
+            turn.checks.iter().map(|check| (check.iteration, check.step, format!("Check: {}", describe(check))));
+        let mut events: Vec<_> =
+            commands.chain(changes).chain(checks).filter(|(number, ..)| *number == iteration.number).collect();
+        events.sort();
+        let reply = Some(text::brief(&iteration.response, 200)).filter(|reply| !reply.is_empty());
+        let words = [("Reply", &reply), ("Progress", &iteration.progress), ("Next step", &iteration.next_step)];
+        let words = words.into_iter().filter_map(|(label, words)| Some(format!("{label}: {}", words.as_ref()?)));
+        events.into_iter().map(|(.., line)| line).chain(words).for_each(|line| say(&format!("  {line}")));
+    }
+    Ok(())
+}
+
+/// Carries on in the goal's own folder, and with its model unless another is named.
+fn resume(setup: &Setup, goal: Goal, after: AgentArgs, before: AgentArgs) -> Result<ExitCode> {
+    let agent = AgentArgs {
+        model: after.model.or(before.model).or(Some(goal.model.clone())),
+        quiet: after.quiet || before.quiet,
+        yolo: after.yolo || before.yolo,
+        sandbox: after.sandbox || before.sandbox || goal.sandboxed,
+        output_format: if after.output_format == Format::Text { before.output_format } else { after.output_format },
+    };
+    let setup =
+        Setup { places: Places::of_process(Some(&goal.cwd)).context("the goal's folder is gone")?, ..setup.clone() };
+    headless::run(
+        setup.host_for(&agent)?,
+        &agent,
+        Resume::Id(goal.session_id.clone()),
+        Command::ResumeGoal(goal.into()),
+    )
+}
+
+fn revert(host: &Host, goal: &Goal, target: Target) -> Result<ExitCode> {
+    let done = review::revert(host, goal, target)?;
+    let note =
+        |path: &String| if done.changed_since.contains(path) { ", which had changed since the goal" } else { "" };
+    done.restored.iter().for_each(|path| say(&format!("Restored {path}{}", note(path))));
+    done.removed.iter().for_each(|path| say(&format!("Removed {path}{}", note(path))));
+    done.skipped.iter().for_each(|(path, reason)| terminal::warn(&format!("left {path} as it is: {reason}")));
+    match done.restored.len() + done.removed.len() {
+        0 => say("No file was changed."),
+        _ => say(&format!("To undo this: pando goal revert {} --undo", goal.id)),
+    }
+    Ok(if done.skipped.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}

@@ -1,0 +1,177 @@
+//! `pando --goal` and `pando -p`: a front end that prints.
+
+use std::io::{IsTerminal, Read};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use anyhow::{Context, Result, bail};
+use pando_core::config::duration;
+use pando_core::goal::{Goal, Status};
+use pando_core::ledger::Source;
+use pando_core::provider::Model;
+use pando_core::session::{Command, Decision, Event, Options, Outcome, Resume, Session};
+use pando_core::{Host, encoding, text};
+
+use super::{Setup, block_on};
+use crate::args::{AgentArgs, Args, Format};
+use crate::json;
+use crate::signals::StopSignals;
+use crate::terminal::{self, grouped, note};
+
+const LONGEST_PROMPT: u64 = 8 << 20;
+
+pub(super) fn start(setup: &Setup, args: Args) -> Result<ExitCode> {
+    let command = match (args.goal, args.prompt) {
+        (Some(objective), _) => Command::StartGoal { objective, verify: args.verify },
+        (None, Some(prompt)) => Command::Submit(prompt),
+        (None, None) => Command::Submit(implied_prompt(setup)?),
+    };
+    let resume = args.resume.map_or(if args.carry_on { Resume::Latest } else { Resume::Nothing }, Resume::Id);
+    run(setup.host_for(&args.agent)?, &args.agent, resume, command)
+}
+
+fn implied_prompt(setup: &Setup) -> Result<String> {
+    let mut piped = Vec::new();
+    if !std::io::stdin().is_terminal() {
+        std::io::stdin().take(LONGEST_PROMPT + 1).read_to_end(&mut piped).context("cannot read standard input")?;
+    }
+    if piped.len() as u64 > LONGEST_PROMPT {
+        bail!(
+            "the piped prompt is longer than {} MiB; put the text in a file and name it in the prompt",
+            LONGEST_PROMPT >> 20
+        );
+    }
+    let piped = encoding::clean_text(&piped).context("the piped prompt is not text")?;
+    let prompt = Some(piped)
+        .filter(|prompt| !prompt.trim().is_empty())
+        .or(setup.places.variable("PANDO_PROMPT").map(str::to_owned));
+    prompt.context("there is nothing to do; try `pando --goal \"Fix the failing tests\"`, `pando -p \"…\"`, `pando demo` or `pando --help`")
+}
+
+pub(super) fn run(host: Host, agent: &AgentArgs, resume: Resume, command: Command) -> Result<ExitCode> {
+    let model = pando_providers::connect(&host.config)?;
+    let is_goal = !matches!(command, Command::Submit(_));
+    let (session_id, outcome) = converse(Arc::new(host), model, agent, resume, command)?;
+    match (&outcome, agent.output_format) {
+        (Outcome::Failed(error), _) if is_goal => bail!("{error}"),
+        (_, Format::Jsonl) => {}
+        (Outcome::Goal(_), _) | (_, Format::Json) => terminal::emit(json::pretty(&json::answer(&session_id, &outcome))),
+        (_, Format::Text) => {}
+    }
+    Ok(ExitCode::from(match outcome {
+        Outcome::Done(_) => 0,
+        Outcome::Failed(error) => bail!("{error}"),
+        Outcome::Interrupted => 130,
+        Outcome::Goal(goal) => match goal.status {
+            Status::Completed => 0,
+            Status::Blocked | Status::Stalled | Status::Cancelled => 1,
+            Status::Failed | Status::Timeout | Status::Running => 2,
+        },
+    }))
+}
+
+/// Runs one command to its end, showing its progress. Gives the conversation's id too.
+pub(super) fn converse(
+    host: Arc<Host>,
+    model: Arc<dyn Model>,
+    agent: &AgentArgs,
+    resume: Resume,
+    command: Command,
+) -> Result<(String, Outcome)> {
+    block_on(async {
+        let mut signals = StopSignals::catch()?;
+        let mut printer = Printer { agent, is_goal: !matches!(command, Command::Submit(_)), is_mid_line: false };
+        let mut session = Session::start(host.clone(), model, Options { resume, yolo: agent.yolo, attended: false })?;
+        let id = session.id().to_owned();
+        session.send(command);
+        let outcome = loop {
+            let event = tokio::select! {
+                event = session.next_event() => event.context("the conversation stopped unexpectedly")?,
+                () = signals.next() => {
+                    session.send(Command::Interrupt);
+                    continue;
+                }
+            };
+            printer.show(&id, &event);
+            match event {
+                Event::Finished(outcome) => break outcome,
+                Event::Permission { question, .. } => {
+                    session.send(Command::Answer { question, decision: Decision::Refuse { reason: None } })
+                }
+                _ => {}
+            }
+        };
+        session.close().await;
+        host.notices.listen(terminal::warn);
+        Ok((id, outcome))
+    })
+}
+
+struct Printer<'a> {
+    agent: &'a AgentArgs,
+    is_goal: bool,
+    is_mid_line: bool,
+}
+
+impl Printer<'_> {
+    fn show(&mut self, session_id: &str, event: &Event) {
+        self.is_goal |= matches!(event, Event::Goal(_));
+        match (self.agent.output_format, event) {
+            (_, Event::Finished(Outcome::Failed(_))) if self.is_goal => {}
+            (Format::Jsonl, _) => {
+                json::event(session_id, event).iter().for_each(|line| terminal::emit(format!("{line}\n")))
+            }
+            (Format::Text, Event::Text(words)) if !self.is_goal => {
+                terminal::show(words);
+                self.is_mid_line = !words.ends_with('\n');
+            }
+            _ if std::mem::take(&mut self.is_mid_line) => terminal::emit("\n"),
+            _ => {}
+        }
+        match event {
+            Event::Warning(message) => terminal::warn(message),
+            _ if self.agent.quiet => {}
+            _ => self.progress(event).iter().for_each(|line| note(line)),
+        }
+    }
+
+    fn progress(&self, event: &Event) -> Option<String> {
+        Some(match event {
+            Event::Replied { text, .. } if self.is_goal && !text.trim().is_empty() => {
+                format!("  > {}", text::brief(text, 200))
+            }
+            Event::ToolStarted { tool, title, .. } => format!("  {tool} {}", text::brief(title, 120)),
+            Event::ToolFinished { text, failed: true, .. } => {
+                let gist = if text.starts_with("Error: ") { text.lines().next() } else { text.lines().next_back() };
+                format!("    {}", text::brief(gist?, 160))
+            }
+            Event::Saved(saving) if saving.source != Source::Recall && saving.source != Source::Bounce => {
+                let by = saving.mode.as_deref().unwrap_or(saving.source.name());
+                format!("    {} → {} tokens ({by})", grouped(saving.baseline as u64), grouped(saving.actual as u64))
+            }
+            Event::Retrying { reason, wait } => format!("  {reason}; trying again in {:.1} s", wait.as_secs_f64()),
+            Event::Info(message) => message.clone(),
+            Event::Goal(goal) => status(goal),
+            _ => return None,
+        })
+    }
+}
+
+/// A goal's state for a person, in a few lines.
+pub(super) fn status(goal: &Goal) -> String {
+    let why = goal.stop_reason.map(|reason| format!(" ({})", reason.name())).unwrap_or_default();
+    let elapsed = duration::format(goal.elapsed());
+    let mut lines =
+        format!("Goal {}{why} · Iteration {}/{} · {elapsed}", goal.status.name(), goal.iteration, goal.max_iterations);
+    let details = [
+        ("Progress", &goal.progress),
+        ("Next step", &goal.next_step),
+        ("Reason", &goal.blocked_reason),
+        ("Error", &goal.error),
+    ];
+    lines.extend(details.iter().filter_map(|(label, words)| Some(format!("\n  {label}: {}", words.as_ref()?))));
+    if !goal.changed_tests.is_empty() && goal.status != Status::Running {
+        lines += &format!("\n  Tests changed: {}", goal.changed_tests.join(", "));
+    }
+    lines
+}

@@ -1,0 +1,177 @@
+//! Shows and takes back what a goal did to the files.
+
+use std::ffi::OsStr;
+use std::fs::{self, Permissions};
+use std::os::unix::ffi::OsStrExt;
+use std::os::unix::fs::PermissionsExt;
+use std::path::Path;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Goal, Status};
+use crate::workspace::{Checkpoints, SYMLINK, Snapshot, Tracker, Version, differences};
+use crate::{Error, Host, Result, files};
+
+/// The content's hash in a version as the evidence names it.
+pub(super) fn hash_in(version: &str) -> &str {
+    version.split(' ').next().unwrap_or(version)
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum Target {
+    /// As the files were after this iteration; 0 is before the goal.
+    Iteration(u32),
+    /// As they were before the last revert.
+    BeforeRevert,
+}
+
+#[derive(Debug, Default)]
+pub struct Reverted {
+    pub restored: Vec<String>,
+    pub removed: Vec<String>,
+    /// Left alone, each with the reason.
+    pub skipped: Vec<(String, String)>,
+    /// Those of the restored and removed that had been changed again since the goal.
+    pub changed_since: Vec<String>,
+}
+
+/// The goal's changes as a patch that `git apply` takes.
+pub fn diff(host: &Host, goal: &Goal) -> Result<String> {
+    let (first, last) = (checkpoint(host, goal, 0)?, last_checkpoint(host, goal)?);
+    let mut patch = String::new();
+    for (path, before, after) in differences(&first, &last) {
+        let git_mode = |version: &Version| {
+            if version.mode == SYMLINK {
+                SYMLINK
+            } else if version.mode & 0o100 == 0 {
+                0o100_644
+            } else {
+                0o100_755
+            }
+        };
+        patch += &format!("diff --git a/{path} b/{path}\n");
+        patch += &match (before.map(git_mode), after.map(git_mode)) {
+            (None, Some(mode)) => format!("new file mode {mode:o}\n"),
+            (Some(mode), None) => format!("deleted file mode {mode:o}\n"),
+            (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),
+            _ => String::new(),
+        };
+        let name = |side: &str, version: Option<&Version>| {
+            version.map_or_else(|| "/dev/null".to_owned(), |_| format!("{side}/{path}"))
+        };
+        let text = |version: Option<&Version>| -> Result<Option<String>> {
+            let bytes = version.map_or(Ok(Some(Vec::new())), |version| host.checkpoints.blob(&version.hash))?;
+            Ok(bytes.filter(|bytes| !bytes.contains(&0)).and_then(|bytes| String::from_utf8(bytes).ok()))
+        };
+        let (old_name, new_name) = (name("a", before), name("b", after));
+        patch += &match (text(before)?, text(after)?) {
+            (Some(old), Some(new)) => {
+                similar::TextDiff::from_lines(&old, &new).unified_diff().header(&old_name, &new_name).to_string()
+            }
+            _ => format!("Binary files {old_name} and {new_name} differ\n"),
+        };
+    }
+    Ok(patch)
+}
+
+/// Puts back the files that the goal touched, and no others. What they hold now is kept first.
+pub fn revert(host: &Host, goal: &Goal, target: Target) -> Result<Reverted> {
+    if goal.status == Status::Running {
+        return Err(Error::new(format!("the goal {} is still running; stop it first", goal.id)));
+    }
+    let last = last_checkpoint(host, goal)?;
+    let wanted = match target {
+        Target::Iteration(number) if number > goal.iteration => {
+            return Err(Error::new(format!("--to takes 0 to {} for this goal", goal.iteration)));
+        }
+        Target::Iteration(number) => checkpoint(host, goal, number)?,
+        Target::BeforeRevert => {
+            let before = host.checkpoints.load(&goal.lineage, Checkpoints::BEFORE_REVERT)?;
+            before.ok_or_else(|| Error::new(format!("the goal {} has not been reverted", goal.id)))?.0
+        }
+    };
+    let now = scan(host, goal)?;
+    let mut paths = host.checkpoints.touched(&goal.lineage, goal.iteration.into())?;
+    paths.retain(|path| now.get(path) != wanted.get(path));
+    if paths.is_empty() {
+        return Ok(Reverted::default());
+    }
+    host.checkpoints.save(&goal.lineage, Checkpoints::BEFORE_REVERT, &goal.project, &now, &host.secrets)?;
+    // Removals first: a file may stand where a folder has to be.
+    paths.sort_by_key(|path| wanted.contains_key(path));
+    let mut reverted = Reverted::default();
+    for path in paths {
+        match put_back(host, &goal.project, &path, now.get(&path), wanted.get(&path)) {
+            Err(reason) => reverted.skipped.push((path, reason.to_string())),
+            Ok(()) => {
+                reverted.changed_since.extend(
+                    (matches!(target, Target::Iteration(0)) && now.get(&path) != last.get(&path)).then(|| path.clone()),
+                );
+                if wanted.contains_key(&path) { &mut reverted.restored } else { &mut reverted.removed }.push(path);
+            }
+        }
+    }
+    Ok(reverted)
+}
+
+fn put_back(host: &Host, root: &Path, name: &str, now: Option<&Version>, wanted: Option<&Version>) -> Result<()> {
+    let blob = |version: &Version| {
+        host.checkpoints
+            .blob(&version.hash)?
+            .ok_or_else(|| Error::new("it is too large to keep a copy of, or holds a key"))
+    };
+    now.map(blob).transpose()?;
+    let bytes = wanted.map(blob).transpose()?;
+    let path = root.join(name);
+    let folder = path.parent().unwrap_or(root);
+    if files::real_path(folder) != folder {
+        return Err(Error::new("a folder above it has become a link"));
+    }
+    let write = || -> std::io::Result<()> {
+        if now.is_some_and(|now| now.mode == SYMLINK || wanted.is_none_or(|wanted| wanted.mode == SYMLINK)) {
+            fs::remove_file(&path)?;
+        }
+        match wanted.zip(bytes) {
+            Some((version, target)) if version.mode == SYMLINK => {
+                fs::create_dir_all(folder).and_then(|()| std::os::unix::fs::symlink(OsStr::from_bytes(&target), &path))
+            }
+            Some((version, bytes)) => files::write_atomically(&path, &bytes)
+                .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(version.mode))),
+            None => {
+                // Stops at the first folder that is not empty.
+                let _ = folder.ancestors().take_while(|folder| *folder != root).try_for_each(fs::remove_dir);
+                Ok(())
+            }
+        }
+    };
+    write().map_err(|cause| Error::new(cause.to_string()))
+}
+
+fn checkpoint(host: &Host, goal: &Goal, number: u32) -> Result<Snapshot> {
+    let missing = || {
+        Error::new(format!(
+            "the goal {} has no checkpoint {number}: it is over 30 days old, or its folder was too large to track",
+            goal.id
+        ))
+    };
+    Ok(host.checkpoints.load(&goal.lineage, number.into())?.ok_or_else(missing)?.0)
+}
+
+/// A goal that is running, or was killed, has no last checkpoint; the files as they are stand for it.
+fn last_checkpoint(host: &Host, goal: &Goal) -> Result<Snapshot> {
+    if let Some((files, _)) = host.checkpoints.load(&goal.lineage, goal.iteration.into())? {
+        return Ok(files);
+    }
+    let now = scan(host, goal)?;
+    host.checkpoints.save(&goal.lineage, goal.iteration.into(), &goal.project, &now, &host.secrets)?;
+    Ok(now)
+}
+
+fn scan(host: &Host, goal: &Goal) -> Result<Snapshot> {
+    checkpoint(host, goal, 0)?;
+    let config = crate::config::Config { project_root: goal.project.clone(), ..host.config.clone() };
+    let scanned = Tracker::new(&config, host.checkpoints.load(&goal.lineage, 0)?).scan(&CancellationToken::new());
+    scanned
+        .filter(|_| goal.project.is_dir())
+        .ok_or_else(|| Error::new(format!("cannot scan {}: it is gone, or too large", goal.project.display())))
+}

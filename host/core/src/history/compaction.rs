@@ -1,0 +1,56 @@
+//! What a summary replaces, and the text that the model summarises.
+
+use super::{History, size_of};
+use crate::provider::Message;
+use crate::text;
+
+pub(crate) const INSTRUCTIONS: &str = "You summarise a coding agent's work so that it can carry on from your summary alone. \
+Give: what the person asked for, with every constraint; what was done and which files changed; what was learnt, with exact \
+paths, names and commands; what fails now, with its error; and the next steps. Be exact and brief.";
+
+/// A result's gist is at its ends, and the summary need not hold the rest.
+const RESULT_BYTES: usize = 1500;
+
+/// The position from which messages stay: the newest whole steps that fit in `room` tokens.
+/// `None` if that is all of them.
+pub(crate) fn kept_from(history: &History, room: usize) -> Option<usize> {
+    let (mut size, mut from) = (0, history.items().len());
+    for (position, message) in history.messages().rev() {
+        size += size_of(&message);
+        if size > room {
+            return Some(from);
+        }
+        if !matches!(message, Message::ToolResult { .. }) {
+            from = position;
+        }
+    }
+    None
+}
+
+/// The conversation before `end` as plain text; with `brief`, long results lose their middle.
+pub(crate) fn transcript(history: &History, end: usize, brief: bool) -> String {
+    let earlier = history.summary().map(|summary| format!("{summary}\n\n"));
+    let entries = history.messages().take_while(|(position, _)| *position < end).map(|(_, message)| match message {
+        Message::User(words) => format!("User: {words}\n\n"),
+        Message::Assistant(reply) => {
+            let calls =
+                reply.calls.iter().map(|call| format!("Call: {} {}\n", call.name, shortened(&call.arguments, brief)));
+            let words = (!reply.text.is_empty()).then(|| format!("Agent: {}\n", reply.text));
+            words.into_iter().chain(calls).collect()
+        }
+        Message::ToolResult { text, .. } => format!("Result: {}\n\n", shortened(text, brief)),
+    });
+    earlier.into_iter().chain(entries).collect()
+}
+
+fn shortened(words: &str, brief: bool) -> String {
+    if brief { ends(words, RESULT_BYTES) } else { words.to_owned() }
+}
+
+/// At most about `bytes` of a text: a third from its start and the rest from its end.
+pub(crate) fn ends(words: &str, bytes: usize) -> String {
+    if words.len() <= bytes {
+        return words.to_owned();
+    }
+    format!("{}\n[…]\n{}", text::head(words, bytes / 3), text::tail(words, bytes - bytes / 3))
+}

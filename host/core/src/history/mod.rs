@@ -1,0 +1,162 @@
+//! A conversation as an append-only log, and the request that is a view of it.
+
+pub(crate) mod compaction;
+mod item;
+pub(crate) mod masking;
+
+use std::collections::HashMap;
+
+pub(crate) use self::item::{Epoch, Item, Read, Subject, ToolResult};
+use crate::provider::{Message, Request, ToolCall};
+use crate::tokens;
+
+#[derive(Default)]
+pub(crate) struct History {
+    items: Vec<Item>,
+    /// The step of each item: how many replies the log held up to it.
+    steps: Vec<usize>,
+    epoch: Option<usize>,
+    compaction: Option<usize>,
+    kept_from: usize,
+    stubs: HashMap<usize, String>,
+    /// Where the request last changed other than by growing.
+    rewritten_at: usize,
+}
+
+/// A result that is in the outgoing request as it was given.
+#[derive(Clone, Copy)]
+pub(crate) struct Visible<'a> {
+    pub position: usize,
+    pub step: usize,
+    pub result: &'a ToolResult,
+}
+
+impl History {
+    pub(crate) fn push(&mut self, item: Item) {
+        let position = self.items.len();
+        match &item {
+            Item::Epoch(_) => self.epoch = Some(position),
+            Item::Mask { stubs } => self.stubs.extend(stubs.iter().cloned()),
+            Item::Compaction { kept_from, .. } => {
+                (self.compaction, self.kept_from) = (Some(position), position.min(*kept_from))
+            }
+            _ => {}
+        }
+        if matches!(item, Item::Epoch(_) | Item::Mask { .. } | Item::Compaction { .. }) {
+            self.rewritten_at = position;
+        }
+        self.steps.push(self.step() + usize::from(matches!(item, Item::Reply(_))));
+        self.items.push(item);
+    }
+
+    pub(crate) fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    pub(crate) fn step(&self) -> usize {
+        self.steps.last().copied().unwrap_or(0)
+    }
+
+    pub(crate) fn steps_since_compaction(&self) -> usize {
+        self.step() - self.compaction.map_or(0, |position| self.steps[position])
+    }
+
+    /// What the person last typed, with its position.
+    pub(crate) fn last_prompt(&self) -> Option<(usize, &str)> {
+        self.items.iter().enumerate().rev().find_map(|(position, item)| match item {
+            Item::User { text, by_person: true } => Some((position, text.as_str())),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn epoch(&self) -> Option<&Epoch> {
+        match self.items.get(self.epoch?)? {
+            Item::Epoch(epoch) => Some(epoch),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn summary(&self) -> Option<&str> {
+        match self.items.get(self.compaction?)? {
+            Item::Compaction { summary, .. } => Some(summary),
+            _ => None,
+        }
+    }
+
+    /// The messages after the summary, each with its position in the log.
+    pub(crate) fn messages(&self) -> impl DoubleEndedIterator<Item = (usize, Message<'_>)> {
+        self.items.iter().enumerate().skip(self.kept_from).filter_map(|(position, item)| {
+            let message = match item {
+                Item::User { text, .. } => Message::User(text),
+                Item::Reply(reply) => Message::Assistant(reply),
+                Item::ToolResult(result) => Message::ToolResult {
+                    call_id: &result.call_id,
+                    text: self.stubs.get(&position).unwrap_or(&result.text),
+                },
+                _ => return None,
+            };
+            Some((position, message))
+        })
+    }
+
+    pub(crate) fn request(&self) -> Request<'_> {
+        let (system, tools) = self.epoch().map_or(("", &[][..]), |epoch| (&epoch.system, &epoch.tools));
+        let messages = self.summary().map(Message::User).into_iter().chain(self.messages().map(|(_, message)| message));
+        Request { system, tools, messages: messages.collect() }
+    }
+
+    pub(crate) fn visible_results(&self) -> impl DoubleEndedIterator<Item = Visible<'_>> {
+        (self.kept_from..self.items.len()).filter_map(|position| self.visible(position))
+    }
+
+    pub(crate) fn visible(&self, position: usize) -> Option<Visible<'_>> {
+        match self.items.get(position)? {
+            Item::ToolResult(result) if position >= self.kept_from && !self.stubs.contains_key(&position) => {
+                Some(Visible { position, step: self.steps[position], result })
+            }
+            _ => None,
+        }
+    }
+
+    /// The calls of the last reply that have no result, as after a crash.
+    pub(crate) fn unanswered(&self) -> Vec<ToolCall> {
+        let mut answered = 0;
+        for item in self.items.iter().rev() {
+            match item {
+                Item::ToolResult(_) => answered += 1,
+                Item::Reply(reply) => return reply.calls.iter().skip(answered).cloned().collect(),
+                _ => {}
+            }
+        }
+        Vec::new()
+    }
+
+    /// About how many tokens the next request takes: the provider's last count and what came since.
+    pub(crate) fn size(&self) -> usize {
+        let mut since = 0;
+        for (position, message) in self.messages().rev() {
+            match message {
+                Message::Assistant(reply) if position > self.rewritten_at && reply.usage.input() > 0 => {
+                    return since + reply.usage.total() as usize;
+                }
+                _ => since += size_of(&message),
+            }
+        }
+        size_of_request(&self.request())
+    }
+}
+
+pub(crate) fn size_of_request(request: &Request) -> usize {
+    let tools: usize =
+        request.tools.iter().map(|tool| tool.description.len() + tool.parameters.to_string().len()).sum();
+    tokens::estimate(request.system.len() + tools) + request.messages.iter().map(size_of).sum::<usize>()
+}
+
+pub(crate) fn size_of(message: &Message) -> usize {
+    tokens::estimate(match message {
+        Message::User(text) | Message::ToolResult { text, .. } => text.len(),
+        Message::Assistant(reply) => {
+            reply.text.len() + reply.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum::<usize>()
+        }
+    })
+}

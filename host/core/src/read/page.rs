@@ -1,0 +1,49 @@
+//! A full read. A whole file goes as it is, since numbers would add a fifth to its cost; a part of
+//! one has line numbers.
+
+use crate::{Error, Host, Result, text};
+
+const MOST_LINES: usize = 2000;
+const MOST_BYTES: usize = 64_000;
+const LONGEST_LINE: usize = 2000;
+
+pub(super) fn render(host: &Host, content: &str, range: Option<(usize, usize)>) -> Result<String> {
+    let total = content.lines().count();
+    if content.is_empty() {
+        return Ok("[empty file]\n".to_owned());
+    }
+    if range.is_none() && total <= MOST_LINES && content.len() <= MOST_BYTES {
+        return Ok(content.to_owned());
+    }
+    let (start, end) = range.unwrap_or((0, total));
+    if start >= total.min(end) {
+        return Err(Error::new(format!(
+            "no line is in that range: offset is 0-based, and the file has {}",
+            text::plural(total, "line")
+        )));
+    }
+    let (mut page, mut next, mut narrowed) = (String::new(), start, false);
+    for line in content.lines().take(end).skip(start).take(MOST_LINES) {
+        if page.len() + line.len().min(LONGEST_LINE) > MOST_BYTES {
+            break;
+        }
+        next += 1;
+        narrowed |= line.len() > LONGEST_LINE;
+        page += &numbered(next, text::head(line, LONGEST_LINE), line.len() > LONGEST_LINE);
+    }
+    let way_back = || host.store_for_recall(content.as_bytes()).map(|id| format!("; recall {id}")).unwrap_or_default();
+    if narrowed {
+        page += &format!("[long lines cut at …{}]\n", way_back());
+    }
+    if next < end.min(total) {
+        page +=
+            &format!("[{} cut; go on with offset {next}{}]\n", text::plural(end.min(total) - next, "line"), way_back());
+    } else if next < total {
+        page += &format!("[of {total} lines]\n");
+    }
+    Ok(page)
+}
+
+pub(crate) fn numbered(number: usize, line: &str, is_cut: bool) -> String {
+    format!("{number}|{line}{}\n", if is_cut { "…" } else { "" })
+}

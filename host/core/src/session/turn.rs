@@ -1,0 +1,160 @@
+//! The agent loop: a prompt, any tool calls, a closing reply.
+
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::{Conversation, Event};
+use crate::history::{Item, size_of};
+use crate::provider::{Delta, Ending, Message, ModelError, ModelErrorKind, Reply, Request};
+
+const MOST_ATTEMPTS: u32 = 5;
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+/// A provider that asks for more patience than this is treated as down.
+const LONGEST_WAIT: Duration = Duration::from_secs(300);
+const MOST_CUT_OFFS: u32 = 3;
+const MOST_COMPACTIONS_IN_A_ROW: u32 = 3;
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Limits {
+    pub steps: Option<u32>,
+    /// A ceiling for `Conversation::used`.
+    pub tokens: Option<u64>,
+}
+
+/// Why a turn ended without a closing reply.
+#[derive(Debug, Clone, thiserror::Error)]
+pub(crate) enum Stop {
+    #[error("cancelled")]
+    Cancelled,
+    #[error("it reached its limit of steps")]
+    Steps,
+    #[error("it reached its limit of tokens")]
+    Tokens,
+    #[error("{0} needs approval, and nobody is there to give it")]
+    NeedsApproval(String),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+}
+
+impl Conversation {
+    /// Gives the closing reply. However it ends, every stored call has a result.
+    pub(crate) async fn turn(
+        &mut self,
+        prompt: &str,
+        by_person: bool,
+        limits: &Limits,
+        stop: &CancellationToken,
+    ) -> Result<String, Stop> {
+        self.prepare();
+        self.say(prompt, by_person);
+        let mut cut_offs = 0;
+        for _ in 0..limits.steps.unwrap_or(u32::MAX) {
+            if limits.tokens.is_some_and(|most| self.used.total() >= most) {
+                return Err(Stop::Tokens);
+            }
+            self.tell_of_jobs().await;
+            self.make_room(stop).await?;
+            let reply = self.next_reply(stop).await?;
+            self.link.emit(Event::Replied { text: reply.text.clone(), usage: reply.usage });
+            self.append(Item::Reply(reply.clone()));
+            cut_offs = if reply.ending == Ending::CutOff { cut_offs + 1 } else { 0 };
+            match reply.ending {
+                Ending::CutOff if cut_offs < MOST_CUT_OFFS => {
+                    self.say(
+                        "[Your reply was cut off at the output limit, and no call in it ran. Go on in smaller steps.]",
+                        false,
+                    );
+                }
+                Ending::CutOff => {
+                    return Err(rejected(
+                        "the model's replies keep reaching the output limit; raise [Agents.coder] MaxTokens",
+                    ));
+                }
+                Ending::Refused => return Err(rejected(format!("the model refused to answer. {}", reply.text).trim())),
+                Ending::Finished if reply.calls.is_empty() => return Ok(reply.text),
+                Ending::Finished => self.run_calls(&reply.calls, stop).await?,
+            }
+        }
+        Err(Stop::Steps)
+    }
+
+    async fn next_reply(&mut self, stop: &CancellationToken) -> Result<Reply, Stop> {
+        let mut compactions = 0;
+        loop {
+            match self.ask(&self.history.request(), true, stop).await {
+                Err(Stop::Model(error))
+                    if error.kind == ModelErrorKind::ContextTooLong && compactions < MOST_COMPACTIONS_IN_A_ROW =>
+                {
+                    compactions += 1;
+                    self.window = self.window.min(self.history.size());
+                    if !self.compact(self.room_after_compaction() >> (compactions - 1), stop).await? {
+                        return Err(error.into());
+                    }
+                }
+                reply => return reply.inspect(|reply| self.record_usage(reply)),
+            }
+        }
+    }
+
+    /// Calls the model, and tries again after a failure that may pass.
+    pub(super) async fn ask(
+        &self,
+        request: &Request<'_>,
+        is_shown: bool,
+        stop: &CancellationToken,
+    ) -> Result<Reply, Stop> {
+        let link = &self.link;
+        let on_delta = |delta: Delta| match delta {
+            Delta::Text(text) if is_shown => link.emit(Event::Text(text.to_owned())),
+            Delta::Reasoning(text) if is_shown => link.emit(Event::Reasoning(text.to_owned())),
+            _ => {}
+        };
+        let mut attempt = 1;
+        loop {
+            let mut error =
+                match stop.run_until_cancelled(self.model.reply(request, &on_delta)).await.ok_or(Stop::Cancelled)? {
+                    Ok(reply) => return Ok(self.completed(reply, request)),
+                    Err(error) => error,
+                };
+            error.message = self.host.secrets.redact(&error.message);
+            let backoff = (FIRST_BACKOFF * 2u32.pow(attempt - 1)).mul_f64(0.8 + 0.2 * fastrand::f64());
+            let wait = error.retry_after.unwrap_or(backoff);
+            let may_pass = matches!(error.kind, ModelErrorKind::RateLimited | ModelErrorKind::Unavailable);
+            if !may_pass || attempt == MOST_ATTEMPTS || wait > LONGEST_WAIT {
+                return Err(error.into());
+            }
+            link.emit(Event::Retrying { reason: error.message, wait });
+            stop.run_until_cancelled(tokio::time::sleep(wait)).await.ok_or(Stop::Cancelled)?;
+            attempt += 1;
+        }
+    }
+
+    /// Drops calls that may be partial, and estimates usage where the provider gave none, so that
+    /// a token budget still holds.
+    fn completed(&self, mut reply: Reply, request: &Request) -> Reply {
+        if reply.ending != Ending::Finished {
+            reply.calls.clear();
+        }
+        if reply.usage.total() == 0 {
+            reply.usage_is_estimate = true;
+            reply.usage.output = size_of(&Message::Assistant(&reply)) as u64;
+            reply.usage.fresh = crate::history::size_of_request(request) as u64;
+        }
+        reply.text = self.host.secrets.redact(&reply.text);
+        reply.calls.iter_mut().for_each(|call| call.arguments = self.host.secrets.redact(&call.arguments));
+        reply
+    }
+
+    async fn tell_of_jobs(&mut self) {
+        self.note_ended_commands().await;
+        let news = self.tools.jobs.lock().await.news();
+        if !news.is_empty() {
+            self.say(&news.join("\n"), false);
+        }
+    }
+}
+
+fn rejected(message: &str) -> Stop {
+    ModelError::new(ModelErrorKind::Rejected, message).into()
+}

@@ -1,0 +1,231 @@
+//! One running command line, with all the processes that it starts.
+
+use std::io;
+use std::os::unix::process::{CommandExt, ExitStatusExt};
+use std::path::Path;
+use std::process::Stdio;
+use std::sync::{Arc, Mutex};
+use std::time::Duration;
+
+use rustix::process::{Pid, Signal};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::process::Child;
+use tokio::sync::watch;
+
+use super::{Capture, Sandbox};
+use crate::{Error, Host, Result, Secrets, locked};
+
+/// No pager, editor or prompt may wait for a person.
+const UNATTENDED: [(&str, &str); 9] = [
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("EDITOR", "true"),
+    ("VISUAL", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("TERM", "dumb"),
+];
+/// How long processes get to tidy up between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_millis(300);
+const POLL: Duration = Duration::from_millis(20);
+const CHUNK: usize = 64 << 10;
+/// More than a pipe holds.
+const CHUNKS_AFTER_EXIT: usize = 32;
+
+pub struct Process {
+    /// Also the id of its session and its process group.
+    shell: Pid,
+    output: Arc<Mutex<Output>>,
+    exit_code: watch::Receiver<Option<i32>>,
+    /// Nothing is left to kill, and the id may be someone else's by now.
+    ended: bool,
+    timer: Option<tokio::task::AbortHandle>,
+}
+
+#[derive(Default)]
+struct Output {
+    all: Capture,
+    /// What came since the last `take_unread`, once that has been called.
+    unread: Option<Capture>,
+}
+
+impl Process {
+    /// Runs `line` in a new session without a terminal. Both streams go to one pipe, in order.
+    pub fn spawn(host: &Host, line: &str, stdin: Stdio, sandbox: &Sandbox) -> Result<Self> {
+        let runtime = tokio::runtime::Handle::current();
+        let start = || -> io::Result<_> {
+            let _context = runtime.enter();
+            let (reader, writer) = io::pipe()?;
+            let mut command = shell_command(host, line);
+            command.stdin(stdin).stdout(writer.try_clone()?).stderr(writer);
+            Ok((tokio::process::Command::from(command).spawn()?, pipe::Receiver::from_owned_fd(reader.into())?))
+        };
+        let (child, reader) =
+            sandbox.run(start)?.map_err(|cause| Error::new(format!("cannot start the command: {cause}")))?;
+        let shell = child
+            .id()
+            .and_then(|id| Pid::from_raw(id as i32))
+            .ok_or_else(|| Error::new("the shell ended before it began"))?;
+        let (output, (sender, exit_code)) = (Arc::<Mutex<Output>>::default(), watch::channel(None));
+        tokio::spawn(pump(child, reader, output.clone(), sender));
+        Ok(Self { shell, output, exit_code, ended: false, timer: None })
+    }
+
+    /// Waits for the shell, not for the pipe, which a process that left the session may hold for ever.
+    pub async fn exited(&mut self) -> i32 {
+        self.exit_code.wait_for(Option::is_some).await.ok().and_then(|code| *code).unwrap_or(-1)
+    }
+
+    /// The shell's exit code, once it and all that it left in the background have ended.
+    pub(crate) fn ended(&mut self) -> Option<i32> {
+        let code = (*self.exit_code.borrow())?;
+        self.ended = self.ended || members(self.shell).is_empty();
+        self.timer.iter().filter(|_| self.ended).for_each(|timer| timer.abort());
+        self.ended.then_some(code)
+    }
+
+    pub(crate) async fn wait_for_all(&mut self) -> i32 {
+        self.exited().await;
+        loop {
+            let code = self.ended();
+            // The pause also lets the last output in.
+            tokio::time::sleep(if code.is_some() { POLL } else { 5 * POLL }).await;
+            if let Some(code) = code {
+                return code;
+            }
+        }
+    }
+
+    pub async fn kill(&mut self) -> i32 {
+        self.signal(Signal::TERM);
+        let deadline = tokio::time::Instant::now() + GRACE;
+        while self.ended().is_none() && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(POLL).await;
+        }
+        self.signal(Signal::KILL);
+        self.ended = true;
+        tokio::time::timeout(GRACE, self.exited()).await.unwrap_or(128 + Signal::KILL.as_raw())
+    }
+
+    pub(crate) fn kill_after(&mut self, time: Duration) {
+        let shell = self.shell;
+        let timer = tokio::spawn(async move {
+            tokio::time::sleep(time).await;
+            signal_all(shell, Signal::KILL);
+        });
+        self.timer = Some(timer.abort_handle());
+    }
+
+    /// Lets what it left in the background live on.
+    pub fn detach(mut self) {
+        self.ended = true;
+    }
+
+    pub fn output(&self, secrets: &Secrets) -> Vec<u8> {
+        locked(&self.output).all.contents(secrets)
+    }
+
+    pub(crate) fn take_unread(&self, secrets: &Secrets) -> Vec<u8> {
+        let mut output = locked(&self.output);
+        let unread = output.unread.replace(Capture::default());
+        unread.as_ref().unwrap_or(&output.all).contents(secrets)
+    }
+
+    fn signal(&self, signal: Signal) {
+        if !self.ended {
+            signal_all(self.shell, signal);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+        self.timer.iter().for_each(|timer| timer.abort());
+    }
+}
+
+fn signal_all(session: Pid, signal: Signal) {
+    // Any of them may have ended by now.
+    let _ = rustix::process::kill_process_group(session, signal);
+    for member in members(session) {
+        let _ = rustix::process::kill_process(member, signal);
+    }
+}
+
+fn shell_command(host: &Host, line: &str) -> std::process::Command {
+    let places = &host.config.places;
+    let has_bash =
+        std::env::split_paths(places.variable("PATH").unwrap_or_default()).any(|folder| folder.join("bash").is_file());
+    let mut command = std::process::Command::new(if has_bash { Path::new("bash") } else { Path::new("/bin/sh") });
+    command.arg("-c").arg("--").arg(line).current_dir(&places.cwd).envs(UNATTENDED);
+    for (name, value) in &places.variables {
+        if host.secrets.is_in_use(value) && !host.config.bash.pass_env.contains(name) {
+            command.env_remove(name);
+        }
+    }
+    #[expect(unsafe_code, reason = "std has no stable way to start a session")]
+    // SAFETY: `setsid` is async-signal-safe, and the closure touches no memory.
+    unsafe {
+        command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+    }
+    command
+}
+
+async fn pump(
+    mut child: Child,
+    mut reader: pipe::Receiver,
+    output: Arc<Mutex<Output>>,
+    exit_code: watch::Sender<Option<i32>>,
+) {
+    let keep = |bytes: &[u8]| {
+        let output = &mut *locked(&output);
+        output.all.push(bytes);
+        output.unread.iter_mut().for_each(|unread| unread.push(bytes));
+    };
+    let (mut chunk, mut open, mut running) = (vec![0; CHUNK], true, true);
+    while open || running {
+        tokio::select! {
+            read = reader.read(&mut chunk), if open => match read {
+                Ok(count @ 1..) => keep(&chunk[..count]),
+                _ => open = false,
+            },
+            status = child.wait(), if running => {
+                running = false;
+                for _ in 0..CHUNKS_AFTER_EXIT {
+                    let Ok(count @ 1..) = rustix::io::read(&reader, &mut chunk[..]) else { break };
+                    keep(&chunk[..count]);
+                }
+                let code = status.ok().and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
+                exit_code.send_replace(Some(code.unwrap_or(-1)));
+            }
+        }
+    }
+}
+
+/// The live processes of a session. Unlike its process group, it also holds those that `timeout`
+/// or job control moved to a group of their own.
+#[cfg(target_os = "linux")]
+fn members(session: Pid) -> Vec<Pid> {
+    let session = session.as_raw_nonzero().to_string();
+    let is_member = |pid: &i32| {
+        let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
+        let stat = String::from_utf8_lossy(&stat);
+        let fields: Vec<_> = stat.rsplit(')').next().unwrap_or_default().split_whitespace().take(4).collect();
+        matches!(fields[..], [state, _, _, owner] if state != "Z" && owner == session)
+    };
+    let pids = std::fs::read_dir("/proc")
+        .into_iter()
+        .flatten()
+        .flatten()
+        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
+    pids.filter(is_member).filter_map(Pid::from_raw).collect()
+}
+
+#[cfg(not(target_os = "linux"))]
+fn members(session: Pid) -> Vec<Pid> {
+    rustix::process::test_kill_process_group(session).map(|()| session).into_iter().collect()
+}

@@ -1,0 +1,209 @@
+//! The tools that the model can call.
+
+mod bash;
+mod edit;
+mod nearest;
+mod recall;
+mod search;
+mod stats;
+mod view;
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use async_trait::async_trait;
+use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
+use tokio_util::sync::CancellationToken;
+
+pub(crate) use self::bash::run_to_end;
+use crate::history::Subject;
+use crate::ledger::Saving;
+use crate::output::Shortened;
+use crate::provider::{ToolCall, ToolSpec};
+use crate::shell::{Jobs, Sandbox};
+use crate::{Error, Host, Result, files, text};
+
+/// What the tools of one conversation share.
+pub(crate) struct Context {
+    pub host: Arc<Host>,
+    pub sandbox: Sandbox,
+    pub jobs: tokio::sync::Mutex<Jobs>,
+    /// The hash of each file as the model last saw it, by its path in the project.
+    pub seen: Mutex<HashMap<String, String>>,
+}
+
+impl Context {
+    fn path(&self, typed: &str) -> PathBuf {
+        files::expand(typed, &self.host.config.places.cwd, self.host.config.places.home.as_deref())
+    }
+}
+
+/// What a call would touch, for the permission step.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Access {
+    /// Only what is Pando's own, and only to read it.
+    Nothing,
+    Read(PathBuf),
+    Write(PathBuf),
+    Command(String),
+    /// A command that was already allowed.
+    Job,
+}
+
+impl Access {
+    pub(crate) fn only_reads(&self) -> bool {
+        matches!(self, Self::Nothing | Self::Read(_))
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Output {
+    pub text: String,
+    pub failed: bool,
+    pub subject: Subject,
+    pub recall_id: Option<String>,
+    pub saving: Option<Saving>,
+    /// The file that was written: its path in the project, and its hash before and after.
+    pub wrote: Option<(String, Option<String>, String)>,
+}
+
+impl From<Shortened> for Output {
+    fn from(shortened: Shortened) -> Self {
+        Self { text: shortened.text, recall_id: shortened.recall_id, saving: shortened.saving, ..Self::default() }
+    }
+}
+
+impl From<Error> for Output {
+    fn from(error: Error) -> Self {
+        Self {
+            text: format!("Error: {}", text::head(&error.to_string(), crate::output::CAP)),
+            failed: true,
+            ..Self::default()
+        }
+    }
+}
+
+/// A tool call whose arguments have been parsed.
+#[async_trait]
+pub(crate) trait Call: Send + Sync {
+    /// Its main argument, for people.
+    fn title(&self) -> String;
+
+    fn access(&self, context: &Context) -> Access;
+
+    /// Must end soon after `stop` is cancelled.
+    async fn run(self: Box<Self>, context: Arc<Context>, stop: CancellationToken) -> Result<Output>;
+}
+
+/// A call that does its work without waiting for anything but the disk.
+trait BlockingCall: Send + Sync + 'static {
+    fn title(&self) -> String;
+
+    fn access(&self, context: &Context) -> Access;
+
+    fn run(self, context: &Context, stop: &CancellationToken) -> Result<Output>;
+}
+
+#[async_trait]
+impl<T: BlockingCall> Call for T {
+    fn title(&self) -> String {
+        BlockingCall::title(self)
+    }
+
+    fn access(&self, context: &Context) -> Access {
+        BlockingCall::access(self, context)
+    }
+
+    async fn run(self: Box<Self>, context: Arc<Context>, stop: CancellationToken) -> Result<Output> {
+        let work = tokio::task::spawn_blocking(move || BlockingCall::run(*self, &context, &stop));
+        work.await.map_err(|cause| Error::new(format!("the tool stopped: {cause}")))?
+    }
+}
+
+pub(crate) struct Tool {
+    pub spec: ToolSpec,
+    parse: fn(Value) -> serde_json::Result<Box<dyn Call>>,
+}
+
+impl Tool {
+    /// Each parameter is a name, with `*` after it if it is required, and its schema.
+    fn new<T: Call + DeserializeOwned + 'static>(name: &str, description: &str, parameters: &[(&str, Value)]) -> Self {
+        let properties: Value =
+            parameters.iter().map(|(name, schema)| (name.trim_end_matches('*'), schema.clone())).collect();
+        let required: Vec<_> = parameters.iter().filter_map(|(name, _)| name.strip_suffix('*')).collect();
+        let mut parameters = json!({ "type": "object", "properties": properties });
+        if !required.is_empty() {
+            parameters["required"] = required.into();
+        }
+        let spec = ToolSpec { name: name.to_owned(), description: description.to_owned(), parameters };
+        Self { spec, parse: |arguments| Ok(Box::new(serde_json::from_value::<T>(arguments)?)) }
+    }
+}
+
+fn typed(kind: &str) -> Value {
+    json!({ "type": kind })
+}
+
+fn described(kind: &str, description: &str) -> Value {
+    json!({ "type": kind, "description": description })
+}
+
+/// A whole number, which models also send as `"30"` or `30.0`.
+fn number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
+    let value = Value::deserialize(from)?;
+    match value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()) {
+        Some(number) if (0.0..1e12).contains(&number) => Ok(Some(number as usize)),
+        _ if value.is_null() => Ok(None),
+        _ => Err(serde::de::Error::custom(format!(
+            "{} is not a whole number of 0 or more",
+            text::brief(&value.to_string(), 40)
+        ))),
+    }
+}
+
+pub(crate) struct Toolbox(Vec<Tool>);
+
+impl Toolbox {
+    pub(crate) fn new() -> Self {
+        let core = [
+            bash::bash(),
+            view::tool(),
+            edit::edit(),
+            edit::write(),
+            search::glob(),
+            search::grep(),
+            search::ls(),
+            recall::tool(),
+        ];
+        Self(core.into_iter().chain([bash::job(), stats::tool()]).collect())
+    }
+
+    pub(crate) fn specs(&self) -> Vec<ToolSpec> {
+        self.0.iter().map(|tool| tool.spec.clone()).collect()
+    }
+
+    /// An error here goes back to the model, with what it needs to try again.
+    pub(crate) fn parse(&self, call: &ToolCall) -> Result<Box<dyn Call>> {
+        let Some(tool) = self.0.iter().find(|tool| tool.spec.name.eq_ignore_ascii_case(&call.name)) else {
+            let names: Vec<_> = self.0.iter().map(|tool| tool.spec.name.as_str()).collect();
+            return Err(Error::new(format!(
+                "there is no tool {:?}; the tools are {}",
+                text::brief(&call.name, 80),
+                names.join(", ")
+            )));
+        };
+        let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
+        serde_json::from_str::<serde_json::Map<_, _>>(arguments).and_then(|fields| (tool.parse)(fields.into())).map_err(
+            |cause| {
+                let cause = text::brief(&cause.to_string(), 300);
+                Error::new(format!(
+                    "the arguments are not valid: {cause}. {} takes {}",
+                    tool.spec.name, tool.spec.parameters
+                ))
+            },
+        )
+    }
+}

@@ -1,0 +1,59 @@
+//! `view`
+
+use serde::Deserialize;
+use tokio_util::sync::CancellationToken;
+
+use super::{Access, BlockingCall, Context, Output, Tool, described, number, typed};
+use crate::history::Subject;
+use crate::read::{self, Wanted};
+use crate::{Result, locked};
+
+pub(super) fn tool() -> Tool {
+    Tool::new::<View>(
+        "view",
+        "Read a file. A range comes with line numbers.",
+        &[
+            ("file_path*", typed("string")),
+            ("offset", described("integer", "Lines to skip")),
+            ("limit", typed("integer")),
+            ("mode", described("string", "full, signatures (outline), map (top level) or auto")),
+        ],
+    )
+}
+
+#[derive(Deserialize)]
+struct View {
+    #[serde(alias = "path")]
+    file_path: String,
+    #[serde(default, deserialize_with = "number")]
+    offset: Option<usize>,
+    #[serde(default, deserialize_with = "number")]
+    limit: Option<usize>,
+    #[serde(default, deserialize_with = "number")]
+    end_line: Option<usize>,
+    mode: Option<String>,
+}
+
+impl BlockingCall for View {
+    fn title(&self) -> String {
+        self.file_path.clone()
+    }
+
+    fn access(&self, context: &Context) -> Access {
+        Access::Read(context.path(&self.file_path))
+    }
+
+    fn run(self, context: &Context, _: &CancellationToken) -> Result<Output> {
+        let wanted = Wanted::new(self.offset, self.limit, self.end_line, self.mode);
+        let viewed = read::view(&context.host, &context.path(&self.file_path), &wanted)?;
+        locked(&context.seen).insert(viewed.read.path.clone(), viewed.read.file_hash.clone());
+        let subject = Subject::Read(viewed.read);
+        Ok(Output {
+            text: viewed.text,
+            subject,
+            recall_id: viewed.recall_id,
+            saving: viewed.saving,
+            ..Output::default()
+        })
+    }
+}

@@ -1,0 +1,38 @@
+//! Which world a component implements, and why not, in an author's words.
+
+use pando_core::plugin::Kind;
+use pando_core::{Error, Result};
+use wasmtime::component::Component;
+
+/// The newest contract, for authors to build against.
+pub const WIT: &str = include_str!("../../../wit/1.0.0/plugin.wit");
+
+const PACKAGE: &str = "pando:plugin/";
+const VERSION: &str = "1.0.0";
+
+pub(crate) fn kind_of(engine: &wasmtime::Engine, component: &Component) -> Result<Kind> {
+    let shape = component.component_type();
+    for (name, _) in shape.imports(engine).filter(|(name, _)| name.contains(':')) {
+        match name.strip_prefix(PACKAGE).map(|rest| rest.split_once('@').map_or("none", |(_, version)| version)) {
+            Some(VERSION) => {}
+            Some(version) => {
+                return Err(Error::new(format!(
+                    "it is built for pando:plugin version {version}, and this pando has {VERSION}"
+                )));
+            }
+            None => return Err(foreign_import(name)),
+        }
+    }
+    let exports: Vec<_> = shape.exports(engine).map(|(name, _)| name).collect();
+    let kinds = [("apply", Kind::Filter), ("read", Kind::Read), ("evaluate", Kind::Evaluator)];
+    kinds.into_iter().find(|(export, _)| exports.contains(export) && exports.contains(&"describe")).map(|(_, kind)| kind).ok_or_else(|| {
+        let exports = if exports.is_empty() { "nothing".to_owned() } else { pando_core::text::brief(&exports.join(", "), 200) };
+        Error::new(format!("it exports {exports}, which is none of the worlds output-filter, read-strategy and goal-evaluator of pando:plugin@{VERSION}"))
+    })
+}
+
+pub(crate) fn foreign_import(name: &str) -> Error {
+    Error::new(format!(
+        "it imports {name}, and a plugin may import only pando:plugin; build Rust for wasm32-unknown-unknown, and Python with --stub-wasi"
+    ))
+}

@@ -1,0 +1,159 @@
+//! One call of a guest, under limits of time and memory.
+
+use std::sync::{Arc, mpsc};
+use std::time::Instant;
+
+use pando_core::plugin::helpers::Regexes;
+use pando_core::plugin::{Call, CheckReport, File, Kind, MEMORY_LIMIT, Manifest, Reading, Run, Turn, Verdict};
+use pando_core::{Error, Result, text};
+use wasmtime::component::{Component, HasSelf, Instance, InstancePre, Lift, Linker, Resource, ResourceTable};
+use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline};
+
+use crate::imports;
+
+const MOST_RESOURCES: usize = 1 << 20;
+const MOST_TABLE_ELEMENTS: usize = 1 << 20;
+
+pub(crate) struct Runtime {
+    pub engine: Engine,
+    linker: Linker<State>,
+    regexes: Regexes,
+}
+
+impl Runtime {
+    pub(crate) fn new() -> Result<Self> {
+        let start = || {
+            let engine = Engine::new(wasmtime::Config::new().epoch_interruption(true))?;
+            let mut linker = Linker::new(&engine);
+            imports::Imports::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
+            wasmtime::Result::<_>::Ok(Self { engine, linker, regexes: Regexes::default() })
+        };
+        start().map_err(|cause| Error::new(format!("cannot start the WebAssembly engine: {cause:#}")))
+    }
+}
+
+pub(crate) struct State {
+    pub table: ResourceTable,
+    pub call: Call,
+    pub regexes: Regexes,
+    /// What the guest's memories, and what it made the host hold, may still take.
+    room: usize,
+}
+
+impl State {
+    pub(crate) fn charge(&mut self, bytes: usize) -> wasmtime::Result<()> {
+        self.room = self.room.checked_sub(bytes).ok_or_else(|| wasmtime::Error::msg(Call::out_of_memory()))?;
+        Ok(())
+    }
+}
+
+impl ResourceLimiter for State {
+    /// A trap, not a refusal, which the guest would report as a panic.
+    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.charge(desired.saturating_sub(current)).map(|()| true)
+    }
+
+    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
+        self.charge(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
+            .map(|()| desired <= MOST_TABLE_ELEMENTS)
+    }
+}
+
+pub(crate) struct Guest {
+    runtime: Arc<Runtime>,
+    ready: InstancePre<State>,
+    label: String,
+}
+
+impl Guest {
+    pub(crate) fn new(runtime: Arc<Runtime>, component: Component, label: &str) -> Result<Self> {
+        let ready = runtime.linker.instantiate_pre(&component).map_err(|cause| {
+            Error::new(format!(
+                "it needs something that this pando's contract lacks, so it may be built for a newer one: {}",
+                text::brief(&format!("{cause:#}"), 400)
+            ))
+        })?;
+        Ok(Self { runtime, ready, label: label.to_owned() })
+    }
+
+    /// Fails if an export has the name of the world's, but another type.
+    pub(crate) fn check_exports(&self, kind: Kind) -> Result<()> {
+        type Takes<T> = (Resource<T>,);
+        type Gives<T> = (Option<Resource<T>>,);
+        let checked = self.run(&Call::default(), |store, instance| {
+            instance.get_typed_func::<(), (Resource<Manifest>,)>(&mut *store, "describe")?;
+            match kind {
+                Kind::Filter => {
+                    instance.get_typed_func::<Takes<Run>, (Option<String>,)>(&mut *store, "apply")?;
+                    instance.get_typed_func::<Takes<Run>, Gives<CheckReport>>(store, "check").map(drop)
+                }
+                Kind::Read => instance.get_typed_func::<Takes<File>, Gives<Reading>>(store, "read").map(drop),
+                Kind::Evaluator => instance.get_typed_func::<Takes<Turn>, Gives<Verdict>>(store, "evaluate").map(drop),
+            }
+        });
+        checked.map_err(|cause| {
+            Error::new(format!(
+                "it does not fit its world in pando:plugin: {}",
+                text::brief(&format!("{cause:#}"), 400)
+            ))
+        })
+    }
+
+    pub(crate) fn call<T>(
+        &self,
+        call: &Call,
+        work: impl FnOnce(&mut Store<State>, Instance) -> wasmtime::Result<T>,
+    ) -> Result<T> {
+        self.run(call, work).map_err(|cause| {
+            let problem = match cause.downcast_ref::<Trap>() {
+                Some(Trap::Interrupt) => call.out_of_time(),
+                Some(Trap::StackOverflow) => "stack overflow".to_owned(),
+                // A guest's panic message is lost unless it logs it.
+                Some(trap) => call.logged().pop().map_or_else(
+                    || trap.to_string(),
+                    |last| format!("{trap}, after it logged: {}", last.trim().replace('\n', " ")),
+                ),
+                None => cause.root_cause().to_string(),
+            };
+            Error::new(format!("{}: {}", self.label, text::brief(&problem, 1000)))
+        })
+    }
+
+    fn run<T>(
+        &self,
+        call: &Call,
+        work: impl FnOnce(&mut Store<State>, Instance) -> wasmtime::Result<T>,
+    ) -> wasmtime::Result<T> {
+        let mut table = ResourceTable::new();
+        table.set_max_capacity(MOST_RESOURCES);
+        let state = State { table, call: call.clone(), regexes: self.runtime.regexes.clone(), room: MEMORY_LIMIT };
+        let (mut store, deadline) = (Store::new(&self.runtime.engine, state), Instant::now() + call.time_limit);
+        store.limiter(|state| state);
+        store.set_hostcall_fuel(MEMORY_LIMIT);
+        // The epoch is the engine's, so another call's alarm wakes this one too.
+        store.set_epoch_deadline(1);
+        store.epoch_deadline_callback(move |_| {
+            Ok(if Instant::now() < deadline { UpdateDeadline::Continue(1) } else { UpdateDeadline::Interrupt })
+        });
+        let ((_alarm, ended), engine, mut wait) = (mpsc::channel::<()>(), self.runtime.engine.clone(), call.time_limit);
+        std::thread::Builder::new().name("wasm alarm".into()).spawn(move || {
+            while ended.recv_timeout(wait) == Err(mpsc::RecvTimeoutError::Timeout) {
+                engine.increment_epoch();
+                wait = std::time::Duration::from_millis(10);
+            }
+        })?;
+        let instance = self.ready.instantiate(&mut store)?;
+        work(&mut store, instance)
+    }
+}
+
+/// Calls an export with a borrow of `input`.
+pub(crate) fn lend<I: Send + 'static, O: Lift + 'static>(
+    store: &mut Store<State>,
+    instance: Instance,
+    export: &str,
+    input: I,
+) -> wasmtime::Result<O> {
+    let input = Resource::<I>::new_borrow(store.data_mut().table.push(input)?.rep());
+    Ok(instance.get_typed_func::<_, (O,)>(&mut *store, export)?.call(store, (input,))?.0)
+}

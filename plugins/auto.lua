@@ -1,0 +1,58 @@
+-- Picks a read mode by a file's size and type, and sends more where shortened reads have bounced.
+
+local pando = require("pando")
+
+local SMALL_BYTES = 12000 -- Below this, one more step costs more than an outline saves.
+local LONG_OUTLINE = 400 -- Above this many symbols, only the top level is sent.
+local LIKELY = 0.6
+-- Prose and data are read for their words and values, which an outline leaves out.
+local NOT_CODE = pando.set({ "markdown", "json", "toml", "yaml" })
+local SMALL_NOT_CODE_BYTES = 40000
+
+local function repeats(bounces, reads, at_least)
+  return bounces >= at_least and bounces * 2 >= reads
+end
+
+local function would_bounce(file)
+  return repeats(file.bounces, file.shortened, 1)
+    or repeats(file.extension_bounces, file.extension_shortened, 3)
+    or (file.bounce_risk or 0) >= LIKELY
+end
+
+local function sample(fields)
+  fields.path = fields.path or "shop.py"
+  fields.text = ("def price(item):\n    return item.cost * 2\n"):rep(fields.text or 350)
+  return fields
+end
+
+---@type pando.ReadStrategy
+return {
+  kind = "read",
+  name = "auto",
+  description = "Chooses full, signatures or map by size and type, and learns from bounces",
+  read = function(file)
+    local small = NOT_CODE[file.language or ""] and SMALL_NOT_CODE_BYTES or SMALL_BYTES
+    if not file.outline or #file.text < small or would_bounce(file) then
+      return { mode = "full" }
+    end
+    return { mode = #file.outline > LONG_OUTLINE and "map" or "signatures" }
+  end,
+  tests = {
+    { name = "a small file", file = sample({ text = 3 }), expected = { mode = "full" } },
+    { name = "a large file", file = sample({}), expected = { mode = "signatures" } },
+    { name = "a long outline", file = sample({ text = 500 }), expected = { mode = "map" } },
+    { name = "an unknown language", file = sample({ path = "shop.xyz" }), expected = { mode = "full" } },
+    { name = "this file bounced", file = sample({ shortened = 1, bounces = 1 }), expected = { mode = "full" } },
+    {
+      name = "its kind bounces often",
+      file = sample({ extension_shortened = 5, extension_bounces = 3 }),
+      expected = { mode = "full" },
+    },
+    {
+      name = "its kind bounces now and then",
+      file = sample({ extension_shortened = 20, extension_bounces = 3 }),
+      expected = { mode = "signatures" },
+    },
+    { name = "a bounce is predicted", file = sample({ bounce_risk = 0.8 }), expected = { mode = "full" } },
+  },
+}
