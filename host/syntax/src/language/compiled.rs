@@ -82,7 +82,8 @@ pub(super) static C_SHARP: Language = Language {
     grammar: Some(|| tree_sitter_c_sharp::LANGUAGE.into()),
     rules: &[
         rule(Import, "using_directive").name("qualified_name identifier"),
-        rule(Module, "namespace_declaration file_scoped_namespace_declaration"),
+        rule(Module, "namespace_declaration"),
+        rule(Module, "file_scoped_namespace_declaration").body(";").inside("."),
         rule(Class, "class_declaration struct_declaration record_declaration union_declaration"),
         rule(Interface, "interface_declaration"),
         rule(Enum, "enum_declaration"),

@@ -145,6 +145,13 @@ impl Rules {
         Self(rules)
     }
 
+    /// Without the nodes that can never be of this kind.
+    pub(crate) fn of_kind(language: &Language, kind: Kind) -> Self {
+        let Self(mut rules) = Self::of(language);
+        rules.retain(|_, rules| rules.iter().any(|rule| rule.kind == kind));
+        Self(rules)
+    }
+
     pub(crate) fn matching(&self, node: Node, text: &str) -> Option<&'static Rule> {
         self.0.get(node.kind())?.iter().copied().find(|rule| node.is_named() && rule.matches(node, text))
     }

@@ -15,7 +15,7 @@ use pando_core::plugin::Symbol;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
 
 use crate::language::{Kind, Language};
-pub(crate) use walk::declarations;
+pub(crate) use walk::{Declaration, declarations};
 
 /// A tree takes some thirty times the memory of its text.
 const LARGEST_FILE: usize = 4 << 20;
