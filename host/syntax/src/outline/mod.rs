@@ -2,6 +2,7 @@
 
 mod macros;
 mod markdown;
+mod scanners;
 mod signature;
 #[cfg(test)]
 mod tests;
@@ -20,8 +21,6 @@ pub(crate) use walk::{Declaration, declarations};
 /// A tree takes some thirty times the memory of its text.
 const LARGEST_FILE: usize = 4 << 20;
 const LONGEST_PARSE: Duration = Duration::from_secs(5);
-/// Scanners that track indentation abort the process when their state outgrows its fixed buffer.
-const DEEPEST_INDENT: usize = 240;
 
 pub(crate) fn of(language: &Language, text: &str) -> Option<Vec<Symbol>> {
     let text = normalised(text);
@@ -44,7 +43,7 @@ pub(crate) fn normalised(text: &str) -> Cow<'_, str> {
 
 /// `None` beyond the limits. The tree may hold errors.
 pub(crate) fn parse(language: &Language, text: &str) -> Option<Tree> {
-    if text.len() > LARGEST_FILE || matches!(language.name, "python" | "yaml") && nests_too_deeply(text) {
+    if text.len() > LARGEST_FILE || scanners::would_overflow(language, text) {
         return None;
     }
     let mut parser = Parser::new();
@@ -56,19 +55,6 @@ pub(crate) fn parse(language: &Language, text: &str) -> Option<Tree> {
     };
     let options = ParseOptions::new().progress_callback(&mut in_time);
     parser.parse_with_options(&mut |at, _| bytes.get(at..).unwrap_or_default(), None, Some(options))
-}
-
-/// Each level of a block starts in a column of its own, so few columns mean few levels.
-fn nests_too_deeply(text: &str) -> bool {
-    let mut columns = std::collections::HashSet::new();
-    for line in text.split(['\n', '\r']) {
-        let indent = line.len() - line.trim_start_matches([' ', '\t', '-', '?', ':']).len();
-        // In YAML, `- - a` opens two levels on one line.
-        let openers = line[..indent].match_indices(' ').map(|(at, _)| at + 1);
-        columns.extend(openers.filter(|&at| line.as_bytes().get(at) != Some(&b' ')).chain([indent]));
-    }
-    // A list may stand in the column of its key, which makes two levels of one column.
-    columns.len() * 2 > DEEPEST_INDENT
 }
 
 /// Whether so much is unparsed that the outline would mislead.

@@ -57,7 +57,7 @@ fn an_unknown_language_or_a_broken_file_has_no_outline() {
 }
 
 #[test]
-fn deep_nesting_overflows_no_stack() {
+fn deep_nesting_overflows_no_stack_or_scanner() {
     let nested = |open: &str, close: &str| format!("{}{}", open.repeat(10_000), close.repeat(10_000));
     let stairs = |line: &str| (0..600).map(|depth| format!("{}{line}\n", " ".repeat(depth))).collect::<String>();
     for (path, text) in [
@@ -72,6 +72,7 @@ fn deep_nesting_overflows_no_stack() {
         ("a.py", format!("x = {}", nested("f'{", "}'"))),
         ("a.rb", nested("\"#{", "}\"")),
         ("a.rb", format!("f({})", "<<A, ".repeat(600))),
+        ("a.rb", format!("x = <<{0}\n{0}\n", "A".repeat(300))),
         ("a.sh", format!("cat {}", "<<A ".repeat(600))),
         ("a.php", format!("<?php {}", "<<<A\n{$a[".repeat(600))),
         ("a.cs", format!("var a = {};", "$\"{".repeat(600))),
