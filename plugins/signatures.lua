@@ -8,7 +8,8 @@ return {
   read = function(file)
     return outline.reading(file, function(symbol, _, holds_symbols)
       -- Imports and one-line variables are for `map` to list.
-      if symbol.kind == "import" or symbol.kind == "variable" and symbol.line == symbol.end_line and not holds_symbols then
+      local is_plain_variable = symbol.kind == "variable" and symbol.line == symbol.end_line and not holds_symbols
+      if symbol.kind == "import" or is_plain_variable then
         return nil
       end
       return symbol.kind == "field" and symbol.signature:match("^(.-) = ") or symbol.signature

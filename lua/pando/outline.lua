@@ -19,8 +19,9 @@ function outline.line(symbol, text)
 end
 
 ---The lines that `show` gives for the symbols of a file. Nil if there are none, so that the file is sent as it is.
+---Where `show` gives nil, all that the symbol holds is left out with it.
 ---@param file pando.File
----@param show fun(symbol: pando.Symbol, parent: pando.Symbol?, holds_symbols: boolean): string? Nil drops all in it too.
+---@param show fun(symbol: pando.Symbol, parent: pando.Symbol?, holds_symbols: boolean): string?
 ---@return pando.Reading?
 function outline.reading(file, show)
   local lines, shown = {}, {}
