@@ -1,1 +1,67 @@
-fn main() {}
+//! Chores of the repository: generated files, benchmarks and end-to-end tests.
+
+mod bench;
+mod e2e;
+mod generate;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use anyhow::{Context, Result, ensure};
+use clap::Parser;
+use pando_core::config::{Config, Places};
+use pando_core::{Host, Notices};
+
+#[derive(Parser)]
+enum Task {
+    /// Write the generated pages of the manual and the index of default plugins
+    Generate {
+        /// Fail if one is out of date, and write nothing
+        #[arg(long)]
+        check: bool,
+    },
+    /// Measure speed and memory against their targets, in a release build
+    Bench { topics: Vec<String> },
+    /// Run the tests that need real clients and guest toolchains, after installing those
+    E2e { filter: Option<String> },
+}
+
+fn main() -> Result<()> {
+    match Task::parse() {
+        Task::Generate { check } => generate::run(check),
+        Task::Bench { topics } => bench::run(&topics),
+        Task::E2e { filter } => e2e::run(filter.as_deref()),
+    }
+}
+
+fn root() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("xtask is two folders below the root").to_owned()
+}
+
+fn cargo(arguments: &[&str]) -> Command {
+    let mut command = Command::new(env!("CARGO"));
+    command.args(arguments).current_dir(root());
+    // Cargo sets these for xtask itself, and build scripts that watch them would run again.
+    for (name, _) in std::env::vars()
+        .filter(|(name, _)| ["CARGO_PKG_", "CARGO_MANIFEST_"].iter().any(|start| name.starts_with(start)))
+    {
+        command.env_remove(name);
+    }
+    command
+}
+
+fn succeed(command: &mut Command) -> Result<()> {
+    let status = command.status().with_context(|| format!("cannot run {}", command.get_program().display()))?;
+    ensure!(status.success(), "{} failed", command.get_program().display());
+    Ok(())
+}
+
+/// A host with default settings, whose project and data are in `folder`.
+fn host_in(folder: &Path) -> Result<Host> {
+    let [cwd, config, data, cache] = ["project", "config", "data", "cache"].map(|name| folder.join(name));
+    std::fs::create_dir_all(&cwd)?;
+    let (places, notices) =
+        (Places { cwd, config, data, cache, home: Some(folder.to_owned()), ..Places::default() }, Notices::default());
+    notices.listen(|warning| eprintln!("warning: {warning}"));
+    Ok(pando::wiring::host(Config::load(places, false, &notices)?, notices))
+}

@@ -154,7 +154,9 @@ mod tests {
     }
 
     fn idle(history: &mut History, steps: usize) {
-        (0..steps).for_each(|_| drop(step(history, Subject::Other, 5, false)));
+        for _ in 0..steps {
+            step(history, Subject::Other, 5, false);
+        }
     }
 
     #[test]

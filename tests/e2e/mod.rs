@@ -1,0 +1,1 @@
+//! Tests that need real clients or guest toolchains. They are `#[ignore]`d; `cargo xtask e2e` runs them.

@@ -1,0 +1,37 @@
+mod model;
+mod scratch;
+
+pub(crate) use model::*;
+pub(crate) use scratch::*;
+
+/// Asserts that a text holds another, and shows it if not.
+#[track_caller]
+pub(crate) fn assert_has(text: impl AsRef<str>, part: &str) {
+    assert!(text.as_ref().contains(part), "no {part:?} in:\n{}", text.as_ref());
+}
+
+#[track_caller]
+pub(crate) fn assert_lacks(text: impl AsRef<str>, part: &str) {
+    assert!(!text.as_ref().contains(part), "{part:?} is in:\n{}", text.as_ref());
+}
+
+pub(crate) fn tokens(text: &str) -> usize {
+    bpe_openai::o200k_base().count(text)
+}
+
+/// The id in the last recall mark.
+#[track_caller]
+pub(crate) fn recall_id(text: &str) -> String {
+    let (_, rest) = text.rsplit_once("recall ").unwrap_or_else(|| panic!("no recall mark in:\n{text}"));
+    rest.chars().take_while(char::is_ascii_alphanumeric).collect()
+}
+
+/// Waits for something that another process does.
+#[track_caller]
+pub(crate) fn wait_until(what: &str, holds: impl Fn() -> bool) {
+    let started = std::time::Instant::now();
+    while !holds() {
+        assert!(started.elapsed().as_secs() < 60, "waited in vain until {what}");
+        std::thread::sleep(std::time::Duration::from_millis(10));
+    }
+}
