@@ -1,7 +1,6 @@
 local pando = require("pando")
 
 local NOISE = pando.regex({
-  [[^$]],
   [[^WARNING: apt does not have a stable CLI interface]],
   [[^(?:Reading package lists|Building dependency tree|Reading state information|Calculating upgrade)\.\.\.(?: Done)?$]],
   [[^(?:Get|Hit):[0-9]+ \S+ ]],
@@ -76,6 +75,8 @@ return {
         .. "Setting up cowsay (3.03+dfsg2-8) ...\n"
         .. "Processing triggers for man-db (2.11.2-2) ...\n",
       expected = [[
+
+
 The following NEW packages will be installed:
   cowsay libtext-charwidth-perl
 0 upgraded, 2 newly installed, 0 to remove and 159 not upgraded.
@@ -100,6 +101,7 @@ E: Version '99' for 'figlet' was not found
 Package figlet is not available, but is referred to by another package.
 This may mean that the package is missing, has been obsoleted, or
 is only available from another source
+
 E: Version '99' for 'figlet' was not found
 ]],
     },

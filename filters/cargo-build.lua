@@ -21,7 +21,7 @@ local function check(run)
   end
   if text:find("error: no such command: ", 1, true) or text:find("error: 'cargo%-clippy' is not installed") then
     return nil
-  elseif tool and (run.own_exit_code or run.exit_code) ~= 127 then
+  elseif tool and not checks.not_found(run) then
     return {
       kind = tool == "clippy" and "lint" or "build",
       tool = "cargo " .. tool,

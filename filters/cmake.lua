@@ -52,8 +52,11 @@ local function check(run)
       failure = "^CMake Error|^-- Configuring incomplete",
       success = "^-- Build files have been written to",
       summary = "^-- (?:Build files have been written to|Configuring incomplete)",
-      ignore = "^-[DGW].",
-      flags = { neutral = { "-G", "-D", "-S", "--fresh" }, valued = { "-G", "-D", "-S", "-B", "--preset" } },
+      flags = {
+        ignore = "^-[DGW].",
+        neutral = { "-G", "-D", "-S", "--fresh" },
+        valued = { "-G", "-D", "-S", "-B", "--preset" },
+      },
     })
   end
   return diagnostics.check(run, {
@@ -62,8 +65,11 @@ local function check(run)
     failure = [[^(?:FAILED: |CMake Error|ninja: (?:build stopped|error)|g?make(?:\[[0-9]+\])?: \*\*\* )]],
     success = [[^ninja: no work to do]],
     summary = [[^ninja: (?:build stopped|no work to do)]],
-    ignore = [[^(?:-[jk][0-9]*|(?:-j)?\$\(nproc\)|--parallel|[0-9]+|--build|-C)$]],
-    flags = { neutral = { "-v", "--verbose", "--clean-first" }, valued = { "-t", "--target", "--config", "--preset" } },
+    flags = {
+      ignore = [[^(?:-[jk][0-9]*|(?:-j)?\$\(nproc\)|--parallel|[0-9]+|--build|-C)$]],
+      neutral = { "-v", "--verbose", "--clean-first" },
+      valued = { "-t", "--target", "--config", "--preset" },
+    },
   })
 end
 

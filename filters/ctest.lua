@@ -1,4 +1,3 @@
-local checks = require("pando.checks")
 local pando = require("pando")
 local reporters = require("pando.reporters")
 local tests = require("pando.tests")
@@ -18,6 +17,7 @@ local RESULT = pando.regex([[^ *(?:[0-9]+/[0-9]+ +)?Test +#([0-9]+): (.+?) \.*(?
 local SUMMARY = pando.regex([[^[0-9]+% tests passed(?:, [0-9]+ tests? failed)? out of ([0-9]+)$]])
 -- stylua: ignore
 local FLAGS = {
+  ignore = "^-j.",
   neutral = {
     "-V", "-VV", "--verbose", "--extra-verbose", "-Q", "--quiet", "--output-on-failure", "--progress", "-j",
     "--parallel", "--timeout", "--stop-on-failure", "--schedule-random", "--no-tests",
@@ -50,7 +50,7 @@ local function check(run)
   if run.argv[1] == "ctest" and pando.has_flag(run.argv, "-N", "--show-only", "--print-labels", "--list-presets") then
     return nil
   end
-  local results, in_failures, argv = { failures = {} }, false, {}
+  local results, in_failures = { flags = FLAGS, failures = {} }, false
   for _, line in ipairs(pando.lines(run.output)) do
     local total = SUMMARY:match(line)
     if total then
@@ -67,15 +67,7 @@ local function check(run)
       results.count = math.max(results.count - 1, 0)
     end
   end
-  -- `-j8` is as neutral as `-j 8`.
-  for _, word in ipairs(run.argv) do
-    argv[#argv + 1] = not word:find("^%-j.") and word or nil
-  end
-  local report = tests.check(run, results)
-  if report then
-    report.selection = checks.selection(argv, FLAGS)
-  end
-  return report
+  return tests.check(run, results)
 end
 
 ---@type pando.Filter

@@ -1,6 +1,8 @@
 local diagnostics = require("pando.diagnostics")
 local pando = require("pando")
 
+local is_caret = diagnostics.is_caret
+
 -- The headers of the C++ library have no extension.
 local FILE = [[((?:[A-Z]:)?[^\s:][^:]*(?:\.(?:[chCS]|cc|hh|[chit]pp|[ch]xx|tcc|in[cl]|def|mm?|cuh?)|/include/[^:]+))]]
 local MESSAGE = pando.regex("^" .. FILE .. [[:([0-9]+):(?:[0-9]+:)? (fatal error|error|warning|note): (.*)]])
@@ -17,10 +19,6 @@ local NOISE = pando.regex({
 })
 local SYSTEM = pando.regex([[(?:^| )/usr/(?:local/)?(?:include|lib|bin)/|/include/c\+\+/|\.sdk/usr/]])
 local EXCERPT = pando.regex([[^ *([0-9]*)(?:\+\+\+)? \|(?:[ +]|$)(.*)|^ *\.{3,}$]])
-
-local function is_caret(line)
-  return line and line:find("^[%s~]*%^[%s~^]*$")
-end
 
 -- What led to a diagnostic, as far as it is in the project. Includes matter only if nothing else tells.
 local function causes(context, severity)
@@ -108,8 +106,11 @@ local function check(run)
         kind = "build",
         failure = [[^\S+ (?:fatal )?error: |: undefined reference to ]],
         summary = [[^[0-9]+ (?:warning|error).* generated\.$]],
-        ignore = [[^-[DILOUWlmo].|^-(?:g|f[^s]|fs[^y]|std=|pthread|pedantic)]],
-        flags = { neutral = { "-o", "-I", "-L", "-D", "-v" }, valued = { "-o", "-I", "-L", "-D", "-x" } },
+        flags = {
+          ignore = [[^-[DILOUWlmo].|^-(?:g|f[^s]|fs[^y]|std=|pthread|pedantic)]],
+          neutral = { "-o", "-I", "-L", "-D", "-v" },
+          valued = { "-o", "-I", "-L", "-D", "-x" },
+        },
       })
     or nil
 end
@@ -287,6 +288,30 @@ main.c:(.text+0x5): undefined reference to `gone'
 collect2: error: ld returned 1 exit status
 ]],
       check = { passed = false },
+    },
+    {
+      name = "many warnings that differ in a name",
+      command = "gcc -Wall -fno-diagnostics-show-caret -c w.c",
+      input = [[
+w.c: In function ‘f’:
+w.c:13:7: warning: unused variable ‘row’ [-Wunused-variable]
+w.c:12:7: warning: unused variable ‘bin’ [-Wunused-variable]
+w.c:11:7: warning: unused variable ‘lot’ [-Wunused-variable]
+w.c:10:7: warning: unused variable ‘sku’ [-Wunused-variable]
+w.c:9:7: warning: unused variable ‘unit’ [-Wunused-variable]
+w.c:8:7: warning: unused variable ‘cost’ [-Wunused-variable]
+w.c:7:7: warning: unused variable ‘qty’ [-Wunused-variable]
+w.c:6:7: warning: unused variable ‘rate’ [-Wunused-variable]
+w.c:5:7: warning: unused variable ‘fee’ [-Wunused-variable]
+w.c:4:7: warning: unused variable ‘sum’ [-Wunused-variable]
+w.c:3:7: warning: unused variable ‘net’ [-Wunused-variable]
+w.c:2:7: warning: unused variable ‘tax’ [-Wunused-variable]
+]],
+      expected = [[
+w.c:13: warning: unused variable ‘row’ [-Wunused-variable]
+  the same at w.c:12 ‘bin’, 11 ‘lot’, 10 ‘sku’, 9 ‘unit’, 8 ‘cost’, 7 ‘qty’, 6 ‘rate’, 5 ‘fee’, 4 ‘sum’, 3 ‘net’, 2 ‘tax’
+]],
+      check = { passed = true },
     },
   },
 }

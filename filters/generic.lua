@@ -1,5 +1,7 @@
 local fold = require("pando.fold")
+local logs = require("pando.logs")
 local pando = require("pando")
+local records = require("pando.records")
 
 -- A longer output is folded in parts, to stay within the limit of memory.
 local LINES_IN_A_PART = 50000
@@ -26,7 +28,7 @@ return {
     local parts, from = {}, 1
     while from <= #run.output do
       local to = end_of_part(run.output, from)
-      parts[#parts + 1] = pando.join(fold.repeats(fold.logs(fold.records(pando.lines(run.output:sub(from, to))))))
+      parts[#parts + 1] = pando.join(fold.repeats(logs.fold(records.fold(pando.lines(run.output:sub(from, to))))))
       from = to + 1
     end
     local text = pando.join(parts)
@@ -64,13 +66,29 @@ return {
 08:57:56 INFO GET /users/247 200 took=13ms
 08:57:56 INFO GET /orders/254 200 took=18ms
 08:57:56 INFO GET /users/261 200 took=23ms
+08:57:57 INFO GET /orders/268 200 took=11ms
+08:57:57 INFO GET /users/275 200 took=16ms
+08:57:57 INFO GET /orders/282 200 took=21ms
+08:57:57 INFO GET /users/289 200 took=26ms
+08:57:57 INFO GET /orders/296 200 took=14ms
+08:57:57 INFO GET /users/303 200 took=19ms
+08:57:57 INFO GET /orders/310 200 took=24ms
+08:57:57 INFO GET /users/317 200 took=12ms
+08:57:57 INFO GET /orders/324 200 took=17ms
+08:57:57 INFO GET /users/331 200 took=22ms
+08:57:57 INFO GET /orders/338 200 took=10ms
+08:57:57 INFO GET /users/345 200 took=15ms
+08:57:57 INFO GET /orders/352 200 took=20ms
+08:57:57 INFO GET /users/359 200 took=25ms
+08:57:57 INFO GET /orders/366 200 took=13ms
+08:57:57 INFO GET /users/373 200 took=18ms
 ]],
       expected = [[
-08:57:56 INFO GET /orders/100 200 took=10ms [×24 like this; orders ×12, users ×12; 200 ×23, 404 ×1; took: 10ms to 4100ms]
+08:57:56 INFO GET /orders/100 200 took=10ms [×40 like this; orders ×20, users ×20; 200 ×39, 404 ×1; took: 10ms to 4100ms]
 08:57:56 INFO GET /users/163 404 took=21ms
 08:57:56 ERROR deadlock in txn 88213
 08:57:56 INFO GET /users/205 200 took=4100ms
-08:57:56 INFO GET /users/261 200 took=23ms
+08:57:57 INFO GET /users/373 200 took=18ms
 ]],
     },
     {
@@ -132,6 +150,50 @@ got it
 2026-03-01 10:00:15  n=32768  2.14
 ]],
       expected = false,
+    },
+    {
+      name = "a short report in the form of a log is left alone",
+      command = "python migrate.py",
+      input = [[
+2026-03-01T10:00:00Z INFO table t0 has 0 rows
+2026-03-01T10:00:01Z INFO table t1 has 103 rows
+2026-03-01T10:00:02Z INFO table t2 has 206 rows
+2026-03-01T10:00:03Z INFO table t3 has 309 rows
+2026-03-01T10:00:04Z INFO table t4 has 412 rows
+2026-03-01T10:00:05Z INFO table t5 has 515 rows
+2026-03-01T10:00:06Z INFO table t6 has 618 rows
+2026-03-01T10:00:07Z INFO table t7 has 721 rows
+2026-03-01T10:00:08Z INFO table t8 has 824 rows
+2026-03-01T10:00:09Z INFO table t9 has 927 rows
+2026-03-01T10:00:10Z INFO table t10 has 53 rows
+2026-03-01T10:00:11Z INFO table t11 has 156 rows
+2026-03-01T10:00:12Z INFO table t12 has 259 rows
+2026-03-01T10:00:13Z INFO table t13 has 362 rows
+2026-03-01T10:00:14Z INFO table t14 has 465 rows
+2026-03-01T10:00:15Z INFO table t15 has 568 rows
+]],
+      expected = false,
+    },
+    {
+      name = "a value with spaces in a row is quoted",
+      command = "python names.py",
+      input = [[
+[{"id": 0, "name": "a  b"}, {"id": 1, "name": "a  b"}, {"id": 2, "name": "a  b"}, {"id": 3, "name": "a  b"}, {"id": 4, "name": "a  b"}, {"id": 5, "name": "a  b"}, {"id": 6, "name": "a  b"}, {"id": 7, "name": "a  b"}, {"id": 8, "name": "a  b"}, {"id": 9, "name": "a  b"}]
+]],
+      expected = [[
+[10 JSON records as a table; unless a row says otherwise, name="a  b"]
+id
+0
+1
+2
+3
+4
+5
+6
+7
+8
+9
+]],
     },
   },
 }

@@ -1,14 +1,12 @@
 local diagnostics = require("pando.diagnostics")
 local pando = require("pando")
 
+local is_caret = diagnostics.is_caret
+
 local MESSAGE = pando.regex([[^(?:vet: )?(\S+\.go):([0-9]+)(?::[0-9]+)?: (.+)]])
 local DOWNLOAD = pando.regex([[^go: downloading \S+ v\S+$]])
 local NEUTRAL = { "-v", "-x", "-o", "-p", "-a", "-trimpath", "-ldflags", "--color", "--timeout", "-j" }
 local VALUED = { "-o", "-p", "-ldflags", "-tags", "--color", "--timeout", "-j", "-c", "--config", "-E", "-D" }
-
-local function is_caret(line)
-  return line and line:find("^%s*%^$")
-end
 
 local function apply(run)
   local report, lines = diagnostics.report(run, { by_file = true }), pando.lines(run.output)
@@ -39,20 +37,16 @@ local function check(run)
   end
   -- With -gcflags=-m the compiler explains itself in lines that look like errors.
   local explains = pando.has_flag(run.argv, "-gcflags")
-  local report = diagnostics.check(run, {
+  -- With no package named, go takes only the current one, where golangci-lint takes all.
+  local implied = run.argv[1] == "go" and "." or nil
+  return diagnostics.check(run, {
     kind = kind,
     tool = tool,
     failure = (explains and "" or [[^(?:vet: )?\S+\.go:[0-9]+:|]]) .. "^[1-9][0-9]* issues:$|^level=error ",
     success = [[^0 issues\.$]],
     summary = "^[0-9]+ issues[:.]$",
-    flags = { skip = 2, neutral = NEUTRAL, valued = VALUED, everything = { "./..." } },
+    flags = { skip = 2, neutral = NEUTRAL, valued = VALUED, everything = { "./..." }, implied = implied },
   })
-  -- With no package named, go takes only the current one, where golangci-lint takes all.
-  if report and run.argv[1] == "go" and not pando.set(run.argv)["./..."] then
-    local last = report.selection[#report.selection]
-    report.selection[#report.selection + 1] = (not last or last:find("^%-")) and "." or nil
-  end
-  return report
 end
 
 ---@type pando.Filter

@@ -1,4 +1,3 @@
-local checks = require("pando.checks")
 local frames = require("pando.frames")
 local pando = require("pando")
 local tests = require("pando.tests")
@@ -12,6 +11,7 @@ local UNTESTED_PACKAGE = pando.regex([[^\?   \t\S+\t\[no test files\]$]])
 local FLAGS = {
   skip = 2,
   everything = { "./..." },
+  implied = ".",
   neutral = {
     "-v", "-json", "-count", "-cover", "-covermode", "-coverpkg", "-coverprofile", "-failfast", "-timeout", "-p",
     "-parallel", "-shuffle", "-benchmem", "-fullpath",
@@ -104,15 +104,6 @@ local function apply(run)
   return pando.join(frames.fold(group_packages(kept)))
 end
 
--- With no package named, Go tests this folder alone, which is less than `./...`.
-local function selection(argv)
-  local chosen = checks.selection(argv, FLAGS)
-  if not pando.set(argv)["./..."] and (chosen[#chosen] or "-"):find("^[-+]") then
-    chosen[#chosen + 1] = "."
-  end
-  return chosen
-end
-
 -- There is no total over all packages, and with `-json` not even a closing FAIL.
 local function may_hide_failures(run)
   local is_cut = run.command:find("| *head") or run.command:find("| *grep")
@@ -123,7 +114,7 @@ local function check(run)
   if run.argv[1] == "go" and pando.has_flag(run.argv, "-c", "-list", "-n") then
     return nil
   end
-  local results, ran, verbose, tested = { tool = "go test", failures = {} }, 0, false, false
+  local results, ran, verbose, tested = { tool = "go test", flags = FLAGS, failures = {} }, 0, false, false
   for _, line in ipairs((text_lines(run.output))) do
     local outcome, name = line:match("^ *%-%-%- (%u+): (%S+)")
     if outcome then
@@ -142,11 +133,7 @@ local function check(run)
   if not results.failed and may_hide_failures(run) then
     results.summary = nil
   end
-  local report = tests.check(run, results)
-  if report then
-    report.selection = selection(run.argv)
-  end
-  return report
+  return tests.check(run, results)
 end
 
 ---@type pando.Filter

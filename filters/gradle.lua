@@ -15,6 +15,7 @@ local NOISE = pando.regex("(?m)^(?:" .. table.concat({
 local IDLE_TASK = pando.regex([[^> Task (\S+) (?:UP-TO-DATE|NO-SOURCE|SKIPPED|FROM-CACHE)$]])
 local TEST_TASK = pando.regex([[(?:^|:)(?:test|[a-zA-Z]+Test)$]])
 local FLAGS = {
+  ignore = "^(?:clean|cleanTest|--rerun|--rerun-tasks)$",
   neutral = {
     "-q",
     "--quiet",
@@ -94,7 +95,6 @@ local function check(run)
     failure = [[^(?:BUILD FAILED|FAILURE: )|^.*> .* FAILED$|^[0-9]+ tests? completed, [0-9]+ failed]],
     success = "^BUILD SUCCESSFUL",
     summary = "^BUILD (?:SUCCESSFUL|FAILED)",
-    ignore = "^(?:clean|cleanTest|--rerun|--rerun-tasks)$",
     flags = FLAGS,
   })
   return report and add_tests(report, pando.plain(run.output))

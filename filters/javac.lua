@@ -1,12 +1,10 @@
 local diagnostics = require("pando.diagnostics")
 local pando = require("pando")
 
+local is_caret = diagnostics.is_caret
+
 local MESSAGE = pando.regex([[^(\S.*?\.java):([0-9]+): (error|warning): (.*)]])
 local PATHS = { "-d", "-cp", "-classpath", "--class-path", "-sourcepath", "-p", "--module-path", "--release" }
-
-local function is_caret(line)
-  return line and line:find("^%s*%^$")
-end
 
 ---@type pando.Filter
 return {
@@ -39,8 +37,11 @@ return {
           kind = "build",
           failure = [[^(?:\S+ )?error: |^[0-9]+ errors?$]],
           summary = "^[0-9]+ errors?$",
-          ignore = "^-(?:Xlint|g|Werror|deprecation|verbose)",
-          flags = { neutral = PATHS, valued = PATHS },
+          flags = {
+            ignore = "^-(?:Xlint|g|Werror|deprecation|verbose)",
+            neutral = PATHS,
+            valued = PATHS,
+          },
         })
       or nil
   end,

@@ -12,6 +12,7 @@ local FOLDER = pando.regex([[^g?make(?:\[[0-9]+\])?: (Entering|Leaving) director
 local BAD_COMMAND = pando.regex([[^(?:\S*[/-])?(?:ld|ld\.[a-z]+|gcc|g\+\+|cc|c\+\+|cc1|cc1plus|clang|clang\+\+): ]])
 local DRY_RUN = { "-n", "--dry-run", "--just-print", "-p", "--print-data-base", "-q", "--question", "-t", "--touch" }
 local FLAGS = {
+  ignore = [[^(?:-j[0-9]*|--jobs.*|[0-9]+|\$\(nproc\)|-j\$\(nproc\)|clean|V=1|VERBOSE=1)$]],
   neutral = { "-s", "--silent", "-k", "--keep-going", "-B", "--always-make", "-w", "--no-print-directory" },
   valued = { "-C", "--directory", "-f", "--file", "-I", "-o", "-W" },
   everything = { "all" },
@@ -80,7 +81,6 @@ local function check(run)
     tool = "make " .. kind,
     failure = failure,
     summary = failure,
-    ignore = [[^(?:-j[0-9]*|--jobs.*|[0-9]+|\$\(nproc\)|-j\$\(nproc\)|clean|V=1|VERBOSE=1)$]],
     flags = FLAGS,
   })
   -- Make also exits with 0 when it ran nothing, or was told to ignore a failure.

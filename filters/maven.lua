@@ -17,6 +17,7 @@ local NOISE = pando.regex({
   [[^Download(?:ing|ed) from \S+: |^Progress \([0-9]+\): ]],
 })
 local FLAGS = {
+  ignore = "^clean$",
   neutral = { "-B", "--batch-mode", "-q", "--quiet", "-o", "--offline", "-e", "-X", "-U", "-ntp", "-fae", "-T" },
   widening = { "-am", "--also-make" },
   valued = { "-pl", "--projects", "-f", "--file", "-P", "-s", "-T", "-rf" },
@@ -75,7 +76,6 @@ local function check(run)
     failure = [[^\[INFO\] BUILD FAILURE|^\[ERROR\] (?:Failed to execute|COMPILATION ERROR|Tests run:|Re-run Maven)]],
     success = [[^\[INFO\] BUILD SUCCESS]],
     summary = [[^\[INFO\] BUILD (?:SUCCESS|FAILURE)]],
-    ignore = "^clean$",
     flags = FLAGS,
   })
   local results = read_tests(output)

@@ -30,7 +30,7 @@ end
 local function check(run)
   local text, is_mypy = pando.plain(run.output), run.argv[1] == "mypy" or run.argv[1] == "dmypy"
   local failure, success = pando.regex("(?m)" .. FAILURE):match(text), pando.regex("(?m)" .. SUCCESS):match(text)
-  if not (failure or success) and run.exit_code == 127 then
+  if not (failure or success) and checks.not_found(run) then
     return nil
   end
   local has_error = pando.regex([[\.pyi?(:[0-9]+)*: error: ]]):test(text)

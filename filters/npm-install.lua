@@ -2,7 +2,6 @@ local fold = require("pando.fold")
 local pando = require("pando")
 
 local NOISE = pando.regex({
-  [[^$]],
   [[^[0-9]+ packages? (?:is|are) looking for funding$]],
   [[^  run `npm fund` for details$]],
   [[^npm (?:error|ERR!|warn|WARN|notice) *$]],
@@ -13,6 +12,7 @@ local NOISE = pando.regex({
 })
 local LEVEL = pando.regex([[^npm (error|ERR!) (.*)$]])
 local DEPRECATED = pando.regex([[^(npm (?:warn|WARN) deprecated) (\S+): ]])
+local DANGER = pando.regex("(?i)vulnerab|security|CVE-|malicious|compromised")
 local MOST_EXPLAINED = 3
 
 ---@type pando.Filter
@@ -43,7 +43,9 @@ return {
       end
     end
     return pando.join(deprecated <= MOST_EXPLAINED and kept or fold.runs(kept, function(line)
-      return DEPRECATED:match(line)
+      if not DANGER:test(line) then
+        return DEPRECATED:match(line)
+      end
     end))
   end,
   tests = {
@@ -58,6 +60,7 @@ added 125 packages in 9s
   run `npm fund` for details
 ]],
       expected = [[
+
 added 125 packages in 9s
 ]],
     },
@@ -74,6 +77,7 @@ added 12 packages in 3s
 ]],
       expected = [[
 npm warn deprecated: inflight@1.0.6, once@1.4.0, rimraf@3.0.2, glob@7.2.3
+
 added 12 packages in 3s
 ]],
     },
@@ -94,8 +98,10 @@ npm error command sh -c node -e "console.error(404);process.exit(3)"
 npm error A complete log of this run can be found in: /home/dev/.npm/_logs/2026-12-25T08_50_32_854Z-debug-0.log
 ]],
       expected = [[
+
 > app@1.0.0 postinstall
 > node -e "console.error(404);process.exit(3)"
+
 404
 npm error code 3
  path /srv/app
@@ -117,6 +123,27 @@ npm error A complete log of this run can be found in: /home/dev/.npm/_logs/2026-
 npm error code ETARGET
  notarget No matching version found for ms@99.
  notarget In most cases you or one of your dependencies are requesting a package version that doesn't exist.
+]],
+    },
+    {
+      name = "a deprecation that tells of a vulnerability keeps its text",
+      command = "npm ci",
+      input = [[
+npm warn deprecated inflight@1.0.6: This module is not supported, and will get no more releases
+npm warn deprecated har-validator@5.1.5: This library is no longer supported
+npm warn deprecated rimraf@3.0.2: Use version 4
+npm warn deprecated glob@7.2.3: This version has a security vulnerability; use version 10
+npm warn deprecated uuid@3.4.0: Use version 7 or later
+npm warn deprecated request@2.88.2: This module is not supported, and will get no more releases
+
+added 59 packages in 5s
+]],
+      expected = [[
+npm warn deprecated: inflight@1.0.6, har-validator@5.1.5, rimraf@3.0.2
+npm warn deprecated glob@7.2.3: This version has a security vulnerability; use version 10
+npm warn deprecated: uuid@3.4.0, request@2.88.2
+
+added 59 packages in 5s
 ]],
     },
   },

@@ -2,7 +2,6 @@ local fold = require("pando.fold")
 local pando = require("pando")
 
 local NOISE = pando.regex({
-  [[^(?:  )?$]],
   [[^ *Looking in (?:indexes|links): ]],
   [[^ *(?:Downloading|Using cached) \S+(?: \([0-9.]+ (?:bytes|[kMG]B)\))$]],
   [[^ +[━╸╺ ]*[━╸╺][━╸╺ ]* [0-9.]+/[0-9.]+ (?:bytes|[kMG]B) ]],
@@ -111,12 +110,15 @@ ERROR: ResolutionImpossible: for help visit https://pip.pypa.io/en/latest/topics
       expected = [[
 Collecting markupsafe==1.1.1
 ERROR: Cannot install jinja2==3.1.2 and markupsafe==1.1.1 because these package versions have conflicting dependencies.
+
 The conflict is caused by:
     The user requested markupsafe==1.1.1
     jinja2 3.1.2 depends on MarkupSafe>=2.0
+
 To fix this you could try to:
 1. loosen the range of package versions you've specified
 2. remove package versions to allow pip attempt to solve the dependency conflict
+
 ERROR: ResolutionImpossible: for help visit https://pip.pypa.io/en/latest/topics/dependency-resolution/#dealing-with-dependency-conflicts
 ]],
     },
@@ -172,6 +174,7 @@ note: This error originates from a subprocess, and is likely not a problem with 
 Processing ./broken
   Getting requirements to build wheel: finished with status 'error'
   error: subprocess-exited-with-error
+  
   × Getting requirements to build wheel did not run successfully.
   │ exit code: 1
   ╰─> [21 lines of output]
@@ -179,7 +182,9 @@ Processing ./broken
         File "<string>", line 1, in <module>
       RuntimeError: libfoo headers are missing
       [end of output]
+  
 error: subprocess-exited-with-error
+
 × Getting requirements to build wheel did not run successfully.
 │ exit code: 1
 ╰─> See above for output.

@@ -2,22 +2,14 @@ local frames = require("pando.frames")
 local pando = require("pando")
 local tests = require("pando.tests")
 
-local function words(text)
-  local list = {}
-  for word in text:gmatch("%S+") do
-    list[#list + 1] = word
-  end
-  return list
-end
-
 local SHOWS = "--tb --color --maxfail --durations --capture --cov-report --junitxml --junit-xml --timeout -n --dist -r "
 local FLAGS = {
-  neutral = words(
+  neutral = pando.words(
     SHOWS
       .. "-v -vv -vvv --verbose -q -qq --quiet -x --exitfirst -s -l --showlocals -ra -rA -rs -rf -rfE -xv -xvs -xq "
       .. "-sv -vs -vx -qx -xs -svv -vvs -xvv -nauto --no-header --disable-warnings --ff --cov --no-cov"
   ),
-  valued = words(SHOWS .. "-k -m -p -c -o -W --ignore --deselect --rootdir"),
+  valued = pando.words(SHOWS .. "-k -m -p -c -o -W --ignore --deselect --rootdir"),
 }
 local SUMMARY = [[^(?:=+ )?((?:[0-9]+ (?:passed|failed|skipped|deselected|xfailed|xpassed|warnings?|errors?)]]
   .. [[(?:, [0-9]+ [a-z ]+)*|no tests ran) in [0-9.]+(?:s| seconds)(?: \([0-9:]+\))?)(?: =+)?$]]
@@ -43,12 +35,12 @@ local SECTIONS = {
 local NOISE = {
   session = [[^(platform .* -- Python |(cachedir|rootdir|configfile|plugins|testpaths|asyncio): ]]
     .. [[|collect(ing \.\.\. collected|ed) [0-9]+ item]]
-    .. [[|created: [0-9]+/|[0-9]+ workers? \[|scheduling tests via |[^ ]+::.* $|PASSED$|$)]],
+    .. [[|created: [0-9]+/|[0-9]+ workers? \[|scheduling tests via |PASSED$|$)]],
   failures = [[^([_ ]*|E *|[ ]+[~^]+|Traceback:|self = <[^ ]+ (object at 0x[0-9a-f]+|testMethod=[^ ]+)>]]
     .. [[|E +(Use -v to get more diff|\+ +where <function [^ ]+ at 0x[0-9a-f]+> = [A-Za-z0-9_.]+)]]
     .. [[|\[gw[0-9]+\] [a-z0-9]+ -- Python .*|Hint: make sure your test modules.*|> +use 'pytest --fixtures .*)$]],
   warnings = [[^([^ ]+::.*|[^ ]+\.py(:[0-9]+|: [0-9]+ warnings?)|-- Docs: .*|    warnings\.warn\(.*|)$]],
-  list = [[^PASSED [^ ]+::]],
+  list = [[^PASSED [^ ]+::|^ +Use -v to get more diff$]],
   coverage = [[^(-*|_+ coverage: platform .*)$]],
 }
 
@@ -101,6 +93,25 @@ local function tells_of_failure(line, listed, finished)
   return name and not listed[name] or not finished and (line:match("^%S+%.py (%S+)") or ""):find("[FE]")
 end
 
+-- With -v a test is named as it starts. One that never ends is the one that hung or crashed.
+local function without_starts(lines, finished)
+  local ended, kept = {}, {}
+  for _, line in ipairs(finished and {} or lines) do
+    ended[line:match("^%[gw%d+%] %[[ %d]+%%%] %u+ (.*)") or ""] = true
+  end
+  local in_session = false
+  for _, line in ipairs(lines) do
+    in_session = line:find("^=+ test session starts ") or in_session and not line:find("^===")
+    local is_start = in_session and line:sub(-1) == " " and line:find("^[^ :]+::")
+    if not is_start then
+      kept[#kept + 1] = line
+    elseif not finished and not ended[line] then
+      kept[#kept + 1] = pando.trim(line)
+    end
+  end
+  return kept
+end
+
 -- The list at the end repeats each failure. Its full name goes to the failure's heading instead.
 local function append_listed(kept, line, headings)
   local outcome, name = LISTED:match(line)
@@ -127,7 +138,8 @@ local function apply(run)
   for _, line in ipairs(lines) do
     finished = finished or IS_SUMMARY:test(line)
   end
-  local kept, headings, section, traceback, progress = {}, {}, nil, nil, nil
+  lines = without_starts(lines, finished)
+  local kept, headings, explained, section, traceback, progress = {}, {}, {}, nil, nil, nil
   for i, line in ipairs(lines) do
     local rule, title = BANNER:match(line)
     local summary = IS_SUMMARY:match(line)
@@ -158,8 +170,12 @@ local function apply(run)
       kept[#kept + 1] = not progress and line or nil
     elseif traceback and not is_noise then
       append_traceback(kept, line, traceback)
+      explained[line:match("^E +(.*)") or ""] = true
     elseif section == "list" and not is_noise then
-      append_listed(kept, line, headings)
+      -- With -vv, and in CI, the list repeats whole messages.
+      if not explained[line:match("^ *(.*)")] then
+        append_listed(kept, line, headings)
+      end
     elseif not is_noise or section == "failures" and not traceback and line:find("%S") then
       kept[#kept + 1] = line
     end
@@ -515,6 +531,103 @@ collected 13 items / 13 deselected / 0 selected
 13 deselected in 0.02s
 ]],
       check = { passed = "none", count = 0 },
+    },
+    {
+      name = "a timeout names the test that hung",
+      command = "timeout 3 pytest -v slow_test.py",
+      exit_code = 124,
+      input = [[
+============================= test session starts ==============================
+platform linux -- Python 3.11.7, pytest-9.2.0, pluggy-1.7.0 -- /srv/app/.venv/bin/python3
+cachedir: .pytest_cache
+rootdir: /srv/app
+plugins: rerunfailures-16.7, timeout-2.4.0, xdist-3.9.0, cov-7.1.0
+collecting ... collected 2 items
+
+slow_test.py::test_a PASSED                                              [ 50%]
+slow_test.py::test_hang 
+]],
+      expected = [[
+slow_test.py::test_a PASSED                                              [ 50%]
+slow_test.py::test_hang
+]],
+      check = { passed = false },
+    },
+    {
+      name = "-vv gives a message once",
+      command = "pytest -vv test_text.py",
+      exit_code = 1,
+      input = [[
+============================= test session starts ==============================
+platform linux -- Python 3.11.7, pytest-9.2.0, pluggy-1.7.0 -- /srv/app/.venv/bin/python3
+cachedir: .pytest_cache
+rootdir: /srv/app
+plugins: rerunfailures-16.7, timeout-2.4.0, xdist-3.9.0, cov-7.1.0
+collecting ... collected 1 item
+
+test_text.py::test_text FAILED                                           [100%]
+
+=================================== FAILURES ===================================
+__________________________________ test_text ___________________________________
+
+    def test_text():
+        got = "a\nb"
+>       assert got == "a\nc"
+E       AssertionError: assert 'a\nb' == 'a\nc'
+E         
+E           a
+E         - c
+E         + b
+
+test_text.py:3: AssertionError
+=========================== short test summary info ============================
+FAILED test_text.py::test_text - AssertionError: assert 'a\nb' == 'a\nc'
+  
+    a
+  - c
+  + b
+============================== 1 failed in 0.05s ===============================
+]],
+      expected = [[
+FAILED test_text.py::test_text
+> assert got == "a\nc"
+E AssertionError: assert 'a\nb' == 'a\nc'
+E     a
+E   - c
+E   + b
+test_text.py:3: AssertionError
+1 failed in 0.05s
+]],
+      check = { passed = false, count = 1 },
+    },
+    {
+      name = "a crash keeps the innermost frame, which comes first",
+      command = "pytest crash_test.py",
+      exit_code = 139,
+      input = [[
+============================= test session starts ==============================
+platform linux -- Python 3.11.7, pytest-9.2.0, pluggy-1.7.0
+rootdir: /srv/app
+plugins: rerunfailures-16.7, timeout-2.4.0, xdist-3.9.0, cov-7.1.0
+collected 2 items
+
+crash_test.py .Fatal Python error: Segmentation fault
+
+Current thread 0x00007fabeadbdb80 (most recent call first):
+  File "/home/dev/.pyenv/versions/3.11.7/lib/python3.11/ctypes/__init__.py", line 519 in string_at
+  File "/srv/app/crash_test.py", line 3 in test_segv
+  File "/srv/app/.venv/lib/python3.11/site-packages/_pytest/python.py", line 187 in pytest_pyfunc_call
+  File "/srv/app/.venv/lib/python3.11/site-packages/pluggy/_execution.py", line 147 in _multicall
+  File "/srv/app/.venv/lib/python3.11/site-packages/pluggy/_manager.py", line 183 in _hookexec
+  File "/srv/app/.venv/lib/python3.11/site-packages/pluggy/_caller.py", line 197 in __call__
+]],
+      expected = [[
+crash_test.py .Fatal Python error: Segmentation fault
+Current thread 0x00007fabeadbdb80 (most recent call first):
+  File "/home/dev/.pyenv/versions/3.11.7/lib/python3.11/ctypes/__init__.py", line 519 in string_at
+  File "/srv/app/crash_test.py", line 3 in test_segv
+  ... 4 library frames
+]],
     },
   },
 }

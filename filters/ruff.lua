@@ -77,7 +77,7 @@ local function check(run)
     end
     has_finding = has_finding or CONCISE:test(line) or line:find("^ruff failed$")
   end
-  if not (failure or success or has_finding) and (run.argv[1] ~= "ruff" or run.exit_code == 127) then
+  if not (failure or success or has_finding) and (run.argv[1] ~= "ruff" or checks.not_found(run)) then
     return nil
   end
   -- Under a runner the exit code may be that of a later step.

@@ -43,7 +43,7 @@ end
 
 local function check(run)
   local differs = pando.regex("(?m)" .. HEADING):test(pando.plain(run.output))
-  if not differs and (not pando.has_flag(run.argv, "--check") or run.exit_code == 127) then
+  if not differs and (not pando.has_flag(run.argv, "--check") or checks.not_found(run)) then
     return nil
   end
   local arguments = { unpack(run.argv, run.argv[1] == "cargo" and 2 or 1) }

@@ -229,5 +229,72 @@ main.main()
 exit status 2
 ]],
     },
+    {
+      name = "mutual recursion is given once",
+      command = "python rec.py",
+      exit_code = 1,
+      input = [[
+Traceback (most recent call last):
+  File "/srv/app/rec.py", line 5, in <module>
+    a(0)
+  File "/srv/app/rec.py", line 3, in a
+    def a(n): return b(n)
+                     ^^^^
+  File "/srv/app/rec.py", line 4, in b
+    def b(n): return a(n + 1)
+                     ^^^^^^^^
+  File "/srv/app/rec.py", line 3, in a
+    def a(n): return b(n)
+                     ^^^^
+  File "/srv/app/rec.py", line 4, in b
+    def b(n): return a(n + 1)
+                     ^^^^^^^^
+  File "/srv/app/rec.py", line 3, in a
+    def a(n): return b(n)
+                     ^^^^
+  File "/srv/app/rec.py", line 4, in b
+    def b(n): return a(n + 1)
+                     ^^^^^^^^
+  File "/srv/app/rec.py", line 3, in a
+    def a(n): return b(n)
+                     ^^^^
+  File "/srv/app/rec.py", line 4, in b
+    def b(n): return a(n + 1)
+                     ^^^^^^^^
+RecursionError: maximum recursion depth exceeded
+]],
+      expected = [[
+Traceback (most recent call last):
+  File "/srv/app/rec.py", line 5, in <module>
+    a(0)
+  File "/srv/app/rec.py", line 3, in a
+    def a(n): return b(n)
+  File "/srv/app/rec.py", line 4, in b
+    def b(n): return a(n + 1)
+  ... these 2 frames 4 times
+RecursionError: maximum recursion depth exceeded
+]],
+    },
+    {
+      name = "a trace in a patch is data",
+      command = "./review",
+      input = [[
+diff --git a/trace.txt b/trace.txt
+index 1dd0cbf..928e241 100644
+--- a/trace.txt
++++ b/trace.txt
+@@ -1,8 +1,8 @@
+-Exception in thread "main" java.lang.IllegalStateException: bad port
++Exception in thread "main" java.lang.IllegalStateException: bad host
+ 	at A.f(A.java:1)
+ 	at A.lambda$main$0(A.java:2)
+ 	at java.base/java.lang.Iterable.forEach(Iterable.java:75)
+ 	at A.main(A.java:2)
+ Caused by: java.lang.NumberFormatException: For input string: "x1"
+ 	at java.base/java.lang.NumberFormatException.forInputString(NumberFormatException.java:67)
+ 	at java.base/java.lang.Integer.parseInt(Integer.java:668)
+]],
+      expected = false,
+    },
   },
 }

@@ -46,8 +46,11 @@ return {
       kind = "build",
       failure = [[(?:^| )error TS[0-9]+: |^Found [1-9][0-9]* errors?|^Errors  Files$]],
       summary = "^Found [0-9]+ errors?",
-      ignore = [[^(?:-p|--project|true|false|(?:\./)?tsconfig\.json)$]],
-      flags = { neutral = { "--noEmit", "--pretty", "--incremental", "--verbose" }, widening = { "--strict" } },
+      flags = {
+        ignore = [[^(?:-p|--project|true|false|(?:\./)?tsconfig\.json)$]],
+        neutral = { "--noEmit", "--pretty", "--incremental", "--verbose" },
+        widening = { "--strict" },
+      },
     })
   end,
   tests = {

@@ -31,14 +31,15 @@ local function shorten(lines)
   for i, line in ipairs(lines) do
     explained_at = line:find("^⎯") and line:find(" Failed ", 1, true) and i or explained_at
   end
-  local kept, in_failures = {}, false
+  local kept, in_failures, in_print = {}, false, false
   for i, line in ipairs(lines) do
     in_failures = line:find("^ FAIL ") or in_failures and not line:find("^ Test Files ")
+    in_print = line:find("^std%l%l%l | ") or in_print and line ~= ""
     local is_noise
     if in_failures then
       -- Of a code frame, only the line above the caret stays.
       is_noise = CARET:test(line) or SOURCE:test(line) and not CARET:test(lines[i + 1] or "")
-    else
+    elseif not in_print then
       is_noise = PASSED:test(line) or i < explained_at and PREVIEW:test(line)
     end
     in_failures = in_failures or line:find("^⎯") and line:find(" Unhandled ", 1, true)
@@ -255,6 +256,36 @@ The latest test that might've caused the error is "leaks". It might mean one of 
 
 ]],
       check = { passed = "none", count = 0 },
+    },
+    {
+      name = "a print that looks like a passing test",
+      command = "vitest run --reporter=verbose -t logs",
+      input = [[
+
+ RUN  v3.2.7 /srv/app
+
+stdout | v.test.mjs > logs
+rows=17
+ ✓ synced cache
+
+ ✓ v.test.mjs > logs 9ms
+ ↓ v.test.mjs > obj
+ ↓ v.test.mjs > late
+
+ Test Files  1 passed (1)
+      Tests  1 passed | 2 skipped (3)
+   Start at  09:24:02
+   Duration  2.58s (transform 286ms, setup 0ms, collect 136ms, tests 28ms, environment 0ms, prepare 676ms)
+
+]],
+      expected = [[
+stdout | v.test.mjs > logs
+rows=17
+ ✓ synced cache
+ Test Files  1 passed (1)
+      Tests  1 passed | 2 skipped (3)
+]],
+      check = { passed = true, count = 1 },
     },
   },
 }

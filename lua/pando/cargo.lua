@@ -114,27 +114,19 @@ function cargo.shorten(run)
   return report:text()
 end
 
-local function split(words)
-  local list = {}
-  for word in words:gmatch("%S+") do
-    list[#list + 1] = word
-  end
-  return list
-end
-
 ---The flags that all cargo commands share, with one command's own added, each as words in a string.
 ---@param own { skip?: integer, neutral?: string, widening?: string, valued?: string }
 ---@return pando.Flags
 function cargo.flags(own)
   return {
     skip = own.skip or 2,
-    neutral = split(
+    neutral = pando.words(
       "-q --quiet -v -vv --verbose --color -j --jobs --locked --frozen --offline --message-format --target-dir "
         .. "--timings --keep-going "
         .. (own.neutral or "")
     ),
-    widening = split("--workspace --all --all-targets --all-features -F --features " .. (own.widening or "")),
-    valued = split(
+    widening = pando.words("--workspace --all --all-targets --all-features -F --features " .. (own.widening or "")),
+    valued = pando.words(
       "-p --package --exclude --bin --test --example --bench -F --features --target --profile --manifest-path "
         .. "--color -j --jobs --message-format --target-dir "
         .. (own.valued or "")

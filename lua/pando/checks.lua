@@ -12,12 +12,15 @@ local checks = {}
 ---@field widening? string[] Flags that add to what is checked, such as `--workspace`.
 ---@field valued? string[] Flags, of any of the three sorts, whose value is the next word.
 ---@field everything? string[] Targets that mean the same as none, such as `./...`.
+---@field implied? string The target when none is given, if that is less than everything.
+---@field ignore? string A regular expression for neutral words that no list can hold, such as `-j4`.
 
 ---The `selection` of a check: its targets, `-` flags that narrow it and `+` flags that widen it.
 ---@param argv string[]
 ---@param flags pando.Flags
 ---@return string[]
 function checks.selection(argv, flags)
+  argv = flags.ignore and pando.without(argv, pando.regex(flags.ignore)) or argv
   local neutral, widening = pando.set(flags.neutral or {}), pando.set(flags.widening or {})
   local valued, everything = pando.set(flags.valued or {}), pando.set(flags.everything or { "." })
   local selection, targets, all = {}, {}, false
@@ -42,6 +45,7 @@ function checks.selection(argv, flags)
     end
     i = i + 1
   end
+  targets[1] = targets[1] or flags.implied
   for _, target in ipairs(all and {} or targets) do
     selection[#selection + 1] = target
   end
@@ -61,6 +65,13 @@ function checks.passed(run, read_failure, read_success)
     return true
   end
   return nil
+end
+
+---Whether the shell did not find the command. Such a run is no check, and so no failed one.
+---@param run pando.Run
+---@return boolean
+function checks.not_found(run)
+  return (run.own_exit_code or run.exit_code) == 127
 end
 
 return checks

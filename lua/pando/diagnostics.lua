@@ -37,6 +37,9 @@ Report.__index = Report
 
 -- With fewer places than this, naming their folder once saves nothing.
 local MANY_PLACES = 4
+-- From this many on, warnings that differ only in a quoted name are given as a list of those names.
+local MANY_WARNINGS = 12
+local QUOTED = pando.regex([[^(.*?)(`[^`]+`|'[^']+'|‘[^’]+’|"[^"]+")(.*)$]])
 
 local function is_error(diagnostic)
   return not diagnostic.severity or diagnostic.severity:lower():find("error", 1, true) ~= nil
@@ -137,6 +140,31 @@ local function write_merged(lines, same, by_file)
   write_details(lines, same[1], "  ")
 end
 
+local function likeness(diagnostic)
+  local before, _, after = QUOTED:match(diagnostic.message)
+  local is_plain = before and diagnostic.file and diagnostic.line and not diagnostic.details[1]
+  return is_plain and not is_error(diagnostic) and diagnostic.severity .. before .. "\n" .. after or diagnostic
+end
+
+---Of many warnings alike, the first stays and lists the places and names of the others.
+local function without_alike(list)
+  local is_listed, kept = {}, {}
+  for _, alike in ipairs(#list >= MANY_WARNINGS and group(list, likeness) or {}) do
+    local others = {}
+    for i = 2, #alike >= MANY_WARNINGS and #alike or 0 do
+      local at = i > 2 and alike[i].file == alike[i - 1].file and alike[i].line or place(alike[i], "")
+      others[i - 1], is_listed[alike[i]] = at .. " " .. select(2, QUOTED:match(alike[i].message)), true
+    end
+    if others[1] then
+      alike[1].details = { "the same at " .. table.concat(others, ", ") }
+    end
+  end
+  for _, diagnostic in ipairs(list) do
+    kept[#kept + 1] = not is_listed[diagnostic] and diagnostic or nil
+  end
+  return kept
+end
+
 local function write(lines, list, by_file)
   local alone, repeated = {}, {}
   for _, same in ipairs(merge(list)) do
@@ -151,7 +179,7 @@ local function write(lines, list, by_file)
   if first_is_repeated then
     write_merged(lines, repeated[1], by_file)
   end
-  for _, in_file in ipairs(group(alone, file_of)) do
+  for _, in_file in ipairs(group(without_alike(alone), file_of)) do
     write_file(lines, in_file, by_file)
   end
   for i = first_is_repeated and 2 or 1, #repeated do
@@ -211,12 +239,18 @@ function diagnostics.report(run, options)
   return setmetatable({ lines = {}, pending = {}, root = run.cwd .. "/", by_file = by_file }, Report)
 end
 
+---Whether a line only points at the code above it, as in `   ~~^~~`.
+---@param line? string
+---@return boolean
+function diagnostics.is_caret(line)
+  return line ~= nil and line:find("^[%s~]*%^[%s~^]*$") ~= nil
+end
+
 ---How to read the result of a build or a linter. The patterns are regular expressions, tried on each line.
 ---@class pando.Outcome
 ---@field kind "build"|"lint"|"test"
 ---@field tool? string
 ---@field flags? pando.Flags
----@field ignore? string Matches neutral arguments that `flags` cannot list, such as `-j4`.
 ---@field failure string Matches a line that reports a failure.
 ---@field success? string Matches a line that reports success.
 ---@field summary? string Matches the start of the tool's closing line.
@@ -232,16 +266,15 @@ function diagnostics.check(run, outcome)
     return found[1] and found[#found][1]
   end
   local failed = pando.regex("(?m)" .. outcome.failure):test(text)
-  if not failed and (run.own_exit_code or run.exit_code) == 127 then
+  if not failed and checks.not_found(run) then
     return nil
   end
-  local argv = outcome.ignore and pando.without(run.argv, pando.regex(outcome.ignore)) or run.argv
   return {
     kind = outcome.kind,
     tool = outcome.tool,
     passed = checks.passed(run, failed, last_line(outcome.success)),
     summary = last_line(outcome.summary),
-    selection = checks.selection(argv, outcome.flags or {}),
+    selection = checks.selection(run.argv, outcome.flags or {}),
   }
 end
 

@@ -101,4 +101,13 @@ function diff.shorten(run)
   return kept
 end
 
+---Whether a line is in a hunk, given whether the line above was. There every line counts, so a
+---filter that may see a patch leaves it alone.
+---@param line string
+---@param was_in_hunk boolean
+---@return boolean
+function diff.in_hunk(line, was_in_hunk)
+  return line:sub(1, 2) == "@@" or was_in_hunk and line:find("^[ +\\-]") ~= nil
+end
+
 return diff

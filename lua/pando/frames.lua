@@ -1,11 +1,14 @@
 -- Stack traces of Python, the JVM, Node, Rust, Go and Ruby: which frames are the project's own.
 
+local diff = require("pando.diff")
 local pando = require("pando")
 
 local frames = {}
 
 -- A longer line is no frame, which also bounds what the patterns below can cost.
 local LONGEST_FRAME = 1000
+-- Recursion is folded if a cycle of at most this many frames comes at least this often.
+local LONGEST_CYCLE, FEWEST_TURNS = 8, 3
 
 -- For each language, `runtime` matches the frames of the language itself and of test frameworks, and
 -- `dependency` those of other people's packages. Any other frame is the project's.
@@ -119,15 +122,17 @@ local function read_frame(lines, i)
   for _, read in ipairs(READERS) do
     local language, place, last = read(lines, i, following:sub(1, LONGEST_FRAME))
     if language then
-      return { language = language, owner = frames.owner(language, place), first = i, last = last }
+      local text = table.concat(lines, "\n", i, last)
+      return { language = language, owner = frames.owner(language, place), first = i, last = last, text = text }
     end
   end
 end
 
 -- A failure inside a dependency keeps the frame that raised it, and no trace is left with no frame.
-local function innermost_worth_keeping(trace)
+local function innermost_worth_keeping(lines, trace)
   local from, to, step = 1, #trace, 1
-  if trace[1].language == "python" then
+  -- Python prints the innermost frame last, except in the dump of a crash, which has no comma before `in`.
+  if trace[1].language == "python" and lines[trace[1].first]:find('", line %d+, in ') then
     from, to, step = #trace, 1, -1
   end
   for i = from, to, step do
@@ -138,41 +143,54 @@ local function innermost_worth_keeping(trace)
   return trace[from]
 end
 
+-- The length of the cycle of frames that starts at `i`, and how often it comes in a row.
+local function find_cycle(trace, i)
+  for length = 1, LONGEST_CYCLE do
+    local same = 0
+    while trace[i + length + same] and trace[i + length + same].text == trace[i + same].text do
+      same = same + 1
+    end
+    local turns = math.floor(same / length) + 1
+    if turns >= FEWEST_TURNS or turns > 1 and length == 1 and trace[i].first == trace[i].last then
+      return length, turns
+    end
+  end
+  return 1, 1
+end
+
 local function append_trace(kept, lines, trace)
-  local innermost, i = innermost_worth_keeping(trace), 1
+  local innermost, i = innermost_worth_keeping(lines, trace), 1
   local function is_kept(frame)
     return frame.owner == "project" or frame == innermost
   end
   while trace[i] do
-    local frame, count = trace[i], 1
-    local line = lines[frame.first]
-    local margin = line:match("^[%s|]*")
-    if is_kept(frame) then
-      for at = frame.first, frame.last do
+    local margin, length, turns = lines[trace[i].first]:match("^[%s|]*"), 1, 1
+    if is_kept(trace[i]) then
+      length, turns = find_cycle(trace, i)
+      for at = trace[i].first, trace[i + length - 1].last do
         kept[#kept + 1] = not lines[at]:find("^[ |]+[~^]+$") and lines[at] or nil
       end
-      while frame.first == frame.last and trace[i + count] and lines[trace[i + count].first] == line do
-        count = count + 1
-      end
-      kept[#kept + 1] = count > 1 and margin .. "... " .. count .. " times" or nil
+      local what = length > 1 and "these " .. length .. " frames " or ""
+      kept[#kept + 1] = turns > 1 and margin .. "... " .. what .. turns .. " times" or nil
     else
-      while trace[i + count] and not is_kept(trace[i + count]) do
-        count = count + 1
+      while trace[i + length] and not is_kept(trace[i + length]) do
+        length = length + 1
       end
-      kept[#kept + 1] = margin .. "... " .. pando.plural(count, "library frame")
+      kept[#kept + 1] = margin .. "... " .. pando.plural(length, "library frame")
     end
-    i = i + count
+    i = i + length * turns
   end
 end
 
----Replaces each run of library frames with its count. Messages, causes, the project's frames and
----every line that is no frame stay as they are.
+---Replaces each run of library frames with its count, and gives a recursion once. Messages, causes,
+---the project's frames, patches and every line that is no frame stay as they are.
 ---@param lines string[]
 ---@return string[]
 function frames.fold(lines)
-  local kept, i = {}, 1
+  local kept, i, is_diff = {}, 1, false
   while lines[i] do
-    local trace, frame = nil, read_frame(lines, i)
+    is_diff = diff.in_hunk(lines[i], is_diff)
+    local trace, frame = nil, not is_diff and read_frame(lines, i)
     while frame do
       trace, i = trace or {}, frame.last + 1
       trace[#trace + 1] = frame

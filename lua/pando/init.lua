@@ -36,6 +36,17 @@ function pando.starts_with(text, prefix)
   return text:sub(1, #prefix) == prefix
 end
 
+---The words of a text, which is a short way to write a list of flags.
+---@param text string
+---@return string[]
+function pando.words(text)
+  local words = {}
+  for word in text:gmatch("%S+") do
+    words[#words + 1] = word
+  end
+  return words
+end
+
 ---@generic T
 ---@param items T[]
 ---@return table<T, boolean>

@@ -44,7 +44,7 @@ end
 ---@param results pando.TestResults
 ---@return pando.CheckReport?
 function tests.check(run, results)
-  if not results.summary and (run.own_exit_code or run.exit_code) == 127 then
+  if not results.summary and checks.not_found(run) then
     return nil
   end
   local failures, seen = {}, {}
