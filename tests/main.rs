@@ -3,4 +3,15 @@
 mod e2e;
 mod support;
 
+mod code;
+mod conversation;
+mod evidence;
+mod filters;
+mod goals;
+mod history;
+mod ledger;
+mod reads;
+mod review;
+mod shell;
 mod spine;
+mod tools;

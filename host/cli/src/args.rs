@@ -120,6 +120,19 @@ pub(crate) enum Command {
         /// The id in a mark such as [12 lines cut; recall ID]
         id: String,
     },
+    /// Bring the code index up to date; the tools that need it do so by themselves
+    Index,
+    /// List the callers and tests that a change to a symbol affects
+    Impact {
+        /// As in total, Cart.total or Cart::total
+        symbol: String,
+        /// How many steps of callers to follow
+        #[arg(long, value_name = "N", default_value_t = 2)]
+        depth: usize,
+        /// The most lines to show
+        #[arg(long, value_name = "N", default_value_t = 50)]
+        limit: usize,
+    },
     /// Try, test and explain output filters
     #[command(subcommand)]
     Filter(FilterCommand),

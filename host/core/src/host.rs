@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use crate::code::Code;
 use crate::config::Config;
 use crate::ledger::{Author, Ledger, Saving};
 use crate::plugin::{Call, Entry, Registry};
@@ -21,6 +22,7 @@ pub struct Host {
     pub secrets: Secrets,
     /// Show the person what plugins log.
     pub shows_logs: bool,
+    pub(crate) code: Code,
     pub(crate) store: Store,
     pub(crate) checkpoints: Checkpoints,
 }
@@ -38,6 +40,7 @@ impl Host {
             ledger: Ledger::new(&config.data_folder),
             secrets: Secrets::new(keys.chain(in_headers)),
             shows_logs: false,
+            code: Code::default(),
             store: Store::new(&config.data_folder),
             checkpoints: Checkpoints::new(&config.data_folder),
             config,

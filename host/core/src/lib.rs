@@ -3,6 +3,7 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod code;
 pub mod config;
 pub mod encoding;
 mod error;

@@ -20,32 +20,78 @@ pub trait Model: Send + Sync {
 
 #[derive(Debug, Clone)]
 pub struct ModelInfo {
-    /// `<provider>.<model id>`
+    /// `<account id>.<model id>`
     pub name: String,
     pub context_window: usize,
-    /// The price of a token read from the cache, and of one written to it, as multiples of the input price.
-    pub cache_read_price: f64,
-    pub cache_write_price: f64,
+    /// `None` where the catalog does not say.
+    pub prices: Option<Prices>,
+    pub sees_images: Option<bool>,
+}
+
+/// In USD for a million tokens. Without a cache, its two prices are that of `input`.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Prices {
+    pub input: f64,
+    pub cache_read: f64,
+    pub cache_write: f64,
+    pub output: f64,
+}
+
+impl Prices {
+    pub fn of(&self, usage: &Usage) -> f64 {
+        let parts = [(usage.fresh, self.input), (usage.cache_read, self.cache_read), (usage.cache_write, self.cache_write), (usage.output, self.output)];
+        parts.iter().map(|(tokens, price)| *tokens as f64 * price / 1e6).sum()
+    }
 }
 
 impl ModelInfo {
     /// For a model of which only the name is known.
     pub fn assumed(name: impl Into<String>) -> Self {
-        Self { name: name.into(), context_window: 128_000, cache_read_price: 0.1, cache_write_price: 1.25 }
+        Self { name: name.into(), context_window: 128_000, prices: None, sees_images: None }
+    }
+
+    pub(crate) fn account(&self) -> &str {
+        self.name.split('.').next().unwrap_or_default()
+    }
+
+    /// What a token costs when it is read from the cache and when it is written to it, in any one unit.
+    pub(crate) fn cache_prices(&self) -> (f64, f64) {
+        const USUAL: (f64, f64) = (0.1, 1.25);
+        self.prices.filter(|prices| prices.input > 0.0).map_or(USUAL, |prices| (prices.cache_read, prices.cache_write))
     }
 }
 
+#[derive(Default)]
 pub struct Request<'a> {
     pub system: &'a str,
     pub tools: &'a [ToolSpec],
     pub messages: Vec<Message<'a>>,
+    /// The same for every request of a conversation, and empty for one that shares no prefix with any.
+    pub session_id: &'a str,
+    /// It is the first request after something that the person typed.
+    pub by_person: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Message<'a> {
-    User(&'a str),
+    User { text: &'a str, images: &'a [Image] },
     Assistant(&'a Reply),
-    ToolResult { call_id: &'a str, text: &'a str },
+    ToolResult { call_id: &'a str, text: &'a str, images: &'a [Image], failed: bool },
+}
+
+impl<'a> Message<'a> {
+    pub fn user(text: &'a str) -> Self {
+        Self::User { text, images: &[] }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Image {
+    /// `image/png`, `image/jpeg`, `image/gif` or `image/webp`.
+    pub media_type: String,
+    pub base64: String,
+    pub width: u32,
+    pub height: u32,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

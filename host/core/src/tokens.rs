@@ -13,3 +13,9 @@ pub fn count(text: &str) -> usize {
 pub(crate) fn estimate(bytes: usize) -> usize {
     bytes.div_ceil(4)
 }
+
+/// A guess by area, at Anthropic's published rate. Every provider has a rule of its own.
+pub(crate) fn of_image(width: u32, height: u32) -> usize {
+    const PIXELS_A_TOKEN: usize = 750;
+    (width as usize * height as usize).div_ceil(PIXELS_A_TOKEN)
+}

@@ -2,15 +2,17 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
-pub mod index;
+mod index;
 mod language;
 mod outline;
 mod shell;
 
 use std::path::Path;
+use std::sync::Arc;
 
+use pando_core::Result;
 use pando_core::plugin::Symbol;
-use pando_core::syntax::{Script, Syntax};
+use pando_core::syntax::{CodeGraph, Script, Syntax};
 
 pub struct TreeSitter;
 
@@ -25,6 +27,10 @@ impl Syntax for TreeSitter {
 
     fn outline(&self, path: &Path, text: &str) -> Option<Vec<Symbol>> {
         outline::of(language::detect(path, text)?, text)
+    }
+
+    fn code_graph(&self, database: &Path, root: &Path, graph: bool) -> Result<Arc<dyn CodeGraph>> {
+        Ok(Arc::new(index::CodeIndex::open(database, root, graph)?))
     }
 }
 

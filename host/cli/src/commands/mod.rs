@@ -5,6 +5,7 @@ mod filter;
 mod gain;
 mod goal;
 mod headless;
+mod index;
 pub(crate) mod plugin;
 mod run;
 mod trust;
@@ -58,11 +59,13 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
         Command::Read { file, mode, offset, limit } => {
             let host = setup.host()?;
             read::check_default_mode(&host)?;
-            terminal::show(
-                &read::view(&host, &setup.places.cwd.join(file), &Wanted::new(offset, limit, None, mode))?.text,
-            );
+            let viewed = read::view(&host, &setup.places.cwd.join(file), &Wanted::new(offset, limit, None, mode))?;
+            let hint = host.related_files_hint(viewed.path()).unwrap_or_default();
+            terminal::show(&(viewed.text + &hint));
         }
         Command::Recall { id } => terminal::emit(setup.host()?.recall.get(&id)?),
+        Command::Index => index::index(&setup.host()?)?,
+        Command::Impact { symbol, depth, limit } => index::impact(&setup.host()?, &symbol, depth, limit)?,
         Command::Filter(command) => return filter::run(&setup.host()?, command),
         Command::Plugin(command) => return plugin::run(&setup.host()?, command),
         Command::Trust { revoke } => trust::run(&setup, revoke)?,

@@ -115,6 +115,11 @@ impl Evidence {
             .map(|(path, (_, now))| (path.as_str(), now.as_deref()))
     }
 
+    pub(crate) fn only_created_since(&self, step: u32) -> bool {
+        let mut later = self.facts.iter().skip(step as usize);
+        later.all(|fact| !matches!(fact, Fact::Blind | Fact::Change { before: Some(_), .. }))
+    }
+
     fn files_state(&self) -> String {
         hash(format!("{:?}", self.changed().collect::<Vec<_>>()).as_bytes())
     }

@@ -144,12 +144,26 @@ impl Runner<'_> {
         };
         self.goal.response.clone_from(&response);
         self.wait_for_checks().await?;
-        self.witness().look(false);
-        self.verify().await?;
-        // Without a closing reply there is no claim to judge.
-        let (verdict, evaluator) = response.as_deref().and_then(|response| self.evaluate(response)).unzip();
+        let mut judged = self.judge(response.as_deref()).await?;
+        if judged.as_ref().is_some_and(|(verdict, _)| verdict.status == VerdictStatus::Completed) && self.verify_failure.is_none() {
+            // Jobs end with the goal, and may change files as they do.
+            let state = self.witness().evidence.state();
+            self.conversation.tools.jobs.lock().await.kill_all().await;
+            self.witness().look(false);
+            if self.witness().evidence.state() != state {
+                judged = self.judge(response.as_deref()).await?;
+            }
+        }
+        let (verdict, evaluator) = judged.unzip();
         self.take(verdict, evaluator);
         Ok(())
+    }
+
+    /// Without a closing reply there is no claim to judge.
+    async fn judge(&mut self, response: Option<&str>) -> Result<Option<(Verdict, String)>, Stop> {
+        self.witness().look(false);
+        self.verify().await?;
+        Ok(response.and_then(|response| self.evaluate(response)))
     }
 
     /// A running check is evidence on its way. A server is not, and is left running.

@@ -1,7 +1,9 @@
 //! Watches a goal's tool calls and its workspace, and turns what they did into facts.
 
 use std::collections::{BTreeMap, HashMap};
+use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
+use std::time::{Duration, SystemTime};
 
 use regex::RegexSet;
 use tokio_util::sync::CancellationToken;
@@ -15,12 +17,15 @@ use crate::read::hash;
 use crate::shell::{CommandLine, Ended, Flow, KNOWN, Role, SimpleCommand};
 use crate::tools::{Access, Output};
 use crate::workspace::{self, Snapshot, Tracker, differences};
-use crate::{Host, Result, history::compaction, output, text};
+use crate::{Host, Result, files, history::compaction, output, text};
 
 /// How much of each command's output evaluators get.
 const OUTPUT_BYTES: usize = 16 << 10;
 const LARGEST_FILE_SHOWN: usize = 256 << 10;
 const FILE_BYTES_SHOWN: usize = 2 << 20;
+
+/// How far file times may lag behind the clock.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
 
 static TEST_PATHS: LazyLock<RegexSet> =
     LazyLock::new(|| RegexSet::new(&KNOWN.test_paths).expect("the patterns are valid"));
@@ -38,6 +43,7 @@ pub(crate) struct Witness {
     snapshot: Option<Snapshot>,
     /// The state of the workspace when each job began.
     job_states: HashMap<u32, String>,
+    last_command_at: SystemTime,
     is_stored: bool,
 }
 
@@ -56,6 +62,7 @@ impl Witness {
             tracker: Tracker::new(&host.config, first.clone()),
             snapshot: first.map(|(files, _)| files),
             job_states: HashMap::new(),
+            last_command_at: SystemTime::now(),
             is_stored: true,
             stop,
             host,
@@ -138,6 +145,8 @@ impl Witness {
             iteration,
         }));
         self.look(writers.is_empty() && (is_verify || !found.is_empty()));
+        writers.iter().for_each(|at| self.look_at_ignored(&line.commands[*at]));
+        self.last_command_at = SystemTime::now();
         if self.tracker.gave_up() && (!writers.is_empty() || !line.understood) {
             self.add(Fact::Blind);
         }
@@ -160,9 +169,11 @@ impl Witness {
         if found.is_empty() {
             self.learn_from(&line, &printed);
         }
-        let now = self.evidence.state();
+        let (now, only_created) = (self.evidence.state(), self.evidence.only_created_since(step));
         for Found { check, at, .. } in found {
-            let changed_after_it = now != before && writers.iter().any(|writer| *writer > at);
+            // In `make && ./app`, a new file is the build's and not the program's.
+            let may_have_changed = |writer: &SimpleCommand| !only_created || writer.role != Role::Tool || writer.flow != Flow::Whole;
+            let changed_after_it = now != before && writers.iter().any(|writer| *writer > at && may_have_changed(&line.commands[*writer]));
             let state = (!changed_under_it && !changed_after_it).then(|| now.clone());
             self.add(Fact::Check { check: Check { step: self.step(), iteration, ..check }, state });
         }
@@ -200,6 +211,22 @@ impl Witness {
                 (None, Some(_)) if after_check && known.is_none() => self.add(Fact::Artifact { path: path.to_owned() }),
                 (_, after) if known.as_ref() == Some(&after) => {}
                 (before, after) => self.note_change(path, before, after),
+            }
+        }
+    }
+
+    /// The scan leaves out ignored files, but code may well depend on one that a command names.
+    fn look_at_ignored(&mut self, command: &SimpleCommand) {
+        let config = &self.host.config;
+        let target = if let Flow::ToFile(file) = &command.flow { Some(file) } else { None };
+        let named = command.argv().iter().skip(1).filter(|_| command.role != Role::Tool).chain(target);
+        let paths = named.map(|word| files::real_path(&config.places.cwd.join(&command.folder).join(word)));
+        let is_fresh = |path: &PathBuf| path.metadata().and_then(|stat| stat.modified()).is_ok_and(|time| time + CLOCK_TICK >= self.last_command_at);
+        let found = paths.filter(is_fresh).filter_map(|path| Some((path.strip_prefix(&config.project_root).ok()?.to_str()?.to_owned(), hash(&workspace::content(&path).ok()?))));
+        for (path, after) in found.collect::<Vec<_>>() {
+            let before = self.evidence.versions(&path).map_or(Some("unknown".to_owned()), |(_, now)| now.clone());
+            if self.snapshot.as_ref().is_some_and(|files| !files.contains_key(&path)) && before.as_ref() != Some(&after) {
+                self.note_change(&path, before, Some(after));
             }
         }
     }

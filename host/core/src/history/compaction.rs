@@ -31,7 +31,7 @@ pub(crate) fn kept_from(history: &History, room: usize) -> Option<usize> {
 pub(crate) fn transcript(history: &History, end: usize, brief: bool) -> String {
     let earlier = history.summary().map(|summary| format!("{summary}\n\n"));
     let entries = history.messages().take_while(|(position, _)| *position < end).map(|(_, message)| match message {
-        Message::User(words) => format!("User: {words}\n\n"),
+        Message::User { text: words, .. } => format!("User: {words}\n\n"),
         Message::Assistant(reply) => {
             let calls =
                 reply.calls.iter().map(|call| format!("Call: {} {}\n", call.name, shortened(&call.arguments, brief)));

@@ -3,17 +3,14 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::provider::{Reply, ToolSpec};
+use crate::provider::{Image, Reply, ToolSpec};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub(crate) enum Item {
     Epoch(Epoch),
     /// `by_person` is false for what the host says in the person's place.
-    User {
-        text: String,
-        by_person: bool,
-    },
+    User { text: String, by_person: bool, #[serde(default, skip_serializing_if = "Vec::is_empty")] images: Vec<Image> },
     Reply(Reply),
     ToolResult(ToolResult),
     /// From here on, requests hold these stubs in place of the results at these positions.
@@ -40,6 +37,8 @@ pub(crate) struct Epoch {
 pub(crate) struct ToolResult {
     pub call_id: String,
     pub text: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub images: Vec<Image>,
     pub failed: bool,
     pub subject: Subject,
     /// Where the original is, if `text` is not all of it.

@@ -26,7 +26,7 @@ const FETCHED_AGAIN: f64 = 0.1;
 pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -> Vec<usize> {
     let unneeded = unneeded_since(history);
     let (mut kept, mut masked, mut rent) = (0, 0, 0);
-    let mut first = None;
+    let (mut first, (read_price, write_price)) = (None, model.cache_prices());
     for (position, message) in history.messages().rev() {
         let size = size_of(&message);
         let Some(since) = unneeded.get(&position) else {
@@ -36,9 +36,9 @@ pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -
         };
         let saved = size.saturating_sub(STUB_TOKENS);
         (kept, masked, rent) = (kept + STUB_TOKENS, masked + saved, rent + saved * (history.step() + 1 - since));
-        let price = (model.cache_write_price - model.cache_read_price) * kept as f64
-            + model.cache_write_price * FETCHED_AGAIN * masked as f64;
-        if at_any_price || masked >= SMALLEST_BATCH && model.cache_read_price * rent as f64 >= price {
+        let price = (write_price - read_price) * kept as f64
+            + write_price * FETCHED_AGAIN * masked as f64;
+        if at_any_price || masked >= SMALLEST_BATCH && read_price * rent as f64 >= price {
             first = Some(position);
         }
     }
@@ -51,7 +51,7 @@ pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -
 /// For each result that the work no longer needs, the step since which that is so.
 fn unneeded_since(history: &History) -> HashMap<usize, usize> {
     let results: Vec<_> = history.visible_results().collect();
-    let is_large = |visible: &Visible| tokens::estimate(visible.result.text.len()) >= SMALLEST_MASKED;
+    let is_large = |visible: &Visible| tokens::estimate(visible.result.text.len()) >= SMALLEST_MASKED || !visible.result.images.is_empty();
     let latest_failure = results
         .iter()
         .rfind(|seen| seen.result.failed && matches!(seen.result.subject, Subject::Command { .. }) && is_large(seen));
@@ -132,7 +132,7 @@ pub(crate) fn stub(result: &ToolResult, recall_id: &str) -> String {
 mod tests {
     use super::*;
     use crate::history::{Item, Read};
-    use crate::provider::Reply;
+    use crate::provider::{Prices, Reply};
 
     fn step(history: &mut History, subject: Subject, tokens: usize, failed: bool) -> usize {
         history.push(Item::Reply(Reply::default()));
@@ -182,7 +182,7 @@ mod tests {
         assert_eq!(choose(history, &model, false), [0; 0], "rewriting the large file costs more");
         assert_eq!(choose(history, &model, true), [old]);
         assert_eq!(
-            choose(history, &ModelInfo { cache_read_price: 1.0, cache_write_price: 1.0, ..model }, false),
+            choose(history, &ModelInfo { prices: Some(Prices { input: 3.0, cache_read: 3.0, cache_write: 3.0, output: 9.0 }), ..model }, false),
             [old],
             "no cache to break"
         );

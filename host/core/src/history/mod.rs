@@ -64,7 +64,7 @@ impl History {
     /// What the person last typed, with its position.
     pub(crate) fn last_prompt(&self) -> Option<(usize, &str)> {
         self.items.iter().enumerate().rev().find_map(|(position, item)| match item {
-            Item::User { text, by_person: true } => Some((position, text.as_str())),
+            Item::User { text, by_person: true, .. } => Some((position, text.as_str())),
             _ => None,
         })
     }
@@ -87,11 +87,11 @@ impl History {
     pub(crate) fn messages(&self) -> impl DoubleEndedIterator<Item = (usize, Message<'_>)> {
         self.items.iter().enumerate().skip(self.kept_from).filter_map(|(position, item)| {
             let message = match item {
-                Item::User { text, .. } => Message::User(text),
+                Item::User { text, images, .. } => Message::User { text, images },
                 Item::Reply(reply) => Message::Assistant(reply),
-                Item::ToolResult(result) => Message::ToolResult {
-                    call_id: &result.call_id,
-                    text: self.stubs.get(&position).unwrap_or(&result.text),
+                Item::ToolResult(ToolResult { call_id, text, images, failed, .. }) => match self.stubs.get(&position) {
+                    Some(stub) => Message::ToolResult { call_id, text: stub, images: &[], failed: *failed },
+                    None => Message::ToolResult { call_id, text, images, failed: *failed },
                 },
                 _ => return None,
             };
@@ -99,10 +99,12 @@ impl History {
         })
     }
 
-    pub(crate) fn request(&self) -> Request<'_> {
+    pub(crate) fn request<'a>(&'a self, session_id: &'a str) -> Request<'a> {
         let (system, tools) = self.epoch().map_or(("", &[][..]), |epoch| (&epoch.system, &epoch.tools));
-        let messages = self.summary().map(Message::User).into_iter().chain(self.messages().map(|(_, message)| message));
-        Request { system, tools, messages: messages.collect() }
+        let messages = self.summary().map(Message::user).into_iter().chain(self.messages().map(|(_, message)| message));
+        let mut since_reply = self.items.iter().rev().take_while(|item| !matches!(item, Item::Reply(_)));
+        let by_person = since_reply.any(|item| matches!(item, Item::User { by_person: true, .. }));
+        Request { system, tools, messages: messages.collect(), session_id, by_person }
     }
 
     pub(crate) fn visible_results(&self) -> impl DoubleEndedIterator<Item = Visible<'_>> {
@@ -142,7 +144,7 @@ impl History {
                 _ => since += size_of(&message),
             }
         }
-        size_of_request(&self.request())
+        size_of_request(&self.request(""))
     }
 }
 
@@ -153,10 +155,12 @@ pub(crate) fn size_of_request(request: &Request) -> usize {
 }
 
 pub(crate) fn size_of(message: &Message) -> usize {
-    tokens::estimate(match message {
-        Message::User(text) | Message::ToolResult { text, .. } => text.len(),
-        Message::Assistant(reply) => {
-            reply.text.len() + reply.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum::<usize>()
+    match message {
+        Message::User { text, images } | Message::ToolResult { text, images, .. } => {
+            tokens::estimate(text.len()) + images.iter().map(|image| tokens::of_image(image.width, image.height)).sum::<usize>()
         }
-    })
+        Message::Assistant(reply) => {
+            tokens::estimate(reply.text.len() + reply.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum::<usize>())
+        }
+    }
 }

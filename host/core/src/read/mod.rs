@@ -46,6 +46,13 @@ pub struct Viewed {
     pub(crate) read: Read,
 }
 
+impl Viewed {
+    /// From the project's root.
+    pub fn path(&self) -> &str {
+        &self.read.path
+    }
+}
+
 pub(crate) fn hash(bytes: &[u8]) -> String {
     blake3::hash(bytes).to_hex()[..32].to_owned()
 }

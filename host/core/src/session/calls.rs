@@ -77,11 +77,12 @@ impl Conversation {
         if let Some(witness) = &mut self.witness {
             witness.saw_call(access, &output);
         }
-        let Output { text, failed, subject, recall_id, saving, .. } = output;
-        let mut result = ToolResult { call_id: call.id.clone(), text, failed, subject, recall_id };
+        let Output { text, failed, subject, recall_id, saving, about, .. } = output;
+        let mut result = ToolResult { call_id: call.id.clone(), text, images: Vec::new(), failed, subject, recall_id };
         let bounce = self.count_bounce(&result);
         let repeat =
             self.host.config.savers.dedup.then(|| dedup::apply(&self.host, &self.history, &mut result)).flatten();
+        result.text.extend(about.filter(|_| repeat.is_none()).and_then(|path| self.host.related_files_hint(&path)));
         // A bounce costs what its full read does, which dedup may have lessened.
         let bounce = bounce.map(|path| Saving::new(Source::Bounce, 0, tokens::count(&result.text)).detail(path));
         [saving, repeat, bounce].into_iter().flatten().for_each(|saving| self.record(saving));

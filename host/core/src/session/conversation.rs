@@ -111,7 +111,7 @@ impl Conversation {
     }
 
     pub(super) fn say(&mut self, text: &str, by_person: bool) {
-        self.append(Item::User { text: self.host.secrets.redact(text), by_person });
+        self.append(Item::User { text: self.host.secrets.redact(text), by_person, images: Vec::new() });
     }
 
     pub(crate) fn record(&mut self, saving: Saving) {

@@ -82,7 +82,7 @@ impl Conversation {
     async fn next_reply(&mut self, stop: &CancellationToken) -> Result<Reply, Stop> {
         let mut compactions = 0;
         loop {
-            match self.ask(&self.history.request(), true, stop).await {
+            match self.ask(&self.history.request(&self.id), true, stop).await {
                 Err(Stop::Model(error))
                     if error.kind == ModelErrorKind::ContextTooLong && compactions < MOST_COMPACTIONS_IN_A_ROW =>
                 {

@@ -129,12 +129,20 @@ impl CommandLine {
     pub(crate) fn spellings(&self) -> Vec<String> {
         let mut spellings = vec![self.text.clone()];
         spellings.extend(self.commands.iter().flat_map(|command| &command.layers).map(|words| words.join(" ")));
-        if !self.understood {
-            let pieces = self.text.split([';', '&', '|', '\n', '(', ')', '`', '{', '}']);
-            let words = pieces.map(|piece| {
-                piece.split_whitespace().map(|word| word.replace(['"', '\'', '\\'], "")).collect::<Vec<_>>()
-            });
-            spellings.extend(words.flat_map(|words| KNOWN.peel(&words).layers).map(|words| words.join(" ")));
+        let peeled = |words: &[String]| KNOWN.peel(words).layers.into_iter().map(|words| words.join(" "));
+        for argv in self.commands.iter().map(SimpleCommand::argv) {
+            let starts = argv.iter().enumerate().filter(|(_, word)| KNOWN.command_flags.contains(word));
+            spellings.extend(starts.flat_map(|(at, _)| peeled(&argv[at + 1..])));
+        }
+        // Where a script is not parsed, any run of words in the line may be a command.
+        let feeds_a_shell = |command: &SimpleCommand| {
+            command.role == Role::Inline && KNOWN.shells.iter().any(|shell| shell == command.program())
+        };
+        if !self.understood || self.commands.iter().any(feeds_a_shell) {
+            for piece in self.text.split([';', '&', '|', '\n', '(', ')', '`', '{', '}', '"', '\'']) {
+                spellings
+                    .extend(peeled(&piece.split_whitespace().map(|word| word.replace('\\', "")).collect::<Vec<_>>()));
+            }
         }
         spellings
     }

@@ -15,6 +15,7 @@ pub(crate) static KNOWN: LazyLock<Known> =
 pub(crate) struct Known {
     versioned: Vec<String>,
     pub(super) shells: Vec<String>,
+    pub(super) command_flags: Vec<String>,
     pub(super) setup: Vec<String>,
     pub(super) quiet: Vec<String>,
     pub(super) escapes: Vec<String>,

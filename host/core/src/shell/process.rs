@@ -1,6 +1,6 @@
 //! One running command line, with all the processes that it starts.
 
-use std::io;
+use std::io::{self, Write};
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::path::Path;
 use std::process::Stdio;
@@ -43,6 +43,8 @@ pub struct Process {
     /// Nothing is left to kill, and the id may be someone else's by now.
     ended: bool,
     timer: Option<tokio::task::AbortHandle>,
+    /// A line written to it sends the watchdog home.
+    leash: Option<io::PipeWriter>,
 }
 
 #[derive(Default)]
@@ -71,7 +73,30 @@ impl Process {
             .ok_or_else(|| Error::new("the shell ended before it began"))?;
         let (output, (sender, exit_code)) = (Arc::<Mutex<Output>>::default(), watch::channel(None));
         tokio::spawn(pump(child, reader, output.clone(), sender));
-        Ok(Self { shell, output, exit_code, ended: false, timer: None })
+        Ok(Self { shell, output, exit_code, ended: false, timer: None, leash: None })
+    }
+
+    /// Has a watchdog kill the process group if Pando dies first, even by SIGKILL, so that no
+    /// command goes on changing files behind a record that has ended.
+    pub(crate) fn leashed(mut self) -> Self {
+        let start = || -> io::Result<_> {
+            let (reader, writer) = io::pipe()?;
+            let mut watchdog = tokio::process::Command::new("/bin/sh");
+            watchdog
+                .args(["-c", &format!("read _ || kill -KILL -{}", self.shell.as_raw_nonzero())])
+                .env_clear()
+                .process_group(0);
+            watchdog.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(|_| writer)
+        };
+        self.leash = start().ok();
+        self
+    }
+
+    fn mark_ended(&mut self) {
+        self.ended = true;
+        self.timer.take().inspect(|timer| timer.abort());
+        // The watchdog may have been killed by the command.
+        let _ = self.leash.take().map(|mut leash| leash.write_all(b"\n"));
     }
 
     /// Waits for the shell, not for the pipe, which a process that left the session may hold for ever.
@@ -82,8 +107,9 @@ impl Process {
     /// The shell's exit code, once it and all that it left in the background have ended.
     pub(crate) fn ended(&mut self) -> Option<i32> {
         let code = (*self.exit_code.borrow())?;
-        self.ended = self.ended || members(self.shell).is_empty();
-        self.timer.iter().filter(|_| self.ended).for_each(|timer| timer.abort());
+        if !self.ended && members(self.shell).is_empty() {
+            self.mark_ended();
+        }
         self.ended.then_some(code)
     }
 
@@ -106,7 +132,7 @@ impl Process {
             tokio::time::sleep(POLL).await;
         }
         self.signal(Signal::KILL);
-        self.ended = true;
+        self.mark_ended();
         tokio::time::timeout(GRACE, self.exited()).await.unwrap_or(128 + Signal::KILL.as_raw())
     }
 
@@ -121,7 +147,7 @@ impl Process {
 
     /// Lets what it left in the background live on.
     pub fn detach(mut self) {
-        self.ended = true;
+        self.mark_ended();
     }
 
     pub fn output(&self, secrets: &Secrets) -> Vec<u8> {
@@ -144,7 +170,7 @@ impl Process {
 impl Drop for Process {
     fn drop(&mut self) {
         self.signal(Signal::KILL);
-        self.timer.iter().for_each(|timer| timer.abort());
+        self.mark_ended();
     }
 }
 

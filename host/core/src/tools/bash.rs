@@ -65,7 +65,7 @@ impl Call for Bash {
         if background {
             jobs.ensure_room()?;
         }
-        let mut process = Process::spawn(host, &line, Stdio::null(), &context.sandbox)?;
+        let mut process = Process::spawn(host, &line, Stdio::null(), &context.sandbox)?.leashed();
         let wait = if background { FIRST_LOOK } else { timeout.unwrap_or(host.config.bash.wait) };
         let (mut exit_code, mut note) = (None, String::new());
         tokio::select! {
@@ -101,7 +101,7 @@ pub(crate) async fn run_to_end(
     line: &str,
     stop: &CancellationToken,
 ) -> Result<Option<(Ended, Output)>> {
-    let mut process = Process::spawn(&context.host, line, Stdio::null(), &context.sandbox)?;
+    let mut process = Process::spawn(&context.host, line, Stdio::null(), &context.sandbox)?.leashed();
     let exit_code = stop.run_until_cancelled(process.exited()).await;
     process.kill().await;
     Ok(exit_code.map(|exit_code| {

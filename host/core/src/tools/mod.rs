@@ -1,6 +1,7 @@
 //! The tools that the model can call.
 
 mod bash;
+mod code;
 mod edit;
 mod nearest;
 mod recall;
@@ -66,6 +67,8 @@ pub(crate) struct Output {
     pub subject: Subject,
     pub recall_id: Option<String>,
     pub saving: Option<Saving>,
+    /// The file that a read or search is mostly about, by its path in the project.
+    pub about: Option<String>,
     /// The file that was written: its path in the project, and its hash before and after.
     pub wrote: Option<(String, Option<String>, String)>,
 }
@@ -178,7 +181,7 @@ impl Toolbox {
             search::ls(),
             recall::tool(),
         ];
-        Self(core.into_iter().chain([bash::job(), stats::tool()]).collect())
+        Self(core.into_iter().chain([bash::job(), stats::tool()]).chain(code::tools()).collect())
     }
 
     pub(crate) fn specs(&self) -> Vec<ToolSpec> {

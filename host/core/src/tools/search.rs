@@ -264,12 +264,15 @@ impl BlockingCall for Grep {
         let mut searcher = SearcherBuilder::new();
         searcher.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(SEARCH_MEMORY)).multi_line(multiline);
         let mut searcher = searcher.before_context(around(self.before)).after_context(around(self.after)).build();
-        let mut results = Vec::new();
+        let (mut results, mut busiest) = (Vec::new(), (0, None));
         for path in files_below(&walker, stop).filter(|path| include.as_ref().is_none_or(|glob| glob.matches(path))) {
             let (name, mut hits) =
                 (files::shown(&path, &context.host.config.places.cwd), Hits { context, lines: Vec::new(), count: 0 });
             if let Err(cause) = searcher.search_path(&matcher, &path, &mut hits) {
                 results.push(format!("{name}: not searched: {cause}\n"));
+            }
+            if hits.count > busiest.0 {
+                busiest = (hits.count, Some(files::shown(&path, &context.host.config.project_root)));
             }
             match self.output_mode.unwrap_or(OutputMode::Content) {
                 _ if hits.count == 0 => {}
@@ -281,7 +284,7 @@ impl BlockingCall for Grep {
                 break;
             }
         }
-        Ok(self.scope.page(context, &results))
+        Ok(Output { about: busiest.1, ..self.scope.page(context, &results) })
     }
 }
 

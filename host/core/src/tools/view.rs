@@ -21,17 +21,17 @@ pub(super) fn tool() -> Tool {
     )
 }
 
-#[derive(Deserialize)]
-struct View {
+#[derive(Default, Deserialize)]
+pub(super) struct View {
     #[serde(alias = "path")]
-    file_path: String,
+    pub file_path: String,
     #[serde(default, deserialize_with = "number")]
-    offset: Option<usize>,
+    pub offset: Option<usize>,
     #[serde(default, deserialize_with = "number")]
-    limit: Option<usize>,
+    pub limit: Option<usize>,
     #[serde(default, deserialize_with = "number")]
-    end_line: Option<usize>,
-    mode: Option<String>,
+    pub end_line: Option<usize>,
+    pub mode: Option<String>,
 }
 
 impl BlockingCall for View {
@@ -47,9 +47,10 @@ impl BlockingCall for View {
         let wanted = Wanted::new(self.offset, self.limit, self.end_line, self.mode);
         let viewed = read::view(&context.host, &context.path(&self.file_path), &wanted)?;
         locked(&context.seen).insert(viewed.read.path.clone(), viewed.read.file_hash.clone());
-        let subject = Subject::Read(viewed.read);
+        let (about, subject) = (Some(viewed.read.path.clone()), Subject::Read(viewed.read));
         Ok(Output {
             text: viewed.text,
+            about,
             subject,
             recall_id: viewed.recall_id,
             saving: viewed.saving,

@@ -51,8 +51,8 @@ impl ChatModel {
 
     fn message(&self, message: &Message) -> Value {
         match message {
-            Message::User(text) => json!({ "role": "user", "content": text }),
-            Message::ToolResult { call_id, text } => {
+            Message::User { text, .. } => json!({ "role": "user", "content": text }),
+            Message::ToolResult { call_id, text, .. } => {
                 json!({ "role": "tool", "tool_call_id": call_id, "content": text })
             }
             Message::Assistant(reply) => {

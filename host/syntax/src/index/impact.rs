@@ -18,7 +18,7 @@ const MOST_NAMESAKES: usize = 3;
 
 impl CodeIndex {
     /// What calls or uses `symbol`, up to `depth` steps away, with the tests listed apart.
-    pub fn impact(&self, symbol: &str, depth: usize, limit: usize) -> Result<String> {
+    pub(crate) fn impact(&self, symbol: &str, depth: usize, limit: usize) -> Result<String> {
         self.require_graph()?;
         self.query(|database| {
             let targets = targets(database, symbol)?;

@@ -23,15 +23,15 @@ mod update;
 mod uses;
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
+use pando_core::syntax::{CodeGraph, IndexStats, Related};
 use pando_core::{Error, Result, files};
-pub use related::Related;
 use rusqlite::Connection;
-pub use update::Stats;
 
 /// Each call has a connection of its own, so that a query never waits for an update.
 #[derive(Debug)]
-pub struct CodeIndex {
+pub(crate) struct CodeIndex {
     database: PathBuf,
     root: PathBuf,
     graph: bool,
@@ -39,7 +39,7 @@ pub struct CodeIndex {
 
 impl CodeIndex {
     /// Opens or creates the index of the files below `root`. It is empty until [`Self::update`].
-    pub fn open(database: &Path, root: &Path, graph: bool) -> Result<Self> {
+    pub(crate) fn open(database: &Path, root: &Path, graph: bool) -> Result<Self> {
         let root = root.canonicalize().map_err(|cause| Error::io("index", root, cause))?;
         let folder = database.parent().unwrap_or(Path::new(""));
         files::create_private_folder(folder).map_err(|cause| Error::io("create", folder, cause))?;
@@ -77,6 +77,32 @@ impl CodeIndex {
     fn stored_path(&self, path: &str) -> String {
         let path = files::real_path(&self.root.join(path));
         path.strip_prefix(&self.root).unwrap_or(&path).to_string_lossy().into_owned()
+    }
+}
+
+impl CodeGraph for CodeIndex {
+    fn update(&self, progress: &(dyn Fn(usize, usize) + Sync), stop: &AtomicBool) -> Result<IndexStats> {
+        self.update(progress, stop)
+    }
+
+    fn search(&self, query: &str, limit: usize) -> Result<String> {
+        self.search(query, limit)
+    }
+
+    fn find_symbol(&self, pattern: &str, path: Option<&str>, include_body: bool) -> Result<String> {
+        self.find_symbol(pattern, path, include_body)
+    }
+
+    fn references(&self, name: &str, limit: usize) -> Result<String> {
+        self.references(name, limit)
+    }
+
+    fn impact(&self, symbol: &str, depth: usize, limit: usize) -> Result<String> {
+        self.impact(symbol, depth, limit)
+    }
+
+    fn related_files(&self, path: &str, limit: usize) -> Result<Vec<Related>> {
+        self.related_files(path, limit)
     }
 }
 

@@ -38,7 +38,7 @@ impl Reference {
 
 impl CodeIndex {
     /// The lines that use `name`, which may be written as for [`Self::find_symbol`].
-    pub fn references(&self, name: &str, limit: usize) -> Result<String> {
+    pub(crate) fn references(&self, name: &str, limit: usize) -> Result<String> {
         self.require_graph()?;
         let (targets, mut found) = self.query(|database| {
             let targets = targets(database, name)?;

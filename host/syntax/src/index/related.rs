@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use pando_core::syntax::Related;
 use pando_core::{Result, text};
 use rusqlite::params;
 
@@ -17,14 +18,6 @@ const MOST_NAMES: u32 = 300;
 const MOST_CALLERS: usize = 20;
 /// Without an import, a shorter name is more likely some library's than the project's.
 const SHORTEST_GUESS: usize = 8;
-
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct Related {
-    /// From the root.
-    pub path: String,
-    /// A few words, such as "its test, imports it".
-    pub reason: String,
-}
 
 /// How another file is tied to the one in question.
 #[derive(Default)]
@@ -42,7 +35,7 @@ struct Neighbours(HashMap<i64, Ties>);
 
 impl CodeIndex {
     /// The closest first. Empty for a file that is not in the index.
-    pub fn related_files(&self, path: &str, limit: usize) -> Result<Vec<Related>> {
+    pub(crate) fn related_files(&self, path: &str, limit: usize) -> Result<Vec<Related>> {
         self.require_graph()?;
         let path = self.stored_path(path);
         self.query(|database| {

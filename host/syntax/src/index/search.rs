@@ -11,7 +11,7 @@ const MOST_RESULTS: usize = 500;
 
 impl CodeIndex {
     /// Symbols of exactly this name, then those with all its words, or failing that with any.
-    pub fn search(&self, query: &str, limit: usize) -> Result<String> {
+    pub(crate) fn search(&self, query: &str, limit: usize) -> Result<String> {
         let limit = limit.clamp(1, MOST_RESULTS);
         // Only letters and digits reach FTS5, so no query can be a syntax error.
         let terms: Vec<_> = words(query).iter().take(MOST_WORDS).map(|word| term(word)).collect();

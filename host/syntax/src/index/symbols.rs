@@ -100,7 +100,7 @@ impl Definition {
 impl CodeIndex {
     /// The definitions of `name`, `Class.method`, `Class/method` or `Type::f`, in the file or the
     /// folder `path` if there is one.
-    pub fn find_symbol(&self, pattern: &str, path: Option<&str>, include_body: bool) -> Result<String> {
+    pub(crate) fn find_symbol(&self, pattern: &str, path: Option<&str>, include_body: bool) -> Result<String> {
         let mut found = self.query(|database| Definition::matching(database, pattern))?;
         if let Some(path) = path.map(|path| self.stored_path(path)) {
             found.retain(|it| std::path::Path::new(&it.path).starts_with(&path));

@@ -53,7 +53,7 @@ impl Project {
     }
 }
 
-fn update(index: &CodeIndex) -> Stats {
+fn update(index: &CodeIndex) -> IndexStats {
     index.update(&|_, _| {}, &AtomicBool::new(false)).unwrap()
 }
 
@@ -67,7 +67,7 @@ fn many_files(count: usize) -> Project {
 fn an_update_reads_only_what_changed() {
     let project = Project::new(&SHOP);
     let index = project.open(true);
-    assert_eq!(update(&index), Stats { files: 6, symbols: 8, parsed: 6, ..Stats::default() });
+    assert_eq!(update(&index), IndexStats { files: 6, symbols: 8, parsed: 6, ..IndexStats::default() });
     assert_eq!(update(&index).parsed, 0);
 
     let modified = fs::metadata(project.path("shop/tax.py")).unwrap().modified().unwrap();
@@ -75,7 +75,7 @@ fn an_update_reads_only_what_changed() {
     fs::File::open(project.path("shop/tax.py")).unwrap().set_modified(modified).unwrap();
     fs::remove_file(project.path("shop/other.py")).unwrap();
     assert!(index.find_symbol("tax.rate_for", None, true).unwrap().contains("has changed"));
-    assert_eq!(update(&index), Stats { files: 5, symbols: 6, parsed: 1, removed: 1, ..Stats::default() });
+    assert_eq!(update(&index), IndexStats { files: 5, symbols: 6, parsed: 1, removed: 1, ..IndexStats::default() });
     assert_eq!(index.search("for", 9).unwrap().lines().next(), Some("shop/tax.py:1-2 def levy_for(zone)"));
     assert!(index.find_symbol("rate_for", None, false).unwrap().starts_with("No symbol"));
 }
@@ -121,7 +121,7 @@ fn a_stopped_update_keeps_its_work() {
 fn several_updates_may_run_at_once() {
     let project = many_files(60);
     std::thread::scope(|scope| (0..4).for_each(|_| drop(scope.spawn(|| project.indexed()))));
-    assert_eq!(update(&project.open(true)), Stats { files: 60, symbols: 60, ..Stats::default() });
+    assert_eq!(update(&project.open(true)), IndexStats { files: 60, symbols: 60, ..IndexStats::default() });
 }
 
 #[test]

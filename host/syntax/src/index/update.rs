@@ -6,6 +6,7 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use pando_core::syntax::IndexStats;
 use pando_core::{Result, files};
 use rusqlite::{Connection, TransactionBehavior};
 
@@ -17,20 +18,6 @@ const MOST_THREADS: usize = 4;
 /// A batch is written when it has this many files or is this old, so a kill loses no more.
 const BATCH_FILES: usize = 200;
 const BATCH_TIME: Duration = Duration::from_millis(500);
-
-/// What an update did, and what the index holds after it.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Stats {
-    pub files: usize,
-    pub symbols: usize,
-    /// Files that were new or had changed.
-    pub parsed: usize,
-    pub removed: usize,
-    /// The project has more files than the index takes.
-    pub truncated: bool,
-    /// It was stopped before the end. The next update goes on from there.
-    pub stopped: bool,
-}
 
 /// What the index knows of a file.
 struct Known {
@@ -48,7 +35,7 @@ struct Outcome<'a> {
 
 impl CodeIndex {
     /// `progress` is told how many files are done, and how many need reading.
-    pub fn update(&self, progress: &(dyn Fn(usize, usize) + Sync), stop: &AtomicBool) -> Result<Stats> {
+    pub(crate) fn update(&self, progress: &(dyn Fn(usize, usize) + Sync), stop: &AtomicBool) -> Result<IndexStats> {
         self.with_database(|database| {
             let mut stats = self.catch_up(database, progress, stop)?;
             let counts = "SELECT (SELECT count(*) FROM files WHERE family != ''), (SELECT count(*) FROM symbols)";
@@ -63,11 +50,11 @@ impl CodeIndex {
         database: &mut Connection,
         progress: &(dyn Fn(usize, usize) + Sync),
         stop: &AtomicBool,
-    ) -> rusqlite::Result<Stats> {
+    ) -> rusqlite::Result<IndexStats> {
         // Read before the scan, so that a file which another process adds meanwhile is not taken for deleted.
         let mut known = self.known_files(database)?;
         let Some(scan) = scan::scan(&self.root, scan::MOST_FILES, stop) else {
-            return Ok(Stats { stopped: true, ..Stats::default() });
+            return Ok(IndexStats { stopped: true, ..IndexStats::default() });
         };
         let mut stale = Vec::new();
         for found in &scan.files {
@@ -76,7 +63,7 @@ impl CodeIndex {
                 known => stale.push((found, known.map(|known| known.hash))),
             }
         }
-        let mut stats = Stats { truncated: scan.is_truncated, ..Stats::default() };
+        let mut stats = IndexStats { truncated: scan.is_truncated, ..IndexStats::default() };
         let deleted: Vec<_> = known.into_keys().collect();
         for batch in deleted.chunks(BATCH_FILES).take_while(|_| !stop.load(Ordering::Relaxed)) {
             let change = database.transaction_with_behavior(TransactionBehavior::Immediate)?;
@@ -110,7 +97,7 @@ impl CodeIndex {
             }
             write(database, &batch)
         })?;
-        Ok(Stats { stopped: done < stale.len() || stats.removed < deleted.len(), ..stats })
+        Ok(IndexStats { stopped: done < stale.len() || stats.removed < deleted.len(), ..stats })
     }
 
     /// A file that was indexed without the graph that is now wanted counts as changed.

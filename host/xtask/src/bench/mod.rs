@@ -1,9 +1,11 @@
 //! Speed and memory against their targets. Each topic is a module.
 
 mod filters;
+mod reads;
 
 use std::path::{Path, PathBuf};
-use std::time::Instant;
+use std::process::{Command, Stdio};
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 
@@ -11,7 +13,7 @@ use crate::{cargo, succeed};
 
 type Topic = fn(&mut Bench) -> Result<()>;
 
-const TOPICS: &[(&str, Topic)] = &[("filters", filters::run)];
+const TOPICS: &[(&str, Topic)] = &[("filters", filters::run), ("reads", reads::run)];
 
 pub(crate) struct Bench {
     folder: tempfile::TempDir,
@@ -22,7 +24,7 @@ pub(crate) fn run(topics: &[String]) -> Result<()> {
     if cfg!(debug_assertions) {
         succeed(&mut cargo(&["build", "--release", "--workspace"]))?;
         let release = std::env::current_exe()?.with_file_name("../release/xtask");
-        return succeed(std::process::Command::new(release).arg("bench").args(topics));
+        return succeed(Command::new(release).arg("bench").args(topics));
     }
     let names: Vec<_> = TOPICS.iter().map(|(name, _)| *name).collect();
     ensure!(topics.iter().all(|topic| names.contains(&topic.as_str())), "the topics are {}", names.join(", "));
@@ -56,6 +58,28 @@ impl Bench {
         let target =
             at_most.map(|most| format!("target {most}{}", if is_missed { ", MISSED" } else { "" })).unwrap_or_default();
         println!("  {what:60} {value:9.2} {unit:4} {target}");
+    }
+}
+
+/// What one run of a program took.
+struct Cost {
+    seconds: f64,
+    peak_mib: f64,
+}
+
+/// Runs a program to its end. Its peak memory is read from `/proc` while it runs.
+fn cost_of(command: &mut Command) -> Result<Cost> {
+    let (started, mut peak_kib) = (Instant::now(), 0.0);
+    let mut child = command.stdout(Stdio::null()).spawn()?;
+    loop {
+        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
+        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
+        peak_kib = peak.unwrap_or(peak_kib);
+        if let Some(status) = child.try_wait()? {
+            ensure!(status.success(), "{command:?} failed");
+            return Ok(Cost { seconds: started.elapsed().as_secs_f64(), peak_mib: peak_kib / 1024.0 });
+        }
+        std::thread::sleep(Duration::from_millis(2));
     }
 }
 

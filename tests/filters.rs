@@ -1,0 +1,231 @@
+//! Which filter sees an output, and what the guard lets through.
+
+use crate::support::*;
+
+fn passing_run() -> String {
+    let tests: String = (0..90).map(|n| format!("test unit::case_{n} ... ok\n")).collect();
+    format!(
+        "running 90 tests\n{tests}\ntest result: ok. 90 passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.01s\n"
+    )
+}
+
+fn with_filter(commands: &str, body: &str) -> Scratch {
+    let scratch = Scratch::new();
+    let plugin = format!(
+        "return {{ kind = 'filter', name = 'mine', commands = {{ '{commands}' }},\napply = function(run)\n{body}\nend }}"
+    );
+    scratch.write(".pando/plugins/mine.lua", plugin);
+    scratch
+}
+
+/// `--thorough` puts an unknown error line after every line of every sample, and looks for it in the result.
+#[test]
+fn every_default_filter_passes_its_tests_and_keeps_an_unknown_line_anywhere() {
+    assert_has(Scratch::new().pando(&["filter", "test", "--thorough"]).ok(), ", 0 failed");
+}
+
+#[test]
+fn thorough_testing_catches_a_filter_that_swallows_lines() {
+    let scratch = Scratch::new();
+    scratch.write("f.toml", "[filters.f]\nmatch_command = 'x'\nkeep_lines_matching = ['^a$']\ntests = [{ input = \"a\\nb\", expected = 'a' }]");
+    assert_has(scratch.pando(&["filter", "test", "f.toml"]).ok(), "1 passed, 0 failed");
+    assert_has(scratch.pando(&["filter", "test", "f.toml", "--thorough"]).out, "is lost when it follows line 0");
+}
+
+#[test]
+fn wrappers_are_peeled() {
+    let scratch = with_filter("deploy push", "return table.concat(run.argv, '|')");
+    for command in [
+        "cd 'my dir' && FOO=1 deploy push a 2>&1",
+        "env -u X A=b time timeout -k 1 5s sudo -u me /opt/bin/deploy push a",
+        "npx -y deploy@2 push a",
+        "pnpm --silent exec deploy push a",
+        "uv run --with x python3.12 -W error -m deploy push a",
+        "source .env; bundle exec deploy push \"a\" | tee log",
+        "bash -lc 'cd x && deploy push a' || true",
+    ] {
+        assert_has(scratch.filter(command, 0, passing_run()).ok(), "deploy|push|a\n");
+    }
+    assert_has(
+        with_filter("git status", "return 'MINE'").filter("git -C x -c a=b --no-pager status", 0, passing_run()).ok(),
+        "MINE",
+    );
+}
+
+#[test]
+fn requests_for_data_pass_byte_for_byte() {
+    let (scratch, output) = (with_filter("*", "return 'MINE'"), passing_run());
+    for command in [
+        "cat a.json",
+        "sed -n 1,9p x",
+        "seq 90 | wc -l",
+        "git status --porcelain",
+        "git log --format=%H",
+        "git show HEAD:a",
+        "cargo test --help",
+        "cargo test | grep ok",
+        "cargo test && cat log",
+        "echo 'cargo test'",
+        "cargo test 'unclosed",
+    ] {
+        assert_eq!(scratch.filter(command, 0, &output).ok(), output, "{command}");
+    }
+    let mut child = scratch.command(None, &["run", "--", r"printf 'a\377\r\n%.0s' $(seq 50) | cat"]).spawn().unwrap();
+    let mut printed = Vec::new();
+    std::io::copy(&mut child.stdout.take().unwrap(), &mut printed).unwrap();
+    assert!(child.wait().unwrap().success());
+    assert_eq!(printed, b"a\xff\r\n".repeat(50));
+}
+
+#[test]
+fn a_command_runs_as_typed() {
+    let scratch = Scratch::new();
+    scratch.calculator();
+    assert_eq!(scratch.pando(&["run", "--", "cargo test > log; grep -c '\\.\\.\\.' log"]).ok(), "41\n");
+    assert_eq!(scratch.pando(&["run", "--", "printf", "%s|", "a b", "$HOME", "x=*"]).ok(), "a b|$HOME|x=*|");
+    assert_eq!(scratch.pando(&["run", "--", "cargo", "test"]).code, Some(101));
+}
+
+#[test]
+fn in_a_chain_no_filter_swallows_the_rest() {
+    let scratch = with_filter("cargo test", "return 'MINE'");
+    let shown = scratch.filter("cargo test && ./other && echo MARK", 0, passing_run() + "other's line\nMARK\n").ok();
+    ["90 passed", "other's line", "MARK"].iter().for_each(|part| assert_has(&shown, part));
+    assert_lacks(shown, "case_7");
+}
+
+#[test]
+fn a_tool_is_known_by_its_output_under_a_runner_or_script() {
+    for command in ["make test", "npm test", "./run-tests.sh"] {
+        let shown = Scratch::new().filter(command, 0, passing_run()).ok();
+        assert!(shown.contains("90 passed") && shown.len() < 200, "{shown}");
+    }
+}
+
+#[test]
+fn a_failure_that_no_filter_knows_stays_and_is_no_success() {
+    let scratch = Scratch::new();
+    scratch.program("tsc", "echo bad install; exit 2");
+    assert_eq!(scratch.results([bash("tsc")]), ["bad install\n[exit code 2]"]);
+    let careless = with_filter("deploy", "return '0 errors'");
+    assert_has(
+        careless.filter("deploy", 1, passing_run() + "error: disk quota exceeded\n").ok(),
+        "disk quota exceeded",
+    );
+}
+
+#[test]
+fn warnings_are_cut_before_an_error() {
+    let warning = |n| {
+        format!(
+            "warning: unused variable: `v{n}`\n --> src/lib.rs:{n}:9\n  |\n{n} |     let v{n} = {};\n  |\n\n",
+            "1 + ".repeat(200)
+        )
+    };
+    let output = (1..=50).map(warning).collect::<String>()
+        + "error[E0308]: mismatched types\n --> src/main.rs:7:5\n\n"
+        + &(51..=99).map(warning).collect::<String>();
+    for config in ["", "[Bash]\nOutputFilterDisabled = true"] {
+        let shown = Scratch::with_config(config).filter("cargo build", 101, &output).ok();
+        assert!(
+            shown.len() <= 30_000 && shown.contains("mismatched types") && shown.contains("src/main.rs:7"),
+            "{shown}"
+        );
+    }
+}
+
+#[test]
+fn a_cut_states_its_size_and_can_be_recalled() {
+    let scratch = Scratch::new();
+    let shown = scratch.filter("cargo test", 0, passing_run()).ok();
+    assert_has(&shown, "[92 lines cut; recall ");
+    assert_eq!(scratch.pando(&["recall", &recall_id(&shown)]).ok(), passing_run());
+    let hits: String =
+        (1..=300).map(|n| format!("src/deeply/nested/file{}.rs:{n}:let hit_{n} = 1;\n", n / 100)).collect();
+    let shown = scratch.filter("grep -rn hit src", 0, &hits).ok();
+    assert!(shown.len() < hits.len() && (1..=300).all(|n| shown.contains(&format!("hit_{n} "))));
+}
+
+#[test]
+fn unexpected_text_neither_empties_nor_inflates() {
+    let scratch = Scratch::new();
+    let polish =
+        "razem 8\n-rw-r--r-- 1 ola ola 120 paź 12 10:01 żółć.txt\ndrwxr-xr-x 2 ola ola 4096 gru  3 09:15 źródła\n";
+    let shown = scratch.filter("ls -l", 0, polish).ok();
+    assert!(shown.contains("żółć.txt") && shown.contains("źródła") && shown.len() <= polish.len());
+    assert_eq!(scratch.filter("cargo test", 0, "ok\n").ok(), "ok\n");
+    assert_lacks(scratch.filter("cat big", 0, "語".repeat(20_000)).ok(), "\u{fffd}");
+    let spoilt = [b"\xff\xfe own print\r\n", passing_run().replace('\n', "\r\n").as_bytes()].concat();
+    let shown = scratch.filter("cargo test", 0, spoilt).ok();
+    assert!(shown.contains("own print") && shown.contains("90 passed") && shown.len() < 200, "{shown}");
+}
+
+#[test]
+fn a_broken_filter_costs_only_the_saving_and_warns_once_with_file_and_line() {
+    for (body, warning) in [
+        ("error('boom')", "mine.lua:3: boom"),
+        ("while true do end", ": it ran for more"),
+        ("return {}", "mine.lua:2: "),
+    ] {
+        let scratch = with_filter("cargo test", body);
+        scratch.calculator();
+        let (ran, model) = scratch.play(&["--yolo", "-q", "-p", "Test"], [bash("cargo test"), bash("cargo test")]);
+        assert!(model.results().iter().all(|result| result.contains("case_7")));
+        assert_eq!(ran.err.lines().count(), 1, "{}", ran.err);
+        assert_has(ran.err, warning);
+    }
+}
+
+#[test]
+fn both_toml_dialects_load_unchanged() {
+    let scratch = Scratch::new();
+    let rules = "match_command = '^deploy'\nstrip_lines_matching = ['^running']\nhead_lines = 2\ntail_lines = 1\n";
+    scratch.write(
+        ".pando/filters.toml",
+        format!("[filters.go]\n{rules}[[filters.go.tests]]\nname = 't'\ninput = 'a'\nexpected = 'a'"),
+    );
+    assert_has(
+        scratch.filter("deploy", 0, passing_run()).ok(),
+        "… [2 earlier lines omitted]\n… [91 more lines omitted]\n",
+    );
+    assert_has(
+        scratch.pando(&["filter", "test", ".pando/filters.toml"]).ok(),
+        "  PASS  go · t\n1 passed, 0 failed (1 cases in .pando/filters.toml)",
+    );
+
+    let rtk = format!(
+        "schema_version = 1\n[filters.rtk]\nfilter_stderr = true\n{rules}[[tests.rtk]]\nname = 't'\ninput = 'a'\nexpected = 'b'"
+    );
+    scratch.write(".pando/filters.toml", &rtk);
+    assert_has(scratch.filter("deploy", 0, passing_run()).ok(), "case_1 ... ok\n... (89 lines omitted)\ntest result");
+    assert_eq!(scratch.pando(&["filter", "test", ".pando/filters.toml"]).code, Some(1));
+    scratch.write(".pando/filters.toml", rtk.replace("head_lines", "head_line"));
+    assert_has(
+        scratch.filter("deploy", 0, passing_run()).err,
+        "filters.toml:6: unknown key head_line; did you mean head_lines?",
+    );
+}
+
+#[test]
+fn explain_names_the_filter_its_file_and_the_reason() {
+    let scratch = with_filter("cargo test", "return nil");
+    let text = scratch.pando(&["filter", "explain", "--", "cd x && cargo test"]).ok();
+    let position = |part| text.find(part).unwrap_or_else(|| panic!("{text}"));
+    assert!(position(".pando/plugins/mine.lua (project)") < position("filters/cargo-test.lua (default)"));
+    assert_has(&text, "it handles `cargo test`");
+    assert_has(
+        scratch.pando(&["filter", "explain", "--", "git", "status", "--porcelain"]).ok(),
+        "is a request for data",
+    );
+}
+
+#[test]
+fn output_that_cannot_be_kept_for_recall_is_not_filtered() {
+    let scratch = Scratch::new();
+    scratch.write(&scratch.data, "a file where the folder should be");
+    scratch.calculator();
+    let (ran, model) = scratch.play(&["--yolo", "-p", "Test"], [bash("cargo test")]);
+    assert_has(&model.results()[0], "case_7");
+    assert_has(&ran.err, "could not be recalled");
+    ran.ok();
+}

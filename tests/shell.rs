@@ -1,0 +1,106 @@
+//! Commands, jobs and the sandbox.
+
+use serde_json::json;
+
+use crate::support::*;
+
+/// Whether the process whose id is in this file of the project has ended.
+pub(crate) fn has_ended(scratch: &Scratch, pid_file: &str) -> bool {
+    let state = std::process::Command::new("ps")
+        .args(["-o", "stat=", "-p", scratch.read(pid_file).trim()])
+        .output()
+        .unwrap()
+        .stdout;
+    state.trim_ascii().is_empty() || state.trim_ascii().starts_with(b"Z")
+}
+
+fn job(id: u32, action: &str) -> Step {
+    call("job", json!({ "id": id, "action": action }))
+}
+
+#[test]
+fn a_timeout_kills_all_that_a_command_started() {
+    let scratch = Scratch::new();
+    let command = "trap '' TERM; sleep 99 & echo $! > deaf; set -m; sleep 99 & echo $! > own_group; echo began; wait";
+    let results = scratch.results([call("bash", json!({ "command": command, "timeout": 1500 }))]);
+    assert_has(&results[0], "began\n[killed at its timeout of 1500 ms; exit code 137]");
+    wait_until("they have ended", || has_ended(&scratch, "deaf") && has_ended(&scratch, "own_group"));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_process_that_left_the_session_does_not_hold_up_the_call() {
+    let scratch = Scratch::new();
+    assert!(scratch.results([bash("setsid sleep 99 & echo $! > pid; echo hi")])[0].starts_with("hi\n[exit code 0"));
+    std::process::Command::new("kill").arg(scratch.read("pid").trim()).status().unwrap();
+}
+
+#[test]
+fn nothing_waits_for_a_person_and_nothing_persists() {
+    let results = Scratch::new().results([
+        bash("read x"),
+        bash("read x < /dev/tty"),
+        bash("$EDITOR f; echo $PAGER; cd /; export A=1"),
+        bash("pwd; echo \"<$A>\""),
+    ]);
+    assert_eq!(results[0], "[exit code 1]");
+    assert_has(&results[1], "[exit code 1]");
+    assert_eq!(results[2], "cat\n[exit code 0]");
+    assert_has(&results[3], "the work é\n<>");
+}
+
+#[test]
+fn a_flood_is_bounded_and_keeps_both_ends_and_its_errors() {
+    let command = "echo first; yes | head -c 15000000; echo 'error: in the middle'; yes | head -c 9000000; echo last";
+    let result = Scratch::new().results([bash(command)]).remove(0);
+    assert!(result.len() < 31_000 && result.starts_with("first\n") && result.ends_with("last\n[exit code 0]"));
+    assert_has(&result, "error: in the middle");
+    assert_has(&result, "; recall ");
+}
+
+#[test]
+fn a_slow_command_becomes_a_job() {
+    let scratch = Scratch::with_config("[Bash]\nWait = '500ms'");
+    let slow = bash("echo one; until [ -e go ]; do sleep 0.05; done; echo two; exit 3");
+    let results = scratch.results([slow, job(1, "read"), write("go", ""), job(1, "wait"), job(1, "read")]);
+    assert_has(&results[0], "as job 1]");
+    assert_has(&results[1], "[job 1 is still running]");
+    assert_eq!(results[3], "two\n[job 1 has ended; exit code 3]");
+    assert_has(&results[4], "there is no job 1");
+}
+
+#[test]
+fn jobs_can_be_killed_and_end_with_the_conversation() {
+    let scratch = Scratch::new();
+    let background = call("bash", json!({ "command": "echo $$ > first; sleep 99", "background": true }));
+    let results = scratch.results([background, bash("sleep 99 & echo $! > second"), job(1, "kill")]);
+    assert_has(&results[1], "what it left in the background is job 2");
+    assert_has(&results[2], "job 1 has ended");
+    assert!(has_ended(&scratch, "first") && has_ended(&scratch, "second"));
+}
+
+#[test]
+fn the_sandbox_confines_commands_and_file_tools_or_refuses_to_start() {
+    let mut scratch = Scratch::with_config("[Sandbox]\nWritablePaths = ['listed']");
+    scratch.variables.push(("TMPDIR".into(), scratch.bin.display().to_string()));
+    scratch.write(scratch.home.join("listed/kept"), "");
+    scratch.write(scratch.home.join("precious"), "mine");
+    let steps = [
+        bash("touch in $TMPDIR/t ~/listed/new 2> /dev/null; sh -c ': > ~/precious'; rm ~/precious"),
+        write("~/precious", "x"),
+        write("a/b", "x"),
+    ];
+    let (ran, model) = scratch.play(&["--sandbox", "--yolo", "-p", "Go"], steps);
+    assert_eq!(std::fs::read_to_string(scratch.home.join("precious")).unwrap(), "mine");
+    if ran.code != Some(0) {
+        assert!(ran.err.contains("sandbox is asked for but unavailable") && model.requests().is_empty(), "{}", ran.err);
+        return;
+    }
+    assert!(
+        scratch.has("in")
+            && scratch.has("a/b")
+            && scratch.bin.join("t").exists()
+            && scratch.home.join("listed/new").exists()
+    );
+    model.results()[..2].iter().for_each(|result| assert_has(result, "the sandbox"));
+}
