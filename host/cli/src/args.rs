@@ -225,6 +225,8 @@ pub(crate) enum FilterCommand {
     },
     /// Run filters' tests
     Test(TestArgs),
+    /// Run a command, and print the run as a test case for its filter
+    Record(crate::commands::plugin::record::RecordArgs),
     /// Say which filters match a command, from which file, and why
     Explain {
         /// The command; one word is taken as a whole shell line
@@ -235,7 +237,7 @@ pub(crate) enum FilterCommand {
 
 #[derive(clap::Args)]
 pub(crate) struct TestArgs {
-    /// A plugin file or a folder of them; without it, every plugin in use
+    /// A plugin's file, folder or name; without it, every plugin in use
     pub path: Option<PathBuf>,
 
     /// Also put unknown lines into each filter's inputs, cut them short and give them CRLF line ends

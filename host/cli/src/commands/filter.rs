@@ -16,6 +16,7 @@ pub(super) fn run(host: &Host, command: FilterCommand) -> Result<ExitCode> {
     match command {
         FilterCommand::Apply { command, exit_code } => apply(host, &command, exit_code)?,
         FilterCommand::Test(args) => return plugin::test::run(host, &args, Some(Kind::Filter)),
+        FilterCommand::Record(args) => plugin::record::run(host, &args)?,
         FilterCommand::Explain { command } => explain(host, &shell_line(&command)?),
     }
     Ok(ExitCode::SUCCESS)

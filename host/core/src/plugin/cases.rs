@@ -1,11 +1,12 @@
 //! One test format for plugins of every kind and engine.
 
 use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
 
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::{Call, Entry, File, Kind, Run, Turn};
+use super::{Call, CheckReport, Entry, File, Kind, Run, Turn};
 use crate::config::document::Node;
 use crate::shell::{CommandLine, Role};
 use crate::syntax::Syntax;
@@ -38,6 +39,8 @@ pub struct Trial {
     /// What was expected and what came, for each part that differs.
     pub mismatches: Vec<(String, String)>,
     pub logged: Vec<String>,
+    /// The call alone, without making its input.
+    pub took: Duration,
 }
 
 /// Where the cases are that are not in the plugin's own file.
@@ -78,12 +81,14 @@ impl Case {
         }
         let call = Call::new(self.settings.clone().unwrap_or_else(|| entry.settings.clone()), self.input.len());
         let mut mismatches = Vec::new();
+        let started;
         let (input, result) = match entry.manifest.kind {
             Kind::Filter => {
                 let run = self.as_run(entry, syntax)?;
                 if let Some(expected) = &self.check {
                     mismatches.extend(mismatch(expected, &as_json(entry.check(&run, &call)?)));
                 }
+                started = Instant::now();
                 (Some(self.input.clone()), as_json(entry.apply(&run, &call)?))
             }
             Kind::Read => {
@@ -92,18 +97,33 @@ impl Case {
                 let path = Path::new(&file.path);
                 file.language = file.language.or_else(|| syntax.language(path, &file.text).map(str::to_owned));
                 file.outline = file.outline.or_else(|| syntax.outline(path, &file.text));
+                started = Instant::now();
                 let reading = as_json(entry.read(&file, &call)?);
                 let wants_text = self.expected.as_ref().is_some_and(Value::is_string) && reading["text"].is_string();
                 (Some(file.text), if wants_text { reading["text"].clone() } else { reading })
             }
             Kind::Evaluator => {
                 let turn = self.turn.as_ref().ok_or_else(|| Error::new("this test needs a `turn`"))?;
+                started = Instant::now();
                 (None, as_json(entry.evaluate(turn, &call)?))
             }
         };
+        let took = started.elapsed();
         mismatches.extend(self.expected.as_ref().and_then(|expected| mismatch(expected, &result)));
         let shortened = input.zip(result.as_str().or(result["text"].as_str()).map(str::to_owned));
-        Ok(Trial { shortened, mismatches, logged: call.logged() })
+        Ok(Trial { shortened, mismatches, logged: call.logged(), took })
+    }
+
+    /// A case for a filter that expects nothing yet.
+    pub fn of_run(command: &str, exit_code: i32, input: String) -> Self {
+        Self { command: Some(command.to_owned()), exit_code, input, ..Self::default() }
+    }
+
+    /// What a filter makes of this case, or `None` if it matches neither the command nor the input.
+    pub fn answers(&self, entry: &Entry, syntax: &dyn Syntax) -> Result<Option<(Option<String>, Option<CheckReport>)>> {
+        let Ok(run) = self.as_run(entry, syntax) else { return Ok(None) };
+        let call = entry.call(self.input.len());
+        Ok(Some((entry.apply(&run, &call)?, entry.check(&run, &call)?)))
     }
 
     /// Tries a filter on spoilt copies of this case's input, and says what went wrong with each.

@@ -93,6 +93,15 @@ impl Entry {
         self.code.plugin.get().is_some()
     }
 
+    /// A filter of the project's or the user's that has a default's name and matches what it does.
+    pub(super) fn is_copy_of(&self, default: &Self) -> bool {
+        let (own, other) = (&self.manifest, &default.manifest);
+        matches!(self.origin, Origin::Project | Origin::User)
+            && (own.kind, other.kind) == (Kind::Filter, Kind::Filter)
+            && (&own.name, &own.commands, &own.sniff) == (&other.name, &other.commands, &other.sniff)
+            && own.match_command == other.match_command
+    }
+
     /// How this filter claims a command: by how many leading words, and the rule as it is written.
     pub(crate) fn claim(&self, command: &SimpleCommand, whole_line: Option<&str>) -> Option<(usize, String)> {
         let by_words = self.manifest.commands.iter().filter_map(|leading| {

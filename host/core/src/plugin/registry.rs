@@ -148,6 +148,9 @@ impl Registry {
         }
         let defaults = self.defaults();
         for entry in &defaults.entries {
+            // Ahead of all defaults, an ejected catch-all or runner would take other filters' output.
+            let copies: Vec<_> = plugins.entries.extract_if(.., |own| own.is_copy_of(entry)).collect();
+            plugins.entries.extend(copies.iter().map(|copy| Arc::new(Entry { rank: entry.rank, ..(**copy).clone() })));
             let is_off = self.config.disabled.iter().any(|name| name.eq_ignore_ascii_case(entry.name()));
             if is_off { &mut plugins.disabled } else { &mut plugins.entries }.push(entry.clone());
         }

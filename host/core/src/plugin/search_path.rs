@@ -49,9 +49,10 @@ pub fn plugin_files(path: &Path) -> Vec<PathBuf> {
 }
 
 pub fn is_plugin_name(file: &Path) -> bool {
-    let name = file.file_name().unwrap_or_default().to_string_lossy().to_lowercase();
-    let is_other = name.starts_with('.')
-        || name.ends_with(".tests.toml")
-        || matches!(name.as_str(), "cargo.toml" | "pyproject.toml");
+    let name = file.file_name().unwrap_or_default().to_string_lossy();
+    // In lower case, `cargo.toml` is a filter for cargo.
+    let is_a_toolchains = matches!(&*name, "Cargo.toml" | "rust-toolchain.toml" | "pyproject.toml");
+    let name = name.to_lowercase();
+    let is_other = is_a_toolchains || name.starts_with('.') || name.ends_with(".tests.toml");
     !is_other && name.rsplit_once('.').is_some_and(|(_, extension)| EXTENSIONS.contains(&extension))
 }

@@ -1,0 +1,109 @@
+//! `pando plugin list`
+
+use pando_core::Host;
+use pando_core::plugin::{Entry, Kind, Plugins};
+use serde::Serialize;
+
+use crate::terminal::{self, say};
+
+const CHAINS: [(Kind, &str); 3] =
+    [(Kind::Filter, "Filters"), (Kind::Read, "Read strategies"), (Kind::Evaluator, "Evaluators")];
+
+#[derive(Serialize)]
+struct Listing<'a> {
+    /// Chain by chain, each in order.
+    plugins: Vec<Listed<'a>>,
+    disabled: Vec<Listed<'a>>,
+    failures: Vec<Failure<'a>>,
+}
+
+#[derive(Serialize)]
+struct Listed<'a> {
+    kind: &'a str,
+    name: &'a str,
+    description: &'a str,
+    engine: &'a str,
+    origin: &'a str,
+    source: &'a str,
+    commands: &'a [String],
+    /// The sources of the plugins that this one is asked in place of.
+    overrides: Vec<&'a str>,
+    overridden_by: Option<&'a str>,
+}
+
+#[derive(Serialize)]
+struct Failure<'a> {
+    origin: &'a str,
+    source: &'a str,
+    error: String,
+}
+
+pub(super) fn run(host: &Host, json: bool) {
+    let plugins = host.plugins.current();
+    let listing = listing(&plugins);
+    if json {
+        return terminal::emit(serde_json::to_string_pretty(&listing).unwrap_or_default() + "\n");
+    }
+    for (kind, title) in CHAINS {
+        section(title, listing.plugins.iter().filter(|plugin| plugin.kind == kind.name()));
+    }
+    section("Turned off by [Plugins] Disabled", listing.disabled.iter());
+    if !listing.failures.is_empty() {
+        say("Failed to load");
+        listing.failures.iter().for_each(|failure| say(&format!("  {} ({})", failure.error, failure.origin)));
+    }
+}
+
+fn listing(plugins: &Plugins) -> Listing<'_> {
+    let mut in_use = Vec::new();
+    for (kind, _) in CHAINS {
+        let chain: Vec<_> = plugins.chain(kind).collect();
+        in_use.extend(chain.iter().enumerate().map(|(at, entry)| listed(entry, &chain[..at], &chain[at + 1..])));
+    }
+    let failures = plugins.failures.iter().map(|failure| Failure {
+        origin: failure.origin.name(),
+        source: &failure.label,
+        error: failure.error.to_string(),
+    });
+    Listing {
+        plugins: in_use,
+        disabled: plugins.disabled.iter().map(|entry| listed(entry, &[], &[])).collect(),
+        failures: failures.collect(),
+    }
+}
+
+fn listed<'a>(entry: &'a Entry, earlier: &[&'a Entry], later: &[&'a Entry]) -> Listed<'a> {
+    Listed {
+        kind: entry.manifest.kind.name(),
+        name: entry.name(),
+        description: &entry.manifest.description,
+        engine: entry.engine(),
+        origin: entry.origin.name(),
+        source: &entry.source.label,
+        commands: &entry.manifest.commands,
+        overrides: later.iter().filter(|other| overrides(entry, other)).map(|other| &*other.source.label).collect(),
+        overridden_by: earlier.iter().find(|other| overrides(other, entry)).map(|other| &*other.source.label),
+    }
+}
+
+/// Whether `first`, if it answers, keeps `second` from being asked.
+fn overrides(first: &Entry, second: &Entry) -> bool {
+    let shares_a_command = || first.manifest.commands.iter().any(|words| second.manifest.commands.contains(words));
+    first.manifest.kind == Kind::Evaluator
+        || first.name().eq_ignore_ascii_case(second.name())
+        || first.source.path.is_some() && shares_a_command()
+}
+
+fn section<'a>(title: &str, plugins: impl Iterator<Item = &'a Listed<'a>>) {
+    let row = |plugin: &Listed| {
+        let overrides = (!plugin.overrides.is_empty()).then(|| format!("overrides {}", plugin.overrides.join(", ")));
+        let remark = plugin.overridden_by.map(|first| format!("asked if {first} passes")).or(overrides);
+        [plugin.name, plugin.engine, plugin.origin, plugin.source, &remark.unwrap_or_default()]
+            .map(str::to_owned)
+            .to_vec()
+    };
+    let rows: Vec<_> = plugins.map(row).collect();
+    if !rows.is_empty() {
+        say(&format!("{title}\n{}", terminal::table("  ", "lllll", &rows)));
+    }
+}

@@ -1,0 +1,99 @@
+//! `pando filter record`
+
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use pando_core::output::{self, Claim, LONGEST_FILTERED, Plan};
+use pando_core::plugin::cases::Case;
+use pando_core::plugin::{CheckReport, Entry, Plugins};
+use pando_core::shell::CommandLine;
+use pando_core::{Host, text};
+use toml::{Table, Value};
+
+use super::{selection, typed};
+use crate::commands::run::execute;
+use crate::commands::shell_line;
+use crate::terminal;
+
+#[derive(clap::Args)]
+pub(crate) struct RecordArgs {
+    /// The filter's file, folder or name; without it, the one in use for the command
+    #[arg(long, value_name = "PATH")]
+    filter: Option<PathBuf>,
+    /// The command; one word is taken as a whole shell line
+    #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
+    command: Vec<String>,
+}
+
+/// A filter, and what it makes of the run today.
+struct Answer<'a> {
+    entry: &'a Entry,
+    text: Option<String>,
+    check: Option<CheckReport>,
+}
+
+pub(crate) fn run(host: &Host, args: &RecordArgs) -> Result<()> {
+    let plugins = match &args.filter {
+        Some(path) => Plugins::default().behind(selection::loaded(host, path)?).into(),
+        None => host.plugins.current(),
+    };
+    let command = shell_line(&args.command)?;
+    let line = CommandLine::parse(&command, &*host.syntax);
+    let plan = Plan::for_filtering(&plugins, &line);
+    if let Some(path) = args.filter.as_ref().filter(|_| plan.candidates.is_empty()) {
+        anyhow::bail!("no filter in {} matches `{command}`; add the command to its `commands`", path.display());
+    }
+    let (exit_code, printed) = execute(host, &command)?;
+    ensure!(printed.len() <= LONGEST_FILTERED, "it printed over {} MiB, which no filter sees", LONGEST_FILTERED >> 20);
+    let command = host.secrets.redact(&command);
+    let case = Case::of_run(&command, exit_code, String::from_utf8_lossy(&printed).into_owned());
+    let answer = first_answer(host, &plan, &case)?;
+    terminal::emit(format!("\n[[tests]]\n{}", fields(&plugins, &case, answer.as_ref())));
+    terminal::note(&match answer {
+        Some(Answer { entry, .. }) if entry.source.path.is_some() => {
+            let file = typed(host, &selection::tests_file(entry));
+            format!("This case belongs in {file}. `expected` is what {} gives now.", entry.name())
+        }
+        Some(Answer { entry, .. }) => format!("`expected` is what the default filter {} gives.", entry.name()),
+        None => "No filter shortens this run. Cut `expected` down to what the model needs.".to_owned(),
+    });
+    output::verbatim_reason(&line)
+        .inspect(|reason| terminal::warn(&format!("in real use no filter is asked: {reason}")));
+    Ok(())
+}
+
+/// The first filter that answers, or the person's own filter for this command even if it does not yet.
+fn first_answer<'a>(host: &Host, plan: &Plan<'a>, case: &Case) -> Result<Option<Answer<'a>>> {
+    for candidate in &plan.candidates {
+        let entry = candidate.entry;
+        let Some((text, check)) = case.answers(entry, &*host.syntax)? else { continue };
+        if text.is_some() || entry.source.path.is_some() && matches!(candidate.claim, Claim::Command { .. }) {
+            return Ok(Some(Answer { entry, text, check }));
+        }
+    }
+    Ok(None)
+}
+
+/// The case as TOML, one `key = value` a field, so that it can follow any other case.
+fn fields(plugins: &Plugins, case: &Case, answer: Option<&Answer>) -> String {
+    let command = case.command.as_deref().unwrap_or_default();
+    let mut fields: Vec<(_, Value)> = vec![("name", text::brief(command, 60).into())];
+    let shares_its_file =
+        |entry: &&Entry| plugins.all().filter(|other| other.source.label == entry.source.label).count() > 1;
+    fields
+        .extend(answer.map(|answer| answer.entry).filter(shares_its_file).map(|entry| ("plugin", entry.name().into())));
+    let expected = answer.map_or(Some(case.input.as_str()), |answer| answer.text.as_deref());
+    fields.extend([
+        ("command", command.into()),
+        ("exit_code", case.exit_code.into()),
+        ("input", case.input.as_str().into()),
+        ("expected", expected.map_or(false.into(), Value::from)),
+    ]);
+    if let Some(report) = answer.and_then(|answer| answer.check.as_ref()) {
+        let passed = report.passed.map_or("none".into(), Value::from);
+        let mut check = Table::from_iter([("kind".into(), report.kind.name().into()), ("passed".into(), passed)]);
+        check.extend(report.count.map(|count| ("count".into(), count.into())));
+        fields.push(("check", check.into()));
+    }
+    fields.iter().map(|(key, value)| format!("{key} = {value}\n")).collect()
+}

@@ -1,0 +1,83 @@
+//! The plugins that a command's PATH stands for, and their test cases.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, bail};
+use pando_core::plugin::cases::{self, Case};
+use pando_core::plugin::{Entry, plugin_files};
+use pando_core::{Error, Host, files, text};
+
+use crate::wiring;
+
+const LARGEST_TESTS_FILE: u64 = 32 << 20;
+
+/// The plugins at `path` or of that name, or all in use, and the errors of those that do not load.
+pub(super) fn chosen(host: &Host, path: Option<&Path>) -> Result<(Vec<Entry>, Vec<Error>)> {
+    let Some(path) = path else {
+        let plugins = host.plugins.current();
+        let errors = plugins.failures.iter().map(|failure| failure.error.clone());
+        return Ok((plugins.all().cloned().collect(), errors.collect()));
+    };
+    let place = host.config.places.cwd.join(path);
+    if !place.exists() {
+        return by_name(host, &path.to_string_lossy());
+    }
+    let files = plugin_files(&place);
+    if files.is_empty() {
+        let path = super::typed(host, &place);
+        bail!("{path} holds no .lua, .toml or .wasm plugin; a Rust or Python one needs `pando plugin build {path}`");
+    }
+    let (mut entries, mut broken) = (Vec::new(), Vec::new());
+    for file in files {
+        match host.plugins.load(&file) {
+            Ok(loaded) => entries.extend(loaded),
+            Err(error) => broken.push(error),
+        }
+    }
+    Ok((entries, broken))
+}
+
+/// Like `chosen`, for commands that cannot go on without every plugin.
+pub(super) fn loaded(host: &Host, path: &Path) -> Result<Vec<Entry>> {
+    let (entries, broken) = chosen(host, Some(path))?;
+    broken.into_iter().next().map_or(Ok(entries), |error| Err(error.into()))
+}
+
+fn by_name(host: &Host, name: &str) -> Result<(Vec<Entry>, Vec<Error>)> {
+    let plugins = host.plugins.current();
+    // A broken copy of a default must not pass on the strength of the default's tests.
+    let is_its_file = |label: &str| Path::new(label).file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name));
+    if let Some(failure) = plugins.failures.iter().find(|failure| is_its_file(&failure.label)) {
+        return Ok((Vec::new(), vec![failure.error.clone()]));
+    }
+    let known = || plugins.all().chain(host.plugins.defaults().all());
+    match known().find(|entry| is_named(entry, name)) {
+        Some(entry) => Ok((vec![entry.clone()], Vec::new())),
+        None => bail!("there is no file, folder or plugin named {name}{}", advice(name, known())),
+    }
+}
+
+/// By its own name, or its file's.
+pub(super) fn is_named(entry: &Entry, name: &str) -> bool {
+    [entry.name(), entry.source.stem(), &entry.source.label].iter().any(|own| own.eq_ignore_ascii_case(name))
+}
+
+pub(super) fn advice<'a>(name: &str, known: impl Iterator<Item = &'a Entry>) -> String {
+    let near = text::nearest(name, known.map(Entry::name));
+    near.map_or_else(|| "; `pando plugin list` shows them".to_owned(), |near| format!("; did you mean {near}?"))
+}
+
+/// For a default, this is a label and not a file on disk.
+pub(super) fn tests_file(entry: &Entry) -> PathBuf {
+    cases::tests_file(entry.source.path.as_deref().unwrap_or(Path::new(&entry.source.label)))
+}
+
+pub(super) fn cases_of(host: &Host, entry: &Entry) -> Result<Vec<Case>> {
+    let file = tests_file(entry);
+    let label = files::shown(&file, &host.config.places.cwd);
+    let text = match entry.source.path {
+        Some(_) => file.exists().then(|| files::read_text(&file, LARGEST_TESTS_FILE)).transpose()?,
+        None => wiring::default_file(&label).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),
+    };
+    Ok(cases::of(entry, text.as_deref().map(|text| (label.as_str(), text)))?)
+}

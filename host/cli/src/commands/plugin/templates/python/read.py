@@ -1,0 +1,20 @@
+# Import everything at the top: once built, a guest can open no file.
+import wit_world
+from logs import log_exceptions
+from wit_world.imports import host
+from wit_world.imports.reading import Answer, File
+
+
+class WitWorld(wit_world.WitWorld):
+    def describe(self) -> host.Manifest:
+        # The mode that it serves. "signatures", "map" or "auto" would be asked before Pando's own.
+        manifest = host.Manifest("my-plugin")
+        manifest.set_description("Lists a file's top-level declarations")
+        return manifest
+
+    @log_exceptions()
+    def read(self, file: File) -> Answer | None:
+        """None passes to the next strategy of this name, or sends the file whole."""
+        top_level = [symbol for symbol in file.outline() or [] if symbol.depth() == 0]
+        lines = [f"{symbol.line()}-{symbol.end_line()} {symbol.signature()}" for symbol in top_level]
+        return Answer.text("\n".join(lines)) if lines else None
