@@ -4,14 +4,17 @@ mod e2e;
 mod support;
 
 mod code;
+mod conformance;
 mod conversation;
 mod evidence;
 mod filters;
 mod goals;
 mod history;
+mod kit;
 mod ledger;
 mod reads;
 mod review;
 mod shell;
 mod spine;
 mod tools;
+mod tutorial;

@@ -24,7 +24,7 @@ pub(crate) fn kind_of(engine: &wasmtime::Engine, component: &Component) -> Resul
         }
     }
     let exports: Vec<_> = shape.exports(engine).map(|(name, _)| name).collect();
-    let kinds = [("apply", Kind::Filter), ("read", Kind::Read), ("evaluate", Kind::Evaluator)];
+    let kinds = [("apply", Kind::Filter), ("read-file", Kind::Read), ("evaluate", Kind::Evaluator)];
     kinds.into_iter().find(|(export, _)| exports.contains(export) && exports.contains(&"describe")).map(|(_, kind)| kind).ok_or_else(|| {
         let exports = if exports.is_empty() { "nothing".to_owned() } else { pando_core::text::brief(&exports.join(", "), 200) };
         Error::new(format!("it exports {exports}, which is none of the worlds output-filter, read-strategy and goal-evaluator of pando:plugin@{VERSION}"))

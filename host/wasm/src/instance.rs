@@ -87,7 +87,7 @@ impl Guest {
                     instance.get_typed_func::<Takes<Run>, (Option<String>,)>(&mut *store, "apply")?;
                     instance.get_typed_func::<Takes<Run>, Gives<CheckReport>>(store, "check").map(drop)
                 }
-                Kind::Read => instance.get_typed_func::<Takes<File>, Gives<Reading>>(store, "read").map(drop),
+                Kind::Read => instance.get_typed_func::<Takes<File>, Gives<Reading>>(store, "read-file").map(drop),
                 Kind::Evaluator => instance.get_typed_func::<Takes<Turn>, Gives<Verdict>>(store, "evaluate").map(drop),
             }
         });

@@ -92,7 +92,7 @@ impl Plugin for WasmPlugin {
     }
 
     fn read(&self, file: &File, call: &Call) -> Result<Option<Reading>> {
-        self.ask("read", file, call)
+        self.ask("read-file", file, call)
     }
 
     fn evaluate(&self, turn: &Turn, call: &Call) -> Result<Option<Verdict>> {

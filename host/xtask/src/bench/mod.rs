@@ -1,6 +1,7 @@
 //! Speed and memory against their targets. Each topic is a module.
 
 mod filters;
+mod plugins;
 mod reads;
 
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use crate::{cargo, succeed};
 
 type Topic = fn(&mut Bench) -> Result<()>;
 
-const TOPICS: &[(&str, Topic)] = &[("filters", filters::run), ("reads", reads::run)];
+const TOPICS: &[(&str, Topic)] = &[("filters", filters::run), ("plugins", plugins::run), ("reads", reads::run)];
 
 pub(crate) struct Bench {
     folder: tempfile::TempDir,

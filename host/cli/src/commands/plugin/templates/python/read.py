@@ -13,7 +13,7 @@ class WitWorld(wit_world.WitWorld):
         return manifest
 
     @log_exceptions()
-    def read(self, file: File) -> Answer | None:
+    def read_file(self, file: File) -> Answer | None:
         """None passes to the next strategy of this name, or sends the file whole."""
         top_level = [symbol for symbol in file.outline() or [] if symbol.depth() == 0]
         lines = [f"{symbol.line()}-{symbol.end_line()} {symbol.signature()}" for symbol in top_level]

@@ -14,7 +14,7 @@ impl Guest for Plugin {
     }
 
     /// `None` passes to the next strategy of this name, or sends the file whole.
-    fn read(file: &File) -> Option<Answer> {
+    fn read_file(file: &File) -> Option<Answer> {
         log_panics();
         let top_level = file.outline()?.into_iter().filter(|symbol| symbol.depth() == 0);
         let lines: Vec<_> =

@@ -1,0 +1,51 @@
+//! One suite for both engines. Lua takes it here, and a Rust guest in `e2e::guests`.
+
+mod modules;
+pub(crate) mod suite;
+
+use pando_core::Notices;
+use pando_core::config::{Config, Places};
+use pando_core::plugin::Kind;
+
+use crate::support::Scratch;
+
+/// A host in this process, for calling plugins directly.
+fn host_in(scratch: &Scratch) -> pando_core::Host {
+    let [config, cache] = ["config", "cache"].map(|name| scratch.home.join(name));
+    let places = Places { cwd: scratch.work.clone(), data: scratch.data.clone(), config, cache, ..Places::default() };
+    let notices = Notices::default();
+    pando::wiring::host(Config::load(places, false, &notices).unwrap(), notices)
+}
+
+#[test]
+fn lua_conforms() {
+    suite::run("lua", |kind: Kind| include_str!("plugin.lua").replace("KIND", kind.name()).into_bytes());
+}
+
+#[test]
+fn what_only_lua_can_get_wrong_is_an_error() {
+    let scratch = Scratch::new();
+    let host = host_in(&scratch);
+    for (body, problem) in [
+        ("return { status = 'done' }", "unknown variant `done`"),
+        ("return true", "what `evaluate` returned is wrong"),
+        ("local t = {} t.t = t return t", "nest more than"),
+        ("return { status = 'completed', progress = print }", "it holds a function"),
+        ("return ('a'):rep(5000):find(('.-a'):rep(9) .. 'b')", "it ran for more than"),
+    ] {
+        scratch.write("p.lua", format!("return {{ kind = 'evaluator', evaluate = function() {body} end }}"));
+        let entry = host.plugins.load(&scratch.work.join("p.lua")).unwrap().remove(0);
+        let error = entry.evaluate(&Default::default(), &entry.call(0)).unwrap_err();
+        crate::support::assert_has(error.to_string(), problem);
+    }
+}
+
+#[test]
+fn the_contract_keeps_every_line_that_was_released() {
+    let code =
+        |wit: &'static str| wit.lines().map(str::trim).filter(|line| !line.is_empty() && !line.starts_with("//"));
+    let mut today = code(pando_wasm::WIT);
+    for released in code(include_str!("../guests/conformance/wit/plugin.wit")) {
+        assert!(today.any(|line| line == released), "`{released}` has changed, which needs a new version");
+    }
+}
