@@ -1,7 +1,7 @@
 //! Between Lua values and the contract's types, by way of JSON.
 
 use mlua::{Lua, Table, Value};
-use pando_core::plugin::RESULT_LIMIT;
+use pando_core::plugin::{Call, RESULT_LIMIT};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
@@ -44,7 +44,7 @@ pub(crate) fn field<T: DeserializeOwned>(table: &Table, key: &str) -> mlua::Resu
 
 fn to_json(value: &Value, depth: usize, room: &mut usize) -> Result<Json, String> {
     let size = BYTES_PER_VALUE + value.as_string().map_or(0, |text| text.as_bytes().len());
-    *room = room.checked_sub(size).ok_or_else(|| format!("it returned more than {} MiB", RESULT_LIMIT >> 20))?;
+    *room = room.checked_sub(size).ok_or_else(Call::too_large)?;
     Ok(match value {
         Value::Nil => Json::Null,
         Value::Boolean(flag) => (*flag).into(),

@@ -55,7 +55,7 @@ const PATTERN_BYTES: usize = 64 << 10;
 const GROUP_BYTES: usize = 64;
 
 /// About how much memory a value takes.
-fn weight(value: &impl Serialize) -> usize {
+pub(crate) fn weight(value: &impl Serialize) -> usize {
     serde_json::to_vec(value).map_or(0, |json| json.len() + 2 * GROUP_BYTES)
 }
 

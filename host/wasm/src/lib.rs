@@ -11,8 +11,11 @@ mod instance;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use pando_core::plugin::{Call, CheckReport, Engine, File, Manifest, Plugin, Reading, Run, Source, Turn, Verdict};
+use pando_core::plugin::{
+    Call, CheckReport, Engine, File, Manifest, Plugin, RESULT_LIMIT, Reading, Run, Source, Turn, Verdict,
+};
 use pando_core::{Error, Result};
+use serde::Serialize;
 use wasmtime::component::Resource;
 
 pub use crate::compile::OnSlowCompile;
@@ -65,7 +68,7 @@ struct WasmPlugin {
 
 impl WasmPlugin {
     /// Lends `input` to an export that answers with one of the host's resources.
-    fn ask<I: Clone + Send + 'static, O: Send + 'static>(
+    fn ask<I: Clone + Send + 'static, O: Serialize + Send + 'static>(
         &self,
         export: &str,
         input: &I,
@@ -73,7 +76,11 @@ impl WasmPlugin {
     ) -> Result<Option<O>> {
         self.guest.call(call, |store, instance| {
             let answer: Option<Resource<O>> = instance::lend(store, instance, export, input.clone())?;
-            Ok(answer.map(|answer| store.data_mut().table.delete(answer)).transpose()?)
+            let answer = answer.map(|answer| store.data_mut().table.delete(answer)).transpose()?;
+            if imports::weight(&answer) > RESULT_LIMIT {
+                return Err(wasmtime::Error::msg(Call::too_large()));
+            }
+            Ok(answer)
         })
     }
 }

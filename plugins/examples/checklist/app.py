@@ -3,9 +3,10 @@
 import re
 
 import wit_world
-from logs import log_exceptions
 from wit_world.imports import host
 from wit_world.imports.evaluating import Turn, Verdict
+
+from logs import log_exceptions
 
 MARKDOWN_FILE = re.compile(r"[\w./-]+\.md\b", re.IGNORECASE)
 ASKS_FOR_WORK = re.compile(r"\b(?:tick|check off|work through|complete|finish|implement|do)\b", re.IGNORECASE)

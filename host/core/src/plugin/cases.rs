@@ -196,7 +196,7 @@ fn mismatch(expected: &Value, actual: &Value) -> Option<(String, String)> {
         other => other.to_string(),
     };
     let Value::Object(wanted) = expected else {
-        let is_same = (expected == &false) == actual.is_null() && show(expected) == show(actual);
+        let is_same = (*expected == false) == actual.is_null() && show(expected) == show(actual);
         return (!is_same).then(|| (show(expected), show(actual)));
     };
     if !actual.is_object() {

@@ -109,6 +109,10 @@ impl Call {
         format!("it ran for more than {} s", self.time_limit.as_secs())
     }
 
+    pub fn too_large() -> String {
+        format!("it returned more than {} MiB", RESULT_LIMIT >> 20)
+    }
+
     pub fn out_of_memory() -> String {
         format!("it used more than {} MiB of memory", MEMORY_LIMIT >> 20)
     }

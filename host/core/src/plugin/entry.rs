@@ -202,11 +202,7 @@ impl Entry {
     }
 
     fn within_limit(&self, text: String) -> Result<String> {
-        if text.len() > RESULT_LIMIT {
-            Err(self.rubbish(&format!("it returned more than {} MiB", RESULT_LIMIT >> 20)))
-        } else {
-            Ok(text)
-        }
+        if text.len() > RESULT_LIMIT { Err(self.rubbish(&Call::too_large())) } else { Ok(text) }
     }
 
     fn rubbish(&self, problem: &str) -> Error {

@@ -2,9 +2,10 @@
 import re
 
 import wit_world
-from logs import log_exceptions
 from wit_world.imports import host
 from wit_world.imports.evaluating import Turn, Verdict
+
+from logs import log_exceptions
 
 CLAIM = re.compile(r"(?i)\b(?:done|completed?|finished|fixed|implemented|pass(?:es|ed|ing)?)\b")
 DOUBT = re.compile(r"(?i)\b(?:not|cannot|unable|but|still|yet|next|will|remain\w*)\b|\wn\Wt\b")

@@ -2,9 +2,10 @@
 import re
 
 import wit_world
-from logs import log_exceptions
 from wit_world.imports import host
 from wit_world.imports.filtering import CheckReport, Run
+
+from logs import log_exceptions
 
 # Drop what you know to be noise, and keep the rest.
 NOISE = re.compile(r"\s*(?:Downloading|Fetching|Waiting for) \S+$")

@@ -1,8 +1,9 @@
 # Import everything at the top: once built, a guest can open no file.
 import wit_world
-from logs import log_exceptions
 from wit_world.imports import host
 from wit_world.imports.reading import Answer, File
+
+from logs import log_exceptions
 
 
 class WitWorld(wit_world.WitWorld):
