@@ -108,11 +108,7 @@ impl Guest {
             let problem = match cause.downcast_ref::<Trap>() {
                 Some(Trap::Interrupt) => call.out_of_time(),
                 Some(Trap::StackOverflow) => "stack overflow".to_owned(),
-                // A guest's panic message is lost unless it logs it.
-                Some(trap) => call.logged().pop().map_or_else(
-                    || trap.to_string(),
-                    |last| format!("{trap}, after it logged: {}", last.trim().replace('\n', " ")),
-                ),
+                Some(trap) => crash(trap, call.logged().pop()),
                 None => cause.root_cause().to_string(),
             };
             Error::new(format!("{}: {}", self.label, text::brief(&problem, 1000)))
@@ -145,6 +141,13 @@ impl Guest {
         let instance = self.ready.instantiate(&mut store)?;
         work(&mut store, instance)
     }
+}
+
+/// A guest's panic message is lost unless it logs it.
+fn crash(trap: &Trap, last_logged: Option<String>) -> String {
+    let what = if *trap == Trap::UnreachableCodeReached { "it crashed".to_owned() } else { trap.to_string() };
+    let Some(last) = last_logged else { return what };
+    format!("{what} after it logged: {}", last.trim().trim_start_matches("panicked at ").replace('\n', " "))
 }
 
 /// Calls an export with a borrow of `input`.
