@@ -96,7 +96,7 @@ fn in_a_chain_no_filter_swallows_the_rest() {
 
 #[test]
 fn a_tool_is_known_by_its_output_under_a_runner_or_script() {
-    for command in ["make test", "npm test", "./run-tests.sh"] {
+    for command in ["make test", "npm test", "./run-tests.sh", "pnpm exec cargo test"] {
         let shown = Scratch::new().filter(command, 0, passing_run()).ok();
         assert!(shown.contains("90 passed") && shown.len() < 200, "{shown}");
     }

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Parser, Subcommand, ValueEnum};
+use pando_core::rules::Rule;
 
 pub(crate) use crate::commands::plugin::PluginCommand;
 
@@ -68,6 +69,10 @@ pub(crate) struct AgentArgs {
     /// Approve every tool call
     #[arg(long, alias = "allow-all-tools")]
     pub yolo: bool,
+
+    /// Allow tool calls by a rule, such as 'bash(cargo test)' or 'edit(src/**)'; may be repeated
+    #[arg(long, value_name = "RULE")]
+    pub allow: Vec<Rule>,
 
     /// Confine writes to the project and the temporary folder (Linux)
     #[arg(long)]

@@ -4,7 +4,7 @@ use pando_core::goal::{Goal, Iteration};
 use pando_core::ledger::{Report, Tally};
 use pando_core::plugin::Check;
 use pando_core::provider::Usage;
-use pando_core::session::{Event, Outcome};
+use pando_core::session::{Event, Finished, Outcome};
 use serde_json::{Value, json};
 
 const EVENTS_VERSION: u32 = 1;
@@ -35,6 +35,7 @@ pub(crate) fn goal(goal: &Goal) -> Value {
         "checks": goal.checks.iter().map(check).collect::<Value>(),
         "tokens_used": goal.used.total(),
         "tokens_saved": goal.saved,
+        "cost_usd": goal.cost,
         "usage": usage(&goal.used),
         "started_at": format!("{:.0}", goal.started_at),
         "elapsed_seconds": goal.elapsed().as_millis() as f64 / 1000.0,
@@ -95,7 +96,7 @@ pub(crate) fn event(session_id: &str, event: &Event) -> Option<Value> {
         Event::ToolStarted { call_id, tool, title } => {
             ("tool_call", json!({ "call_id": call_id, "tool": tool, "title": title }))
         }
-        Event::ToolFinished { call_id, text, failed, recall_id } => {
+        Event::ToolFinished(Finished { call_id, text, failed, recall_id, .. }) => {
             ("tool_result", json!({ "call_id": call_id, "text": text, "failed": failed, "recall_id": recall_id }))
         }
         Event::Saved(saving) => (
@@ -134,9 +135,8 @@ pub(crate) fn report(report: &Report, price: Option<f64>) -> Value {
         "unfiltered": report.unfiltered.iter().map(cost).collect::<Value>(),
         "usage": used,
     });
-    if let Some(price) = price {
-        json["saved_usd"] = report.total.saved_at(price).into();
-    }
+    json["usage"]["usd"] = report.usage.usd.into();
+    json["saved_usd"] = price.map(|price| report.total.saved_at(price)).or(report.saved_usd).into();
     if let Some(since) = report.since {
         json["since"] = format!("{since:.0}").into();
     }

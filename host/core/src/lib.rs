@@ -18,6 +18,7 @@ pub mod plugin;
 pub mod provider;
 pub mod read;
 pub mod recall;
+pub mod rules;
 mod secrets;
 pub mod session;
 pub mod shell;

@@ -39,7 +39,12 @@ pub struct Prices {
 
 impl Prices {
     pub fn of(&self, usage: &Usage) -> f64 {
-        let parts = [(usage.fresh, self.input), (usage.cache_read, self.cache_read), (usage.cache_write, self.cache_write), (usage.output, self.output)];
+        let parts = [
+            (usage.fresh, self.input),
+            (usage.cache_read, self.cache_read),
+            (usage.cache_write, self.cache_write),
+            (usage.output, self.output),
+        ];
         parts.iter().map(|(tokens, price)| *tokens as f64 * price / 1e6).sum()
     }
 }

@@ -19,11 +19,6 @@ impl Secrets {
         Self(values)
     }
 
-    /// Whether a variable's value is one of them.
-    pub(crate) fn is_in_use(&self, value: &str) -> bool {
-        self.0.iter().any(|secret| secret == value.trim())
-    }
-
     pub fn occur_in(&self, bytes: &[u8]) -> bool {
         self.0.iter().any(|secret| memmem::find(bytes, secret.as_bytes()).is_some())
     }

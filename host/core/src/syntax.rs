@@ -69,6 +69,8 @@ pub struct Part {
     pub negated: bool,
     /// The file that takes its standard output.
     pub stdout: Option<String>,
+    /// A redirection of its reads or writes a file other than `/dev/null`.
+    pub opens_files: bool,
     /// Scripts that run for their output, as in `$(…)`.
     pub substitutions: Vec<Script>,
     pub then: Operator,

@@ -85,6 +85,18 @@ pub fn brief(text: &str, bytes: usize) -> String {
     if start.len() < text.len() { format!("{start}…") } else { start.to_owned() }
 }
 
+/// A patch for one file; empty if nothing differs.
+pub(crate) fn diff(path: &str, old: &str, new: &str) -> String {
+    let lines = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
+    lines.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string()
+}
+
+/// `$1.50`, `-$0.0042`.
+pub fn dollars(amount: f64) -> String {
+    let (sign, digits) = (if amount < 0.0 { "-" } else { "" }, if amount.abs() < 0.1 { 4 } else { 2 });
+    format!("{sign}${:.digits$}", amount.abs())
+}
+
 /// `1 line`, `2 lines`.
 pub fn plural(count: usize, noun: &str) -> String {
     format!("{count} {noun}{}", if count == 1 { "" } else { "s" })

@@ -38,11 +38,18 @@ fn as_text(report: &Report, args: &GainArgs) -> String {
             (grouped(total.saved()), grouped(total.baseline), text::plural(total.events as usize, "event"));
         format!("Saved {saved} of {baseline} tokens ({:.1}%) in {events}{period}.\n", total.percent_saved())
     };
-    if let Some(price) = args.price {
-        let money = total.saved_at(price);
-        let (sign, digits) = (if money < 0.0 { "-" } else { "" }, if money.abs() < 0.1 { 4 } else { 2 });
-        page += &format!("That is {sign}${:.digits$} at ${price} for a million tokens.\n", money.abs());
+    match (args.price, report.saved_usd) {
+        (Some(price), _) => {
+            page += &format!("That is {} at ${price} for a million tokens.\n", text::dollars(total.saved_at(price)))
+        }
+        (None, Some(saved)) => {
+            page += &format!("That is {} at the models' input prices, where they are known.\n", text::dollars(saved))
+        }
+        (None, None) => {}
     }
+    page.extend(
+        report.usage.usd.map(|spent| format!("Requests to models with known prices cost {}.\n", text::dollars(spent))),
+    );
     page += &savers("Source", &report.by_source);
     page += &savers("Filter", &report.by_filter);
     page += &savers("File", &report.by_file);

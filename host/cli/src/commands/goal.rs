@@ -96,6 +96,7 @@ fn resume(setup: &Setup, goal: Goal, after: AgentArgs, before: AgentArgs) -> Res
     let agent = AgentArgs {
         model: after.model.or(before.model).or(Some(goal.model.clone())),
         quiet: after.quiet || before.quiet,
+        allow: [before.allow, after.allow].concat(),
         yolo: after.yolo || before.yolo,
         sandbox: after.sandbox || before.sandbox || goal.sandboxed,
         output_format: if after.output_format == Format::Text { before.output_format } else { after.output_format },

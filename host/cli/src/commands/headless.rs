@@ -9,7 +9,7 @@ use pando_core::config::duration;
 use pando_core::goal::{Goal, Status};
 use pando_core::ledger::Source;
 use pando_core::provider::Model;
-use pando_core::session::{Command, Decision, Event, Options, Outcome, Resume, Session};
+use pando_core::session::{Command, Event, Finished, Options, Outcome, Resume, Session};
 use pando_core::{Host, encoding, text};
 
 use super::{Setup, block_on};
@@ -93,12 +93,8 @@ pub(super) fn converse(
                 }
             };
             printer.show(&id, &event);
-            match event {
-                Event::Finished(outcome) => break outcome,
-                Event::Permission { question, .. } => {
-                    session.send(Command::Answer { question, decision: Decision::Refuse { reason: None } })
-                }
-                _ => {}
+            if let Event::Finished(outcome) = event {
+                break outcome;
             }
         };
         session.close().await;
@@ -141,7 +137,7 @@ impl Printer<'_> {
                 format!("  > {}", text::brief(text, 200))
             }
             Event::ToolStarted { tool, title, .. } => format!("  {tool} {}", text::brief(title, 120)),
-            Event::ToolFinished { text, failed: true, .. } => {
+            Event::ToolFinished(Finished { text, failed: true, .. }) => {
                 let gist = if text.starts_with("Error: ") { text.lines().next() } else { text.lines().next_back() };
                 format!("    {}", text::brief(gist?, 160))
             }
@@ -150,7 +146,7 @@ impl Printer<'_> {
                 format!("    {} → {} tokens ({by})", grouped(saving.baseline as u64), grouped(saving.actual as u64))
             }
             Event::Retrying { reason, wait } => format!("  {reason}; trying again in {:.1} s", wait.as_secs_f64()),
-            Event::Info(message) => message.clone(),
+            Event::Info(message) | Event::Diff(message) => message.clone(),
             Event::Goal(goal) => status(goal),
             _ => return None,
         })

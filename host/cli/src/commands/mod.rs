@@ -38,6 +38,7 @@ impl Setup {
         notices.listen(terminal::warn);
         let mut config = Config::load(self.places.clone(), self.trust, &notices)?;
         config.agent.model = agent.model.clone().or(config.agent.model);
+        config.permissions.allow.extend(agent.allow.iter().cloned());
         config.sandbox.enabled |= agent.sandbox;
         let mut host = wiring::host(config, notices);
         host.shows_logs = self.debug;

@@ -26,7 +26,7 @@ pub(super) fn execute(host: &Host, line: &str) -> Result<(i32, Vec<u8>)> {
         let mut signals = StopSignals::catch()?;
         // A question on a terminal would be captured with the rest, and never seen.
         let stdin = if std::io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() };
-        let mut process = Process::spawn(host, line, stdin, &Sandbox::default())?;
+        let mut process = Process::spawn(host, line, stdin, &Sandbox::default(), None)?;
         let exit_code = tokio::select! {
             code = process.exited() => code,
             () = signals.next() => process.kill().await,

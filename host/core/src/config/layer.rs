@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::document::{Content, Node, same_key};
 use super::duration;
-use super::settings::{Kind, OFF_ANYWAY, SETTINGS, Setting, UNUSED};
+use super::settings::{Kind, SETTINGS, Setting, UNUSED};
 use crate::{Error, Notices, Result, files, text};
 
 const LARGEST_FILE: u64 = 1 << 20;
@@ -28,9 +28,13 @@ pub(super) type Layer = BTreeMap<Key, Entry>;
 
 /// Reads a config file. Paths in the result are absolute.
 pub(super) fn read(path: &Path, cwd: &Path, home: Option<&Path>, notices: &Notices) -> Result<Layer> {
-    let (file, source) = (files::shown(path, cwd), files::read_text(path, LARGEST_FILE)?);
+    parse(path, &files::read_text(path, LARGEST_FILE)?, cwd, home, notices)
+}
+
+pub(super) fn parse(path: &Path, source: &str, cwd: &Path, home: Option<&Path>, notices: &Notices) -> Result<Layer> {
+    let file = files::shown(path, cwd);
     let is_json = path.extension().is_some_and(|extension| extension == "json");
-    let root = if is_json { Node::from_json(&file, &source) } else { Node::from_toml(&file, &source) }?;
+    let root = if is_json { Node::from_json(&file, source) } else { Node::from_toml(&file, source) }?;
     let folder = path.parent().unwrap_or(cwd).to_owned();
     let mut reader = Reader { file, folder, cwd, home, notices, layer: Layer::new(), unused: Vec::new() };
     reader.table(&root, &[])?;
@@ -89,8 +93,7 @@ impl Reader<'_> {
         match SETTINGS.iter().find_map(|setting| Some((setting, rest_of(setting.key, path)?))) {
             Some((setting, rest)) if rest.is_empty() => return self.set(setting, node, path),
             Some(_) => return self.table(node, path),
-            None if is_listed(OFF_ANYWAY, path) && node.get("Enabled").is_some_and(|on| on.to_json() == false) => {}
-            None if is_listed(UNUSED, path) || is_listed(OFF_ANYWAY, path) => self.unused.push(path.join(".")),
+            None if is_listed(UNUSED, path) => self.unused.push(path.join(".")),
             None => self.warn_of_unknown(node, path),
         }
         Ok(())
@@ -135,6 +138,11 @@ impl Reader<'_> {
         let value = match setting.kind {
             Kind::Switch => given.as_bool().or_else(|| word?.to_lowercase().parse().ok()).map(Value::from),
             Kind::Count => whole_number(&given).map(Value::from),
+            Kind::Amount => given
+                .as_f64()
+                .or_else(|| word?.parse().ok())
+                .filter(|amount| (0.0..1e15).contains(amount))
+                .map(Value::from),
             Kind::Text => word.map(Value::from),
             Kind::Url => word.filter(|url| is_url(url)).map(Value::from),
             Kind::Duration => {
@@ -142,7 +150,7 @@ impl Reader<'_> {
             }
             Kind::Path => word.map(|path| self.absolute(setting, path)),
             Kind::Table => given.is_object().then(|| given.clone()),
-            Kind::Paths | Kind::Names | Kind::Patterns => {
+            Kind::Paths | Kind::Names | Kind::Patterns | Kind::Rules => {
                 return match &node.content {
                     Content::List(items) => items.iter().map(|item| self.item(setting, item)).collect(),
                     _ => self.item(setting, node).map(|item| Value::Array(vec![item])),
@@ -154,14 +162,15 @@ impl Reader<'_> {
 
     fn item(&self, setting: &Setting, node: &Node) -> Result<Value> {
         let Value::String(item) = node.to_json() else { return Err(self.wrong(setting, node)) };
-        match setting.kind {
-            Kind::Paths => Ok(self.absolute(setting, item.trim())),
-            Kind::Patterns => match crate::plugin::helpers::compile(&item) {
-                Ok(_) => Ok(item.into()),
-                Err(problem) => Err(Error::at(&self.file, node.line, format!("{}: {problem}", short_name(setting)))),
-            },
-            _ => Ok(item.trim().into()),
-        }
+        let checked = match setting.kind {
+            Kind::Paths => return Ok(self.absolute(setting, item.trim())),
+            Kind::Patterns => crate::plugin::helpers::compile(&item).map(drop),
+            Kind::Rules => item.parse::<crate::rules::Rule>().map(drop),
+            _ => return Ok(item.trim().into()),
+        };
+        checked
+            .map(|()| item.into())
+            .map_err(|problem| Error::at(&self.file, node.line, format!("{}: {problem}", short_name(setting))))
     }
 
     fn absolute(&self, setting: &Setting, path: &str) -> Value {

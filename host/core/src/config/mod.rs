@@ -2,6 +2,7 @@
 
 pub(crate) mod document;
 pub mod duration;
+pub mod edit;
 mod layer;
 mod places;
 pub mod settings;
@@ -21,6 +22,7 @@ use self::layer::Layer;
 pub use self::places::Places;
 use self::settings::{Kind, SETTINGS};
 pub use self::trust::Guarded;
+use crate::rules::Rule;
 use crate::{Notices, Result, files};
 
 #[derive(Clone)]
@@ -39,6 +41,23 @@ pub struct Config {
     pub savers: Savers,
     pub goal: Goal,
     pub sandbox: Sandbox,
+    pub permissions: Permissions,
+    pub llm_cache: bool,
+    pub models_dev: ModelsDev,
+    /// What the files set, and where.
+    values: Layer,
+}
+
+#[derive(Debug, Clone)]
+pub struct Permissions {
+    pub allow: Vec<Rule>,
+    pub deny: Vec<Rule>,
+}
+
+#[derive(Debug, Clone)]
+pub struct ModelsDev {
+    pub enabled: bool,
+    pub url: String,
 }
 
 #[derive(Debug, Clone)]
@@ -94,6 +113,7 @@ pub struct Goal {
     pub max_duration: Duration,
     pub max_steps: u32,
     pub max_tokens: Option<u64>,
+    pub max_cost: Option<f64>,
     pub stall_iterations: u32,
     pub auto_approve: bool,
     pub dangerous_patterns: Vec<Regex>,
@@ -134,7 +154,9 @@ impl Config {
 fn merge(user: &mut Layer, project: Layer) {
     for (key, mut entry) in project {
         match (entry.setting.kind, user.remove(&key).map(|users| users.value), &mut entry.value) {
-            (Kind::Patterns, Some(Value::Array(users)), Value::Array(own)) => drop(own.splice(..0, users)),
+            (Kind::Patterns | Kind::Rules, Some(Value::Array(users)), Value::Array(own)) => {
+                drop(own.splice(..0, users))
+            }
             (Kind::Table, Some(Value::Object(users)), Value::Object(own)) => {
                 *own = users.into_iter().chain(std::mem::take(own)).collect()
             }
@@ -185,6 +207,7 @@ impl Values {
                 max_duration: self.duration("Goal.MaxDuration"),
                 max_steps: self.count("Goal.MaxSteps"),
                 max_tokens: self.limit("Goal.MaxTokens"),
+                max_cost: Some(self.get("Goal.MaxCost")).filter(|most| *most > 0.0),
                 stall_iterations: self.count("Goal.StallIterations"),
                 auto_approve: self.get("Goal.AutoApprove"),
                 dangerous_patterns: patterns.iter().filter_map(|pattern| Regex::new(pattern).ok()).collect(),
@@ -193,6 +216,10 @@ impl Values {
                 enabled: self.get("Sandbox.Enabled"),
                 writable_paths: self.get("Sandbox.WritablePaths"),
             },
+            permissions: Permissions { allow: self.rules("Permissions.Allow"), deny: self.rules("Permissions.Deny") },
+            llm_cache: self.get("LLMCache.Enabled"),
+            models_dev: ModelsDev { enabled: self.get("ModelsDev.Enabled"), url: self.get("ModelsDev.URL") },
+            values: self.0.clone(),
             places,
         }
     }
@@ -274,6 +301,10 @@ impl Values {
     /// A limit, for which 0 means its default, and a default of 0 means none.
     fn limit(&self, key: &'static str) -> Option<u64> {
         [Some(self.get(key)), default_of(key).as_u64()].into_iter().flatten().find(|limit| *limit > 0)
+    }
+
+    fn rules(&self, key: &'static str) -> Vec<Rule> {
+        self.get::<Vec<String>>(key).iter().filter_map(|rule| rule.parse().ok()).collect()
     }
 
     fn count(&self, key: &'static str) -> u32 {

@@ -9,12 +9,15 @@ pub struct Setting {
     pub default: &'static str,
     pub trust: Trust,
     pub help: &'static str,
+    /// Its name on a settings screen, where a switch reads positively. Empty for one that is not shown.
+    pub label: &'static str,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub enum Kind {
     Switch,
     Count,
+    Amount,
     Text,
     Url,
     Duration,
@@ -23,6 +26,8 @@ pub enum Kind {
     Names,
     /// Regular expressions. A project's add to the user's.
     Patterns,
+    /// Permission rules. A project's add to the user's.
+    Rules,
     Table,
 }
 
@@ -40,10 +45,10 @@ pub enum Trust {
 }
 
 const fn setting(key: &'static str, kind: Kind, default: &'static str, trust: Trust, help: &'static str) -> Setting {
-    Setting { key, kind, default, trust, help }
+    Setting { key, kind, default, trust, help, label: "" }
 }
 
-use Kind::{Count, Duration, Names, Path, Paths, Patterns, Switch, Table, Text, Url};
+use Kind::{Amount, Count, Duration, Names, Path, Paths, Patterns, Rules, Switch, Table, Text, Url};
 use Trust::{Always, IfAboveUsers, IfOtherProvider, IfOutsideProject, IfTurnedTo, Never};
 
 #[rustfmt::skip]
@@ -79,11 +84,14 @@ pub const SETTINGS: &[Setting] = &[
     setting("Data.Directory", Path, "null", IfOutsideProject,
         "Where the database, the ledger and the recall store are. `PANDO_DATA_DIR` wins; the default is the platform's data folder."),
     setting("Bash.OutputFilterDisabled", Switch, "false", Never,
-        "Send shell output unfiltered. The size cap, checks and other plugins still work."),
+        "Filters shorten shell output. Without them the size cap, checks and other plugins still work.")
+        .labelled("Enable output compression"),
     setting("Bash.OutputFilterPaths", Paths, "[]", IfOutsideProject,
-        "Plugins of any kind, as files or folders, asked before all others and in this order."),
+        "Plugins of any kind, as files or folders, asked before all others and in this order.")
+        .labelled("Extra filter files"),
     setting("Bash.Wait", Duration, "\"1m\"", Never,
-        "How long a command may hold up the model before it goes on as a job."),
+        "How long a command may hold up the model before it goes on as a job.")
+        .labelled("Wait before a command becomes a job"),
     setting("Bash.PassEnv", Names, "[]", Always,
         "Variables that commands may see although they hold the key in use."),
     setting("Plugins.Disabled", Names, "[]", Never,
@@ -91,33 +99,61 @@ pub const SETTINGS: &[Setting] = &[
     setting("Plugins.Settings.*", Table, "{}", Never,
         "Settings for the plugin of this name."),
     setting("TokenOptimization.ReadModeDefault", Text, "\"full\"", Never,
-        "`full`, `auto`, `signatures`, `map`, or a plugin's mode. `PANDO_READ_MODE_DEFAULT` wins."),
+        "`full`, `auto`, `signatures`, `map`, or a plugin's mode. `PANDO_READ_MODE_DEFAULT` wins.")
+        .labelled("Default read mode"),
     setting("TokenOptimization.ReadDedupDisabled", Switch, "false", Never,
-        "Send a file again although the request already holds it."),
+        "Dedup sends a reference or a diff for a file that the request already holds.")
+        .labelled("Deduplicate unchanged re-reads"),
     setting("TokenOptimization.ReadModeLearning", Switch, "false", Never,
-        "Let `auto` predict bounces on files that it has never read."),
+        "Let `auto` predict bounces on files that it has never read.")
+        .labelled("Auto-mode learning"),
     setting("TokenOptimization.BuildCodeGraph", Switch, "true", Never,
-        "Record imports, references and calls in the code index."),
+        "Record imports, references and calls in the code index.")
+        .labelled("Build code property graph"),
     setting("TokenOptimization.RelatedFilesHint", Switch, "false", Never,
-        "Add a short list of related files to reads and searches."),
+        "Add a short list of related files to reads and searches.")
+        .labelled("Related files hint"),
     setting("TokenOptimization.SavingsLedgerDisabled", Switch, "false", Never,
-        "Record nothing in the ledger."),
+        "The ledger records what was saved, for `pando gain`.")
+        .labelled("Record the token savings ledger"),
     setting("TokenOptimization.MaskingDisabled", Switch, "false", Never,
-        "Keep old tool results in every request."),
+        "Masking replaces old tool results with stubs when that pays.")
+        .labelled("Mask old results"),
     setting("Goal.MaxIterations", Count, "20", IfAboveUsers,
-        "The most iterations of one goal. 0 means 20."),
+        "The most iterations of one goal. 0 means 20.")
+        .labelled("Most iterations"),
     setting("Goal.MaxDuration", Duration, "\"1h\"", IfAboveUsers,
-        "The longest that a goal may run, as in `90s`, `1h30m` or `1.5h`."),
+        "The longest that a goal may run, as in `90s`, `1h30m` or `1.5h`.")
+        .labelled("Longest duration"),
     setting("Goal.MaxSteps", Count, "100", IfAboveUsers,
-        "The most model calls in one iteration. 0 means 100."),
+        "The most model calls in one iteration. 0 means 100.")
+        .labelled("Most steps in an iteration"),
     setting("Goal.MaxTokens", Count, "0", IfAboveUsers,
-        "The most tokens that a goal may use, input and output together. 0 means no limit."),
+        "The most tokens that a goal may use, input and output together. 0 means no limit.")
+        .labelled("Token budget"),
+    setting("Goal.MaxCost", Amount, "0", IfAboveUsers,
+        "The most that a goal may cost, in USD at the catalog's prices. 0 means no limit.")
+        .labelled("Cost budget"),
     setting("Goal.StallIterations", Count, "3", IfAboveUsers,
-        "How many iterations in a row may pass without progress. 0 means 3."),
+        "How many iterations in a row may pass without progress. 0 means 3.")
+        .labelled("Iterations without progress"),
     setting("Goal.AutoApprove", Switch, "true", IfTurnedTo(true),
-        "Run a goal's commands and edits without asking."),
+        "Run a goal's commands and edits without asking.")
+        .labelled("Approve tool calls"),
     setting("Goal.DangerousPatterns", Patterns, "[]", Never,
         "Regular expressions for commands to refuse in goals and under `--yolo`. A project's add to the user's."),
+    setting("Permissions.Allow", Rules, "[]", Always,
+        "Tool calls that need no asking, such as `bash(cargo test)`. A project's add to the user's."),
+    setting("Permissions.Deny", Rules, "[]", Never,
+        "Tool calls that are refused, even under `AutoApprove` and `--yolo`. A project's add to the user's."),
+    setting("LLMCache.Enabled", Switch, "true", Never,
+        "Ask providers to cache the start of each request.")
+        .labelled("Prompt cache"),
+    setting("ModelsDev.Enabled", Switch, "true", IfTurnedTo(true),
+        "Take context windows, prices and abilities from the models.dev catalog.")
+        .labelled("Model catalog (models.dev)"),
+    setting("ModelsDev.URL", Url, "\"https://models.dev/api.json\"", Always,
+        "Where the catalog is."),
     setting("Sandbox.Enabled", Switch, "false", IfTurnedTo(false),
         "Confine the writes of commands and file tools with Landlock. `--sandbox` turns it on for one run."),
     setting("Sandbox.WritablePaths", Paths, "[]", IfOutsideProject,
@@ -137,7 +173,6 @@ pub(super) const UNUSED: &[&str] = &[
     "Evaluator",
     "Image",
     "InternalTools",
-    "LLMCache",
     "LogFile",
     "LSP",
     "Lua",
@@ -145,7 +180,6 @@ pub(super) const UNUSED: &[&str] = &[
     "MCPServer",
     "MCPServers",
     "Mesnada",
-    "Permissions",
     "Providers.*.UseOAuth",
     "Remembrances",
     "Server",
@@ -159,10 +193,11 @@ pub(super) const UNUSED: &[&str] = &[
     "WD",
 ];
 
-/// Switches for something that Pando does not do. Turning one off changes nothing, so it needs no note.
-pub(super) const OFF_ANYWAY: &[&str] = &["ModelsDev"];
-
 impl Setting {
+    const fn labelled(self, label: &'static str) -> Self {
+        Self { label, ..self }
+    }
+
     pub(super) fn default_value(&self) -> serde_json::Value {
         serde_json::from_str(self.default).expect("defaults are JSON")
     }
@@ -174,6 +209,8 @@ impl Kind {
         match self {
             Switch => "true or false",
             Count => "a whole number, 0 or more",
+            Amount => "a number, 0 or more",
+            Rules => "a list of rules",
             Text => "text in quotes",
             Url => "a URL that starts with http:// or https://",
             Duration => "a duration such as \"1h\" or \"90m\"",

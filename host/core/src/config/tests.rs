@@ -153,3 +153,28 @@ fn an_untrusted_project_redirects_and_loosens_nothing() {
     folders.write(PROJECT, &project.replace("theirs", "others"));
     assert_eq!(folders.load().unwrap().accounts[0].base_url.as_deref(), Some("http://mine"), "trust lapses");
 }
+
+#[test]
+fn a_saved_setting_keeps_comments_spelling_and_line_ends() {
+    let save = |folders: &Folders, label: &str, typed: &str| {
+        let config = folders.load().unwrap();
+        edit::fields(&config).iter().find(|field| field.setting.label == label).unwrap().save(&config, typed)
+    };
+    let text = |folders: &Folders, name: &str| fs::read_to_string(folders.path("home").join(name)).unwrap();
+    let toml =
+        Folders::with(&[(USER, "# mine\r\n[goal]\r\nmaxiterations = 5 # few\r\n"), (PROJECT, "Goal.MaxSteps = 7\n")]);
+    for (label, typed) in [("Most iterations", "9"), ("Mask old results", "off"), ("Most steps in an iteration", "8")] {
+        save(&toml, label, typed).unwrap();
+    }
+    assert!(save(&toml, "Longest duration", "1 hour").unwrap_err().to_string().contains("write a duration"));
+    assert_eq!(
+        text(&toml, USER),
+        "# mine\r\n[goal]\r\nmaxiterations = 9 # few\r\n\r\n[TokenOptimization]\r\nMaskingDisabled = true\r\n"
+    );
+    assert_eq!(text(&toml, PROJECT), "Goal.MaxSteps = 8\n");
+
+    let json = Folders::with(&[(".pando.json", "{\n  // mine\n  \"goal\": {}\n}")]);
+    save(&json, "Prompt cache", "off").unwrap();
+    assert!(text(&json, ".pando.json").contains("// mine") && text(&json, ".pando.json").contains("llmCache"));
+    assert!(!json.load().unwrap().llm_cache);
+}

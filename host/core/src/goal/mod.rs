@@ -12,6 +12,7 @@ mod witness;
 
 use self::evidence::Evidence;
 pub(crate) use self::evidence::Fact;
+pub(crate) use self::prompts::as_typed;
 pub use self::record::{Goal, Iteration, Status, StopReason};
 pub(crate) use self::runner::{resume, start};
 pub(crate) use self::witness::Witness;

@@ -21,6 +21,12 @@ pub(super) fn first(goal: &Goal) -> String {
     format!("Goal: {}\n\n{RULES}{}{}", goal.objective, verify.unwrap_or_default(), resumed.unwrap_or_default())
 }
 
+/// A goal's first prompt as the command that the person gave; any other prompt as it is.
+pub(crate) fn as_typed(prompt: &str) -> String {
+    let objective = prompt.strip_prefix("Goal: ").and_then(|rest| rest.split_once("\n\nNobody is watching"));
+    objective.map_or_else(|| prompt.to_owned(), |(objective, _)| format!("/goal {objective}"))
+}
+
 pub(super) fn next(goal: &Goal, verify_failure: Option<&str>, stalls: u32) -> String {
     let objective = text::head(&goal.objective, REPEATED_BYTES);
     let cut = if objective.len() < goal.objective.len() { "…" } else { "" };

@@ -41,6 +41,8 @@ pub struct Goal {
     /// The last run of each check.
     pub checks: Vec<Check>,
     pub used: Usage,
+    /// In USD, if the model's prices are known.
+    pub cost: Option<f64>,
     pub saved: i64,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
@@ -89,6 +91,7 @@ pub enum StopReason {
     MaxIterations,
     MaxDuration,
     MaxTokens,
+    MaxCost,
     NoProgress,
     NeedsApproval,
     Cancelled,
@@ -107,6 +110,7 @@ impl StopReason {
             Self::MaxIterations => "max_iterations",
             Self::MaxDuration => "max_duration",
             Self::MaxTokens => "max_tokens",
+            Self::MaxCost => "max_cost",
             Self::NoProgress => "no_progress",
             Self::NeedsApproval => "needs_approval",
             Self::Cancelled => "cancelled",
@@ -121,7 +125,7 @@ impl StopReason {
 
     pub(super) fn status(self) -> Status {
         match self {
-            Self::MaxIterations | Self::MaxDuration | Self::MaxTokens => Status::Timeout,
+            Self::MaxIterations | Self::MaxDuration | Self::MaxTokens | Self::MaxCost => Status::Timeout,
             Self::NoProgress => Status::Stalled,
             Self::NeedsApproval => Status::Blocked,
             Self::Cancelled => Status::Cancelled,

@@ -169,7 +169,8 @@ fn last_checkpoint(host: &Host, goal: &Goal) -> Result<Snapshot> {
 
 fn scan(host: &Host, goal: &Goal) -> Result<Snapshot> {
     checkpoint(host, goal, 0)?;
-    let config = crate::config::Config { project_root: goal.project.clone(), ..host.config.clone() };
+    let mut config = host.config.clone();
+    config.project_root.clone_from(&goal.project);
     let scanned = Tracker::new(&config, host.checkpoints.load(&goal.lineage, 0)?).scan(&CancellationToken::new());
     scanned
         .filter(|_| goal.project.is_dir())

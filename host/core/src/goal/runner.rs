@@ -58,6 +58,12 @@ pub(crate) async fn resume(conversation: &mut Conversation, earlier: &Goal, stop
 async fn run(conversation: &mut Conversation, goal: Goal, cancel: &CancellationToken) -> Result<Goal> {
     let (host, stop) = (conversation.host.clone(), cancel.child_token());
     let (config, started_at) = (&host.config, Timestamp::now());
+    if config.goal.max_cost.is_some() && conversation.cost().is_none() {
+        let model = &conversation.model.info().name;
+        return Err(crate::Error::new(format!(
+            "[Goal] MaxCost cannot hold, as the price of {model} is unknown; run `pando models --refresh`, or use MaxTokens"
+        )));
+    }
     let _alarm = cancel_after(config.goal.max_duration, stop.clone());
     let mut witness = Witness::new(host.clone(), &goal, stop.clone())?;
     witness.plugins = judge::pinned(&host, witness.plugins, &goal);
@@ -74,9 +80,12 @@ async fn run(conversation: &mut Conversation, goal: Goal, cancel: &CancellationT
     };
     conversation.witness = Some(witness);
     conversation.prepare();
+    conversation.edits.forget();
+    conversation.link.emit(Event::Prompted(format!("/goal {}", goal.objective)));
     let limits = Limits {
         steps: Some(config.goal.max_steps),
         tokens: config.goal.max_tokens.map(|most| conversation.used.total() + most),
+        cost: config.goal.max_cost.zip(conversation.cost()).map(|(most, spent)| spent + most),
     };
     let mut runner = Runner {
         before: (conversation.used, conversation.saved),
@@ -145,7 +154,9 @@ impl Runner<'_> {
         self.goal.response.clone_from(&response);
         self.wait_for_checks().await?;
         let mut judged = self.judge(response.as_deref()).await?;
-        if judged.as_ref().is_some_and(|(verdict, _)| verdict.status == VerdictStatus::Completed) && self.verify_failure.is_none() {
+        if judged.as_ref().is_some_and(|(verdict, _)| verdict.status == VerdictStatus::Completed)
+            && self.verify_failure.is_none()
+        {
             // Jobs end with the goal, and may change files as they do.
             let state = self.witness().evidence.state();
             self.conversation.tools.jobs.lock().await.kill_all().await;
@@ -249,9 +260,11 @@ impl Runner<'_> {
                 StopReason::NoProgress
             }
             Status::Running if self.goal.iteration >= self.goal.max_iterations => StopReason::MaxIterations,
-            Status::Running if self.limits.tokens.is_some_and(|most| self.conversation.used.total() >= most) => {
-                StopReason::MaxTokens
-            }
+            Status::Running => match self.limits.check(self.conversation) {
+                Ok(()) => return,
+                Err(Stop::Cost) => StopReason::MaxCost,
+                Err(_) => StopReason::MaxTokens,
+            },
             _ => return,
         };
         (self.goal.status, self.goal.stop_reason) = (reason.status(), Some(reason));
@@ -262,6 +275,7 @@ impl Runner<'_> {
             Stop::Cancelled if by_person => StopReason::Cancelled,
             Stop::Cancelled => StopReason::MaxDuration,
             Stop::Steps | Stop::Tokens => StopReason::MaxTokens,
+            Stop::Cost => StopReason::MaxCost,
             Stop::NeedsApproval(_) => StopReason::NeedsApproval,
             Stop::Model(error) => match error.kind {
                 ModelErrorKind::BadKey => StopReason::BadKey,
@@ -302,6 +316,7 @@ impl Runner<'_> {
         witness.iter().for_each(|witness| super::summarise(&mut self.goal, &witness.evidence));
         (self.goal.used, self.goal.saved, self.goal.updated_at) =
             (used.since(self.before.0), saved - self.before.1, Timestamp::now());
+        self.goal.cost = self.conversation.model.info().prices.map(|prices| prices.of(&self.goal.used));
         host.or_warn(host.store.save_goal(&self.goal));
         link.emit(Event::Goal(self.goal.clone().into()));
     }

@@ -102,12 +102,13 @@ impl Witness {
 
     pub(crate) fn saw_call(&mut self, access: &Access, output: &Output) {
         match (&output.wrote, &output.subject) {
-            (Some((path, before, after)), _) => {
+            (Some(written), _) => {
+                let (path, before, after) = (&written.path, written.before_hash(), &written.hash);
                 self.look(false);
                 let is_tracked = self.snapshot.as_ref().is_some_and(|files| files.contains_key(path));
                 // Scratch files outside the project are not the goal's work; ignored ones inside it are.
                 if !is_tracked && !path.starts_with('/') && before.as_ref() != Some(after) {
-                    self.note_change(path, before.clone(), Some(after.clone()));
+                    self.note_change(path, before, Some(after.clone()));
                 }
             }
             _ if output.failed || !access.only_reads() => {}
@@ -172,8 +173,10 @@ impl Witness {
         let (now, only_created) = (self.evidence.state(), self.evidence.only_created_since(step));
         for Found { check, at, .. } in found {
             // In `make && ./app`, a new file is the build's and not the program's.
-            let may_have_changed = |writer: &SimpleCommand| !only_created || writer.role != Role::Tool || writer.flow != Flow::Whole;
-            let changed_after_it = now != before && writers.iter().any(|writer| *writer > at && may_have_changed(&line.commands[*writer]));
+            let may_have_changed =
+                |writer: &SimpleCommand| !only_created || writer.role != Role::Tool || writer.flow != Flow::Whole;
+            let changed_after_it =
+                now != before && writers.iter().any(|writer| *writer > at && may_have_changed(&line.commands[*writer]));
             let state = (!changed_under_it && !changed_after_it).then(|| now.clone());
             self.add(Fact::Check { check: Check { step: self.step(), iteration, ..check }, state });
         }
@@ -221,11 +224,19 @@ impl Witness {
         let target = if let Flow::ToFile(file) = &command.flow { Some(file) } else { None };
         let named = command.argv().iter().skip(1).filter(|_| command.role != Role::Tool).chain(target);
         let paths = named.map(|word| files::real_path(&config.places.cwd.join(&command.folder).join(word)));
-        let is_fresh = |path: &PathBuf| path.metadata().and_then(|stat| stat.modified()).is_ok_and(|time| time + CLOCK_TICK >= self.last_command_at);
-        let found = paths.filter(is_fresh).filter_map(|path| Some((path.strip_prefix(&config.project_root).ok()?.to_str()?.to_owned(), hash(&workspace::content(&path).ok()?))));
+        let is_fresh = |path: &PathBuf| {
+            path.metadata().and_then(|stat| stat.modified()).is_ok_and(|time| time + CLOCK_TICK >= self.last_command_at)
+        };
+        let found = paths.filter(is_fresh).filter_map(|path| {
+            Some((
+                path.strip_prefix(&config.project_root).ok()?.to_str()?.to_owned(),
+                hash(&workspace::content(&path).ok()?),
+            ))
+        });
         for (path, after) in found.collect::<Vec<_>>() {
             let before = self.evidence.versions(&path).map_or(Some("unknown".to_owned()), |(_, now)| now.clone());
-            if self.snapshot.as_ref().is_some_and(|files| !files.contains_key(&path)) && before.as_ref() != Some(&after) {
+            if self.snapshot.as_ref().is_some_and(|files| !files.contains_key(&path)) && before.as_ref() != Some(&after)
+            {
                 self.note_change(&path, before, Some(after));
             }
         }
@@ -329,7 +340,6 @@ fn may_write(line: &CommandLine, at: usize, found: &[Found]) -> bool {
     let command: &SimpleCommand = &line.commands[at];
     let is_part_of_a_check = found.iter().any(|one| line.commands[one.at].pipeline == command.pipeline && one.at <= at);
     let is_redirected = matches!(&command.flow, Flow::ToFile(file) if file != "/dev/null");
-    let only_prints = matches!(command.role, Role::Setup | Role::Echo)
-        || command.role == Role::Data && KNOWN.only_reads(command.argv());
+    let only_prints = matches!(command.role, Role::Setup | Role::Echo) || KNOWN.is_read_only(command.argv());
     !is_part_of_a_check && (is_redirected || !only_prints)
 }

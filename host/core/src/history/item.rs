@@ -10,7 +10,12 @@ use crate::provider::{Image, Reply, ToolSpec};
 pub(crate) enum Item {
     Epoch(Epoch),
     /// `by_person` is false for what the host says in the person's place.
-    User { text: String, by_person: bool, #[serde(default, skip_serializing_if = "Vec::is_empty")] images: Vec<Image> },
+    User {
+        text: String,
+        by_person: bool,
+        #[serde(default, skip_serializing_if = "Vec::is_empty")]
+        images: Vec<Image>,
+    },
     Reply(Reply),
     ToolResult(ToolResult),
     /// From here on, requests hold these stubs in place of the results at these positions.

@@ -36,8 +36,7 @@ pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -
         };
         let saved = size.saturating_sub(STUB_TOKENS);
         (kept, masked, rent) = (kept + STUB_TOKENS, masked + saved, rent + saved * (history.step() + 1 - since));
-        let price = (write_price - read_price) * kept as f64
-            + write_price * FETCHED_AGAIN * masked as f64;
+        let price = (write_price - read_price) * kept as f64 + write_price * FETCHED_AGAIN * masked as f64;
         if at_any_price || masked >= SMALLEST_BATCH && read_price * rent as f64 >= price {
             first = Some(position);
         }
@@ -51,7 +50,9 @@ pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -
 /// For each result that the work no longer needs, the step since which that is so.
 fn unneeded_since(history: &History) -> HashMap<usize, usize> {
     let results: Vec<_> = history.visible_results().collect();
-    let is_large = |visible: &Visible| tokens::estimate(visible.result.text.len()) >= SMALLEST_MASKED || !visible.result.images.is_empty();
+    let is_large = |visible: &Visible| {
+        tokens::estimate(visible.result.text.len()) >= SMALLEST_MASKED || !visible.result.images.is_empty()
+    };
     let latest_failure = results
         .iter()
         .rfind(|seen| seen.result.failed && matches!(seen.result.subject, Subject::Command { .. }) && is_large(seen));
@@ -182,7 +183,14 @@ mod tests {
         assert_eq!(choose(history, &model, false), [0; 0], "rewriting the large file costs more");
         assert_eq!(choose(history, &model, true), [old]);
         assert_eq!(
-            choose(history, &ModelInfo { prices: Some(Prices { input: 3.0, cache_read: 3.0, cache_write: 3.0, output: 9.0 }), ..model }, false),
+            choose(
+                history,
+                &ModelInfo {
+                    prices: Some(Prices { input: 3.0, cache_read: 3.0, cache_write: 3.0, output: 9.0 }),
+                    ..model
+                },
+                false
+            ),
             [old],
             "no cache to break"
         );

@@ -157,10 +157,11 @@ pub(crate) fn size_of_request(request: &Request) -> usize {
 pub(crate) fn size_of(message: &Message) -> usize {
     match message {
         Message::User { text, images } | Message::ToolResult { text, images, .. } => {
-            tokens::estimate(text.len()) + images.iter().map(|image| tokens::of_image(image.width, image.height)).sum::<usize>()
+            tokens::estimate(text.len())
+                + images.iter().map(|image| tokens::of_image(image.width, image.height)).sum::<usize>()
         }
-        Message::Assistant(reply) => {
-            tokens::estimate(reply.text.len() + reply.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum::<usize>())
-        }
+        Message::Assistant(reply) => tokens::estimate(
+            reply.text.len() + reply.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum::<usize>(),
+        ),
     }
 }

@@ -75,6 +75,7 @@ impl Saving {
 pub struct Author<'a> {
     pub session_id: Option<&'a str>,
     pub model: Option<&'a str>,
+    pub prices: Option<crate::provider::Prices>,
 }
 
 #[derive(Serialize)]
@@ -91,6 +92,9 @@ struct Row<'a> {
     session_id: Option<&'a str>,
     model: Option<&'a str>,
     tokenizer: &'a str,
+    /// In USD for a million tokens, as it was then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    input_price: Option<f64>,
 }
 
 pub struct Ledger {
@@ -114,6 +118,7 @@ impl Ledger {
             session_id: author.session_id,
             model: author.model,
             tokenizer: tokens::TOKENIZER,
+            input_price: author.prices.map(|prices| prices.input),
         };
         // Costs live in a file of their own, so that every row of the ledger proper adds to its totals.
         let path =
@@ -130,6 +135,7 @@ impl Ledger {
             "cache_read_tokens": usage.cache_read,
             "cache_write_tokens": usage.cache_write,
             "output_tokens": usage.output,
+            "usd": author.prices.map(|prices| prices.of(usage)),
             "session_id": author.session_id,
             "model": author.model,
         });

@@ -48,6 +48,8 @@ impl Tally {
 pub struct UsageTally {
     pub requests: u64,
     pub tokens: Usage,
+    /// Of the requests whose model had known prices.
+    pub usd: Option<f64>,
 }
 
 pub type Day = Date;
@@ -57,6 +59,8 @@ pub type Day = Date;
 pub struct Report {
     pub since: Option<Timestamp>,
     pub total: Tally,
+    /// At the input price of each row's model, for the rows that have one.
+    pub saved_usd: Option<f64>,
     pub by_source: Vec<(String, Tally)>,
     pub by_filter: Vec<(String, Tally)>,
     pub by_file: Vec<(String, Tally)>,
@@ -87,6 +91,8 @@ struct Row<'a> {
     cache_write_tokens: u32,
     #[serde(default)]
     output_tokens: u32,
+    input_price: Option<f64>,
+    usd: Option<f64>,
 }
 
 #[derive(Default)]
@@ -140,7 +146,11 @@ impl Report {
                 } else if is(Source::View) || is(Source::Dedup) || is(Source::Bounce) {
                     files.add(row.detail.as_deref(), &row);
                 }
+                let before = report.total;
                 report.total.add(&row);
+                row.input_price.inspect(|price| {
+                    *report.saved_usd.get_or_insert(0.0) += (report.total.saved() - before.saved()) as f64 * price / 1e6
+                });
                 sources.add(Some(&row.source), &row);
                 report.by_day.entry(Offset::UTC.to_datetime(row.ts).date()).or_default().add(&row);
             }
@@ -156,6 +166,7 @@ impl Report {
 
     fn add_usage(&mut self, row: &Row) {
         self.usage.requests += 1;
+        row.usd.inspect(|usd| *self.usage.usd.get_or_insert(0.0) += usd);
         self.usage.tokens += Usage {
             fresh: row.fresh_tokens.into(),
             cache_read: row.cache_read_tokens.into(),

@@ -1,6 +1,9 @@
 //! What a filter's result must keep before it may stand for the original.
 
 use std::collections::HashSet;
+use std::sync::LazyLock;
+
+use regex::Regex;
 
 use crate::shell::CommandLine;
 use crate::text;
@@ -8,12 +11,17 @@ use crate::text;
 /// Filters may reword an error line, so it counts as kept with this share of its words.
 const KEPT_SHARE: f64 = 0.6;
 
+static NONE_FAILED: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i-u)\b(0|no) (errors?|failed|failures?)\b"));
+
 /// Whether the result still holds one of the lines that look like errors, if there were any.
 pub(super) fn keeps_an_error(original: &str, result: &str) -> bool {
     let result = text::plain(result);
     let kept: HashSet<_> = words(&result).collect();
     let original = text::plain(original);
-    let mut errors = original.lines().filter(|line| text::looks_like_error(line)).peekable();
+    let mut errors = original
+        .lines()
+        .filter(|line| text::looks_like_error(line) && text::looks_like_error(&NONE_FAILED.replace_all(line, "")))
+        .peekable();
     errors.peek().is_none()
         || errors.any(|line| {
             let (found, all) =
@@ -46,6 +54,7 @@ mod tests {
         let original = "compiling\nsrc/a.c:3:9: \x1b[31merror\x1b[0m: unknown type name 'ticket'\n";
         assert!(keeps_an_error(original, "src/a.c\n 3 error: unknown type name 'ticket'"));
         assert!(!keeps_an_error(original, "1 error"));
-        assert!(keeps_an_error("all is well\n", ""));
+        assert!(keeps_an_error("9 passed; 0 failed\n", ""));
+        assert!(!keeps_an_error("9 passed; 0 failed\nfatal: no disk\n", "9 passed; 0 failed"));
     }
 }

@@ -102,7 +102,7 @@ impl Entry {
             && own.match_command == other.match_command
     }
 
-    /// How this filter claims a command: by how many leading words, and the rule as it is written.
+    /// How this filter claims a command: how closely, and the rule as it is written.
     pub(crate) fn claim(&self, command: &SimpleCommand, whole_line: Option<&str>) -> Option<(usize, String)> {
         let by_words = self.manifest.commands.iter().filter_map(|leading| {
             let (program, rest) = leading.trim().split_once(' ').unwrap_or((leading.trim(), ""));
@@ -112,11 +112,9 @@ impl Entry {
                     .split_first()
                     .is_some_and(|(first, others)| *first == program && after_words(others, rest).is_some())
             };
-            command
-                .layers
-                .iter()
-                .any(starts)
-                .then(|| (leading.split_whitespace().count(), format!("it handles `{leading}`")))
+            // The tool itself comes before any wrapper around it.
+            let layer = command.layers.iter().rposition(starts)?;
+            Some((100 * layer + leading.split_whitespace().count(), format!("it handles `{leading}`")))
         });
         by_words.max().or_else(|| {
             let pattern = self.code.match_command.as_ref()?;

@@ -4,13 +4,13 @@ use futures_util::future::join_all;
 use tokio_util::sync::CancellationToken;
 
 use super::permission::Ruling;
-use super::{Conversation, Event, Stop};
+use super::{Conversation, Event, Finished, Stop};
 use crate::history::{Item, Subject, ToolResult};
 use crate::ledger::{Saving, Source};
 use crate::provider::ToolCall;
 use crate::read::dedup;
 use crate::tools::{Access, Call, Output};
-use crate::{Error, Result, tokens};
+use crate::{Error, Result, locked, tokens};
 
 impl Conversation {
     /// Calls that only read run together; any other runs alone, in its turn.
@@ -57,16 +57,22 @@ impl Conversation {
         if stop.is_cancelled() || ended.is_err() {
             return Err(Error::new("this call did not run, as the turn was stopped"));
         }
-        match self.rule_on(&call.name, &title, access, stop).await {
-            Ruling::Allowed => parsed,
+        let has_run_one = matches!(self.history.items().last(), Some(Item::ToolResult(_)));
+        if has_run_one && locked(&self.link.inbox).as_ref().is_some_and(|typed| !typed.is_empty()) {
+            return Err(Error::new("this call did not run, as the person has more to say"));
+        }
+        let parsed = parsed?;
+        match self.rule_on(&call.name, &*parsed, access, stop).await {
+            Ruling::Allowed => Ok(parsed),
             Ruling::Refused(reason) => Err(Error::new(reason)),
             Ruling::Unattended => {
                 let wanted = format!("{} `{}`", call.name, crate::text::brief(&title, 200));
                 match self.witness {
                     Some(_) => *ended = Err(Stop::NeedsApproval(wanted)),
-                    None => {
-                        self.host.notices.warn(format!("refused {wanted}, which needs permission; --yolo allows it"))
-                    }
+                    None => self
+                        .host
+                        .notices
+                        .warn(format!("refused {wanted}, which needs permission; --allow or --yolo allows it")),
                 }
                 Err(Error::new("this call needs permission, and nobody is there to give it"))
             }
@@ -77,7 +83,9 @@ impl Conversation {
         if let Some(witness) = &mut self.witness {
             witness.saw_call(access, &output);
         }
-        let Output { text, failed, subject, recall_id, saving, about, .. } = output;
+        let Output { text, failed, subject, recall_id, saving, about, wrote } = output;
+        let diff = wrote.as_ref().map(|written| written.diff.clone());
+        wrote.into_iter().filter(|_| self.witness.is_none()).for_each(|written| self.edits.note(written));
         let mut result = ToolResult { call_id: call.id.clone(), text, images: Vec::new(), failed, subject, recall_id };
         let bounce = self.count_bounce(&result);
         let repeat =
@@ -85,10 +93,12 @@ impl Conversation {
         result.text.extend(about.filter(|_| repeat.is_none()).and_then(|path| self.host.related_files_hint(&path)));
         // A bounce costs what its full read does, which dedup may have lessened.
         let bounce = bounce.map(|path| Saving::new(Source::Bounce, 0, tokens::count(&result.text)).detail(path));
+        let shortened = repeat.clone().or(saving.clone()).filter(|saving| saving.saved() > 0);
         [saving, repeat, bounce].into_iter().flatten().for_each(|saving| self.record(saving));
-        let ToolResult { call_id, text, failed, recall_id, .. } = result.clone();
+        let finished = Finished { saving: shortened, diff, ..Finished::from(&result) };
         self.append(Item::ToolResult(result));
-        self.link.emit(Event::ToolFinished { call_id, text, failed, recall_id });
+        self.link.emit(Event::ToolFinished(finished));
+        self.report_totals();
         if !access.only_reads() {
             self.note_ended_commands().await;
         }

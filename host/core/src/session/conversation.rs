@@ -3,11 +3,13 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
-use super::{Event, Link, Options, Resume, prompt};
+use super::edits::Edits;
+use super::{Event, Link, Options, Resume, Totals, permission, prompt};
 use crate::goal::Witness;
 use crate::history::{Epoch, History, Item, Subject, ToolResult};
 use crate::ledger::{Author, Saving, Source};
 use crate::provider::{Model, Reply, Usage};
+use crate::rules::Rule;
 use crate::shell::Sandbox;
 use crate::store::{self, SessionLock};
 use crate::tools::{Context, Toolbox};
@@ -24,6 +26,11 @@ pub(crate) struct Conversation {
     /// Since this process took the conversation up.
     pub used: Usage,
     pub saved: i64,
+    pub edits: Edits,
+    /// What the person has allowed beyond the config.
+    pub(super) approved: Vec<Rule>,
+    /// The model was last told that it is in plan mode.
+    pub(super) told_of_plan: bool,
     pub(super) options: Options,
     pub(super) history: History,
     pub(super) toolbox: Toolbox,
@@ -59,7 +66,16 @@ impl Conversation {
         if options.resume != Resume::Nothing {
             host.store.items(&id)?.into_iter().for_each(|item| history.push(item));
         }
+        let key = host
+            .config
+            .accounts
+            .iter()
+            .find(|account| account.id == model.info().account())
+            .and_then(|account| account.api_key.clone());
+        let (watcher, told_of_plan) = (options.attended.then(|| link.clone()), super::turn::was_told_of_plan(&history));
         let tools = Arc::new(Context {
+            key,
+            watcher,
             host: host.clone(),
             sandbox,
             jobs: Default::default(),
@@ -74,6 +90,9 @@ impl Conversation {
             witness: None,
             used: Usage::default(),
             saved: 0,
+            edits: Edits::default(),
+            approved: permission::remembered(&host.config),
+            told_of_plan,
             toolbox: Toolbox::new(),
             window: host.config.agent.context_window.unwrap_or(model.info().context_window),
             compaction_failed: false,
@@ -129,8 +148,25 @@ impl Conversation {
         }
     }
 
+    /// In USD, if the model's prices are known.
+    pub(crate) fn cost(&self) -> Option<f64> {
+        self.model.info().prices.map(|prices| prices.of(&self.used))
+    }
+
+    pub(super) fn report_totals(&self) {
+        let (model, context_tokens) = (self.model.info().name.clone(), self.history.size());
+        self.link.emit(Event::Totals(Totals {
+            model,
+            context_tokens,
+            context_window: self.window,
+            used: self.used,
+            saved: self.saved,
+            cost: self.cost(),
+        }));
+    }
+
     fn author(&self) -> Author<'_> {
-        Author { session_id: Some(&self.id), model: Some(&self.model.info().name) }
+        Author { session_id: Some(&self.id), model: Some(&self.model.info().name), prices: self.model.info().prices }
     }
 }
 

@@ -4,9 +4,12 @@
 
 mod calls;
 mod conversation;
+mod edits;
+mod past;
 mod permission;
 mod prompt;
 mod protocol;
+mod requests;
 mod slash;
 mod turn;
 mod upkeep;
@@ -18,8 +21,10 @@ use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::conversation::Conversation;
-pub use self::protocol::{Command, Decision, Event, Outcome};
+pub use self::past::{Past, search};
+pub use self::protocol::*;
 use self::slash::Input;
+pub use self::slash::{SLASH_COMMANDS, SlashCommand};
 pub(crate) use self::turn::{Limits, Stop};
 use crate::goal::{self, Goal, Status};
 use crate::provider::Model;
@@ -30,7 +35,7 @@ pub struct Options {
     pub resume: Resume,
     /// Every tool call is approved.
     pub yolo: bool,
-    /// Someone answers `Event::Permission`.
+    /// A person is there, who answers questions and sees commands run.
     pub attended: bool,
 }
 
@@ -47,6 +52,7 @@ pub enum Resume {
 
 pub struct Session {
     id: String,
+    attended: bool,
     link: Arc<Link>,
     work: mpsc::UnboundedSender<(Command, CancellationToken)>,
     events: mpsc::UnboundedReceiver<Event>,
@@ -60,9 +66,18 @@ pub(crate) struct Link {
     stop: Mutex<CancellationToken>,
     questions: Mutex<HashMap<u64, oneshot::Sender<Decision>>>,
     goal: Mutex<Option<Goal>>,
+    mode: Mutex<Mode>,
+    /// What the person has typed into the ordinary turn that is running, if one is.
+    inbox: Mutex<Option<Vec<String>>>,
 }
 
 impl Link {
+    fn goal_status(&self) -> Event {
+        locked(&self.goal)
+            .clone()
+            .map_or_else(|| Event::Info("No goal is running.".to_owned()), |goal| Event::Goal(goal.into()))
+    }
+
     pub(crate) fn emit(&self, event: Event) {
         if let Event::Goal(goal) = &event {
             *locked(&self.goal) = Some((**goal).clone());
@@ -81,9 +96,11 @@ impl Session {
             stop: Mutex::default(),
             questions: Mutex::default(),
             goal: Mutex::default(),
+            mode: Mutex::default(),
+            inbox: Mutex::default(),
         });
         let conversation = Conversation::open(host.clone(), model, options, link.clone())?;
-        let (id, listener) = (conversation.id.clone(), link.clone());
+        let (id, attended, listener) = (conversation.id.clone(), conversation.options.attended, link.clone());
         let cannot_start = |cause| Error::new(format!("cannot start the conversation: {cause}"));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
         host.notices.listen(move |message| listener.emit(Event::Warning(message.to_owned())));
@@ -93,7 +110,7 @@ impl Session {
             drop(end);
         };
         std::thread::Builder::new().name("session".into()).stack_size(8 << 20).spawn(serve).map_err(cannot_start)?;
-        Ok(Self { id, link, work, events, ended })
+        Ok(Self { id, attended, link, work, events, ended })
     }
 
     pub fn id(&self) -> &str {
@@ -101,21 +118,34 @@ impl Session {
     }
 
     pub fn send(&self, command: Command) {
-        let is_in_goal = locked(&self.link.goal).as_ref().is_some_and(|goal| goal.status == Status::Running);
         match command {
             Command::Interrupt => self.interrupt(),
+            Command::SetMode(mode) => *locked(&self.link.mode) = mode,
             Command::Answer { question, decision } => {
                 drop(locked(&self.link.questions).remove(&question).map(|asker| asker.send(decision)))
             }
-            Command::Submit(text) if is_in_goal => match slash::parse(&text) {
-                Input::GoalCancel => self.interrupt(),
-                Input::GoalStatus => {
-                    drop(locked(&self.link.goal).clone().map(|goal| self.link.events.send(Event::Goal(goal.into()))))
-                }
-                _ => self.link.emit(Event::Info("A goal is running; /goal-cancel ends it.".to_owned())),
-            },
+            Command::Submit(text) if self.answers_at_once(&text) => {}
             work => drop(self.work.send((work, locked(&self.link.stop).clone()))),
         }
+    }
+
+    /// Handles what must not wait for the running work to end.
+    fn answers_at_once(&self, text: &str) -> bool {
+        let is_in_goal = locked(&self.link.goal).as_ref().is_some_and(|goal| goal.status == Status::Running);
+        let answer = match slash::parse(text, self.attended) {
+            Input::GoalCancel if is_in_goal => {
+                self.interrupt();
+                return true;
+            }
+            Input::GoalStatus if is_in_goal => self.link.goal_status(),
+            _ if is_in_goal => Event::Info("A goal is running; /goal-cancel ends it.".to_owned()),
+            Input::Open(screen) if self.attended => Event::Open(screen),
+            Input::Prompt(prompt) => {
+                return locked(&self.link.inbox).as_mut().map(|inbox| inbox.push(prompt.to_owned())).is_some();
+            }
+            _ => return false,
+        };
+        self.link.events.send(answer).is_ok()
     }
 
     /// `None` if the conversation has stopped for good.
@@ -149,35 +179,20 @@ impl Drop for Session {
 }
 
 async fn serve(mut conversation: Conversation, mut queue: mpsc::UnboundedReceiver<(Command, CancellationToken)>) {
+    if conversation.options.attended {
+        conversation.replay();
+    }
+    conversation.report_totals();
     while let Some((command, stop)) = queue.recv().await {
+        conversation.link.emit(Event::Started);
         let outcome = match command {
-            Command::Submit(text) => submit(&mut conversation, &text, &stop).await,
+            Command::Submit(text) => conversation.submit(&text, &stop).await,
             Command::StartGoal { objective, verify } => goal::start(&mut conversation, &objective, verify, &stop).await,
             Command::ResumeGoal(earlier) => goal::resume(&mut conversation, &earlier, &stop).await,
-            Command::Interrupt | Command::Answer { .. } => continue,
+            Command::Interrupt | Command::Answer { .. } | Command::SetMode(_) => Outcome::Done(String::new()),
         };
+        conversation.report_totals();
         conversation.link.emit(Event::Finished(outcome));
     }
     conversation.tools.jobs.lock().await.kill_all().await;
-}
-
-async fn submit(conversation: &mut Conversation, text: &str, stop: &CancellationToken) -> Outcome {
-    let ended = match slash::parse(text) {
-        Input::Prompt(prompt) => conversation.turn(prompt, true, &Limits::default(), stop).await,
-        Input::Goal(objective) => return goal::start(conversation, objective, None, stop).await,
-        Input::Compact => conversation.compact(0, stop).await.map(|_| String::new()),
-        Input::Wrong(advice) => return Outcome::Failed(advice),
-        Input::GoalStatus | Input::GoalCancel => {
-            let last = locked(&conversation.link.goal).clone();
-            conversation.link.emit(
-                last.map_or_else(|| Event::Info("No goal is running.".to_owned()), |goal| Event::Goal(goal.into())),
-            );
-            Ok(String::new())
-        }
-    };
-    match ended {
-        Ok(reply) => Outcome::Done(reply),
-        Err(Stop::Cancelled) => Outcome::Interrupted,
-        Err(stop) => Outcome::Failed(stop.to_string()),
-    }
 }

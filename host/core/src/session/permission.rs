@@ -1,12 +1,17 @@
 //! Whether a tool call may run.
 
+use std::io::Write;
+use std::path::{Path, PathBuf};
+
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use super::{Conversation, Decision, Event};
+use super::{Conversation, Decision, Event, Mode, Question};
+use crate::config::Config;
+use crate::rules::{self, Action, Rule};
 use crate::shell::CommandLine;
-use crate::tools::Access;
-use crate::{files, locked};
+use crate::tools::{Access, Call};
+use crate::{Error, Result, files, locked};
 
 pub(super) enum Ruling {
     Allowed,
@@ -20,54 +25,140 @@ impl Conversation {
     pub(super) async fn rule_on(
         &mut self,
         tool: &str,
-        title: &str,
+        call: &dyn Call,
         access: &Access,
         stop: &CancellationToken,
     ) -> Ruling {
-        let (config, is_in_goal) = (&self.host.config, self.witness.is_some());
-        match access {
-            Access::Nothing | Access::Job => return Ruling::Allowed,
-            Access::Read(path) if files::real_path(path).starts_with(&config.project_root) => return Ruling::Allowed,
-            Access::Command(line) if is_in_goal || self.options.yolo => {
-                if let Some(pattern) = self.dangerous_pattern(line) {
-                    return Ruling::Refused(format!(
-                        "refused: the command matches the dangerous pattern `{pattern}`. Do not work around this"
-                    ));
-                }
-            }
-            _ => {}
+        let (host, mode, is_in_goal) = (self.host.clone(), *locked(&self.link.mode), self.witness.is_some());
+        let config = &host.config;
+        let line =
+            if let Access::Command(line) = access { Some(CommandLine::parse(line, &*host.syntax)) } else { None };
+        if let Some(reason) = forbidden(config, access, line.as_ref(), is_in_goal || self.options.yolo) {
+            return Ruling::Refused(format!("refused: {reason}. Do not work around this"));
         }
-        if self.options.yolo || is_in_goal && config.goal.auto_approve {
-            Ruling::Allowed
-        } else if self.options.attended {
-            self.ask_person(tool, title, stop).await
-        } else {
-            Ruling::Unattended
-        }
-    }
-
-    fn dangerous_pattern(&self, line: &str) -> Option<&str> {
-        let patterns = &self.host.config.goal.dangerous_patterns;
-        let spellings = (!patterns.is_empty()).then(|| CommandLine::parse(line, &*self.host.syntax).spellings())?;
-        patterns
+        let allowed: Vec<_> = config
+            .permissions
+            .allow
             .iter()
-            .find(|pattern| spellings.iter().any(|spelling| pattern.is_match(spelling)))
-            .map(|pattern| pattern.as_str())
-    }
-
-    async fn ask_person(&mut self, tool: &str, title: &str, stop: &CancellationToken) -> Ruling {
-        self.questions_asked += 1;
-        let (question, (sender, answer)) = (self.questions_asked, oneshot::channel());
-        locked(&self.link.questions).insert(question, sender);
-        self.link.emit(Event::Permission { question, tool: tool.to_owned(), title: title.to_owned() });
-        let answer = stop.run_until_cancelled(answer).await;
-        locked(&self.link.questions).remove(&question);
-        match answer {
-            Some(Ok(Decision::Allow)) => Ruling::Allowed,
-            Some(Ok(Decision::Refuse { reason: Some(reason) })) => {
-                Ruling::Refused(format!("the person refused this call: {reason}"))
+            .chain(&self.approved)
+            .filter(|_| mode != Mode::Plan || access.only_reads())
+            .collect();
+        let is_covered = |action, path: &Path| allowed.iter().any(|rule| rule.covers_path(action, path, config));
+        let rule = match (access, &line) {
+            (Access::Command(_), Some(line)) => {
+                (!rules::allow_line(&allowed, line, config)).then(|| rules::rule_for_line(line, config))
             }
-            _ => Ruling::Refused("the person did not allow this call".to_owned()),
+            (Access::Read(path), _) => {
+                let path = files::real_path(path);
+                (!path.starts_with(&config.project_root) && !is_covered(Action::Read, &path))
+                    .then(|| format!("read(={})", path.display()))
+            }
+            (Access::Write(path), _) => {
+                let path = files::real_path(path);
+                let is_accepted = mode == Mode::AcceptEdits && is_ordinary(&path, config);
+                (!is_accepted && !is_covered(Action::Edit, &path))
+                    .then(|| format!("edit(={})", files::shown(&path, &config.project_root)))
+            }
+            (Access::Fetch(site), _) => {
+                (!allowed.iter().any(|rule| rule.covers(Action::Fetch, site))).then(|| format!("fetch(={site})"))
+            }
+            _ => None,
+        };
+        match rule {
+            None => Ruling::Allowed,
+            Some(_) if mode == Mode::Plan && !access.only_reads() => {
+                Ruling::Refused("refused: plan mode is read-only. Describe what you would do".to_owned())
+            }
+            Some(_) if self.options.yolo || is_in_goal && config.goal.auto_approve => Ruling::Allowed,
+            Some(rule) if self.options.attended => self.ask_person(tool, call, rule, stop).await,
+            Some(_) => Ruling::Unattended,
         }
     }
+
+    async fn ask_person(&mut self, tool: &str, call: &dyn Call, rule: String, stop: &CancellationToken) -> Ruling {
+        self.questions_asked += 1;
+        let (id, (sender, answer)) = (self.questions_asked, oneshot::channel());
+        locked(&self.link.questions).insert(id, sender);
+        let diff = call.preview(&self.tools).map(|diff| self.host.secrets.redact(&diff));
+        self.link.emit(Event::Permission(Question {
+            id,
+            tool: tool.to_owned(),
+            title: call.title(),
+            diff,
+            rule: rule.clone(),
+        }));
+        let answer =
+            stop.run_until_cancelled(answer).await.and_then(Result::ok).unwrap_or(Decision::Refuse { reason: None });
+        locked(&self.link.questions).remove(&id);
+        if answer == Decision::Always
+            && let Err(error) = remember(&self.host.config, &rule)
+        {
+            self.host.notices.warn(format!("{error}; the approval holds for this conversation only"));
+        }
+        match answer {
+            Decision::Refuse { reason: Some(reason) } => {
+                return Ruling::Refused(format!("the person refused this call: {reason}"));
+            }
+            Decision::Refuse { reason: None } => {
+                return Ruling::Refused("the person did not allow this call".to_owned());
+            }
+            Decision::Once => {}
+            Decision::Conversation | Decision::Always => self.approved.extend(rule.parse()),
+        }
+        Ruling::Allowed
+    }
+}
+
+/// What no approval can allow.
+fn forbidden(config: &Config, access: &Access, line: Option<&CommandLine>, is_unwatched: bool) -> Option<String> {
+    let denied = match access {
+        Access::Read(path) => rules::denying_path(config, Action::Read, path),
+        // An edit that fails shows the text near it.
+        Access::Write(path) => {
+            rules::denying_path(config, Action::Edit, path).or_else(|| rules::denying_path(config, Action::Read, path))
+        }
+        Access::Fetch(site) => config.permissions.deny.iter().find(|rule| rule.covers(Action::Fetch, site)),
+        _ => line.and_then(|line| rules::denying_line(config, line)),
+    };
+    denied.map(|rule| format!("the rule `{rule}` denies it")).or_else(|| {
+        let spellings = line.filter(|_| is_unwatched)?.spellings();
+        let pattern = config
+            .goal
+            .dangerous_patterns
+            .iter()
+            .find(|pattern| spellings.iter().any(|spelling| pattern.is_match(spelling)))?;
+        Some(format!("the command matches the dangerous pattern `{pattern}`"))
+    })
+}
+
+/// In the project, and not a file that could make git or Pando run something.
+fn is_ordinary(path: &Path, config: &Config) -> bool {
+    let is_special = |name: &std::ffi::OsStr| {
+        name.to_str().map(str::to_lowercase).is_some_and(|name| name == ".git" || name.starts_with(".pando"))
+    };
+    !config.places.is_too_wide(&config.project_root)
+        && path.strip_prefix(&config.project_root).is_ok_and(|inner| !inner.iter().any(is_special))
+}
+
+/// With the user's own files, where neither the project nor an accepted edit can add to it.
+fn approvals_file(config: &Config) -> PathBuf {
+    let root = &config.project_root;
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    config
+        .places
+        .config
+        .join(format!("approved/{name}-{}.jsonl", &crate::read::hash(root.as_os_str().as_encoded_bytes())[..12]))
+}
+
+/// The rules that the person chose to keep for this project.
+pub(super) fn remembered(config: &Config) -> Vec<Rule> {
+    let text = files::read_text(&approvals_file(config), 1 << 20).unwrap_or_default();
+    text.lines().filter_map(|line| serde_json::from_str::<String>(line).ok()?.parse().ok()).collect()
+}
+
+fn remember(config: &Config, rule: &str) -> Result<()> {
+    let (path, line) = (approvals_file(config), format!("{}\n", serde_json::Value::from(rule)));
+    files::open_private(&path)
+        .and_then(|mut file| file.write_all(line.as_bytes()))
+        .map_err(|cause| Error::io("write", &path, cause))
 }

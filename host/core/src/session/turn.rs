@@ -4,10 +4,13 @@ use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
-use super::{Conversation, Event};
-use crate::history::{Item, size_of};
+use super::{Conversation, Event, Mode};
+use crate::history::{History, Item, size_of};
+use crate::locked;
 use crate::provider::{Delta, Ending, Message, ModelError, ModelErrorKind, Reply, Request};
 
+const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
+const PLAN_ENDS: &str = "[Plan mode is off.]";
 const MOST_ATTEMPTS: u32 = 5;
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 /// A provider that asks for more patience than this is treated as down.
@@ -20,6 +23,21 @@ pub(crate) struct Limits {
     pub steps: Option<u32>,
     /// A ceiling for `Conversation::used`.
     pub tokens: Option<u64>,
+    /// And one for its cost.
+    pub cost: Option<f64>,
+}
+
+impl Limits {
+    pub(crate) fn check(&self, conversation: &Conversation) -> Result<(), Stop> {
+        if self.tokens.is_some_and(|most| conversation.used.total() >= most) {
+            return Err(Stop::Tokens);
+        }
+        if self.cost.zip(conversation.cost()).is_some_and(|(most, cost)| cost >= most) {
+            Err(Stop::Cost)
+        } else {
+            Ok(())
+        }
+    }
 }
 
 /// Why a turn ended without a closing reply.
@@ -31,6 +49,8 @@ pub(crate) enum Stop {
     Steps,
     #[error("it reached its limit of tokens")]
     Tokens,
+    #[error("it reached its limit of cost")]
+    Cost,
     #[error("{0} needs approval, and nobody is there to give it")]
     NeedsApproval(String),
     #[error(transparent)]
@@ -50,14 +70,13 @@ impl Conversation {
         self.say(prompt, by_person);
         let mut cut_offs = 0;
         for _ in 0..limits.steps.unwrap_or(u32::MAX) {
-            if limits.tokens.is_some_and(|most| self.used.total() >= most) {
-                return Err(Stop::Tokens);
-            }
-            self.tell_of_jobs().await;
+            limits.check(self)?;
+            self.tell_news().await;
             self.make_room(stop).await?;
             let reply = self.next_reply(stop).await?;
             self.link.emit(Event::Replied { text: reply.text.clone(), usage: reply.usage });
             self.append(Item::Reply(reply.clone()));
+            self.report_totals();
             cut_offs = if reply.ending == Ending::CutOff { cut_offs + 1 } else { 0 };
             match reply.ending {
                 Ending::CutOff if cut_offs < MOST_CUT_OFFS => {
@@ -72,7 +91,13 @@ impl Conversation {
                     ));
                 }
                 Ending::Refused => return Err(rejected(format!("the model refused to answer. {}", reply.text).trim())),
-                Ending::Finished if reply.calls.is_empty() => return Ok(reply.text),
+                Ending::Finished if reply.calls.is_empty() => {
+                    // Closing the inbox and finding it empty are one step, or a message could fall between.
+                    let mut inbox = locked(&self.link.inbox);
+                    if inbox.take_if(|typed| typed.is_empty()).is_some() || inbox.is_none() {
+                        return Ok(reply.text);
+                    }
+                }
                 Ending::Finished => self.run_calls(&reply.calls, stop).await?,
             }
         }
@@ -146,13 +171,30 @@ impl Conversation {
         reply
     }
 
-    async fn tell_of_jobs(&mut self) {
+    /// What has happened since the last step is appended, so the request's prefix stays as it is.
+    async fn tell_news(&mut self) {
         self.note_ended_commands().await;
-        let news = self.tools.jobs.lock().await.news();
+        let mut news = self.tools.jobs.lock().await.news();
+        let is_planning = *locked(&self.link.mode) == Mode::Plan;
+        if std::mem::replace(&mut self.told_of_plan, is_planning) != is_planning {
+            news.insert(0, if is_planning { PLAN_BEGINS } else { PLAN_ENDS }.to_owned());
+        }
         if !news.is_empty() {
             self.say(&news.join("\n"), false);
         }
+        let typed = locked(&self.link.inbox).as_mut().map(std::mem::take);
+        self.hear(typed.unwrap_or_default());
     }
+}
+
+pub(super) fn was_told_of_plan(history: &History) -> bool {
+    let note = history.items().iter().rev().find_map(|item| match item {
+        Item::User { text, by_person: false, .. } => {
+            [PLAN_BEGINS, PLAN_ENDS].into_iter().find(|note| text.starts_with(note))
+        }
+        _ => None,
+    });
+    note == Some(PLAN_BEGINS)
 }
 
 fn rejected(message: &str) -> Stop {

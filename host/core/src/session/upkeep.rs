@@ -89,8 +89,11 @@ impl Conversation {
         loop {
             // About half of the window at first, at four bytes a token.
             let text = compaction::ends(transcript, (2 * self.window) >> (attempt - 1));
-            let request =
-                Request { system: compaction::INSTRUCTIONS, messages: vec![Message::user(&text)], ..Request::default() };
+            let request = Request {
+                system: compaction::INSTRUCTIONS,
+                messages: vec![Message::user(&text)],
+                ..Request::default()
+            };
             match self.ask(&request, false, stop).await {
                 Err(Stop::Model(error))
                     if error.kind == ModelErrorKind::ContextTooLong && attempt < MOST_SUMMARY_ATTEMPTS =>

@@ -55,6 +55,13 @@ impl Capture {
         self.dropped += count as u64;
     }
 
+    /// About the last `bytes` bytes, from the start of a line.
+    pub(crate) fn latest(&self, bytes: usize) -> &[u8] {
+        let kept = if self.tail.is_empty() { &self.head } else { &self.tail };
+        let Some(start) = kept.len().checked_sub(bytes) else { return kept };
+        &kept[memchr::memchr2(b'\n', b'\r', &kept[start..]).map_or(start, |at| start + at + 1)..]
+    }
+
     /// All that was kept so far, without secrets.
     pub fn contents(&self, secrets: &Secrets) -> Vec<u8> {
         let mut output = self.head.clone();

@@ -33,6 +33,7 @@ pub struct SimpleCommand {
     pub(crate) piped: bool,
     /// In a loop, a condition or a function.
     pub(crate) repeats: bool,
+    pub(crate) opens_files: bool,
     exit: Exit,
 }
 
@@ -111,6 +112,7 @@ impl CommandLine {
             exit: Exit::Same,
             piped: false,
             repeats: false,
+            opens_files: false,
             shells: 0,
         };
         reader.source(text, &mut scope);
@@ -155,6 +157,7 @@ struct Scope {
     exit: Exit,
     piped: bool,
     repeats: bool,
+    opens_files: bool,
     shells: usize,
 }
 
@@ -239,6 +242,7 @@ impl Reader<'_> {
                     flow,
                     exit: scope.exit.min(exit).min(of_stage),
                     piped: scope.piped || at > 0,
+                    opens_files: scope.opens_files || part.opens_files,
                     ..scope.clone()
                 };
                 self.part(part, pipeline, &mut inner);
@@ -293,6 +297,7 @@ impl Reader<'_> {
             pipeline,
             piped: scope.piped,
             repeats: scope.repeats,
+            opens_files: scope.opens_files,
             exit: scope.exit,
         });
         match program {

@@ -25,7 +25,8 @@ pub(crate) struct Known {
     pub test_paths: Vec<String>,
     pub test_markers: Vec<String>,
     data_commands: Vec<String>,
-    readers: Vec<String>,
+    read_only: BTreeMap<String, Vec<String>>,
+    pub safe_to_generalise: Vec<String>,
     #[serde(deserialize_with = "patterns")]
     data_patterns: RegexSet,
     #[serde(deserialize_with = "patterns")]
@@ -117,9 +118,14 @@ impl Known {
             || self.data_patterns.is_match(argv.join(" ").as_bytes())
     }
 
-    /// Whether a request for data is sure to write nothing.
-    pub(crate) fn only_reads(&self, argv: &[String]) -> bool {
-        self.readers.iter().any(|name| after_words(argv, name).is_some())
+    /// Whether these words are sure to write nothing and to start nothing.
+    pub(crate) fn is_read_only(&self, words: &[String]) -> bool {
+        let is_harmless = |rest: &[String], unless: &[String]| {
+            !rest.iter().any(|word| unless.iter().any(|start| word.starts_with(start)))
+        };
+        self.read_only
+            .iter()
+            .any(|(name, unless)| after_words(words, name).is_some_and(|rest| is_harmless(rest, unless)))
     }
 
     pub(super) fn runs_inline_script(&self, argv: &[String]) -> bool {

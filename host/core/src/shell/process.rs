@@ -31,6 +31,7 @@ const UNATTENDED: [(&str, &str); 9] = [
 /// How long processes get to tidy up between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(300);
 const POLL: Duration = Duration::from_millis(20);
+const LATEST_BYTES: usize = 4096;
 const CHUNK: usize = 64 << 10;
 /// More than a pipe holds.
 const CHUNKS_AFTER_EXIT: usize = 32;
@@ -56,12 +57,13 @@ struct Output {
 
 impl Process {
     /// Runs `line` in a new session without a terminal. Both streams go to one pipe, in order.
-    pub fn spawn(host: &Host, line: &str, stdin: Stdio, sandbox: &Sandbox) -> Result<Self> {
+    /// No variable that holds `key` reaches it, unless `PassEnv` names it.
+    pub fn spawn(host: &Host, line: &str, stdin: Stdio, sandbox: &Sandbox, key: Option<&str>) -> Result<Self> {
         let runtime = tokio::runtime::Handle::current();
         let start = || -> io::Result<_> {
             let _context = runtime.enter();
             let (reader, writer) = io::pipe()?;
-            let mut command = shell_command(host, line);
+            let mut command = shell_command(host, line, key);
             command.stdin(stdin).stdout(writer.try_clone()?).stderr(writer);
             Ok((tokio::process::Command::from(command).spawn()?, pipe::Receiver::from_owned_fd(reader.into())?))
         };
@@ -154,6 +156,10 @@ impl Process {
         locked(&self.output).all.contents(secrets)
     }
 
+    pub(crate) fn latest_lines(&self, secrets: &Secrets) -> String {
+        secrets.redact(&String::from_utf8_lossy(locked(&self.output).all.latest(LATEST_BYTES)))
+    }
+
     pub(crate) fn take_unread(&self, secrets: &Secrets) -> Vec<u8> {
         let mut output = locked(&self.output);
         let unread = output.unread.replace(Capture::default());
@@ -182,14 +188,17 @@ fn signal_all(session: Pid, signal: Signal) {
     }
 }
 
-fn shell_command(host: &Host, line: &str) -> std::process::Command {
+fn shell_command(host: &Host, line: &str, key: Option<&str>) -> std::process::Command {
     let places = &host.config.places;
     let has_bash =
         std::env::split_paths(places.variable("PATH").unwrap_or_default()).any(|folder| folder.join("bash").is_file());
     let mut command = std::process::Command::new(if has_bash { Path::new("bash") } else { Path::new("/bin/sh") });
     command.arg("-c").arg("--").arg(line).current_dir(&places.cwd).envs(UNATTENDED);
     for (name, value) in &places.variables {
-        if host.secrets.is_in_use(value) && !host.config.bash.pass_env.contains(name) {
+        if key == Some(value.trim())
+            && host.secrets.occur_in(value.as_bytes())
+            && !host.config.bash.pass_env.contains(name)
+        {
             command.env_remove(name);
         }
     }

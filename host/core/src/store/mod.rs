@@ -13,6 +13,7 @@ pub(crate) use self::database::{Database, Json};
 use crate::goal::{Fact, Goal, Iteration};
 use crate::history::Item;
 use crate::read::AutoRead;
+use crate::session::Past;
 use crate::{Error, Result, files};
 
 /// Go Pando keeps `pando.db` in the same folder.
@@ -97,6 +98,20 @@ impl Store {
             Err(none) if none.is_empty() => Err(Error::new(format!("there is no conversation {id_prefix}"))),
             Err(_) => Err(Error::new(format!("several conversations start with {id_prefix:?}; type more of the id"))),
         }
+    }
+
+    pub(crate) fn sessions(&self, cwd: &Path, words: &str) -> Result<Vec<Past>> {
+        let sql = "SELECT id, started_at,
+                          (SELECT item ->> 'text' FROM items WHERE session_id = id AND item ->> 'by_person' ORDER BY position LIMIT 1) AS first
+                   FROM sessions WHERE cwd = ?1 AND first IS NOT NULL AND (id = ?2 OR EXISTS (
+                       SELECT 1 FROM items WHERE session_id = id AND item ->> 'type' IN ('user', 'reply') AND instr(lower(item ->> 'text'), lower(?2))))
+                   ORDER BY (SELECT max(rowid) FROM items WHERE session_id = id) DESC LIMIT 200";
+        let past = |row: &rusqlite::Row| {
+            let title = crate::text::brief(&crate::goal::as_typed(&row.get::<_, String>(2)?), 200);
+            Ok(Past { id: row.get(0)?, title, started_at: Timestamp::from_second(row.get(1)?).unwrap_or_default() })
+        };
+        self.database
+            .with(|db| db.prepare_cached(sql)?.query_map(params![cwd.to_string_lossy(), words], past)?.collect())
     }
 
     pub(crate) fn items(&self, session_id: &str) -> Result<Vec<Item>> {

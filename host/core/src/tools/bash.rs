@@ -17,6 +17,7 @@ use crate::{Error, Result, output, text};
 
 /// Long enough for a server that cannot start to say why.
 const FIRST_LOOK: Duration = Duration::from_millis(300);
+const REFRESH: Duration = Duration::from_millis(100);
 const DEFAULT_JOB_WAIT: Duration = Duration::from_secs(600);
 
 pub(super) fn bash() -> Tool {
@@ -65,11 +66,12 @@ impl Call for Bash {
         if background {
             jobs.ensure_room()?;
         }
-        let mut process = Process::spawn(host, &line, Stdio::null(), &context.sandbox)?.leashed();
+        let mut process =
+            Process::spawn(host, &line, Stdio::null(), &context.sandbox, context.key.as_deref())?.leashed();
         let wait = if background { FIRST_LOOK } else { timeout.unwrap_or(host.config.bash.wait) };
         let (mut exit_code, mut note) = (None, String::new());
         tokio::select! {
-            code = process.exited() => exit_code = Some(code),
+            code = watch(&mut process, &context) => exit_code = Some(code),
             () = stop.cancelled() => (exit_code, note) = (Some(process.kill().await), "cancelled; ".into()),
             () = tokio::time::sleep(wait) => if !background && (timeout.is_some() || jobs.ensure_room().is_err()) {
                 (exit_code, note) = (Some(process.kill().await), format!("killed at its timeout of {} ms; ", wait.as_millis()));
@@ -95,13 +97,35 @@ impl Call for Bash {
     }
 }
 
+/// Waits for the shell, and meanwhile shows its latest lines to whoever watches.
+async fn watch(process: &mut Process, context: &Context) -> i32 {
+    let Some(watcher) = &context.watcher else { return process.exited().await };
+    let mut shown = String::new();
+    loop {
+        if let Ok(code) = tokio::time::timeout(REFRESH, process.exited()).await {
+            return code;
+        }
+        let latest = process.latest_lines(&context.host.secrets);
+        if latest != shown {
+            watcher.emit(crate::session::Event::ToolOutput(text::plain(&latest).into_owned()));
+            shown = latest;
+        }
+    }
+}
+
+/// A command that the person typed.
+pub(crate) fn typed_command(line: &str) -> Box<dyn Call> {
+    Box::new(Bash { command: line.to_owned(), timeout: None, background: None })
+}
+
 /// Runs a command for the host itself, such as `--verify`. `None` if it was cancelled.
 pub(crate) async fn run_to_end(
     context: &Context,
     line: &str,
     stop: &CancellationToken,
 ) -> Result<Option<(Ended, Output)>> {
-    let mut process = Process::spawn(&context.host, line, Stdio::null(), &context.sandbox)?.leashed();
+    let mut process =
+        Process::spawn(&context.host, line, Stdio::null(), &context.sandbox, context.key.as_deref())?.leashed();
     let exit_code = stop.run_until_cancelled(process.exited()).await;
     process.kill().await;
     Ok(exit_code.map(|exit_code| {

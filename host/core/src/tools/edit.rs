@@ -8,7 +8,7 @@ use regex::Regex;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
-use super::{Access, BlockingCall, Context, Output, Tool, nearest, typed};
+use super::{Access, BlockingCall, Context, Output, Tool, Written, nearest, typed};
 use crate::encoding::{self, Encoding};
 use crate::history::Subject;
 use crate::read::{self, LARGEST_FILE};
@@ -18,7 +18,7 @@ use crate::{Error, Result, files, locked, text};
 static MARK: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\[[^\[\]\n]*recall ([0-9]+)\]"));
 
 pub(super) fn edit() -> Tool {
-    Tool::new::<Edit>(
+    Tool::new::<Changing<Edit>>(
         "edit",
         "Replace old_string, which must occur exactly once unless replace_all is set.",
         &[
@@ -31,7 +31,7 @@ pub(super) fn edit() -> Tool {
 }
 
 pub(super) fn write() -> Tool {
-    Tool::new::<Write>(
+    Tool::new::<Changing<Write>>(
         "write",
         "Create or overwrite a file.",
         &[("file_path*", typed("string")), ("content*", typed("string"))],
@@ -54,25 +54,52 @@ struct Write {
     content: String,
 }
 
-impl BlockingCall for Edit {
+trait Change: Send + Sync + 'static {
+    fn path(&self) -> &str;
+
+    /// The file's new text, and what to tell the model.
+    fn plan(&self, file: &Target, context: &Context) -> Result<(String, String)>;
+}
+
+#[derive(Deserialize)]
+#[serde(transparent)]
+struct Changing<C>(C);
+
+impl<C: Change> BlockingCall for Changing<C> {
     fn title(&self) -> String {
-        self.file_path.clone()
+        self.0.path().to_owned()
     }
 
     fn access(&self, context: &Context) -> Access {
-        Access::Write(context.path(&self.file_path))
+        Access::Write(context.path(self.0.path()))
+    }
+
+    fn preview(&self, context: &Context) -> Option<String> {
+        let file = Target::open(context, self.0.path()).ok()?;
+        Some(text::diff(&file.name, &file.text, &self.0.plan(&file, context).ok()?.0))
     }
 
     fn run(self, context: &Context, _: &CancellationToken) -> Result<Output> {
-        let file = Target::open(context, &self.file_path)?;
+        let file = Target::open(context, self.0.path())?;
+        let (text, report) = self.0.plan(&file, context)?;
+        file.save(context, &text, report)
+    }
+}
+
+impl Change for Edit {
+    fn path(&self) -> &str {
+        &self.file_path
+    }
+
+    fn plan(&self, file: &Target, context: &Context) -> Result<(String, String)> {
         match (self.old_string.is_empty(), file.text.is_empty()) {
-            (true, true) => return file.save(context, &self.new_string, "Created".to_owned()),
+            (true, true) => return Ok((self.new_string.clone(), "Created".to_owned())),
             (true, false) => {
                 return Err(Error::new(
                     "old_string is empty, but the file is not; give the text to replace, or use write",
                 ));
             }
-            (false, _) if file.hash.is_none() => {
+            (false, _) if file.bytes.is_none() => {
                 return Err(Error::new(format!("{} does not exist; use write to create it", self.file_path)));
             }
             _ if self.old_string == self.new_string => {
@@ -106,31 +133,30 @@ impl BlockingCall for Edit {
         edited.push_str(&file.text[from..]);
         let warning = if file.changed_unseen { ". It has other changes since you viewed it" } else { "" };
         let more = if places.len() > lines.len() { ", …" } else { "" };
-        file.save(context, &edited, format!("Edited at line {}{more}{warning}", lines.join(", ")))
+        Ok((edited, format!("Edited at line {}{more}{warning}", lines.join(", "))))
     }
 }
 
-impl BlockingCall for Write {
-    fn title(&self) -> String {
-        self.file_path.clone()
+impl Change for Write {
+    fn path(&self) -> &str {
+        &self.file_path
     }
 
-    fn access(&self, context: &Context) -> Access {
-        Access::Write(context.path(&self.file_path))
-    }
-
-    fn run(self, context: &Context, _: &CancellationToken) -> Result<Output> {
-        let file = Target::open(context, &self.file_path)?;
+    fn plan(&self, file: &Target, _: &Context) -> Result<(String, String)> {
         if file.changed_unseen {
             return Err(Error::new(format!(
                 "{} has changed since you viewed it; view it again before you overwrite it",
                 self.file_path
             )));
         }
-        let verb = if file.hash.is_some() { "Wrote" } else { "Created, with" };
-        let content =
-            if file.text.contains("\r\n") { with_line_ends_of(&file.text, "", &self.content) } else { self.content };
-        file.save(context, &content, format!("{verb} {}", text::plural(content.lines().count(), "line")))
+        let verb = if file.bytes.is_some() { "Wrote" } else { "Created, with" };
+        let content = if file.text.contains("\r\n") {
+            with_line_ends_of(&file.text, "", &self.content)
+        } else {
+            self.content.clone()
+        };
+        let report = format!("{verb} {}", text::plural(content.lines().count(), "line"));
+        Ok((content, report))
     }
 }
 
@@ -163,7 +189,7 @@ struct Target {
     text: String,
     encoding: Encoding,
     /// `None` if it does not exist.
-    hash: Option<String>,
+    bytes: Option<Vec<u8>>,
     changed_unseen: bool,
 }
 
@@ -182,7 +208,7 @@ impl Target {
         let (text, encoding) = decoded.ok_or_else(|| Error::new(format!("{typed} is a binary file")))?;
         let hash = bytes.as_deref().map(read::hash);
         let changed_unseen = locked(&context.seen).get(&name).zip(hash.as_ref()).is_some_and(|(seen, now)| seen != now);
-        Ok(Self { path, name, text, encoding, hash, changed_unseen })
+        Ok(Self { path, name, text, encoding, bytes, changed_unseen })
     }
 
     fn save(self, context: &Context, text: &str, report: String) -> Result<Output> {
@@ -211,7 +237,13 @@ impl Target {
         let file_hash = (!self.changed_unseen).then(|| hash.clone());
         locked(&context.seen).extend(file_hash.clone().map(|hash| (self.name.clone(), hash)));
         let subject = Subject::Edit { path: self.name.clone(), file_hash };
-        Ok(Output { text: report + ".", subject, wrote: Some((self.name, self.hash, hash)), ..Output::default() })
+        let written = Written {
+            diff: host.secrets.redact(&text::diff(&self.name, &self.text, text)),
+            path: self.name,
+            before: self.bytes,
+            hash,
+        };
+        Ok(Output { text: report + ".", subject, wrote: Some(written), ..Output::default() })
     }
 }
 

@@ -19,7 +19,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 use tokio_util::sync::CancellationToken;
 
-pub(crate) use self::bash::run_to_end;
+pub(crate) use self::bash::{run_to_end, typed_command};
 use crate::history::Subject;
 use crate::ledger::Saving;
 use crate::output::Shortened;
@@ -31,6 +31,10 @@ use crate::{Error, Host, Result, files, text};
 pub(crate) struct Context {
     pub host: Arc<Host>,
     pub sandbox: Sandbox,
+    /// The key in use, which commands do not get.
+    pub key: Option<String>,
+    /// Where a running command's latest lines go, if someone watches.
+    pub watcher: Option<Arc<crate::session::Link>>,
     pub jobs: tokio::sync::Mutex<Jobs>,
     /// The hash of each file as the model last saw it, by its path in the project.
     pub seen: Mutex<HashMap<String, String>>,
@@ -50,13 +54,15 @@ pub(crate) enum Access {
     Read(PathBuf),
     Write(PathBuf),
     Command(String),
+    /// A request to this host.
+    Fetch(String),
     /// A command that was already allowed.
     Job,
 }
 
 impl Access {
     pub(crate) fn only_reads(&self) -> bool {
-        matches!(self, Self::Nothing | Self::Read(_))
+        matches!(self, Self::Nothing | Self::Read(_) | Self::Fetch(_))
     }
 }
 
@@ -69,8 +75,22 @@ pub(crate) struct Output {
     pub saving: Option<Saving>,
     /// The file that a read or search is mostly about, by its path in the project.
     pub about: Option<String>,
-    /// The file that was written: its path in the project, and its hash before and after.
-    pub wrote: Option<(String, Option<String>, String)>,
+    pub wrote: Option<Written>,
+}
+
+#[derive(Debug)]
+pub(crate) struct Written {
+    /// In the project.
+    pub path: String,
+    pub before: Option<Vec<u8>>,
+    pub hash: String,
+    pub diff: String,
+}
+
+impl Written {
+    pub(crate) fn before_hash(&self) -> Option<String> {
+        self.before.as_deref().map(crate::read::hash)
+    }
 }
 
 impl From<Shortened> for Output {
@@ -97,6 +117,11 @@ pub(crate) trait Call: Send + Sync {
 
     fn access(&self, context: &Context) -> Access;
 
+    /// The change that it would make, as a patch.
+    fn preview(&self, _: &Context) -> Option<String> {
+        None
+    }
+
     /// Must end soon after `stop` is cancelled.
     async fn run(self: Box<Self>, context: Arc<Context>, stop: CancellationToken) -> Result<Output>;
 }
@@ -106,6 +131,10 @@ trait BlockingCall: Send + Sync + 'static {
     fn title(&self) -> String;
 
     fn access(&self, context: &Context) -> Access;
+
+    fn preview(&self, _: &Context) -> Option<String> {
+        None
+    }
 
     fn run(self, context: &Context, stop: &CancellationToken) -> Result<Output>;
 }
@@ -118,6 +147,10 @@ impl<T: BlockingCall> Call for T {
 
     fn access(&self, context: &Context) -> Access {
         BlockingCall::access(self, context)
+    }
+
+    fn preview(&self, context: &Context) -> Option<String> {
+        BlockingCall::preview(self, context)
     }
 
     async fn run(self: Box<Self>, context: Arc<Context>, stop: CancellationToken) -> Result<Output> {

@@ -10,6 +10,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, BlockingCall, Context, Output, Tool, described, number, typed};
+use crate::rules::{self, Action};
 use crate::{Error, Result, files, output, text};
 
 const DEFAULT_LIMIT: usize = 200;
@@ -265,7 +266,11 @@ impl BlockingCall for Grep {
         searcher.binary_detection(BinaryDetection::quit(0)).heap_limit(Some(SEARCH_MEMORY)).multi_line(multiline);
         let mut searcher = searcher.before_context(around(self.before)).after_context(around(self.after)).build();
         let (mut results, mut busiest) = (Vec::new(), (0, None));
-        for path in files_below(&walker, stop).filter(|path| include.as_ref().is_none_or(|glob| glob.matches(path))) {
+        let is_readable = |path: &PathBuf| rules::denying_path(&context.host.config, Action::Read, path).is_none();
+        for path in files_below(&walker, stop)
+            .filter(is_readable)
+            .filter(|path| include.as_ref().is_none_or(|glob| glob.matches(path)))
+        {
             let (name, mut hits) =
                 (files::shown(&path, &context.host.config.places.cwd), Hits { context, lines: Vec::new(), count: 0 });
             if let Err(cause) = searcher.search_path(&matcher, &path, &mut hits) {
