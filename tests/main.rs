@@ -12,6 +12,7 @@ mod goals;
 mod history;
 mod kit;
 mod ledger;
+mod permissions;
 mod reads;
 mod review;
 mod shell;

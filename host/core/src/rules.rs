@@ -206,7 +206,7 @@ fn only_reads(command: &SimpleCommand, config: &Config) -> bool {
         let expands = word.contains(['`', '{'])
             || word.trim_end_matches('$').contains('$')
             || word.starts_with('~')
-            || word.contains(".*") && word.contains('/');
+            || word.rsplit_once('/').is_some_and(|(folders, _)| folders.contains(['*', '?', '[']));
         // A flag may have a path attached to it.
         let path = if word.starts_with('-') { word.find(['/', '.']).map_or("", |at| &word[at..]) } else { word };
         !expands && files::real_path(&path_of(path, command, config)).starts_with(&config.project_root)

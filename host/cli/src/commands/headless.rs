@@ -155,7 +155,11 @@ impl Printer<'_> {
 
 /// A goal's state for a person, in a few lines.
 pub(super) fn status(goal: &Goal) -> String {
-    let why = goal.stop_reason.map(|reason| format!(" ({})", reason.name())).unwrap_or_default();
+    let why = goal
+        .stop_reason
+        .filter(|_| goal.status != Status::Cancelled)
+        .map(|reason| format!(" ({})", reason.name()))
+        .unwrap_or_default();
     let elapsed = duration::format(goal.elapsed());
     let mut lines =
         format!("Goal {}{why} · Iteration {}/{} · {elapsed}", goal.status.name(), goal.iteration, goal.max_iterations);

@@ -69,7 +69,9 @@ pub(crate) fn same_key(a: &str, b: &str) -> bool {
 
 fn toml_error(file: &str, text: &str, cause: &toml::de::Error) -> Error {
     let line = line_at(text, cause.span().map_or(0, |span| span.start));
-    Error::at(file, line, format!("this is not valid TOML: {}", cause.message().trim()))
+    let is_pasted = text.lines().nth(line - 1).is_some_and(|line| line.contains(['\u{a0}', '“', '”', '‘', '’']));
+    let advice = if is_pasted { "; retype its curly quotes or non-breaking spaces" } else { "" };
+    Error::at(file, line, format!("this is not valid TOML: {}{advice}", cause.message().trim()))
 }
 
 fn toml_table(text: &str, table: &DeTable) -> Content {

@@ -122,6 +122,15 @@ impl Reader<'_> {
         if node.to_json().as_str().is_some_and(|text| text.trim().is_empty()) {
             return Ok(());
         }
+        if node.to_json().as_str().is_some_and(|text| text.starts_with("age1:")) {
+            self.notices.warn(format!(
+                "{}:{}: pando cannot decrypt {}; give the key in the provider's variable",
+                self.file,
+                node.line,
+                path.join(".")
+            ));
+            return Ok(());
+        }
         let entry = Entry { setting, value: self.value(setting, node)?, file: self.file.clone(), line: node.line };
         match self.layer.insert((setting.key, name.unwrap_or_default()), entry.clone()) {
             Some(earlier) if earlier.value != entry.value => {

@@ -130,6 +130,10 @@ impl Config {
     pub fn load(places: Places, trust_once: bool, notices: &Notices) -> Result<Self> {
         let read = |file: &PathBuf| layer::read(file, &places.cwd, places.home.as_deref(), notices);
         let mut merged = places.global_file().as_ref().map(read).transpose()?.unwrap_or_default();
+        let yaml =
+            ["config.yaml", "config.yml"].map(|name| places.config.join(name)).into_iter().find(|file| file.is_file());
+        yaml.filter(|_| merged.is_empty())
+            .inspect(|file| notices.warn(format!("{} is not read; write it as config.toml", file.display())));
         let mut guarded = None;
         if let Some(file) = places.project_file() {
             let mut project = read(&file)?;

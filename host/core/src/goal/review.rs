@@ -92,14 +92,19 @@ pub fn revert(host: &Host, goal: &Goal, target: Target) -> Result<Reverted> {
     };
     let now = scan(host, goal)?;
     let mut paths = host.checkpoints.touched(&goal.lineage, goal.iteration.into())?;
+    let unkept =
+        goal.changed_files.iter().filter(|path| !paths.contains(path) && !matches!(target, Target::BeforeRevert));
+    let mut reverted = Reverted {
+        skipped: unkept.map(|path| (path.clone(), "it is ignored, so no checkpoint holds it".to_owned())).collect(),
+        ..Reverted::default()
+    };
     paths.retain(|path| now.get(path) != wanted.get(path));
     if paths.is_empty() {
-        return Ok(Reverted::default());
+        return Ok(reverted);
     }
     host.checkpoints.save(&goal.lineage, Checkpoints::BEFORE_REVERT, &goal.project, &now, &host.secrets)?;
     // Removals first: a file may stand where a folder has to be.
     paths.sort_by_key(|path| wanted.contains_key(path));
-    let mut reverted = Reverted::default();
     for path in paths {
         match put_back(host, &goal.project, &path, now.get(&path), wanted.get(&path)) {
             Err(reason) => reverted.skipped.push((path, reason.to_string())),

@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use tokio_util::sync::CancellationToken;
 
 use super::{Goal, Iteration, Status, StopReason, Witness, judge, prompts};
-use crate::plugin::{Turn, Verdict, VerdictStatus};
+use crate::plugin::{Kind, Turn, Verdict, VerdictStatus};
 use crate::provider::{ModelErrorKind, Usage};
 use crate::session::{Conversation, Event, Limits, Outcome, Stop};
 use crate::{Result, store, tools};
@@ -64,9 +64,15 @@ async fn run(conversation: &mut Conversation, goal: Goal, cancel: &CancellationT
             "[Goal] MaxCost cannot hold, as the price of {model} is unknown; run `pando models --refresh`, or use MaxTokens"
         )));
     }
+    host.checkpoints.ensure_not_newer()?;
     let _alarm = cancel_after(config.goal.max_duration, stop.clone());
     let mut witness = Witness::new(host.clone(), &goal, stop.clone())?;
     witness.plugins = judge::pinned(&host, witness.plugins, &goal);
+    if witness.plugins.chain(Kind::Evaluator).next().is_none() {
+        return Err(crate::Error::new(
+            "no evaluator could end this goal; take HeuristicGoalEvaluator out of [Plugins] Disabled, or add your own",
+        ));
+    }
     let goal = Goal {
         session_id: conversation.id.clone(),
         project: config.project_root.clone(),
@@ -290,7 +296,9 @@ impl Runner<'_> {
         goal.blocked_reason =
             (goal.status == Status::Blocked).then(|| format!("{stop}; set [Goal] AutoApprove = true, or pass --yolo"));
         goal.error = (goal.status == Status::Failed).then(|| stop.to_string());
-        self.save_iteration(Iteration::default());
+        self.witness().checkpoint();
+        let progressed = self.witness().evidence.take_progress();
+        self.save_iteration(Iteration { progressed, ..Iteration::default() });
     }
 
     fn save_iteration(&mut self, judged: Iteration) {

@@ -35,6 +35,10 @@ impl Checkpoints {
         Self(Database::new(data_folder.join("checkpoints.sqlite3"), MIGRATIONS))
     }
 
+    pub(crate) fn ensure_not_newer(&self) -> Result<()> {
+        self.0.ensure_not_newer()
+    }
+
     /// A file that holds one of Pando's keys is listed, but its content is not kept.
     pub(crate) fn save(
         &self,

@@ -1,0 +1,248 @@
+//! Rules, and what a person who is there can do through the protocol.
+
+use std::sync::Arc;
+
+use pando_core::Notices;
+use pando_core::config::{Config, Places};
+use pando_core::session::{self, Command, Decision, Event, Mode, Options, Resume, Session};
+use serde_json::json;
+
+use crate::support::*;
+
+/// Which of these calls ran, with nobody to ask.
+fn ran(scratch: &Scratch, flags: &[&str], steps: Vec<Step>) -> Vec<bool> {
+    let (_, model) = scratch.play(&[flags, &["-p", "Go"]].concat(), steps);
+    model.results().iter().map(|result| !result.contains("needs permission") && !result.contains("refused:")).collect()
+}
+
+#[test]
+fn only_plainly_read_only_commands_need_no_asking() {
+    let scratch = Scratch::new();
+    scratch.write("a", "x\n");
+    std::os::unix::fs::symlink("/etc", scratch.work.join("out")).unwrap();
+    let free = [
+        "ls -la",
+        "git status && git diff 2>&1 | head -5",
+        "grep -rn 'x$' . 2>/dev/null",
+        "find . -name '*.rs' | wc -l",
+    ];
+    let asked = [
+        "git status && rm a",
+        "cat a > b",
+        "ls 2> a",
+        "{ ls; } > b",
+        "cat /etc/passwd",
+        "cat out/passwd",
+        "cat ou*/passwd",
+        "cat < /etc/passwd",
+        "cd .. && ls",
+        "cat ~/x",
+        "echo $HOME",
+        "echo $(rm a)",
+        "find . -delete",
+        "git diff --output=b",
+        "git -c core.pager=x log",
+        "git branch -D x",
+        "PAGER=x git log",
+        "./ls",
+        "ls() { rm a; }; ls",
+        "ls 'unclosed",
+    ];
+    let outcomes = ran(&scratch, &[], free.iter().chain(&asked).map(|line| bash(line)).collect());
+    let that_ran: Vec<_> =
+        free.iter().chain(&asked).zip(outcomes).filter(|(_, ran)| *ran).map(|(line, _)| *line).collect();
+    assert_eq!(that_ran, free);
+}
+
+#[test]
+fn an_allow_rule_covers_its_own_command_and_no_other() {
+    let scratch = Scratch::with_config("[Permissions]\nAllow = ['bash(touch a*)']");
+    scratch.write(".pando.toml", "[Permissions]\nAllow = ['bash']");
+    let steps = vec![
+        bash("touch a1 && ls"),
+        bash("touch b"),
+        bash("touch a2; rm a1"),
+        bash("touch a$(rm a1)"),
+        write("src/x/y", ""),
+        write("src/../z", ""),
+    ];
+    assert_eq!(ran(&scratch, &["--allow", "edit(src/**)"], steps), [true, false, false, false, true, false]);
+    assert_has(scratch.pando(&["--allow", "shell(ls)", "-p", "x"]).error(), "is not a rule");
+}
+
+#[test]
+fn deny_holds_under_yolo() {
+    let scratch = Scratch::with_config("[Permissions]\nAllow = ['bash']\nDeny = ['bash(git push)', 'read(.env)']");
+    scratch.write(".pando.toml", "[Permissions]\nDeny = ['edit(vendor)']");
+    scratch.write("sub/.env", "SECRET=1");
+    let steps = vec![
+        bash("ls && sudo git -C . push -f"),
+        view("sub/.env"),
+        bash("cat sub/.env"),
+        write("vendor/a", ""),
+        bash("echo > vendor/a"),
+        bash("touch ok"),
+    ];
+    assert_eq!(ran(&scratch, &["--yolo"], steps), [false, false, false, false, false, true]);
+    assert_eq!(scratch.results([call("grep", json!({ "pattern": "SECRET" }))]), ["Nothing found."]);
+}
+
+/// A conversation with a person at it.
+struct Attended {
+    session: Session,
+    host: Arc<pando_core::Host>,
+    model: Model,
+}
+
+impl Attended {
+    fn start(scratch: &Scratch, resume: Resume, steps: impl IntoIterator<Item = Step>) -> Self {
+        let model = Model::start(steps);
+        let variables = [
+            ("PANDO_MODEL", MODEL),
+            ("OPENAI_COMPATIBLE_BASE_URL", &model.url),
+            ("PATH", &std::env::var("PATH").unwrap()),
+        ];
+        let places = Places {
+            cwd: scratch.work.clone(),
+            home: Some(scratch.home.clone()),
+            config: scratch.home.join("config"),
+            data: scratch.data.clone(),
+            cache: scratch.home.join("cache"),
+            variables: variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
+        };
+        let host = Arc::new(pando::wiring::host(
+            Config::load(places, false, &Notices::default()).unwrap(),
+            Notices::default(),
+        ));
+        let connected = pando_providers::connect(&host.config).unwrap();
+        let session = Session::start(host.clone(), connected, Options { resume, attended: true, yolo: false }).unwrap();
+        Self { session, host, model }
+    }
+
+    /// Submits a text and gives its events. `react` may send commands meanwhile.
+    async fn submit(&mut self, text: &str, mut react: impl FnMut(&Event) -> Option<Command>) -> Vec<Event> {
+        self.session.send(Command::Submit(text.to_owned()));
+        let mut events = Vec::new();
+        while !matches!(events.last(), Some(Event::Finished(_))) {
+            let event = self.session.next_event().await.unwrap();
+            react(&event).into_iter().for_each(|command| self.session.send(command));
+            events.push(event);
+        }
+        events
+    }
+
+    /// Answers each question alike, and gives what was asked about.
+    async fn answering(&mut self, decision: Decision) -> Vec<session::Question> {
+        let answer = |event: &Event| {
+            if let Event::Permission(question) = event {
+                Some(Command::Answer { question: question.id, decision: decision.clone() })
+            } else {
+                None
+            }
+        };
+        let events = self.submit("Go", answer).await;
+        events
+            .into_iter()
+            .filter_map(|event| if let Event::Permission(question) = event { Some(question) } else { None })
+            .collect()
+    }
+
+    async fn info(&mut self, command: &str) -> String {
+        let events = self.submit(command, |_| None).await;
+        events
+            .into_iter()
+            .find_map(|event| if let Event::Info(text) | Event::Diff(text) = event { Some(text) } else { None })
+            .unwrap()
+    }
+}
+
+#[tokio::test]
+async fn an_approval_lasts_as_long_as_the_person_says() {
+    let scratch = Scratch::new();
+    let twice = || [bash("touch a"), bash("touch a"), bash("touch a && touch b")];
+    for (decision, questions) in
+        [(Decision::Once, 3), (Decision::Conversation, 2), (Decision::Always, 2), (Decision::Once, 0)]
+    {
+        assert_eq!(Attended::start(&scratch, Resume::Nothing, twice()).answering(decision).await.len(), questions);
+    }
+    let mut refusing = Attended::start(&scratch, Resume::Nothing, [write("c", "text\n")]);
+    let asked = refusing.answering(Decision::Refuse { reason: Some("use tabs".into()) }).await;
+    assert_has(asked[0].diff.as_ref().unwrap(), "+text");
+    assert!(refusing.model.results()[0].contains("use tabs") && !scratch.has("c"));
+}
+
+#[tokio::test]
+async fn modes_change_what_runs_and_not_the_prefix() {
+    let scratch = Scratch::new();
+    let turn = [write("a", ""), write(".git/config", ""), bash("ls"), say("Done")];
+    let mut person = Attended::start(&scratch, Resume::Nothing, [turn.clone(), turn].concat());
+    person.session.send(Command::SetMode(Mode::Plan));
+    assert!(person.answering(Decision::Once).await.is_empty() && !scratch.has("a"));
+    assert_has(person.model.last_request().text(), "Plan mode is on");
+    person.session.send(Command::SetMode(Mode::AcceptEdits));
+    assert_eq!(
+        person.answering(Decision::Once).await.iter().map(|question| &question.title).collect::<Vec<_>>(),
+        [".git/config"]
+    );
+    assert!(
+        person
+            .model
+            .requests()
+            .windows(2)
+            .all(|pair| pair[1].messages().starts_with(pair[0].messages()) && pair[1].0["tools"] == pair[0].0["tools"])
+    );
+}
+
+#[tokio::test]
+async fn a_message_typed_during_a_turn_follows_the_current_call() {
+    let scratch = Scratch::new();
+    let mut person = Attended::start(&scratch, Resume::Nothing, [bash("touch a"), say("As you wish")]);
+    person.session.send(Command::Submit("Go".into()));
+    while let Some(event) = person.session.next_event().await {
+        match event {
+            Event::Permission(question) => {
+                person.session.send(Command::Submit("Use tabs".into()));
+                person.session.send(Command::Answer { question: question.id, decision: Decision::Once });
+            }
+            Event::Finished(_) => break,
+            _ => {}
+        }
+    }
+    assert_eq!((person.model.requests().len(), person.model.last_request().last("user").as_str()), (2, "Use tabs"));
+}
+
+#[tokio::test]
+async fn undo_takes_back_a_turn_but_never_a_later_change() {
+    let scratch = Scratch::new();
+    ["a", "b"].iter().for_each(|name| scratch.write(name, "1\n"));
+    let mut person = Attended::start(
+        &scratch,
+        Resume::Nothing,
+        [edit("a", "1", "2"), edit("a", "2", "3"), edit("b", "1", "2"), write("new", "x")],
+    );
+    person.answering(Decision::Once).await;
+    assert_has(person.info("/diff").await, "-1\n+3\n");
+    scratch.write("b", "the person's\n");
+    assert_eq!(person.info("/undo").await, "Restored a.\nLeft b as it is: it has changed since.\nRemoved new.");
+    assert_eq!(
+        (scratch.read("a").as_str(), scratch.read("b").as_str(), scratch.has("new")),
+        ("1\n", "the person's\n", false)
+    );
+    assert_has(person.info("/undo").await, "no edit to undo");
+}
+
+#[tokio::test]
+async fn a_conversation_is_found_by_its_words_and_replayed() {
+    let scratch = Scratch::new();
+    let mut first = Attended::start(&scratch, Resume::Nothing, [say("About zebras")]);
+    first.submit("!echo typed", |_| None).await;
+    first.submit("A question", |_| None).await;
+    assert_has(first.model.last_request().text(), "[The person ran `echo typed`]\ntyped");
+    let found = session::search(&first.host, "ZEBRA").unwrap();
+    assert!(found[0].title == "A question" && session::search(&first.host, "lions").unwrap().is_empty());
+    first.session.close().await;
+    let events = Attended::start(&scratch, Resume::Id(found[0].id.clone()), []).submit("/goal-status", |_| None).await;
+    assert!(
+        matches!(&events[..2], [Event::Prompted(prompt), Event::Replied { text, .. }] if prompt == "A question" && text == "About zebras")
+    );
+}
