@@ -1,83 +1,47 @@
-//! From a model's name to the account that serves it.
-
-use std::sync::Arc;
+//! Accounts from the providers' variables and from stored logins.
 
 use pando_core::config::{Account, Config};
-use pando_core::provider::Model;
-use pando_core::{Error, Result};
 
-use crate::chat::ChatModel;
+use crate::copilot::{self, Credential};
+use crate::services::{COPILOT, SERVICES, Service, given};
 
-const COMPATIBLE: &str = "openai-compatible";
-
-/// A line that runs a goal with no config.
-pub const EXAMPLE: &str = r#"OPENAI_COMPATIBLE_BASE_URL=https://HOST/v1 OPENAI_COMPATIBLE_API_KEY=KEY pando --goal "OBJECTIVE" --model openai-compatible.MODEL"#;
-
-const HOW_TO_SET_UP: &str = r#"Set these variables:
-
-  export PANDO_MODEL=openai-compatible.MODEL
-  export OPENAI_COMPATIBLE_BASE_URL=https://HOST/v1
-  export OPENAI_COMPATIBLE_API_KEY=KEY
-
-or add these lines to ~/.pando.toml:
-
-  [Agents.coder]
-  Model = "openai-compatible.MODEL"
-
-  [Providers.openai-compatible]
-  BaseURL = "https://HOST/v1"
-  APIKey = "KEY"
-
-`pando demo` shows a goal without a model."#;
-
-/// Fills in from the providers' variables what the config files leave unset.
+/// Fills in what the config files leave unset, so that the host knows every key that may be used.
 pub fn add_accounts_from_environment(config: &mut Config) {
-    let variable = |name| config.places.variable(name).map(str::to_owned);
-    let (base_url, api_key) = (variable("OPENAI_COMPATIBLE_BASE_URL"), variable("OPENAI_COMPATIBLE_API_KEY"));
-    match config.accounts.iter_mut().find(|account| account.id == COMPATIBLE) {
-        Some(account) => {
-            (account.base_url, account.api_key) =
-                (account.base_url.take().or(base_url), account.api_key.take().or(api_key))
-        }
-        None if base_url.is_some() || api_key.is_some() => {
-            config.accounts.push(Account {
-                id: COMPATIBLE.into(),
-                provider: COMPATIBLE.into(),
-                base_url,
-                api_key,
-                ..Account::default()
-            });
-        }
-        None => {}
+    for service in SERVICES.iter().filter(|service| service.name != COPILOT) {
+        let variable = |name: Option<&str>| config.places.variable(name?).map(str::to_owned);
+        let (base_url, api_key) = (variable(service.url_variable), variable(service.key_variable));
+        fill_in(&mut config.accounts, service, base_url, api_key);
+    }
+    let credential = copilot::credential(&config.places).filter(|found| !found.is_shared || wants_copilot(config));
+    if let (Some(Credential { token, base_url, .. }), Some(service)) = (credential, Service::named(COPILOT)) {
+        fill_in(&mut config.accounts, service, base_url, Some(token));
     }
 }
 
-/// The model that the config names. Nothing is sent until it is asked something.
-pub fn connect(config: &Config) -> Result<Arc<dyn Model>> {
-    let name =
-        config.agent.model.as_deref().ok_or_else(|| Error::new(format!("no model is set up. {HOW_TO_SET_UP}")))?;
-    let (prefix, id) = name.split_once('.').unwrap_or(("", name));
-    let named = |account: &&Account| account.id.eq_ignore_ascii_case(prefix);
-    let enabled: Vec<_> = config.accounts.iter().filter(|account| !account.disabled).collect();
-    let of_type: Vec<_> = enabled.iter().filter(|account| account.provider.eq_ignore_ascii_case(prefix)).collect();
-    let (account, id) = match (config.accounts.iter().find(named), &of_type[..], &enabled[..]) {
-        (Some(account), ..) if account.disabled => {
-            return Err(Error::new(format!("the provider {prefix} is disabled in the config")));
+/// An account's key is hidden from commands, so `gh` keeps its token unless Copilot is to be used.
+fn wants_copilot(config: &Config) -> bool {
+    let mut enabled = config.accounts.iter().filter(|account| !account.disabled);
+    let is_ready = |account: &Account| Service::named(&account.provider).is_some_and(|its| its.is_ready(account));
+    enabled.clone().any(|account| account.provider == COPILOT)
+        || match &config.agent.model {
+            Some(name) => name.split_once('.').is_some_and(|(prefix, _)| prefix.eq_ignore_ascii_case(COPILOT)),
+            None => !enabled.any(is_ready),
         }
-        (Some(account), ..) => (account, id),
-        (None, [only], _) => (**only, id),
-        (None, [], [only])
-            if !prefix.eq_ignore_ascii_case(COMPATIBLE) && prefix.contains(|c: char| c.is_ascii_digit())
-                || prefix.is_empty() =>
-        {
-            (*only, name)
+}
+
+fn fill_in(accounts: &mut Vec<Account>, service: &Service, base_url: Option<String>, api_key: Option<String>) {
+    if base_url.is_none() && api_key.is_none() {
+        return;
+    }
+    if !accounts.iter().any(|account| account.provider == service.name || account.id == service.name) {
+        accounts.push(Account { id: service.name.into(), provider: service.name.into(), ..Account::default() });
+    }
+    for account in accounts.iter_mut().filter(|account| account.provider == service.name) {
+        let (own_url, own_key) = (given(&account.base_url), given(&account.api_key));
+        // An account under another name that has a URL or a key of its own is another place, with other secrets.
+        if account.id == service.name || own_url.is_none() && own_key.is_none() {
+            (account.base_url, account.api_key) =
+                (own_url.map(str::to_owned).or(base_url.clone()), own_key.map(str::to_owned).or(api_key.clone()));
         }
-        _ => return Err(Error::new(format!("no provider is set up for the model {name:?}. {HOW_TO_SET_UP}"))),
-    };
-    match (account.provider.as_str(), &account.base_url) {
-        _ if id.is_empty() => Err(Error::new(format!("{name:?} lacks a model id; write <provider>.<model id>"))),
-        (COMPATIBLE, Some(base_url)) => Ok(Arc::new(ChatModel::new(account, base_url, id, &config.agent)?)),
-        (COMPATIBLE, None) => Err(Error::new(format!("the provider {} has no BaseURL. {HOW_TO_SET_UP}", account.id))),
-        (other, _) => Err(Error::new(format!("pando has no provider of the type {other:?}. {HOW_TO_SET_UP}"))),
     }
 }

@@ -1,51 +1,48 @@
-//! One streamed POST, with its failures sorted by what the host should do about them.
+//! Requests to one base URL: streamed for models, whole for small documents.
 
 use std::error::Error as _;
-use std::time::{Duration, SystemTime};
+use std::net::IpAddr;
+use std::time::Duration;
 
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{Stream, StreamExt};
 use pando_core::provider::{ModelError, ModelErrorKind};
 use pando_core::{Error, Result, text};
-use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Client, Response, Url};
-use serde_json::Value;
+use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, RequestBuilder, Response, Url};
+
+use crate::failure::{classify, retry_after, unavailable};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A local model can take minutes over a long prompt before it sends a byte.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 const LONGEST_STREAM: usize = 128 << 20;
+const LONGEST_DOCUMENT: usize = 64 << 20;
 const LONGEST_ERROR: usize = 64 << 10;
-
-const QUOTA_WORDS: [&str; 5] = [
-    "insufficient_quota",
-    "exceeded your current quota",
-    "credit balance",
-    "insufficient balance",
-    "insufficient credits",
-];
-const CONTEXT_WORDS: [&str; 8] = [
-    "context_length",
-    "context length",
-    "context window",
-    "context size",
-    "context_size",
-    "prompt is too long",
-    "input is too long",
-    "too many tokens",
-];
 
 pub(crate) struct Endpoint {
     client: Client,
     url: Url,
+    /// They win over the headers of a request.
+    headers: HeaderMap,
+}
+
+pub(crate) fn parse_url(url: &str) -> Result<Url> {
+    let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
+    parsed.ok_or_else(|| Error::new(format!("{url:?} is not a URL; it should start with https:// or http://")))
+}
+
+pub(crate) fn is_loopback(url: &Url) -> bool {
+    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
+    host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback())
 }
 
 impl Endpoint {
-    pub(crate) fn new(base_url: &str, path: &str, headers: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
-        let url = Url::parse(base_url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-        let mut url =
-            url.ok_or_else(|| Error::new(format!("the base URL {base_url:?} is not a URL such as https://HOST/v1")))?;
-        url.set_path(&format!("{}{path}", url.path().trim_end_matches('/').trim_end_matches(path)));
+    pub(crate) fn new(url: Url, headers: impl IntoIterator<Item = (String, String)>) -> Result<Self> {
+        Self::with_patience(url, headers, IDLE_TIMEOUT)
+    }
+
+    fn with_patience(url: Url, headers: impl IntoIterator<Item = (String, String)>, idle: Duration) -> Result<Self> {
         let header = |(name, value): (String, String)| {
             let wrong = || {
                 Error::new(format!(
@@ -58,44 +55,81 @@ impl Endpoint {
         };
         let mut client = Client::builder()
             .user_agent(concat!("pando/", env!("CARGO_PKG_VERSION")))
-            .default_headers(headers.into_iter().map(header).collect::<Result<HeaderMap>>()?)
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
-            .read_timeout(IDLE_TIMEOUT);
-        if url.scheme() == "http" {
-            // Loading the system's certificates would be most of a short run's time.
-            client = client.tls_certs_only([]);
+            .read_timeout(idle);
+        if is_loopback(&url) {
+            client = client.no_proxy();
+            if url.scheme() == "http" {
+                // Loading the system's certificates would be most of a short run's time.
+                client = client.tls_certs_only([]);
+            }
         }
-        Ok(Self {
-            client: client
-                .build()
-                .map_err(|cause| Error::new(format!("cannot set up HTTP: {}", with_causes(cause))))?,
-            url,
-        })
+        let client = client.build().map_err(|cause| Error::new(format!("cannot set up HTTP: {}", with_causes(cause))))?;
+        Ok(Self { client, url, headers: headers.into_iter().map(header).collect::<Result<_>>()? })
     }
 
     /// The data of each server-sent event.
     pub(crate) async fn stream(
         &self,
-        body: Vec<u8>,
+        path: &str,
+        headers: &[(&str, &str)],
+        body: String,
     ) -> Result<impl Stream<Item = Result<String, ModelError>> + use<>, ModelError> {
-        let host = self.url.host_str().unwrap_or_default().to_owned();
-        let request = self.client.post(self.url.clone()).header(CONTENT_TYPE, "application/json").body(body);
-        let response = request
-            .send()
-            .await
-            .map_err(|cause| unavailable(format!("cannot reach {host}: {}", with_causes(cause))))?;
-        if !response.status().is_success() {
-            return Err(refusal(response).await);
-        }
+        let request = headers.iter().fold(self.post(path, body), |request, (name, value)| request.header(*name, *value));
+        let response = self.send(request).await?;
         if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
-            return Err(ModelError::new(
-                ModelErrorKind::Rejected,
-                format!("{host} answered with a web page; check the provider's BaseURL"),
-            ));
+            let message = format!("{} answered with a web page; check the provider's BaseURL", self.host());
+            return Err(ModelError::new(ModelErrorKind::Rejected, message));
         }
         Ok(events(response.bytes_stream().map(|chunk| chunk.map_err(with_causes))))
     }
+
+    /// The whole answer to a GET, or to a POST of `body`.
+    pub(crate) async fn fetch(&self, path: &str, body: Option<String>, limit: Duration) -> Result<Vec<u8>, ModelError> {
+        let request = body.map_or_else(|| self.client.get(self.at(path)), |body| self.post(path, body));
+        let response = self.send(request.header(ACCEPT, "application/json").timeout(limit)).await?;
+        let body = first_bytes(response, LONGEST_DOCUMENT).await;
+        body.map_err(|cause| unavailable(format!("the answer of {} broke off: {}", self.host(), with_causes(cause))))
+    }
+
+    fn host(&self) -> String {
+        let port = self.url.port().map(|port| format!(":{port}")).unwrap_or_default();
+        format!("{}{port}", self.url.host_str().unwrap_or_default())
+    }
+
+    fn at(&self, path: &str) -> Url {
+        let mut url = self.url.clone();
+        url.set_path(&format!("{}{path}", self.url.path().trim_end_matches('/')));
+        url
+    }
+
+    fn post(&self, path: &str, body: String) -> RequestBuilder {
+        self.client.post(self.at(path)).header(CONTENT_TYPE, "application/json").body(body)
+    }
+
+    async fn send(&self, request: RequestBuilder) -> Result<Response, ModelError> {
+        let response = request.headers(self.headers.clone()).send().await;
+        let response =
+            response.map_err(|cause| unavailable(format!("cannot reach {}: {}", self.host(), with_causes(cause))))?;
+        if response.status().is_success() {
+            return Ok(response);
+        }
+        let (status, wait) = (response.status().as_u16(), retry_after(response.headers()));
+        let body = first_bytes(response, LONGEST_ERROR).await.unwrap_or_default();
+        let error = classify(Some(status), &String::from_utf8_lossy(&body));
+        Err(ModelError { retry_after: wait.or(error.retry_after), ..error })
+    }
+}
+
+async fn first_bytes(mut response: Response, limit: usize) -> reqwest::Result<Vec<u8>> {
+    let mut body = Vec::new();
+    while body.len() < limit
+        && let Some(chunk) = response.chunk().await?
+    {
+        body.extend_from_slice(&chunk);
+    }
+    Ok(body)
 }
 
 pub(crate) fn events<B: AsRef<[u8]>>(
@@ -115,10 +149,6 @@ pub(crate) fn events<B: AsRef<[u8]>>(
     })
 }
 
-pub(crate) fn unavailable(message: impl Into<String>) -> ModelError {
-    ModelError::new(ModelErrorKind::Unavailable, message)
-}
-
 /// The URL is left out, as it may hold a key.
 fn with_causes(error: reqwest::Error) -> String {
     let error = error.without_url();
@@ -127,81 +157,17 @@ fn with_causes(error: reqwest::Error) -> String {
         .map_or_else(|| error.to_string(), ToString::to_string)
 }
 
-async fn refusal(mut response: Response) -> ModelError {
-    let mut body = Vec::new();
-    while let (true, Ok(Some(chunk))) = (body.len() < LONGEST_ERROR, response.chunk().await) {
-        body.extend_from_slice(&chunk);
-    }
-    ModelError {
-        retry_after: retry_after(response.headers()),
-        ..classify(Some(response.status().as_u16()), &String::from_utf8_lossy(&body))
-    }
-}
-
-/// Without a status, the error came in the middle of a stream.
-pub(crate) fn classify(status: Option<u16>, body: &str) -> ModelError {
-    let json: Value = serde_json::from_str(body).unwrap_or_default();
-    let words = [&json["error"]["message"], &json["error"], &json["message"]]
-        .into_iter()
-        .find_map(Value::as_str)
-        .unwrap_or(body);
-    let lower = body.to_lowercase();
-    let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
-    let status = status.or_else(|| json["error"]["code"].as_u64()?.try_into().ok());
-    let (kind, meaning) = match status {
-        Some(401) => (ModelErrorKind::BadKey, "the provider refused the key; check its APIKey"),
-        _ if status == Some(402) || says(&QUOTA_WORDS) => (ModelErrorKind::QuotaSpent, "the account's quota is spent"),
-        Some(403) => (ModelErrorKind::BadKey, "the key does not allow this request"),
-        Some(429) => (ModelErrorKind::RateLimited, "the provider's rate limit is reached"),
-        _ if status == Some(413) || says(&CONTEXT_WORDS) => {
-            (ModelErrorKind::ContextTooLong, "the conversation is too long for the model")
-        }
-        Some(404 | 300..=399) => (ModelErrorKind::Rejected, "nothing is there; check the BaseURL and the model's name"),
-        None | Some(408 | 409 | 500..) => (ModelErrorKind::Unavailable, "the provider failed"),
-        Some(_) => (ModelErrorKind::Rejected, "the provider rejected the request"),
-    };
-    let status = status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
-    ModelError::new(kind, format!("{meaning} ({status}{})", text::brief(words, 500)))
-}
-
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name: &str| headers.get(name)?.to_str().ok().map(str::trim);
-    let seconds = |name, scale: f64| Duration::try_from_secs_f64(header(name)?.parse::<f64>().ok()? * scale).ok();
-    let until_date = || {
-        Some(
-            httpdate::parse_http_date(header("retry-after")?)
-                .ok()?
-                .duration_since(SystemTime::now())
-                .unwrap_or_default(),
-        )
-    };
-    seconds("retry-after-ms", 0.001).or_else(|| seconds("retry-after", 1.0)).or_else(until_date)
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
 
     #[test]
-    fn failures_are_told_apart() {
-        for (status, body, kind) in [
-            (401, "", ModelErrorKind::BadKey),
-            (429, r#"{"error":{"message":"Too many tokens per minute"}}"#, ModelErrorKind::RateLimited),
-            (429, r#"{"error":{"code":"insufficient_quota"}}"#, ModelErrorKind::QuotaSpent),
-            (400, r#"{"error":{"code":"context_length_exceeded"}}"#, ModelErrorKind::ContextTooLong),
-            (400, "no such parameter", ModelErrorKind::Rejected),
-            (503, "<html>", ModelErrorKind::Unavailable),
-        ] {
-            assert_eq!(classify(Some(status), body).kind, kind, "{status} {body}");
-        }
-    }
-
-    #[test]
-    fn retry_after_is_seconds_or_a_date() {
-        let wait =
-            |value: &str| retry_after(&HeaderMap::from_iter([(reqwest::header::RETRY_AFTER, value.parse().unwrap())]));
-        assert_eq!(wait("1.5"), Some(Duration::from_millis(1500)));
-        assert_eq!(wait("Wed, 21 Oct 2015 07:28:00 GMT"), Some(Duration::ZERO));
-        assert_eq!([wait("-1"), wait("1e99"), wait("soon")], [None; 3]);
+    fn a_server_that_stays_silent_is_given_up_on() {
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let url = parse_url(&format!("http://{}", silent.local_addr().unwrap())).unwrap();
+        let endpoint = Endpoint::with_patience(url, [], Duration::from_millis(50)).unwrap();
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+        let error = runtime.block_on(endpoint.stream("/chat", &[], String::new())).err().unwrap();
+        assert!(error.kind == ModelErrorKind::Unavailable && error.message.contains("timed out"), "{error}");
     }
 }

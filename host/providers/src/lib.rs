@@ -1,9 +1,19 @@
-//! Model APIs, as thin adapters over HTTP and server-sent events.
+//! Model APIs, as thin adapters over HTTP and server-sent events, and the catalog that describes their models.
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod accounts;
-mod chat;
+pub mod catalog;
+pub mod copilot;
+mod failure;
+mod formats;
 mod http;
+mod model;
+mod naming;
+mod services;
 
-pub use accounts::{EXAMPLE, add_accounts_from_environment, connect};
+pub use accounts::add_accounts_from_environment;
+pub use catalog::known_models;
+pub use model::connect;
+pub use naming::EXAMPLE;
+pub use services::{ProviderType, provider_types};

@@ -1,0 +1,139 @@
+//! From a model's name to the account that serves it.
+
+use pando_core::config::{Account, Config};
+use pando_core::{Error, Result, text};
+
+use crate::catalog::Catalog;
+use crate::services::{COPILOT, SERVICES, Service, given};
+
+/// A line that runs a goal with no config.
+pub const EXAMPLE: &str = r#"ANTHROPIC_API_KEY=KEY pando --goal "OBJECTIVE""#;
+
+const HOW_TO_SET_UP: &str = r#"Set one of these variables, and pando picks a model:
+
+  ANTHROPIC_API_KEY  OPENAI_API_KEY  GEMINI_API_KEY  OPENROUTER_API_KEY
+  XAI_API_KEY  GROQ_API_KEY  COPILOT_GITHUB_TOKEN
+
+For a local model, pass --model ollama.MODEL. For any other server, add these lines to ~/.pando.toml:
+
+  [Agents.coder]
+  Model = "openai-compatible.MODEL"
+
+  [Providers.openai-compatible]
+  BaseURL = "https://HOST/v1"
+  APIKey = "KEY"
+
+`pando demo` shows a goal without a model."#;
+
+/// Types that Go Pando has and we lack.
+const LACKING: [&str; 2] = ["bedrock", "vertexai"];
+
+pub(crate) struct Choice {
+    pub account: Account,
+    pub service: &'static Service,
+    pub base_url: String,
+    pub id: String,
+}
+
+/// The accounts that can be used as they are.
+pub(crate) fn ready(config: &Config) -> impl Iterator<Item = (&Account, &'static Service)> {
+    let typed = config.accounts.iter().filter_map(|account| Some((account, Service::named(&account.provider)?)));
+    typed.filter(|(account, service)| service.is_ready(account))
+}
+
+pub(crate) fn choose(config: &Config, catalog: &Catalog) -> Result<Choice> {
+    let (account, id) = match given(&config.agent.model) {
+        Some(name) => by_name(config, catalog, name)?,
+        None => by_default(config)?,
+    };
+    let name = &account.id;
+    let service = Service::named(&account.provider).ok_or_else(|| no_such_type(&account.provider))?;
+    let how_to_set = |variable: Option<&str>, key: &str, listed_key: &str| match variable {
+        Some(variable) if name == service.name => format!("set {variable}, or {key} under [Providers.{name}]"),
+        _ => format!("set {listed_key} in its [[providerAccounts]] entry"),
+    };
+    let problem = match service.base_url(&account) {
+        _ if account.disabled => "is disabled in the config".to_owned(),
+        _ if id.is_empty() => format!("needs a model id; write {name}.<model id>"),
+        None => format!("has no BaseURL; {}", how_to_set(service.url_variable, "BaseURL", "baseUrl")),
+        _ if service.lacks_key(&account) && service.name == COPILOT => {
+            "has no token; run `pando auth login copilot`, or set COPILOT_GITHUB_TOKEN".to_owned()
+        }
+        _ if service.lacks_key(&account) => {
+            format!("has no key; {}", how_to_set(service.key_variable, "APIKey", "apiKey"))
+        }
+        _ if given(&account.api_key).is_some_and(|key| key.starts_with("age1:")) => {
+            "has an age-encrypted key, which pando cannot read; put the plain key in its place".to_owned()
+        }
+        Some(base_url) => {
+            return Ok(Choice { base_url: base_url.to_owned(), id: id.to_owned(), account, service });
+        }
+    };
+    Err(Error::new(format!("the provider {name} {problem}")))
+}
+
+fn by_default(config: &Config) -> Result<(Account, &'static str)> {
+    let with_default = SERVICES.iter().find_map(|service| {
+        let (account, _) = ready(config).find(|(_, its)| its.name == service.name)?;
+        Some((account.clone(), service.default_model?))
+    });
+    with_default.ok_or_else(|| match ready(config).next() {
+        Some((Account { id, .. }, _)) => Error::new(format!(
+            "the provider {id} is set up, but no model is named; pass --model {id}.MODEL, or set Model under [Agents.coder]"
+        )),
+        None => match config.accounts.iter().find(|it| !it.disabled && Service::named(&it.provider).is_none()) {
+            Some(account) => no_such_type(&account.provider),
+            None => Error::new(format!("no model is set up. {HOW_TO_SET_UP}")),
+        },
+    })
+}
+
+fn by_name<'a>(config: &Config, catalog: &Catalog, name: &'a str) -> Result<(Account, &'a str)> {
+    // The longest, as an account's id may itself hold a dot.
+    let named = config.accounts.iter().filter_map(|account| Some((account, after(&account.id, name)?)));
+    if let Some((account, id)) = named.max_by_key(|(account, _)| account.id.len()) {
+        return Ok((account.clone(), id));
+    }
+    let (prefix, id) = name.split_once('.').unwrap_or((name, ""));
+    if let Some(service) = Service::named(prefix) {
+        let of_type = config.accounts.iter().filter(|account| account.provider == service.name);
+        let enabled: Vec<_> = of_type.clone().filter(|account| !account.disabled).collect();
+        let bare = Account { id: service.name.into(), provider: service.name.into(), ..Account::default() };
+        return match enabled[..] {
+            [] => Ok((of_type.clone().next().cloned().unwrap_or(bare), id)),
+            [only] => Ok((only.clone(), id)),
+            _ => Err(ambiguous(&enabled, id)),
+        };
+    }
+    let accounts: Vec<_> = ready(config).collect();
+    let listing = accounts.iter().filter(|(account, service)| catalog.of(service, account).contains_key(name));
+    let listing: Vec<_> = listing.map(|(account, _)| *account).collect();
+    // The dot in `gpt-4.1` or `vendor/model.gguf` does not end a provider's name.
+    let is_bare = id.is_empty() || prefix.contains(|c: char| c.is_ascii_digit() || c == '/');
+    match (&listing[..], &accounts[..]) {
+        _ if LACKING.iter().any(|lacking| lacking.eq_ignore_ascii_case(prefix)) => Err(no_such_type(prefix)),
+        ([only], _) => Ok(((*only).clone(), name)),
+        ([_, ..], _) => Err(ambiguous(&listing, name)),
+        _ if !is_bare => Err(no_such_type(prefix)),
+        (_, []) => Err(Error::new(format!("no provider is set up for the model {name:?}. {HOW_TO_SET_UP}"))),
+        (_, [(only, _)]) => Ok(((*only).clone(), name)),
+        _ => Err(ambiguous(&accounts.iter().map(|(account, _)| *account).collect::<Vec<_>>(), name)),
+    }
+}
+
+/// What follows `account` and a dot in a model's name.
+fn after<'a>(account: &str, name: &'a str) -> Option<&'a str> {
+    let (start, rest) = name.split_at_checked(account.len())?;
+    rest.strip_prefix('.').or(rest.is_empty().then_some("")).filter(|_| start.eq_ignore_ascii_case(account))
+}
+
+fn ambiguous(accounts: &[&Account], id: &str) -> Error {
+    let names: Vec<_> = accounts.iter().map(|account| format!("{}.{id}", account.id)).collect();
+    Error::new(format!("more than one account may serve {id}; write {}", names.join(" or ")))
+}
+
+fn no_such_type(name: &str) -> Error {
+    let names: Vec<_> = SERVICES.iter().map(|service| service.name).collect();
+    let hint = text::nearest(name, names.clone()).map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
+    Error::new(format!("pando has no provider of the type {name:?}.{hint} It has {}", names.join(", ")))
+}
