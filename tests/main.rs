@@ -13,6 +13,7 @@ mod history;
 mod kit;
 mod ledger;
 mod permissions;
+mod providers;
 mod reads;
 mod review;
 mod shell;

@@ -144,6 +144,11 @@ pub(crate) enum Command {
     /// Write, test and inspect plugins
     #[command(subcommand)]
     Plugin(PluginCommand),
+    /// List and search models, with their context windows and prices
+    Models(crate::commands::models::ModelsArgs),
+    /// Log in to GitHub Copilot, or out
+    #[command(subcommand)]
+    Auth(crate::commands::auth::AuthCommand),
     /// Let the project's config take full effect, until its guarded settings change
     Trust {
         /// Take the trust back

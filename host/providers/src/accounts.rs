@@ -12,21 +12,10 @@ pub fn add_accounts_from_environment(config: &mut Config) {
         let (base_url, api_key) = (variable(service.url_variable), variable(service.key_variable));
         fill_in(&mut config.accounts, service, base_url, api_key);
     }
-    let credential = copilot::credential(&config.places).filter(|found| !found.is_shared || wants_copilot(config));
+    let credential = copilot::credential(&config.places);
     if let (Some(Credential { token, base_url, .. }), Some(service)) = (credential, Service::named(COPILOT)) {
         fill_in(&mut config.accounts, service, base_url, Some(token));
     }
-}
-
-/// An account's key is hidden from commands, so `gh` keeps its token unless Copilot is to be used.
-fn wants_copilot(config: &Config) -> bool {
-    let mut enabled = config.accounts.iter().filter(|account| !account.disabled);
-    let is_ready = |account: &Account| Service::named(&account.provider).is_some_and(|its| its.is_ready(account));
-    enabled.clone().any(|account| account.provider == COPILOT)
-        || match &config.agent.model {
-            Some(name) => name.split_once('.').is_some_and(|(prefix, _)| prefix.eq_ignore_ascii_case(COPILOT)),
-            None => !enabled.any(is_ready),
-        }
 }
 
 fn fill_in(accounts: &mut Vec<Account>, service: &Service, base_url: Option<String>, api_key: Option<String>) {

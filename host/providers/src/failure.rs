@@ -71,7 +71,8 @@ pub(crate) fn classify(status: Option<u16>, body: &str) -> ModelError {
     };
     let status = status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
     // OpenRouter keeps the words of the provider behind it apart from its own.
-    let words: Vec<_> = [words.or(Some(body)), json["error"]["metadata"]["raw"].as_str()].into_iter().flatten().collect();
+    let words: Vec<_> =
+        [words.or(Some(body)), json["error"]["metadata"]["raw"].as_str()].into_iter().flatten().collect();
     ModelError { kind, message: format!("{meaning} ({status}{})", text::brief(&words.join(": "), 500)), retry_after }
 }
 

@@ -65,7 +65,8 @@ impl Endpoint {
                 client = client.tls_certs_only([]);
             }
         }
-        let client = client.build().map_err(|cause| Error::new(format!("cannot set up HTTP: {}", with_causes(cause))))?;
+        let client =
+            client.build().map_err(|cause| Error::new(format!("cannot set up HTTP: {}", with_causes(cause))))?;
         Ok(Self { client, url, headers: headers.into_iter().map(header).collect::<Result<_>>()? })
     }
 
@@ -76,7 +77,8 @@ impl Endpoint {
         headers: &[(&str, &str)],
         body: String,
     ) -> Result<impl Stream<Item = Result<String, ModelError>> + use<>, ModelError> {
-        let request = headers.iter().fold(self.post(path, body), |request, (name, value)| request.header(*name, *value));
+        let request =
+            headers.iter().fold(self.post(path, body), |request, (name, value)| request.header(*name, *value));
         let response = self.send(request).await?;
         if response.headers().get(CONTENT_TYPE).is_some_and(|kind| kind.as_bytes().starts_with(b"text/html")) {
             let message = format!("{} answered with a web page; check the provider's BaseURL", self.host());

@@ -56,11 +56,15 @@ pub fn connect(config: &Config) -> Result<Arc<dyn Model>> {
     let refreshed = Arc::new(OnceLock::new());
     if catalog::may_describe(service, &account) {
         let refreshed = refreshed.clone();
-        catalog::refresh_if_stale(config, move |catalog| {
+        let refresh = catalog::refresh_if_stale(config, move |catalog| {
             if let Some(facts) = catalog.of(service, &account).get(&id) {
                 refreshed.get_or_init(|| facts.info(&name));
             }
         });
+        // A limit of cost cannot hold without prices. Nothing else is worth a wait.
+        if let Some(refresh) = refresh.filter(|_| config.goal.max_cost.is_some() && info.prices.is_none()) {
+            let _ = refresh.join();
+        }
     }
     Ok(Arc::new(Remote { service, endpoint, format: OnceCell::new_with(format), options, info, refreshed }))
 }

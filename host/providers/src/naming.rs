@@ -4,6 +4,7 @@ use pando_core::config::{Account, Config};
 use pando_core::{Error, Result, text};
 
 use crate::catalog::Catalog;
+use crate::copilot;
 use crate::services::{COPILOT, SERVICES, Service, given};
 
 /// A line that runs a goal with no config.
@@ -14,7 +15,7 @@ const HOW_TO_SET_UP: &str = r#"Set one of these variables, and pando picks a mod
   ANTHROPIC_API_KEY  OPENAI_API_KEY  GEMINI_API_KEY  OPENROUTER_API_KEY
   XAI_API_KEY  GROQ_API_KEY  COPILOT_GITHUB_TOKEN
 
-For a local model, pass --model ollama.MODEL. For any other server, add these lines to ~/.pando.toml:
+For a local model, set PANDO_MODEL=ollama.MODEL. For any other server, add these lines to ~/.pando.toml:
 
   [Agents.coder]
   Model = "openai-compatible.MODEL"
@@ -35,10 +36,15 @@ pub(crate) struct Choice {
     pub id: String,
 }
 
-/// The accounts that can be used as they are.
-pub(crate) fn ready(config: &Config) -> impl Iterator<Item = (&Account, &'static Service)> {
+/// The accounts that can be used as they are. One that has only `gh`'s token counts if there is no other.
+pub(crate) fn ready(config: &Config) -> Vec<(&Account, &'static Service)> {
     let typed = config.accounts.iter().filter_map(|account| Some((account, Service::named(&account.provider)?)));
-    typed.filter(|(account, service)| service.is_ready(account))
+    let (by_chance, meant): (Vec<_>, Vec<_>) =
+        typed.filter(|(account, service)| service.is_ready(account)).partition(|(account, service)| {
+            service.name == COPILOT
+                && given(&account.api_key).is_some_and(|key| copilot::is_shared(key, &config.places))
+        });
+    if meant.is_empty() { by_chance } else { meant }
 }
 
 pub(crate) fn choose(config: &Config, catalog: &Catalog) -> Result<Choice> {
@@ -73,11 +79,12 @@ pub(crate) fn choose(config: &Config, catalog: &Catalog) -> Result<Choice> {
 }
 
 fn by_default(config: &Config) -> Result<(Account, &'static str)> {
-    let with_default = SERVICES.iter().find_map(|service| {
-        let (account, _) = ready(config).find(|(_, its)| its.name == service.name)?;
-        Some((account.clone(), service.default_model?))
-    });
-    with_default.ok_or_else(|| match ready(config).next() {
+    let mut accounts = ready(config);
+    let rank = |service: &Service| SERVICES.iter().position(|other| other.name == service.name);
+    accounts.sort_by_key(|(account, service)| (given(&account.api_key).is_none(), rank(service)));
+    let with_default =
+        accounts.iter().find_map(|(account, service)| Some(((*account).clone(), service.default_model?)));
+    with_default.ok_or_else(|| match accounts.first() {
         Some((Account { id, .. }, _)) => Error::new(format!(
             "the provider {id} is set up, but no model is named; pass --model {id}.MODEL, or set Model under [Agents.coder]"
         )),
@@ -105,7 +112,7 @@ fn by_name<'a>(config: &Config, catalog: &Catalog, name: &'a str) -> Result<(Acc
             _ => Err(ambiguous(&enabled, id)),
         };
     }
-    let accounts: Vec<_> = ready(config).collect();
+    let accounts = ready(config);
     let listing = accounts.iter().filter(|(account, service)| catalog.of(service, account).contains_key(name));
     let listing: Vec<_> = listing.map(|(account, _)| *account).collect();
     // The dot in `gpt-4.1` or `vendor/model.gguf` does not end a provider's name.

@@ -65,7 +65,7 @@ pub(crate) static SERVICES: [Service; 12] = [
     Service {
         format: Format::Responses,
         url_variable: Some("OPENAI_BASE_URL"),
-        ..hosted("openai", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-5.5")
+        ..hosted("openai", "https://api.openai.com/v1", "OPENAI_API_KEY", "gpt-6.2-sol")
     },
     Service {
         format: Format::Gemini,

@@ -50,6 +50,9 @@ fn implied_prompt(setup: &Setup) -> Result<String> {
 
 pub(super) fn run(host: Host, agent: &AgentArgs, resume: Resume, command: Command) -> Result<ExitCode> {
     let model = pando_providers::connect(&host.config)?;
+    if host.config.agent.model.is_none() && !agent.quiet {
+        terminal::note(&format!("Using {}; --model names another.", model.info().name));
+    }
     let is_goal = !matches!(command, Command::Submit(_));
     let (session_id, outcome) = converse(Arc::new(host), model, agent, resume, command)?;
     match (&outcome, agent.output_format) {

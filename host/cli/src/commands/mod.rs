@@ -1,11 +1,13 @@
 //! One module for each command.
 
+pub(crate) mod auth;
 mod demo;
 mod filter;
 mod gain;
 mod goal;
 mod headless;
 mod index;
+pub(crate) mod models;
 pub(crate) mod plugin;
 mod run;
 mod trust;
@@ -69,6 +71,8 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
         Command::Impact { symbol, depth, limit } => index::impact(&setup.host()?, &symbol, depth, limit)?,
         Command::Filter(command) => return filter::run(&setup.host()?, command),
         Command::Plugin(command) => return plugin::run(&setup.host()?, command),
+        Command::Models(args) => models::run(&setup.host()?.config, &args)?,
+        Command::Auth(command) => auth::run(&setup, command)?,
         Command::Trust { revoke } => trust::run(&setup, revoke)?,
     }
     Ok(ExitCode::SUCCESS)

@@ -36,7 +36,8 @@ pub(super) fn run(config: &Config, args: &ModelsArgs) -> Result<()> {
     let mut models = catalog.list(config);
     let only_set_up = args.query.is_empty() && models.iter().any(|model| model.is_set_up);
     models.retain(|model| {
-        (model.is_set_up || !only_set_up) && query.split_whitespace().all(|word| model.name.to_lowercase().contains(word))
+        (model.is_set_up || !only_set_up)
+            && query.split_whitespace().all(|word| model.name.to_lowercase().contains(word))
     });
     if args.json {
         terminal::emit(json::pretty(&models.iter().map(as_json).collect::<Value>()));
@@ -55,7 +56,8 @@ fn row(model: &Listed) -> Vec<String> {
     let facts = model.facts.clone().unwrap_or_default();
     let unknown = || "?".to_owned();
     let prices = facts.prices().map(|it| [it.input, it.cache_read, it.output].map(|price| format!("{price:.3}")));
-    let notes = [(facts.reasoning, "reasoning"), (facts.images == Some(true), "images"), (!model.is_set_up, "not set up")];
+    let notes =
+        [(facts.reasoning, "reasoning"), (facts.images == Some(true), "images"), (!model.is_set_up, "not set up")];
     let notes: Vec<_> = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
     let mut row = vec![model.name.clone(), facts.context.map_or_else(unknown, grouped)];
     row.extend(prices.unwrap_or_else(|| [unknown(), unknown(), unknown()]));

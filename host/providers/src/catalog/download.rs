@@ -1,6 +1,7 @@
 //! Fetches the catalog, and keeps the little of it that Pando uses.
 
 use std::collections::BTreeMap;
+use std::thread::JoinHandle;
 use std::time::Duration;
 
 use pando_core::config::Config;
@@ -29,21 +30,25 @@ pub async fn refresh(config: &Config) -> Result<Catalog> {
     if lines.is_empty() {
         return Err(failed("the answer lists no models"));
     }
-    files::write_atomically(&file(config), lines.as_bytes()).map_err(|cause| Error::io("write", &file(config), cause))?;
+    files::write_atomically(&file(config), lines.as_bytes())
+        .map_err(|cause| Error::io("write", &file(config), cause))?;
     Ok(Catalog(lines))
 }
 
-/// On a thread that nothing waits for. Offline, the next start tries again.
-pub(crate) fn refresh_if_stale(config: &Config, then: impl FnOnce(Catalog) + Send + 'static) {
+/// On a thread of its own. Offline, the next start tries again.
+pub(crate) fn refresh_if_stale(config: &Config, then: impl FnOnce(Catalog) + Send + 'static) -> Option<JoinHandle<()>> {
     let age = file(config).metadata().and_then(|file| file.modified()).ok().and_then(|time| time.elapsed().ok());
     if !config.models_dev.enabled || age.is_some_and(|age| age < FRESH_FOR) {
-        return;
+        return None;
     }
     let config = config.clone();
-    let _ = std::thread::Builder::new().name("catalog".into()).spawn(move || {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().ok()?;
-        runtime.block_on(refresh(&config)).ok().map(then)
-    });
+    let work = move || {
+        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
+        if let Ok(Ok(catalog)) = runtime.map(|runtime| runtime.block_on(refresh(&config))) {
+            then(catalog);
+        }
+    };
+    std::thread::Builder::new().name("catalog".into()).spawn(work).ok()
 }
 
 fn compact(catalog: &Value) -> String {

@@ -87,7 +87,8 @@ impl Catalog {
         let mut add = |account: &Account, service: &Service, is_set_up| {
             let mut models: BTreeMap<_, _> =
                 self.of(service, account).into_iter().map(|(id, facts)| (id, Some(facts))).collect();
-            let named = config.agent.model.as_deref().and_then(|name| name.strip_prefix(&account.id)?.strip_prefix('.'));
+            let named =
+                config.agent.model.as_deref().and_then(|name| name.strip_prefix(&account.id)?.strip_prefix('.'));
             let usual = service.default_model.filter(|_| models.is_empty());
             for id in named.into_iter().chain(usual) {
                 models.entry(id.to_owned()).or_default();
@@ -95,8 +96,9 @@ impl Catalog {
             let entry = |(id, facts)| Listed { name: format!("{}.{id}", account.id), is_set_up, facts };
             listed.extend(models.into_iter().map(entry));
         };
-        naming::ready(config).for_each(|(account, service)| add(account, service, true));
-        for service in SERVICES.iter().filter(|it| naming::ready(config).all(|(_, ready)| ready.name != it.name)) {
+        let ready = naming::ready(config);
+        ready.iter().for_each(|(account, service)| add(account, service, true));
+        for service in SERVICES.iter().filter(|service| ready.iter().all(|(_, its)| its.name != service.name)) {
             add(&Account { id: service.name.into(), ..Account::default() }, service, false);
         }
         listed

@@ -9,7 +9,7 @@ use pando_core::provider::{Message, ModelError, ModelErrorKind, Request};
 use serde_json::Value;
 
 pub use self::login::Login;
-pub(crate) use self::token::{Credential, credential};
+pub(crate) use self::token::{Credential, credential, is_shared};
 pub use self::token::{log_out, token_origin};
 use crate::formats::{Format, version};
 use crate::http::Endpoint;
@@ -42,7 +42,8 @@ pub(crate) fn headers(request: &Request, sees_images: bool) -> Vec<(&'static str
 
 pub(crate) fn explained(mut error: ModelError) -> ModelError {
     if error.kind == ModelErrorKind::BadKey {
-        error.message += "; `pando auth status copilot` says which token is used, and `pando auth login copilot` gets one";
+        error.message +=
+            "; `pando auth status copilot` says which token is used, and `pando auth login copilot` gets one";
     }
     error
 }

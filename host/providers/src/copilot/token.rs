@@ -7,13 +7,12 @@ use pando_core::config::Places;
 use pando_core::{Error, Result, files};
 use serde::{Deserialize, Serialize};
 
+const SHARED_VARIABLES: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];
 const LARGEST_FILE: u64 = 64 << 10;
 
 pub(crate) struct Credential {
     pub token: String,
     pub base_url: Option<String>,
-    /// It is meant for `gh` and other tools, and says nothing of a wish for Copilot.
-    pub is_shared: bool,
     origin: String,
 }
 
@@ -30,16 +29,19 @@ fn file(places: &Places) -> PathBuf {
 }
 
 pub(crate) fn credential(places: &Places) -> Option<Credential> {
-    let variable = |name: &str, is_shared| {
-        Some(Credential { token: places.variable(name)?.into(), base_url: None, is_shared, origin: name.into() })
-    };
+    let variable =
+        |name: &str| Some(Credential { token: places.variable(name)?.into(), base_url: None, origin: name.into() });
     let stored = || {
         let file = file(places);
         let Stored { token, base_url } = serde_json::from_slice(&files::read(&file, LARGEST_FILE).ok()?).ok()?;
-        Some(Credential { token, base_url, is_shared: false, origin: file.display().to_string() })
+        Some(Credential { token, base_url, origin: file.display().to_string() })
     };
-    let shared = || ["GH_TOKEN", "GITHUB_TOKEN"].into_iter().find_map(|name| variable(name, true));
-    variable("COPILOT_GITHUB_TOKEN", false).or_else(stored).or_else(shared)
+    variable("COPILOT_GITHUB_TOKEN").or_else(stored).or_else(|| SHARED_VARIABLES.into_iter().find_map(variable))
+}
+
+/// Whether a token is there only for `gh` and other tools, and so says nothing of a wish for Copilot.
+pub(crate) fn is_shared(token: &str, places: &Places) -> bool {
+    credential(places).is_some_and(|found| found.token == token && SHARED_VARIABLES.contains(&found.origin.as_str()))
 }
 
 /// The variable or file that holds the token, unless a config file gives one.

@@ -59,7 +59,11 @@ pub(super) async fn read_with(
             }
         }
     }
-    if reader.is_finished() { Ok(reader.into_draft()) } else { Err(unavailable("the reply ended before it was finished")) }
+    if reader.is_finished() {
+        Ok(reader.into_draft())
+    } else {
+        Err(unavailable("the reply ended before it was finished"))
+    }
 }
 
 /// One block of a reply. Text and calls are only pointed to, as the host may redact or drop them.

@@ -4,8 +4,8 @@ use pando_core::provider::{Delta, Ending, ModelError, ToolCall, Usage};
 use serde_json::{Map, Value};
 
 use crate::failure::classify;
-use crate::formats::draft::{Draft, Events, Reader, append, count, fields, items, read_with, usage_within};
 use crate::formats::OnDelta;
+use crate::formats::draft::{Draft, Events, Reader, append, count, fields, items, read_with, usage_within};
 
 /// Where servers put the model's reasoning. It goes back in the field that it came in.
 const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
@@ -89,7 +89,8 @@ impl Chunks {
     fn add_to_details(&mut self, piece: &Value) {
         let Some(more) = piece.as_object() else { return };
         let continues = |last: &&mut Value| {
-            let is_whole = piece["type"] == "reasoning.encrypted" || last["signature"].as_str().is_some_and(|it| !it.is_empty());
+            let is_whole =
+                piece["type"] == "reasoning.encrypted" || last["signature"].as_str().is_some_and(|it| !it.is_empty());
             last["type"] == piece["type"] && last["index"] == piece["index"] && !is_whole
         };
         let Some(block) = self.details.last_mut().filter(continues) else { return self.details.push(piece.clone()) };
@@ -198,7 +199,8 @@ mod tests {
 
     #[test]
     fn done_does_not_finish_a_partial_call() {
-        let call = json!({ "tool_calls": [{ "id": "a", "function": { "name": "bash", "arguments": "{\"command\":\"rm" } }] });
+        let call =
+            json!({ "tool_calls": [{ "id": "a", "function": { "name": "bash", "arguments": "{\"command\":\"rm" } }] });
         let stream = frames(&[call], "tool_calls");
         let partial = stream.split_inclusive("\r\n\r\n").next().unwrap();
         assert!(reply([partial.as_bytes(), b"data: [DONE]\n\n"]).is_err());

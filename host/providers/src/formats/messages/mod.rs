@@ -85,6 +85,8 @@ fn part(part: &Part) -> Value {
     match part {
         Part::Thought(block) => block.clone(),
         Part::Text(text, _) => json!({ "type": "text", "text": text }),
-        Part::Call(call, _) => json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments() }),
+        Part::Call(call, _) => {
+            json!({ "type": "tool_use", "id": call.id, "name": call.name, "input": call.arguments() })
+        }
     }
 }

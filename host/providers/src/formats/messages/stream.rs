@@ -75,7 +75,8 @@ impl Reader for Blocks {
                 "tool_use" => {
                     let whole = || Value::from(block["input"].as_object().cloned().unwrap_or_default()).to_string();
                     let arguments = if input.is_empty() { whole() } else { input };
-                    let call = ToolCall { id: words(&block["id"]).into(), name: words(&block["name"]).into(), arguments };
+                    let call =
+                        ToolCall { id: words(&block["id"]).into(), name: words(&block["name"]).into(), arguments };
                     self.draft.call(call, Map::new());
                 }
                 // Cut off before its signature, it would be refused.

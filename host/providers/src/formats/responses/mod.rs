@@ -45,8 +45,10 @@ fn tool(tool: &ToolSpec) -> Value {
 }
 
 fn input(input: &Input) -> Value {
-    let images =
-        input.images.iter().map(|image| json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" }));
+    let images = input
+        .images
+        .iter()
+        .map(|image| json!({ "type": "input_image", "image_url": data_url(image), "detail": "auto" }));
     let content = match input.images {
         [] => json!(input.text),
         _ => images.chain([json!({ "type": "input_text", "text": input.text })]).collect(),
@@ -67,11 +69,17 @@ fn output(parts: &[Part]) -> Vec<Value> {
         Part::Thought(item) => item.clone(),
         Part::Text(text, fields) => {
             let content = json!([{ "type": "output_text", "text": text, "annotations": [] }]);
-            with(json!({ "type": "message", "role": "assistant", "status": "completed", "content": content }), &own(fields))
+            with(
+                json!({ "type": "message", "role": "assistant", "status": "completed", "content": content }),
+                &own(fields),
+            )
         }
         Part::Call(call, fields) => {
             let arguments = call.arguments_text();
-            with(json!({ "type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments }), &own(fields))
+            with(
+                json!({ "type": "function_call", "call_id": call.id, "name": call.name, "arguments": arguments }),
+                &own(fields),
+            )
         }
     };
     parts.iter().map(item).collect()

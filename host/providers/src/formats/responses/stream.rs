@@ -72,7 +72,8 @@ impl Reader for Items {
                     draft.text(&parts.map(words).collect::<String>(), fields(item, &["id", "phase"]));
                 }
                 "function_call" => {
-                    let [id, name, arguments] = ["call_id", "name", "arguments"].map(|field| words(&item[field]).into());
+                    let [id, name, arguments] =
+                        ["call_id", "name", "arguments"].map(|field| words(&item[field]).into());
                     draft.call(ToolCall { id, name, arguments }, fields(item, &["id"]));
                 }
                 _ => {}
