@@ -8,7 +8,7 @@ use crate::copilot;
 use crate::services::{COPILOT, SERVICES, Service, given};
 
 /// A line that runs a goal with no config.
-pub const EXAMPLE: &str = r#"ANTHROPIC_API_KEY=KEY pando --goal "OBJECTIVE""#;
+pub const EXAMPLE: &str = r#"ANTHROPIC_API_KEY=KEY pando --goal "OBJECTIVE" --model anthropic.claude-sonnet-5-6"#;
 
 const HOW_TO_SET_UP: &str = r#"Set one of these variables, and pando picks a model:
 
