@@ -3,6 +3,7 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod brake;
 mod host_module;
 mod library;
 mod sandbox;

@@ -1,15 +1,16 @@
 //! A VM with nothing but pure functions in it, under limits of time and memory.
 
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
 use mlua::chunk::{ChunkMode, Compiler};
-use mlua::{Function, Lua, LuaOptions, StdLib, Table, Value, Variadic, VmState};
+use mlua::{Function, Lua, LuaOptions, StdLib, Table, Value, Variadic};
 use pando_core::plugin::helpers::Regexes;
 use pando_core::plugin::{Call, MEMORY_LIMIT};
 use pando_core::{Error, Result, text};
 
+use crate::brake::Brake;
 use crate::library::Library;
 
 /// How long a call that was told to stop may take to say where it was.
@@ -58,11 +59,12 @@ impl Script {
         function: Option<&'static str>,
         work: impl FnOnce(&Lua, Table) -> mlua::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (stop, line) = (Arc::new(AtomicBool::new(false)), Arc::new(AtomicUsize::new(0)));
+        let (stop, line) = (Brake::default(), Arc::new(AtomicUsize::new(0)));
         let (sender, receiver) = mpsc::channel();
         let (script, lent, stopped, start_line) = (self.clone(), call.clone(), stop.clone(), line.clone());
         let worker = move || {
-            let outcome = script.new_vm(&lent, stopped).and_then(|lua| {
+            let outcome = script.new_vm(&lent).and_then(|lua| {
+                let _fitted = stopped.fit(&lua);
                 let Value::Table(plugin) = load(&lua, &script.label, &script.bytecode)? else {
                     return Err(mlua::Error::runtime("a plugin must end with `return { kind = … }`"));
                 };
@@ -80,7 +82,7 @@ impl Script {
             Ok(Err(cause)) => (cause.to_string(), problem_of(&cause)),
             Err(mpsc::RecvTimeoutError::Disconnected) => (String::new(), "the Lua engine stopped".to_owned()),
             Err(mpsc::RecvTimeoutError::Timeout) => {
-                stop.store(true, Ordering::Relaxed);
+                stop.pull();
                 let cause = receiver.recv_timeout(GRACE).ok().and_then(|outcome| outcome.err());
                 (cause.map(|cause| cause.to_string()).unwrap_or_default(), call.out_of_time())
             }
@@ -88,7 +90,7 @@ impl Script {
         Err(self.located(&problem, &cause, line.load(Ordering::Relaxed)))
     }
 
-    fn new_vm(&self, call: &Call, stop: Arc<AtomicBool>) -> mlua::Result<Lua> {
+    fn new_vm(&self, call: &Call) -> mlua::Result<Lua> {
         let libraries = StdLib::STRING | StdLib::TABLE | StdLib::MATH | StdLib::UTF8 | StdLib::BIT | StdLib::COROUTINE;
         let lua = Lua::new_with(libraries, LuaOptions::default())?;
         let globals = lua.globals();
@@ -108,9 +110,6 @@ impl Script {
         globals.set("require", crate::library::require(&lua, self.shared.clone(), call.clone())?)?;
         lua.sandbox(true)?;
         lua.set_memory_limit(MEMORY_LIMIT)?;
-        lua.set_interrupt(move |_| {
-            if stop.load(Ordering::Relaxed) { Err(mlua::Error::runtime("stopped")) } else { Ok(VmState::Continue) }
-        });
         Ok(lua)
     }
 

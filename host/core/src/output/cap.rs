@@ -15,13 +15,19 @@ const LONGEST_ERROR_LINE: usize = 400;
 const LINES_AFTER_ERROR: usize = 3;
 
 pub(crate) fn cap<'a>(output: &'a str, recall_id: Option<&str>) -> Cow<'a, str> {
+    cap_to_share(output, recall_id, 1)
+}
+
+/// What is over the cap is cut to one part in `parts` of it.
+pub(super) fn cap_to_share<'a>(output: &'a str, recall_id: Option<&str>, parts: usize) -> Cow<'a, str> {
     if output.len() <= CAP {
         return output.into();
     }
-    let head = text::head(output, HEAD);
-    let head = head.rfind('\n').filter(|end| *end > HEAD / 2).map_or(head, |end| &head[..=end]);
-    let tail = text::tail(output, TAIL);
-    let tail = tail.find('\n').filter(|end| *end < TAIL / 2).map_or(tail, |end| &tail[end + 1..]);
+    let (head_bytes, tail_bytes) = (HEAD / parts, TAIL / parts);
+    let head = text::head(output, head_bytes);
+    let head = head.rfind('\n').filter(|end| *end > head_bytes / 2).map_or(head, |end| &head[..=end]);
+    let tail = text::tail(output, tail_bytes);
+    let tail = tail.find('\n').filter(|end| *end < tail_bytes / 2).map_or(tail, |end| &tail[end + 1..]);
     let middle = &output[head.len()..output.len() - tail.len()];
     let errors = errors_in(middle);
     let size = match middle.lines().count() {

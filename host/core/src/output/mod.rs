@@ -92,7 +92,8 @@ fn filter_guarded(host: &Host, command: &str, exit_code: i32, original: &str) ->
 }
 
 fn marked(filtered: &str, original: &str, id: &str) -> String {
-    let kept = cap(filtered.trim_end(), Some(id));
+    // Filtered text is denser, so at the full cap it would cost more than the capped original.
+    let kept = cap::cap_to_share(filtered.trim_end(), Some(id), 2);
     let mark = match original.lines().count().saturating_sub(kept.lines().count()) {
         0 => format!("[shortened; recall {id}]"),
         cut => format!("[{} cut; recall {id}]", text::plural(cut, "line")),
