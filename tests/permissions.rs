@@ -38,6 +38,7 @@ fn only_plainly_read_only_commands_need_no_asking() {
         "cd .. && ls",
         "cat ~/x",
         "echo $HOME",
+        r"cat $'\x2fetc/passwd'",
         "echo $(rm a)",
         "find . -delete",
         "git diff --output=b",

@@ -167,10 +167,7 @@ pub(crate) fn allow_line(rules: &[&Rule], line: &CommandLine, config: &Config) -
         !command.opens_files
             && (only_reads(command, config) || rules.iter().any(|rule| rule.covers(Action::Bash, &typed)))
     };
-    let is_plain = line.understood
-        && !line.text.contains("$'")
-        && !line.text.contains("((")
-        && line.commands.iter().all(|command| !command.repeats);
+    let is_plain = line.understood && !line.text.contains("((") && line.commands.iter().all(|command| !command.repeats);
     rules.iter().any(|rule| rule.covers_whole_line(line))
         || is_plain && !line.commands.is_empty() && line.commands.iter().all(is_allowed)
 }

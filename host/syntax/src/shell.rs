@@ -156,7 +156,7 @@ impl Reader<'_> {
         Some(match node.kind() {
             "word" => unescape(text, |_| true),
             "raw_string" => between("'", '\'').to_owned(),
-            "ansi_c_string" => between("$'", '\'').to_owned(),
+            "ansi_c_string" if !text.contains('\\') => between("$'", '\'').to_owned(),
             "string" => unescape(between("\"", '"'), |c| matches!(c, '"' | '\\' | '$' | '`' | '\n')),
             "concatenation" | "command_name" | "variable_assignment" => {
                 children(node).into_iter().map(|child| self.deeper()?.word(child)).collect::<Option<_>>()?
