@@ -22,10 +22,18 @@ struct DefaultFilters;
 #[exclude = "examples/*"]
 struct DefaultPlugins;
 
-pub fn host(mut config: Config, notices: Notices) -> Host {
+pub fn host(config: Config, notices: Notices) -> Host {
+    host_that_tells(config, notices, |news| Spinner::new(&news))
+}
+
+/// What `tell` gives is dropped when the slow work that it told of is done.
+pub(crate) fn host_that_tells<T: 'static>(
+    mut config: Config,
+    notices: Notices,
+    tell: impl Fn(String) -> T + Send + Sync + 'static,
+) -> Host {
     pando_providers::add_accounts_from_environment(&mut config);
-    let on_slow_compile =
-        |name: &str| Box::new(Spinner::new(&format!("Compiling {name}; later runs use the cache"))) as _;
+    let on_slow_compile = move |name: &str| Box::new(tell(format!("Compiling {name}; later runs use the cache"))) as _;
     let wasm = WasmEngine::new(config.places.cache.join("wasm"), Box::new(on_slow_compile));
     let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default()), Arc::new(wasm)];
     let plugins = Registry::new(&config, engines, defaults, &notices);

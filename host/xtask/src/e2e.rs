@@ -2,12 +2,20 @@
 
 use std::process::Command;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 
 use crate::{cargo, root, succeed};
 
 pub(crate) fn run(filter: Option<&str>) -> Result<()> {
     succeed(Command::new("rustup").args(["target", "add", "wasm32-unknown-unknown"]))?;
+    if Command::new("tmux").arg("-V").output().is_err() {
+        let install = if cfg!(target_os = "macos") {
+            "brew install tmux"
+        } else {
+            r#"root=$(command -v sudo); $root apt-get update -q && $root apt-get install -qy tmux"#
+        };
+        succeed(Command::new("sh").args(["-c", install])).context("cannot install tmux; install it by hand")?;
+    }
     let python = root().join("target/e2e/python");
     if !python.join("bin/pip").exists() {
         succeed(Command::new("python3").args(["-m", "venv"]).arg(&python))?;

@@ -21,13 +21,18 @@ use crate::terminal::{self, grouped, note};
 const LONGEST_PROMPT: u64 = 8 << 20;
 
 pub(super) fn start(setup: &Setup, args: Args) -> Result<ExitCode> {
+    let resume = args.resume.map_or(if args.carry_on { Resume::Latest } else { Resume::Nothing }, Resume::Id);
     let command = match (args.goal, args.prompt) {
         (Some(objective), _) => Command::StartGoal { objective, verify: args.verify },
         (None, Some(prompt)) => Command::Submit(prompt),
+        (None, None) if is_interactive(setup) => return super::tui::run(setup, &args.agent, resume),
         (None, None) => Command::Submit(implied_prompt(setup)?),
     };
-    let resume = args.resume.map_or(if args.carry_on { Resume::Latest } else { Resume::Nothing }, Resume::Id);
     run(setup.host_for(&args.agent)?, &args.agent, resume, command)
+}
+
+fn is_interactive(setup: &Setup) -> bool {
+    std::io::stdin().is_terminal() && std::io::stdout().is_terminal() && setup.places.variable("PANDO_PROMPT").is_none()
 }
 
 fn implied_prompt(setup: &Setup) -> Result<String> {
@@ -45,7 +50,7 @@ fn implied_prompt(setup: &Setup) -> Result<String> {
     let prompt = Some(piped)
         .filter(|prompt| !prompt.trim().is_empty())
         .or(setup.places.variable("PANDO_PROMPT").map(str::to_owned));
-    prompt.context("there is nothing to do; try `pando --goal \"Fix the failing tests\"`, `pando -p \"…\"`, `pando demo` or `pando --help`")
+    prompt.context("there is nothing to do, and the TUI needs a terminal; try `pando --goal \"Fix the failing tests\"`, `pando -p \"…\"`, `pando demo` or `pando --help`")
 }
 
 pub(super) fn run(host: Host, agent: &AgentArgs, resume: Resume, command: Command) -> Result<ExitCode> {

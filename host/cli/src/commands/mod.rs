@@ -11,6 +11,7 @@ pub(crate) mod models;
 pub(crate) mod plugin;
 mod run;
 mod trust;
+mod tui;
 
 use std::process::ExitCode;
 
@@ -38,13 +39,17 @@ impl Setup {
     fn host_for(&self, agent: &AgentArgs) -> Result<Host> {
         let notices = Notices::default();
         notices.listen(terminal::warn);
-        let mut config = Config::load(self.places.clone(), self.trust, &notices)?;
+        let mut host = wiring::host(self.config(agent, &notices)?, notices);
+        host.shows_logs = self.debug;
+        Ok(host)
+    }
+
+    fn config(&self, agent: &AgentArgs, notices: &Notices) -> pando_core::Result<Config> {
+        let mut config = Config::load(self.places.clone(), self.trust, notices)?;
         config.agent.model = agent.model.clone().or(config.agent.model);
         config.permissions.allow.extend(agent.allow.iter().cloned());
         config.sandbox.enabled |= agent.sandbox;
-        let mut host = wiring::host(config, notices);
-        host.shows_logs = self.debug;
-        Ok(host)
+        Ok(config)
     }
 }
 

@@ -3,6 +3,7 @@
 mod filters;
 mod plugins;
 mod reads;
+mod tui;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
@@ -14,7 +15,8 @@ use crate::{cargo, succeed};
 
 type Topic = fn(&mut Bench) -> Result<()>;
 
-const TOPICS: &[(&str, Topic)] = &[("filters", filters::run), ("plugins", plugins::run), ("reads", reads::run)];
+const TOPICS: &[(&str, Topic)] =
+    &[("filters", filters::run), ("plugins", plugins::run), ("reads", reads::run), ("tui", tui::run)];
 
 pub(crate) struct Bench {
     folder: tempfile::TempDir,

@@ -1,0 +1,93 @@
+//! Does what the view asks for.
+
+use pando_core::config::edit;
+use pando_core::session::{self, Resume, Screen};
+use pando_core::{Host, Result, text};
+use rustix::process::{Signal, kill_current_process_group};
+
+use super::{App, editor, unusable};
+use crate::input::project_files;
+use crate::screens::{Overlay, Pager, Picker, SetUp, Settings};
+use crate::view::Action;
+
+/// How much of an original is laid out.
+const SHOWN_BYTES: usize = 512 << 10;
+
+impl App<'_> {
+    pub(super) async fn perform(&mut self, action: Action) -> Result<()> {
+        match action {
+            Action::Send(command) => self.conversation.iter().for_each(|(session, _)| session.send(command.clone())),
+            Action::Open(screen) => self.open(screen).await?,
+            Action::OpenSetUp => self.view.overlay = Some(Overlay::SetUp(SetUp::new(self.launcher.providers()))),
+            Action::Resume(id) => self.switch_to(Resume::Id(id)).await?,
+            Action::UseModel(name) => self.use_model(name).await?,
+            Action::Save(field, typed) => self.save(&field, &typed).await?,
+            Action::SetUp(answers) => self.set_up(answers).await?,
+            Action::FlipOriginal => {
+                if !self.view.transcript.flip(|id| original(&self.host, id)) {
+                    self.view.hint = Some("There is no shortened result to flip");
+                }
+            }
+            Action::ListFiles if self.file_listing.is_empty() => {
+                let folder = self.host.config.places.cwd.clone();
+                self.file_listing.spawn_blocking(move || project_files(&folder));
+            }
+            Action::ListFiles => {}
+            Action::Copy(reply) => {
+                self.terminal.copy(&text::inert(&reply)).map_err(unusable)?;
+                self.view.hint = Some("Sent the last reply to the terminal's clipboard");
+            }
+            Action::OpenEditor => {
+                let edit = || editor::edit(&self.view.composer.text(), &self.host.config.places);
+                let edited = self.terminal.lend(edit).map_err(unusable)??;
+                self.view.composer.set_text(&edited);
+            }
+            Action::Suspend => {
+                let stopped = self.terminal.lend(|| kill_current_process_group(Signal::TSTP));
+                stopped.and_then(|stopped| Ok(stopped?)).map_err(unusable)?
+            }
+            Action::Repaint => self.terminal.repaint().map_err(unusable)?,
+            Action::Bell => self.terminal.ring().map_err(unusable)?,
+        }
+        Ok(())
+    }
+
+    async fn open(&mut self, screen: Screen) -> Result<()> {
+        self.view.overlay = Some(match screen {
+            Screen::Quit => {
+                self.is_leaving = true;
+                return Ok(());
+            }
+            Screen::New => return self.switch_to(Resume::Nothing).await,
+            Screen::Models(name) if !name.is_empty() => return self.use_model(name).await,
+            Screen::Models(_) => {
+                Overlay::Picker(Picker::models(self.launcher.models(&self.host), &self.view.totals.model))
+            }
+            Screen::Sessions(words) => {
+                let found = session::search(&self.host, &words)?;
+                let mut picker = match self.view.overlay.take() {
+                    Some(Overlay::Picker(open)) => open,
+                    _ => Picker::conversations(&words),
+                };
+                picker.show_found(found, self.id().unwrap_or_default(), jiff::Timestamp::now());
+                Overlay::Picker(picker)
+            }
+            Screen::Settings => {
+                let mut settings = Settings::default();
+                settings.show(edit::fields(&self.host.config));
+                Overlay::Settings(settings)
+            }
+            Screen::Gain => Overlay::Pager(Pager::gain(self.host.ledger.report(None)?)),
+            Screen::Help => Overlay::Pager(Pager::help()),
+        });
+        Ok(())
+    }
+}
+
+fn original(host: &Host, id: &str) -> String {
+    let whole =
+        host.recall.get(id).map_or_else(|error| error.to_string(), |bytes| String::from_utf8_lossy(&bytes).into());
+    let rest =
+        if whole.len() > SHOWN_BYTES { format!("\n… `pando recall {id}` prints all of it") } else { String::new() };
+    host.secrets.redact(text::head(&whole, SHOWN_BYTES)) + &rest
+}

@@ -1,0 +1,121 @@
+//! The loop between the terminal, the view and the conversation.
+
+mod actions;
+mod editor;
+mod switching;
+mod terminal;
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pando_core::provider::Model;
+use pando_core::session::{self, Options, Session};
+use pando_core::{Error, Host, Result};
+use tokio::task::JoinSet;
+use tokio::time::{Instant, sleep_until};
+
+use self::terminal::Terminal;
+use crate::screens::{Overlay, SetUp};
+use crate::{Launcher, View};
+
+/// A flood of events or keys is drawn no more often than this.
+const FRAME: Duration = Duration::from_millis(16);
+
+struct App<'a> {
+    launcher: &'a dyn Launcher,
+    host: Arc<Host>,
+    /// `None` until a model is set up.
+    conversation: Option<(Session, Arc<dyn Model>)>,
+    /// The model that the person has chosen since the start.
+    chosen_model: Option<String>,
+    view: View,
+    terminal: Terminal,
+    file_listing: JoinSet<Vec<String>>,
+    is_leaving: bool,
+}
+
+/// Runs until the person leaves or `stop` is ready. Gives the conversation's id if it can be resumed.
+pub async fn run(launcher: &dyn Launcher, options: Options, stop: impl Future<Output = ()>) -> Result<Option<String>> {
+    let host = Arc::new(launcher.host(None)?);
+    let mut view = View::new(&folder(&host));
+    (view.is_yolo, view.has_colour) = (options.yolo, host.config.places.variable("NO_COLOR").is_none_or(str::is_empty));
+    view.goals_approve_all = host.config.goal.auto_approve;
+    let conversation = match launcher.connect(&host) {
+        Ok(model) => Some((Session::start(host.clone(), model.clone(), options)?, model)),
+        Err(_) if host.config.agent.model.is_none() && options.resume == session::Resume::Nothing => {
+            view.overlay = Some(Overlay::SetUp(SetUp::new(launcher.providers())));
+            None
+        }
+        Err(error) => return Err(error),
+    };
+    view.totals.model = conversation.as_ref().map(|(_, model)| model.info().name.clone()).unwrap_or_default();
+    let (terminal, file_listing) = (Terminal::open().map_err(unusable)?, JoinSet::new());
+    let mut app =
+        App { launcher, host, conversation, chosen_model: None, view, terminal, file_listing, is_leaving: false };
+    let ended = app.serve(stop).await;
+    drop(app.terminal);
+    let Some((session, _)) = app.conversation else { return ended.map(|()| None) };
+    let id = session.id().to_owned();
+    session.close().await;
+    ended.map(|()| is_stored(&app.host, &id).then_some(id))
+}
+
+impl App<'_> {
+    async fn serve(&mut self, stop: impl Future<Output = ()>) -> Result<()> {
+        let (mut stop, mut drawn_at) = (pin!(stop), Instant::now());
+        // With no frame due, nothing wakes the process but input and events.
+        let mut frame_due = Some(drawn_at);
+        while !self.is_leaving && (self.conversation.is_some() || self.view.overlay.is_some()) {
+            let event = async {
+                match &mut self.conversation {
+                    Some((session, _)) => session.next_event().await,
+                    None => std::future::pending().await,
+                }
+            };
+            tokio::select! {
+                biased;
+                () = &mut stop => break,
+                () = sleep_until(frame_due.unwrap_or(drawn_at)), if frame_due.is_some() => {
+                    self.terminal.draw(&mut self.view).map_err(unusable)?;
+                    drawn_at = Instant::now();
+                    frame_due = self.view.next_tick().map(|tick| drawn_at + tick);
+                    continue;
+                }
+                input = self.terminal.next_input() => match input {
+                    Some(input) => self.view.input(input),
+                    None => break,
+                },
+                Some(files) = self.file_listing.join_next() => self.view.composer.set_files(files.unwrap_or_default()),
+                event = event => self.view.apply(event.ok_or_else(|| self.crash())?),
+            }
+            for action in std::mem::take(&mut self.view.actions) {
+                if let Err(error) = self.perform(action).await {
+                    self.view.complain(error.to_string());
+                }
+            }
+            frame_due = Some(drawn_at + FRAME);
+        }
+        Ok(())
+    }
+
+    fn crash(&self) -> Error {
+        let cause = self.terminal.panic().map(|panic| format!(" ({panic})")).unwrap_or_default();
+        Error::new(format!("the conversation stopped unexpectedly{cause}; `pando --continue` takes it up again"))
+    }
+}
+
+fn unusable(cause: std::io::Error) -> Error {
+    Error::new(format!("cannot use the terminal: {cause}"))
+}
+
+/// A conversation is stored with its first message.
+fn is_stored(host: &Host, id: &str) -> bool {
+    session::search(host, id).is_ok_and(|found| found.iter().any(|past| past.id == id))
+}
+
+fn folder(host: &Host) -> String {
+    let places = &host.config.places;
+    let below_home = places.home.as_ref().and_then(|home| places.cwd.strip_prefix(home).ok());
+    below_home.map_or_else(|| places.cwd.display().to_string(), |path| format!("~/{}", path.display()))
+}

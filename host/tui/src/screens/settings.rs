@@ -1,0 +1,83 @@
+//! The settings that have a label. Each change is saved at once.
+
+use crossterm::event::{KeyCode, KeyEvent};
+use pando_core::config::edit::Field;
+use pando_core::config::settings::Kind;
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Layout, Rect};
+use ratatui::text::Span;
+
+use super::list::List;
+use crate::draw::{self, theme};
+use crate::input::LineInput;
+use crate::view::Action;
+
+#[derive(Default)]
+pub(crate) struct Settings {
+    pub(super) list: List,
+    pub(super) input: Option<LineInput>,
+    pub(super) error: String,
+    fields: Vec<Field>,
+}
+
+impl Settings {
+    /// Keeps the selection.
+    pub(crate) fn show(&mut self, fields: Vec<Field>) {
+        let row = |field: &Field| {
+            let changed = if field.value == field.default { "" } else { " (changed)" };
+            (field.setting.label.to_owned(), format!("{}{changed}", or_none(&field.value)))
+        };
+        (self.list.rows, self.input) = (fields.iter().map(row).collect(), None);
+        self.fields = fields;
+    }
+
+    pub(super) fn key(&mut self, key: KeyEvent) -> Option<Action> {
+        self.error.clear();
+        let field = self.fields.get(self.list.selected)?;
+        match (&mut self.input, key.code) {
+            (Some(input), KeyCode::Enter) => {
+                let typed = Some(input.text()).filter(|typed| !typed.is_empty());
+                return Some(Action::Save(field.clone(), typed.unwrap_or_else(|| field.default.clone())));
+            }
+            (Some(input), _) => input.key(key),
+            (None, KeyCode::Enter | KeyCode::Char(' ')) if field.setting.kind == Kind::Switch => {
+                return Some(Action::Save(field.clone(), if field.value == "on" { "off" } else { "on" }.to_owned()));
+            }
+            (None, KeyCode::Enter) => self.input = Some(LineInput::new(&field.value, "Leave empty for the default")),
+            (None, _) => _ = self.list.key(key),
+        }
+        None
+    }
+
+    pub(super) fn draw(&self, frame: &mut Frame, area: Rect) {
+        let hint = if self.input.is_some() {
+            "enter saves · esc goes back"
+        } else {
+            "↑↓ select · enter changes · esc closes"
+        };
+        let inside = draw::panel(frame, area, Span::styled("Settings", theme::ACCENT), hint);
+        let [list, _, editor, about] =
+            Layout::vertical([Constraint::Min(1), 1.into(), u16::from(self.input.is_some()).into(), 5.into()])
+                .areas(inside);
+        self.list.draw(frame, list);
+        if let Some(input) = &self.input {
+            let [lead, editor] = Layout::horizontal([11.into(), Constraint::Fill(1)]).areas(editor);
+            frame.render_widget(Span::styled("New value:", theme::ACCENT.bold()), lead);
+            input.draw(frame, editor);
+        }
+        let Some(field) = self.fields.get(self.list.selected) else { return };
+        let place = format!("{} · default {} · {}", field.setting.key, or_none(&field.default), field.file.display());
+        let parts = [
+            (self.error.clone(), theme::BAD),
+            (field.setting.help.replace('`', ""), theme::PLAIN),
+            (place, theme::FAINT),
+        ];
+        let rows =
+            parts.iter().flat_map(|(words, style)| draw::paragraph(words, *style, about.width.into(), "".into()));
+        draw::rows(frame, about, rows);
+    }
+}
+
+fn or_none(value: &str) -> &str {
+    if value.is_empty() { "none" } else { value }
+}

@@ -1,0 +1,150 @@
+//! What each key, paste and click does.
+
+use std::time::{Duration, Instant};
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEventKind};
+use pando_core::session::{Command, Screen};
+
+use super::{Action, View};
+
+const QUIT_HINT: &str = "Press ctrl+c again to leave";
+const GOAL_HINT: &str = "A goal is running, so input is off; ctrl+c cancels it";
+const WHEEL_ROWS: isize = 3;
+/// A question that appears in mid-sentence must not take the next letter for its answer.
+const TYPING_PAUSE: Duration = Duration::from_millis(800);
+
+const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
+
+impl View {
+    pub(crate) fn input(&mut self, event: Event) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.key(key),
+            Event::Paste(text) => self.paste(&text),
+            Event::Mouse(mouse) => match mouse.kind {
+                MouseEventKind::ScrollUp => self.scroll(-WHEEL_ROWS),
+                MouseEventKind::ScrollDown => self.scroll(WHEEL_ROWS),
+                MouseEventKind::Down(MouseButton::Left) if self.overlay.is_none() => {
+                    self.transcript.click((mouse.column, mouse.row).into())
+                }
+                _ => {}
+            },
+            _ => {}
+        }
+    }
+
+    fn paste(&mut self, text: &str) {
+        match (&mut self.overlay, self.permission.as_mut().and_then(|permission| permission.reason.as_mut())) {
+            (Some(overlay), _) => self.actions.extend(overlay.paste(text)),
+            (None, Some(reason)) => reason.paste(text),
+            _ if self.goal.is_some() && !text.starts_with('/') => self.hint = Some(GOAL_HINT),
+            _ => self.composer.paste(text),
+        }
+    }
+
+    fn scroll(&mut self, by: isize) {
+        if let Some(overlay) = &mut self.overlay {
+            overlay.scroll(by);
+        } else if !self.permission.as_mut().is_some_and(|permission| permission.scroll(by)) {
+            self.transcript.scroll(by);
+        }
+    }
+
+    fn key(&mut self, key: KeyEvent) {
+        let hint = self.hint.take();
+        match (key.modifiers, key.code, &mut self.overlay) {
+            (CONTROL, KeyCode::Char('z'), _) => self.actions.push(Action::Suspend),
+            (CONTROL, KeyCode::Char('l'), _) => self.actions.push(Action::Repaint),
+            (CONTROL, KeyCode::Char('c'), None) => self.cancel(hint == Some(QUIT_HINT)),
+            (CONTROL, KeyCode::Char('c'), Some(_)) => self.overlay = None,
+            (_, KeyCode::Esc, Some(overlay)) => {
+                if !overlay.go_back() {
+                    self.overlay = None;
+                }
+            }
+            (_, _, Some(overlay)) => self.actions.extend(overlay.key(key)),
+            (_, _, None) => self.chat_key(key),
+        }
+    }
+
+    fn chat_key(&mut self, key: KeyEvent) {
+        let is_typing = !self.composer.is_empty() && self.typed_at.is_some_and(|at| at.elapsed() < TYPING_PAUSE);
+        match (key.modifiers, key.code) {
+            (_, KeyCode::PageUp) => self.scroll(-self.transcript.page()),
+            (_, KeyCode::PageDown) => self.scroll(self.transcript.page()),
+            (CONTROL, KeyCode::Home) => self.transcript.go_to_start(),
+            (CONTROL, KeyCode::End) => self.transcript.follow(),
+            (CONTROL | KeyModifiers::ALT, KeyCode::Up | KeyCode::Down) => {
+                self.transcript.select(key.code == KeyCode::Up)
+            }
+            (CONTROL, KeyCode::Char('o')) => self.transcript.expand(),
+            (CONTROL, KeyCode::Char('r')) => self.actions.push(Action::FlipOriginal),
+            (CONTROL, KeyCode::Char('t')) => self.is_goal_folded ^= true,
+            (CONTROL, KeyCode::Char('y')) => match self.transcript.last_reply() {
+                Some(reply) => self.actions.push(Action::Copy(reply.to_owned())),
+                None => self.hint = Some("There is no reply to copy yet"),
+            },
+            (_, KeyCode::BackTab) => {
+                self.mode = self.mode.next();
+                self.actions.push(Action::Send(Command::SetMode(self.mode)));
+            }
+            _ if self.permission.is_some() && !is_typing => self.answer(key),
+            (_, KeyCode::Esc) => self.escape(),
+            (_, KeyCode::Up) if self.is_input_off() => self.scroll(-1),
+            (_, KeyCode::Down) if self.is_input_off() => self.scroll(1),
+            (_, code) if self.is_input_off() && code != KeyCode::Char('/') => self.hint = Some(GOAL_HINT),
+            (CONTROL, KeyCode::Char('g')) => self.actions.push(Action::OpenEditor),
+            (CONTROL, KeyCode::Char('d')) if self.composer.is_empty() && !self.is_working() => {
+                self.actions.push(Action::Open(Screen::Quit))
+            }
+            _ => self.write(key),
+        }
+    }
+
+    /// During a goal, only a slash command can be typed.
+    pub(super) fn is_input_off(&self) -> bool {
+        self.goal.is_some() && !self.composer.text().starts_with('/')
+    }
+
+    fn write(&mut self, key: KeyEvent) {
+        self.typed_at = Some(Instant::now());
+        self.actions.extend((key.code == KeyCode::Char('@')).then_some(Action::ListFiles));
+        let Some(text) = self.composer.key(key) else { return };
+        if self.is_working() && !text.starts_with(['/', '!']) {
+            self.queued.push(text.clone());
+        }
+        self.is_goal_folded = false;
+        self.transcript.follow();
+        self.actions.push(Action::Send(Command::Submit(text)));
+    }
+
+    fn answer(&mut self, key: KeyEvent) {
+        let Some(permission) = &mut self.permission else { return };
+        let Some(decision) = permission.key(key) else { return };
+        self.actions.push(Action::Send(Command::Answer { question: permission.question.id, decision }));
+        self.permission = None;
+    }
+
+    fn escape(&mut self) {
+        if self.composer.dismiss() {
+            return;
+        }
+        match (&self.goal, self.is_working()) {
+            (Some(_), _) => self.hint = Some(GOAL_HINT),
+            (None, true) => self.actions.push(Action::Send(Command::Interrupt)),
+            (None, false) => self.transcript.follow(),
+        }
+    }
+
+    fn cancel(&mut self, is_repeated: bool) {
+        if self.is_working() {
+            self.actions.push(Action::Send(Command::Interrupt));
+        } else if !self.composer.is_empty() {
+            self.composer.remember(&self.composer.text());
+            self.composer.set_text("");
+        } else if is_repeated {
+            self.actions.push(Action::Open(Screen::Quit));
+        } else {
+            self.hint = Some(QUIT_HINT);
+        }
+    }
+}

@@ -1,0 +1,43 @@
+//! The bottom row, and the row that says that work is going on.
+
+use std::time::Duration;
+
+use pando_core::session::{Mode, Totals};
+use pando_core::text;
+use ratatui::text::{Line, Span};
+
+use crate::draw::{self, clock, count, theme};
+
+const SPINNER: [&str; 4] = ["◐", "◓", "◑", "◒"];
+pub(super) const TICK: Duration = Duration::from_millis(250);
+
+pub(super) fn working(time: Duration, width: usize) -> Line<'static> {
+    let spinner = SPINNER[(time.as_millis() / TICK.as_millis()) as usize % SPINNER.len()];
+    let rest = Span::styled(format!(" · {} · esc interrupts", clock(time)), theme::FAINT);
+    draw::cut(vec![Span::styled(format!("{spinner} Working"), theme::ACCENT), rest], width)
+}
+
+/// `unasked` names why every call is approved, if it is. When room is short, the model's name gives way to the figures.
+pub(super) fn bar(totals: &Totals, mode: Mode, unasked: Option<&'static str>, width: usize) -> Line<'static> {
+    let mode = match mode {
+        Mode::Plan => Span::styled(" plan ", theme::ACCENT.bold()),
+        _ if let Some(why) = unasked => Span::styled(format!(" {why} "), theme::BAD.bold()),
+        Mode::AcceptEdits => Span::styled(" accept edits ", theme::NOTICE.bold()),
+        Mode::Ask => Span::raw(" ask "),
+    };
+    let full = totals.context_tokens * 100 / totals.context_window.max(1);
+    let cost = totals.cost.map(|cost| format!(" · {}", text::dollars(cost))).unwrap_or_default();
+    let figures = [
+        Span::styled(format!(" context {full}%"), if full >= 80 { theme::BAD } else { theme::FAINT }),
+        Span::styled(format!(" · {} used{cost} · ", count(totals.used.total())), theme::FAINT),
+        Span::styled(
+            format!("{} saved ", count(totals.saved)),
+            if totals.saved > 0 { theme::GOOD } else { theme::FAINT },
+        ),
+    ];
+    let room = width.saturating_sub(mode.width() + figures.iter().map(Span::width).sum::<usize>());
+    let id =
+        totals.model.split_once('.').filter(|_| totals.model.len() + 2 > room).map_or(&*totals.model, |(_, id)| id);
+    let model = if room > 3 { draw::padded(&format!("· {id}"), room) } else { String::new() };
+    draw::cut([mode, Span::styled(model, theme::FAINT)].into_iter().chain(figures).collect(), width)
+}
