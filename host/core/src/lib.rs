@@ -7,6 +7,7 @@ mod code;
 pub mod config;
 pub mod encoding;
 mod error;
+pub mod external;
 pub mod files;
 pub mod goal;
 mod history;
