@@ -70,13 +70,8 @@ fn malformed_calls_go_back_to_the_model() {
     let (ran, model) = scratch
         .play(&["--yolo", "-p", "Go"], [Step::Calls(calls.map(|(name, json)| (name.into(), json.into())).into())]);
     ran.ok();
-    let expected = [
-        "not valid",
-        "missing field `command`",
-        "-1 is not a whole number",
-        "no tool \"frobnicate\"; the tools are bash",
-        "bash takes {",
-    ];
+    let expected =
+        ["not valid", "missing field `command`", "-1 is not a whole number", "no tool \"frobnicate\"", "bash takes {"];
     assert_eq!(model.results().len(), expected.len());
     model.results().iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
     assert_eq!(model.last_request().messages()[2]["tool_calls"][0]["function"]["arguments"], "{}");

@@ -6,6 +6,7 @@ mod support;
 mod code;
 mod conformance;
 mod conversation;
+mod discovery;
 mod evidence;
 mod filters;
 mod goals;

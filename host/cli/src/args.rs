@@ -149,12 +149,29 @@ pub(crate) enum Command {
     /// Log in to GitHub Copilot, or out
     #[command(subcommand)]
     Auth(crate::commands::auth::AuthCommand),
+    /// Show which tools the model sees, which are held back, and what each costs
+    Tools {
+        /// Rank them by these words, as tool_search does
+        query: Vec<String>,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Inspect MCP servers
+    #[command(subcommand)]
+    Mcp(McpCommand),
     /// Let the project's config take full effect, until its guarded settings change
     Trust {
         /// Take the trust back
         #[arg(long)]
         revoke: bool,
     },
+}
+
+#[derive(Subcommand)]
+pub(crate) enum McpCommand {
+    /// Start each server, and show its state
+    List,
 }
 
 #[derive(Default, clap::Args)]

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use pando_core::config::Config;
+use pando_core::external::{ScriptTools, Servers};
 use pando_core::plugin::{Defaults, Engine, Registry, Source, is_plugin_name};
-use pando_core::{Host, Notices};
+use pando_core::{Host, Notices, files};
 use pando_wasm::WasmEngine;
 use rust_embed::Embed;
 
@@ -37,7 +38,24 @@ pub(crate) fn host_that_tells<T: 'static>(
     let wasm = WasmEngine::new(config.places.cache.join("wasm"), Box::new(on_slow_compile));
     let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default()), Arc::new(wasm)];
     let plugins = Registry::new(&config, engines, defaults, &notices);
-    Host::new(config, notices, plugins, Arc::new(pando_syntax::TreeSitter))
+    let mut host = Host::new(config, notices, plugins, Arc::new(pando_syntax::TreeSitter));
+    (host.servers, host.script_tools) = (servers(&host.config), script_tools(&host));
+    host
+}
+
+fn servers(config: &Config) -> Option<Arc<dyn Servers>> {
+    let is_key = |value: &String| config.accounts.iter().any(|account| account.api_key.as_ref() == Some(value));
+    let hidden = config.places.variables.iter().filter(|(_, value)| is_key(value)).map(|(name, _)| name.clone());
+    (!config.servers.is_empty()).then(|| {
+        Arc::new(pando_mcp::McpServers::new(config.servers.clone(), config.places.cwd.clone(), hidden.collect())) as _
+    })
+}
+
+fn script_tools(host: &Host) -> Option<Arc<dyn ScriptTools>> {
+    let path = host.config.lua.script.as_ref()?;
+    let tools = files::read_text(path, 4 << 20)
+        .and_then(|source| pando_lua::LuaTools::load(&files::shown(path, &host.config.places.cwd), &source));
+    Some(Arc::new(tools.map_err(|error| host.notices.warn(format!("{error}; its tools are left out"))).ok()?))
 }
 
 /// A default plugin, or its tests file, by label.

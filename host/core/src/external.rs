@@ -37,8 +37,15 @@ pub struct ServerConfig {
 
 #[derive(Clone)]
 pub enum Transport {
-    Stdio { command: String, arguments: Vec<String>, variables: BTreeMap<String, String> },
-    Http { url: String, headers: BTreeMap<String, String> },
+    Stdio {
+        command: String,
+        arguments: Vec<String>,
+        variables: BTreeMap<String, String>,
+    },
+    Http {
+        url: String,
+        headers: BTreeMap<String, String>,
+    },
     /// With why it cannot be used.
     Unusable(String),
 }
@@ -67,7 +74,8 @@ pub trait Servers: Send + Sync {
     fn states(&self) -> BTreeMap<String, ServerState>;
 
     /// Dropping the future cancels the call. A server that has crashed is started again first.
-    async fn call(&self, server: &str, tool: &str, arguments: serde_json::Map<String, Value>) -> Result<ExternalResult>;
+    async fn call(&self, server: &str, tool: &str, arguments: serde_json::Map<String, Value>)
+    -> Result<ExternalResult>;
 
     /// Ends every server, and waits briefly until they have.
     fn stop(&self);
@@ -81,8 +89,10 @@ pub trait ScriptTools: Send + Sync {
     fn call(&self, context: Value, time_limit: Duration, capabilities: Vec<Capability>) -> Result<ExternalResult>;
 }
 
-/// A global function that the config grants a script. It takes texts and gives any value.
+/// A global function that the config grants a script. It takes one text and gives any value.
 pub struct Capability {
     pub name: &'static str,
-    pub function: Box<dyn Fn(&[String]) -> Result<Value> + Send + Sync>,
+    pub function: Granted,
 }
+
+pub type Granted = Box<dyn Fn(&str) -> Result<Value> + Send + Sync>;

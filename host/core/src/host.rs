@@ -2,6 +2,7 @@ use std::sync::Arc;
 
 use crate::code::Code;
 use crate::config::Config;
+use crate::external::{ScriptTools, Servers, Transport};
 use crate::ledger::{Author, Ledger, Saving};
 use crate::plugin::{Call, Entry, Registry};
 use crate::provider::Usage;
@@ -20,6 +21,9 @@ pub struct Host {
     pub recall: RecallStore,
     pub ledger: Ledger,
     pub secrets: Secrets,
+    /// `None` where the config has none.
+    pub servers: Option<Arc<dyn Servers>>,
+    pub script_tools: Option<Arc<dyn ScriptTools>>,
     /// Show the person what plugins log.
     pub shows_logs: bool,
     pub(crate) code: Code,
@@ -29,8 +33,13 @@ pub struct Host {
 
 impl Host {
     pub fn new(config: Config, notices: Notices, plugins: Registry, syntax: Arc<dyn Syntax>) -> Self {
-        let headers = config.accounts.iter().flat_map(|account| &account.headers);
-        let is_credential = |name: &str| ["auth", "key", "token", "secret"].iter().any(|word| name.contains(word));
+        let of_servers = config.servers.iter().filter_map(|server| match &server.transport {
+            Transport::Stdio { variables: values, .. } | Transport::Http { headers: values, .. } => Some(values),
+            Transport::Unusable(_) => None,
+        });
+        let headers = config.accounts.iter().map(|account| &account.headers).chain(of_servers).flatten();
+        let is_credential =
+            |name: &str| ["auth", "key", "token", "secret"].iter().any(|word| name.to_lowercase().contains(word));
         let in_headers = headers
             .filter(|(name, _)| is_credential(name))
             .filter_map(|(_, value)| value.split(' ').next_back().map(str::to_owned));
@@ -39,6 +48,8 @@ impl Host {
             recall: RecallStore::new(config.data_folder.join("recall")),
             ledger: Ledger::new(&config.data_folder),
             secrets: Secrets::new(keys.chain(in_headers)),
+            servers: None,
+            script_tools: None,
             shows_logs: false,
             code: Code::default(),
             store: Store::new(&config.data_folder),

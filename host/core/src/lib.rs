@@ -5,6 +5,7 @@
 
 mod code;
 pub mod config;
+pub mod discovery;
 pub mod encoding;
 mod error;
 pub mod external;

@@ -14,6 +14,8 @@ pub(crate) enum Action {
     Edit,
     Read,
     Fetch,
+    /// An MCP or Lua tool, by name.
+    Tool,
 }
 
 #[derive(Debug, Clone)]
@@ -56,6 +58,7 @@ impl std::str::FromStr for Rule {
             "bash" => (Action::Bash, inner),
             "edit" | "write" => (Action::Edit, inner),
             "read" | "view" => (Action::Read, inner),
+            "tool" => (Action::Tool, inner),
             "fetch" => (Action::Fetch, inner),
             _ if wrapped.is_some() || text.is_empty() => return Err(wrong("its action is unknown")),
             _ => (Action::Bash, text),
@@ -72,6 +75,7 @@ impl std::str::FromStr for Rule {
                 let words = words.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
                 vec![format!("{words} *"), words]
             }
+            Action::Tool => vec![inner.to_owned()],
             Action::Fetch => vec![inner.to_lowercase()],
             _ if !inner.trim_end_matches('/').contains('/') => {
                 ["", "/**"].map(|below| format!("**/{}{below}", inner.trim_end_matches('/'))).into()

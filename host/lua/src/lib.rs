@@ -7,6 +7,7 @@ mod brake;
 mod host_module;
 mod library;
 mod sandbox;
+mod tools;
 mod values;
 
 use std::sync::Arc;
@@ -21,6 +22,7 @@ use serde::de::DeserializeOwned;
 
 pub use crate::library::library_files;
 use crate::sandbox::{Script, Shared};
+pub use crate::tools::LuaTools;
 
 #[derive(Default)]
 pub struct LuaEngine(Arc<Shared>);

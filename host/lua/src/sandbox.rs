@@ -59,18 +59,37 @@ impl Script {
         function: Option<&'static str>,
         work: impl FnOnce(&Lua, Table) -> mlua::Result<T> + Send + 'static,
     ) -> Result<T> {
+        self.run_with(
+            call,
+            function,
+            |_| Ok(()),
+            |lua, returned| match returned {
+                Value::Table(plugin) => work(lua, plugin),
+                _ => Err(mlua::Error::runtime("a plugin must end with `return { kind = … }`")),
+            },
+        )
+    }
+
+    /// The same for a script that returns anything, with globals that `prepare` gives it.
+    pub(crate) fn run_with<T: Send + 'static>(
+        &self,
+        call: &Call,
+        function: Option<&'static str>,
+        prepare: fn(&Lua) -> mlua::Result<()>,
+        work: impl FnOnce(&Lua, Value) -> mlua::Result<T> + Send + 'static,
+    ) -> Result<T> {
         let (stop, line) = (Brake::default(), Arc::new(AtomicUsize::new(0)));
         let (sender, receiver) = mpsc::channel();
         let (script, lent, stopped, start_line) = (self.clone(), call.clone(), stop.clone(), line.clone());
         let worker = move || {
             let outcome = script.new_vm(&lent).and_then(|lua| {
-                let _fitted = stopped.fit(&lua);
-                let Value::Table(plugin) = load(&lua, &script.label, &script.bytecode)? else {
-                    return Err(mlua::Error::runtime("a plugin must end with `return { kind = … }`"));
-                };
-                let body = function.and_then(|name| plugin.raw_get::<Function>(name).ok());
+ let _fitted = stopped.fit(&lua);
+                prepare(&lua)?;
+                let returned = load(&lua, &script.label, &script.bytecode)?;
+                let body =
+                    returned.as_table().zip(function).and_then(|(plugin, name)| plugin.raw_get::<Function>(name).ok());
                 start_line.store(body.and_then(|body| body.info().line_defined).unwrap_or(0), Ordering::Relaxed);
-                work(&lua, plugin)
+                work(&lua, returned)
             });
             // Nobody listens to a worker that was left behind.
             let _ = sender.send(outcome);

@@ -73,7 +73,7 @@ fn settings() -> String {
             let default = if setting.default == "null" { String::new() } else { format!("`{}`", setting.default) };
             page += &row(&[
                 &format!("`{}`", split(setting).1.replace('*', "NAME")),
-                setting.kind.allowed(),
+                &setting.kind.allowed(),
                 &default,
                 setting.help,
                 trust(setting.trust),

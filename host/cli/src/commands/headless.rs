@@ -7,7 +7,6 @@ use std::sync::Arc;
 use anyhow::{Context, Result, bail};
 use pando_core::config::duration;
 use pando_core::goal::{Goal, Status};
-use pando_core::ledger::Source;
 use pando_core::provider::Model;
 use pando_core::session::{Command, Event, Finished, Options, Outcome, Resume, Session};
 use pando_core::{Host, encoding, text};
@@ -106,6 +105,7 @@ pub(super) fn converse(
             }
         };
         session.close().await;
+        host.servers.iter().for_each(|servers| servers.stop());
         host.notices.listen(terminal::warn);
         Ok((id, outcome))
     })
@@ -149,7 +149,7 @@ impl Printer<'_> {
                 let gist = if text.starts_with("Error: ") { text.lines().next() } else { text.lines().next_back() };
                 format!("    {}", text::brief(gist?, 160))
             }
-            Event::Saved(saving) if saving.source != Source::Recall && saving.source != Source::Bounce => {
+            Event::Saved(saving) if saving.saved() > 0 => {
                 let by = saving.mode.as_deref().unwrap_or(saving.source.name());
                 format!("    {} → {} tokens ({by})", grouped(saving.baseline as u64), grouped(saving.actual as u64))
             }

@@ -10,6 +10,7 @@ mod index;
 pub(crate) mod models;
 pub(crate) mod plugin;
 mod run;
+mod tools;
 mod trust;
 mod tui;
 
@@ -20,7 +21,7 @@ use pando_core::config::{Config, Places};
 use pando_core::read::{self, Wanted};
 use pando_core::{Host, Notices};
 
-use crate::args::{AgentArgs, Args, Command};
+use crate::args::{AgentArgs, Args, Command, McpCommand};
 use crate::{terminal, wiring};
 
 /// The flags that every command takes.
@@ -78,6 +79,8 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
         Command::Plugin(command) => return plugin::run(&setup.host()?, command),
         Command::Models(args) => models::run(&setup.host()?.config, &args)?,
         Command::Auth(command) => auth::run(&setup, command)?,
+        Command::Tools { query, json } => tools::tools(&setup.host()?, &query, json)?,
+        Command::Mcp(McpCommand::List) => return tools::servers(&setup.host()?),
         Command::Trust { revoke } => trust::run(&setup, revoke)?,
     }
     Ok(ExitCode::SUCCESS)

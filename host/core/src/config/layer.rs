@@ -152,6 +152,9 @@ impl Reader<'_> {
                 .or_else(|| word?.parse().ok())
                 .filter(|amount| (0.0..1e15).contains(amount))
                 .map(Value::from),
+            Kind::Choice(words) => {
+                word.map(str::to_lowercase).filter(|word| words.contains(&word.as_str())).map(Value::from)
+            }
             Kind::Text => word.map(Value::from),
             Kind::Url => word.filter(|url| is_url(url)).map(Value::from),
             Kind::Duration => {
@@ -159,7 +162,7 @@ impl Reader<'_> {
             }
             Kind::Path => word.map(|path| self.absolute(setting, path)),
             Kind::Table => given.is_object().then(|| given.clone()),
-            Kind::Paths | Kind::Names | Kind::Patterns | Kind::Rules => {
+            Kind::Paths | Kind::Names | Kind::Choices(_) | Kind::Texts | Kind::Patterns | Kind::Rules => {
                 return match &node.content {
                     Content::List(items) => items.iter().map(|item| self.item(setting, item)).collect(),
                     _ => self.item(setting, node).map(|item| Value::Array(vec![item])),
@@ -173,6 +176,11 @@ impl Reader<'_> {
         let Value::String(item) = node.to_json() else { return Err(self.wrong(setting, node)) };
         let checked = match setting.kind {
             Kind::Paths => return Ok(self.absolute(setting, item.trim())),
+            Kind::Texts => Ok(()),
+            Kind::Choices(words) if !words.contains(&item.to_lowercase().as_str()) => {
+                return Err(self.wrong(setting, node));
+            }
+            Kind::Choices(_) => return Ok(item.to_lowercase().into()),
             Kind::Patterns => crate::plugin::helpers::compile(&item).map(drop),
             Kind::Rules => item.parse::<crate::rules::Rule>().map(drop),
             _ => return Ok(item.trim().into()),
@@ -190,7 +198,7 @@ impl Reader<'_> {
     fn wrong(&self, setting: &Setting, node: &Node) -> Error {
         let name = short_name(setting);
         // A key or header in the wrong place is still a secret.
-        let is_private = ["apiKey", "extraHeaders"].iter().any(|private| same_key(name, private));
+        let is_private = ["apiKey", "extraHeaders", "Headers", "Env"].iter().any(|private| same_key(name, private));
         let given =
             if is_private { String::new() } else { format!(" {}", text::brief(&node.to_json().to_string(), 60)) };
         Error::at(&self.file, node.line, format!("{name}{given} is not allowed; write {}", setting.kind.allowed()))

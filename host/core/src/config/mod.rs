@@ -8,6 +8,7 @@ mod places;
 pub mod settings;
 #[cfg(test)]
 mod tests;
+mod tools;
 mod trust;
 
 use std::collections::BTreeMap;
@@ -21,6 +22,7 @@ use serde_json::Value;
 use self::layer::Layer;
 pub use self::places::Places;
 use self::settings::{Kind, SETTINGS};
+pub use self::tools::{Discovery, DiscoveryMode, Gateway, Lua, Mesnada};
 pub use self::trust::Guarded;
 use crate::rules::Rule;
 use crate::{Notices, Result, files};
@@ -42,6 +44,12 @@ pub struct Config {
     pub goal: Goal,
     pub sandbox: Sandbox,
     pub permissions: Permissions,
+    pub discovery: Discovery,
+    pub servers: Vec<crate::external::ServerConfig>,
+    pub gateway: Option<Gateway>,
+    pub lua: Lua,
+    pub mesnada: Option<Mesnada>,
+    pub knowledge_base: bool,
     pub llm_cache: bool,
     pub models_dev: ModelsDev,
     /// What the files set, and where.
@@ -221,6 +229,12 @@ impl Values {
                 writable_paths: self.get("Sandbox.WritablePaths"),
             },
             permissions: Permissions { allow: self.rules("Permissions.Allow"), deny: self.rules("Permissions.Deny") },
+            discovery: self.discovery(),
+            servers: self.servers(),
+            gateway: self.gateway(),
+            lua: self.lua(),
+            mesnada: self.mesnada(),
+            knowledge_base: self.get("KnowledgeBase.Enabled"),
             llm_cache: self.get("LLMCache.Enabled"),
             models_dev: ModelsDev { enabled: self.get("ModelsDev.Enabled"), url: self.get("ModelsDev.URL") },
             values: self.0.clone(),
@@ -255,21 +269,17 @@ impl Values {
 
     /// `[[providerAccounts]]`, then each `[Providers.<type>]` whose name no account took.
     fn accounts(&self) -> Vec<Account> {
-        let listed = self.names("providerAccounts.").map(|id| {
-            let headers: BTreeMap<String, Value> = self.named("providerAccounts.*.extraHeaders", id);
-            let as_text = |value: Value| value.as_str().map_or_else(|| value.to_string(), str::to_owned);
-            Account {
-                id: id.to_owned(),
-                provider: self
-                    .named::<Option<String>>("providerAccounts.*.type", id)
-                    .as_deref()
-                    .unwrap_or(id)
-                    .to_lowercase(),
-                base_url: self.named("providerAccounts.*.baseUrl", id),
-                api_key: self.named("providerAccounts.*.apiKey", id),
-                headers: headers.into_iter().map(|(name, value)| (name.to_lowercase(), as_text(value))).collect(),
-                disabled: self.named("providerAccounts.*.disabled", id),
-            }
+        let listed = self.names("providerAccounts.").map(|id| Account {
+            id: id.to_owned(),
+            provider: self
+                .named::<Option<String>>("providerAccounts.*.type", id)
+                .as_deref()
+                .unwrap_or(id)
+                .to_lowercase(),
+            base_url: self.named("providerAccounts.*.baseUrl", id),
+            api_key: self.named("providerAccounts.*.apiKey", id),
+            headers: self.headers("providerAccounts.*.extraHeaders", id),
+            disabled: self.named("providerAccounts.*.disabled", id),
         });
         let mut accounts: Vec<_> = listed.collect();
         for id in self.names("Providers.") {

@@ -19,11 +19,17 @@ pub enum Kind {
     Count,
     Amount,
     Text,
+    /// One of these words.
+    Choice(&'static [&'static str]),
     Url,
     Duration,
     Path,
     Paths,
     Names,
+    /// Any of these words.
+    Choices(&'static [&'static str]),
+    /// Texts that are kept to the letter.
+    Texts,
     /// Regular expressions. A project's add to the user's.
     Patterns,
     /// Permission rules. A project's add to the user's.
@@ -48,7 +54,9 @@ const fn setting(key: &'static str, kind: Kind, default: &'static str, trust: Tr
     Setting { key, kind, default, trust, help, label: "" }
 }
 
-use Kind::{Amount, Count, Duration, Names, Path, Paths, Patterns, Rules, Switch, Table, Text, Url};
+use Kind::{
+    Amount, Choice, Choices, Count, Duration, Names, Path, Paths, Patterns, Rules, Switch, Table, Text, Texts, Url,
+};
 use Trust::{Always, IfAboveUsers, IfOtherProvider, IfOutsideProject, IfTurnedTo, Never};
 
 #[rustfmt::skip]
@@ -146,6 +154,68 @@ pub const SETTINGS: &[Setting] = &[
         "Tool calls that need no asking, such as `bash(cargo test)`. A project's add to the user's."),
     setting("Permissions.Deny", Rules, "[]", Never,
         "Tool calls that are refused, even under `AutoApprove` and `--yolo`. A project's add to the user's."),
+    setting("ToolDiscovery.Enabled", Switch, "true", Never,
+        "Hold tools back, for the model to find with `tool_search`.")
+        .labelled("Tool discovery"),
+    setting("ToolDiscovery.Mode", Choice(&["auto", "always", "off"]), "\"auto\"", Never,
+        "`auto` holds back above `MaxDirectTools`, `always` holds back all that is not core, and `off` shows all.")
+        .labelled("Discovery mode"),
+    setting("ToolDiscovery.MaxDirectTools", Count, "64", Never,
+        "The most tools that `auto` shows. 0 means 64.")
+        .labelled("Most tools shown"),
+    setting("ToolDiscovery.SearchLimit", Count, "8", Never,
+        "How many tools a search gives, up to 20. 0 means 8.")
+        .labelled("Results of a search"),
+    setting("ToolDiscovery.NonDeferredTools", Names, "[]", Never,
+        "Tools that are never held back.")
+        .labelled("Tools always shown"),
+    setting("ToolDiscovery.DeferredSources", Names, "[]", Never,
+        "Sources or MCP servers whose tools are held back however few they are.")
+        .labelled("Sources always held back"),
+    setting("MCPServers.*.Type", Choice(&["stdio", "streamable-http", "http", "sse"]), "null", Always,
+        "The transport. Without it, `Command` means stdio and `URL` streamable HTTP; `sse` is not supported."),
+    setting("MCPServers.*.Command", Text, "null", Always,
+        "The program to start."),
+    setting("MCPServers.*.Args", Texts, "[]", Always,
+        "Its arguments."),
+    setting("MCPServers.*.Env", Texts, "[]", Always,
+        "Its variables, each as `NAME=value`."),
+    setting("MCPServers.*.URL", Url, "null", Always,
+        "Where the server is."),
+    setting("MCPServers.*.Headers", Table, "{}", Always,
+        "HTTP headers to send it."),
+    setting("MCPServers.*.Timeout", Duration, "\"30s\"", IfAboveUsers,
+        "For starting, and for each call."),
+    setting("MCPServers.*.Disabled", Switch, "false", IfTurnedTo(false),
+        "Leave it out."),
+    setting("MCPGateway.Enabled", Switch, "false", Never,
+        "Show favourite MCP tools even while others are held back."),
+    setting("MCPGateway.FavoriteThreshold", Count, "5", Never,
+        "The calls within the window that make a favourite."),
+    setting("MCPGateway.FavoriteWindowDays", Count, "30", Never,
+        "The window, in days."),
+    setting("MCPGateway.DecayDays", Count, "14", Never,
+        "A favourite's last call is at most this many days old."),
+    setting("MCPGateway.MaxFavorites", Count, "15", Never,
+        "The most favourites."),
+    setting("Lua.Enabled", Switch, "false", Always,
+        "Load the tools of `ScriptPath`."),
+    setting("Lua.ScriptPath", Path, "null", Always,
+        "A script that calls `pando_register_tool`."),
+    setting("Lua.Timeout", Duration, "\"5s\"", IfAboveUsers,
+        "For each call."),
+    setting("Lua.Capabilities", Choices(&["read", "env", "shell"]), "[]", Always,
+        "What its tools may do beyond computing."),
+    setting("Mesnada.Enabled", Switch, "false", Always,
+        "Let the model spawn sub-agents."),
+    setting("Mesnada.MaxDepth", Count, "1", IfAboveUsers,
+        "How deep they nest; at 1, a sub-agent cannot spawn another."),
+    setting("Mesnada.MaxParallel", Count, "4", IfAboveUsers,
+        "How many run at once."),
+    setting("Mesnada.MaxTasks", Count, "20", IfAboveUsers,
+        "How many one conversation may spawn in all."),
+    setting("KnowledgeBase.Enabled", Switch, "false", Always,
+        "Give the model notes that are kept between runs."),
     setting("LLMCache.Enabled", Switch, "true", Never,
         "Ask providers to cache the start of each request.")
         .labelled("Prompt cache"),
@@ -162,6 +232,11 @@ pub const SETTINGS: &[Setting] = &[
 
 /// Keys of Go Pando, whose config files load unchanged, that have no meaning here.
 pub(super) const UNUSED: &[&str] = &[
+    "Lua.*",
+    "MCPServers.*.Auth",
+    "MCPServers.*.NoSandbox",
+    "MCPServers.*.Sandbox",
+    "Mesnada.*",
     "$schema",
     "ACP",
     "AutoCompact",
@@ -175,11 +250,7 @@ pub(super) const UNUSED: &[&str] = &[
     "InternalTools",
     "LogFile",
     "LSP",
-    "Lua",
-    "MCPGateway",
     "MCPServer",
-    "MCPServers",
-    "Mesnada",
     "Providers.*.UseOAuth",
     "Remembrances",
     "Server",
@@ -187,7 +258,6 @@ pub(super) const UNUSED: &[&str] = &[
     "Skills",
     "SkillsCatalog",
     "Snapshots",
-    "ToolDiscovery",
     "TUI",
     "WorkingDir",
     "WD",
@@ -205,8 +275,11 @@ impl Setting {
 
 impl Kind {
     /// What a value of this kind must be, for errors and the manual.
-    pub fn allowed(self) -> &'static str {
-        match self {
+    pub fn allowed(self) -> String {
+        let allowed = match self {
+            Choice(words) => return format!("one of {}", words.join(", ")),
+            Choices(words) => return format!("a list of any of {}", words.join(", ")),
+            Texts => "a list of texts",
             Switch => "true or false",
             Count => "a whole number, 0 or more",
             Amount => "a number, 0 or more",
@@ -219,6 +292,7 @@ impl Kind {
             Names => "a list of names",
             Patterns => "a list of regular expressions",
             Table => "a table",
-        }
+        };
+        allowed.to_owned()
     }
 }

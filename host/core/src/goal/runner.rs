@@ -85,16 +85,17 @@ async fn run(conversation: &mut Conversation, goal: Goal, cancel: &CancellationT
         ..goal
     };
     conversation.witness = Some(witness);
-    conversation.prepare();
+    conversation.ensure_epoch(&stop).await;
     conversation.edits.forget();
     conversation.link.emit(Event::Prompted(format!("/goal {}", goal.objective)));
     let limits = Limits {
         steps: Some(config.goal.max_steps),
-        tokens: config.goal.max_tokens.map(|most| conversation.used.total() + most),
+        tokens: config.goal.max_tokens.map(|most| conversation.used().total() + most),
         cost: config.goal.max_cost.zip(conversation.cost()).map(|(most, spent)| spent + most),
     };
+    *crate::locked(&conversation.tools.agents.family.goal_limits) = Some(limits.clone());
     let mut runner = Runner {
-        before: (conversation.used, conversation.saved),
+        before: (conversation.used(), conversation.saved),
         conversation,
         goal,
         limits,
@@ -110,13 +111,14 @@ async fn run(conversation: &mut Conversation, goal: Goal, cancel: &CancellationT
             Err(stop) => runner.end_early(stop, cancel.is_cancelled()),
         }
         if runner.goal.status != Status::Running {
-            runner.conversation.tools.jobs.lock().await.kill_all().await;
+            runner.conversation.end_background().await;
         }
         runner.witness().checkpoint();
         prompt = prompts::next(&runner.goal, runner.verify_failure.as_deref(), runner.stalls);
     }
     runner.publish();
     runner.conversation.witness = None;
+    *crate::locked(&runner.conversation.tools.agents.family.goal_limits) = None;
     Ok(runner.goal)
 }
 
@@ -165,7 +167,7 @@ impl Runner<'_> {
         {
             // Jobs end with the goal, and may change files as they do.
             let state = self.witness().evidence.state();
-            self.conversation.tools.jobs.lock().await.kill_all().await;
+            self.conversation.end_background().await;
             self.witness().look(false);
             if self.witness().evidence.state() != state {
                 judged = self.judge(response.as_deref()).await?;
@@ -320,10 +322,10 @@ impl Runner<'_> {
 
     /// Brings the record up to date, in the store and for the front end.
     fn publish(&mut self) {
-        let Conversation { host, link, witness, used, saved, .. } = &*self.conversation;
+        let Conversation { host, link, witness, saved, .. } = &*self.conversation;
         witness.iter().for_each(|witness| super::summarise(&mut self.goal, &witness.evidence));
         (self.goal.used, self.goal.saved, self.goal.updated_at) =
-            (used.since(self.before.0), saved - self.before.1, Timestamp::now());
+            (self.conversation.used().since(self.before.0), saved - self.before.1, Timestamp::now());
         self.goal.cost = self.conversation.model.info().prices.map(|prices| prices.of(&self.goal.used));
         host.or_warn(host.store.save_goal(&self.goal));
         link.emit(Event::Goal(self.goal.clone().into()));

@@ -23,6 +23,9 @@ pub enum Source {
     Compaction,
     Recall,
     Bounce,
+    /// The result of an MCP or Lua tool.
+    Tool,
+    Discovery,
     /// Output that no filter shortened. It counts toward no total.
     Unfiltered,
 }
@@ -37,6 +40,8 @@ impl Source {
             Self::Compaction => "compaction",
             Self::Recall => "recall",
             Self::Bounce => "bounce",
+            Self::Tool => "tool",
+            Self::Discovery => "discovery",
             Self::Unfiltered => "unfiltered",
         }
     }

@@ -141,7 +141,7 @@ impl Report {
                 } else if is(Source::Unfiltered) {
                     unfiltered.add(row.detail.as_deref(), &row);
                     continue;
-                } else if is(Source::Bash) {
+                } else if is(Source::Bash) || is(Source::Tool) {
                     filters.add(row.mode.as_deref(), &row);
                 } else if is(Source::View) || is(Source::Dedup) || is(Source::Bounce) {
                     files.add(row.detail.as_deref(), &row);

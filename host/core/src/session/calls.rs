@@ -5,6 +5,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::permission::Ruling;
 use super::{Conversation, Event, Finished, Stop};
+use crate::discovery::Toolbox;
 use crate::history::{Item, Subject, ToolResult};
 use crate::ledger::{Saving, Source};
 use crate::provider::ToolCall;
@@ -15,6 +16,9 @@ use crate::{Error, Result, locked, tokens};
 impl Conversation {
     /// Calls that only read run together; any other runs alone, in its turn.
     pub(super) async fn run_calls(&mut self, calls: &[ToolCall], stop: &CancellationToken) -> Result<(), Stop> {
+        if self.host.servers.as_ref().is_some_and(|servers| servers.version() != self.toolbox.version) {
+            self.toolbox = Toolbox::now(&self.host);
+        }
         let parse = |call| {
             let parsed = self.toolbox.parse(call);
             let access = parsed.as_ref().map_or(Access::Nothing, |parsed| parsed.access(&self.tools));
@@ -30,13 +34,19 @@ impl Conversation {
                 let admitted = self.admit(call, parsed, &access, &mut ended, stop).await;
                 batch.push((call, admitted, access));
             }
+            // Waiting for a sub-agent must leave it free to work.
+            let (writes, family) = (!only_reads && batch[0].2 != Access::Own, self.tools.agents.family.clone());
             let runs = batch.into_iter().map(|(call, admitted, access)| {
                 let (context, stop) = (self.tools.clone(), stop.clone());
                 async move {
                     (call, access, async { admitted?.run(context, stop).await }.await.unwrap_or_else(Output::from))
                 }
             });
-            for (call, access, output) in join_all(runs).await {
+            let outputs = {
+                let _turn = if writes { Some(family.workspace.lock().await) } else { None };
+                join_all(runs).await
+            };
+            for (call, access, output) in outputs {
                 self.finish(call, &access, output).await;
             }
         }
@@ -52,8 +62,9 @@ impl Conversation {
         ended: &mut Result<(), Stop>,
         stop: &CancellationToken,
     ) -> Result<Box<dyn Call>> {
+        let tool = Toolbox::name_of(call);
         let title = parsed.as_ref().map(|parsed| parsed.title()).unwrap_or_default();
-        self.link.emit(Event::ToolStarted { call_id: call.id.clone(), tool: call.name.clone(), title: title.clone() });
+        self.link.emit(Event::ToolStarted { call_id: call.id.clone(), tool: tool.clone(), title: title.clone() });
         if stop.is_cancelled() || ended.is_err() {
             return Err(Error::new("this call did not run, as the turn was stopped"));
         }
@@ -62,12 +73,12 @@ impl Conversation {
             return Err(Error::new("this call did not run, as the person has more to say"));
         }
         let parsed = parsed?;
-        match self.rule_on(&call.name, &*parsed, access, stop).await {
+        match self.rule_on(&tool, &*parsed, access, stop).await {
             Ruling::Allowed => Ok(parsed),
             Ruling::Refused(reason) => Err(Error::new(reason)),
             Ruling::Unattended => {
-                let wanted = format!("{} `{}`", call.name, crate::text::brief(&title, 200));
-                match self.witness {
+                let wanted = format!("{tool} `{}`", crate::text::brief(&title, 200));
+                match *locked(&self.tools.agents.family.goal_limits) {
                     Some(_) => *ended = Err(Stop::NeedsApproval(wanted)),
                     None => self
                         .host

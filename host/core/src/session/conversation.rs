@@ -3,16 +3,18 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use super::agents::{Agents, Family};
 use super::edits::Edits;
-use super::{Event, Link, Options, Resume, Totals, permission, prompt};
+use super::{Event, Link, Options, Resume, Totals, prompt};
+use crate::discovery::{self, Toolbox};
 use crate::goal::Witness;
 use crate::history::{Epoch, History, Item, Subject, ToolResult};
 use crate::ledger::{Author, Saving, Source};
+use crate::locked;
 use crate::provider::{Model, Reply, Usage};
-use crate::rules::Rule;
 use crate::shell::Sandbox;
 use crate::store::{self, SessionLock};
-use crate::tools::{Context, Toolbox};
+use crate::tools::Context;
 use crate::{Error, Host, Result, read};
 
 pub(crate) struct Conversation {
@@ -24,28 +26,33 @@ pub(crate) struct Conversation {
     /// Gathers evidence while a goal runs.
     pub witness: Option<Witness>,
     /// Since this process took the conversation up.
-    pub used: Usage,
     pub saved: i64,
     pub edits: Edits,
-    /// What the person has allowed beyond the config.
-    pub(super) approved: Vec<Rule>,
     /// The model was last told that it is in plan mode.
     pub(super) told_of_plan: bool,
     pub(super) options: Options,
     pub(super) history: History,
-    pub(super) toolbox: Toolbox,
+    pub(super) toolbox: Arc<Toolbox>,
     /// The model's context window, or less once the provider has said so.
     pub(super) window: usize,
     /// After one failure, only the provider's own error starts another compaction.
     pub(super) compaction_failed: bool,
-    pub(super) questions_asked: u64,
     /// False after a failed write, so that the stored log has no hole.
     is_stored: bool,
+    /// It has yet to wait for the MCP servers.
+    is_new: bool,
     _lock: Option<SessionLock>,
 }
 
 impl Conversation {
-    pub(super) fn open(host: Arc<Host>, model: Arc<dyn Model>, options: Options, link: Arc<Link>) -> Result<Self> {
+    pub(super) fn open(
+        host: Arc<Host>,
+        model: Arc<dyn Model>,
+        options: Options,
+        link: Arc<Link>,
+        family: Arc<Family>,
+        depth: u32,
+    ) -> Result<Self> {
         read::check_default_mode(&host)?;
         host.store.ensure_not_newer()?;
         let sandbox = Sandbox::new(&host.config)?;
@@ -74,6 +81,15 @@ impl Conversation {
             .and_then(|account| account.api_key.clone());
         let (watcher, told_of_plan) = (options.attended.then(|| link.clone()), super::turn::was_told_of_plan(&history));
         let tools = Arc::new(Context {
+            session_id: id.clone(),
+            agents: Agents {
+                family,
+                depth,
+                tasks: Mutex::default(),
+                model: model.clone(),
+                options: options.clone(),
+                link: link.clone(),
+            },
             key,
             watcher,
             host: host.clone(),
@@ -88,36 +104,58 @@ impl Conversation {
             options,
             history,
             witness: None,
-            used: Usage::default(),
             saved: 0,
             edits: Edits::default(),
-            approved: permission::remembered(&host.config),
             told_of_plan,
-            toolbox: Toolbox::new(),
+            toolbox: Toolbox::now(&host),
             window: host.config.agent.context_window.unwrap_or(model.info().context_window),
             compaction_failed: false,
-            questions_asked: 0,
             is_stored: true,
+            is_new: true,
             _lock: lock,
             host,
             model,
         })
     }
 
-    /// Makes the log fit to be sent: every call has a result, and the epoch is this model's.
+    /// Gives a result to every call that a crash left without one.
     pub(crate) fn prepare(&mut self) {
         for call in self.history.unanswered() {
             let text = "Error: Pando stopped before this call had a result. It may or may not have run.".to_owned();
             self.append(Item::ToolResult(ToolResult { call_id: call.id, text, failed: true, ..ToolResult::default() }));
         }
-        let model = &self.model.info().name;
-        if self.history.epoch().is_none_or(|epoch| epoch.model != *model) {
-            self.append(Item::Epoch(Epoch {
-                model: model.clone(),
-                system: prompt::system(&self.host),
-                tools: self.toolbox.specs(),
-            }));
+    }
+
+    /// Starts an epoch unless this model has one. Its tools are those that are there by now.
+    pub(crate) async fn ensure_epoch(&mut self, stop: &tokio_util::sync::CancellationToken) {
+        self.prepare();
+        let (host, model) = (self.host.clone(), self.model.info().name.clone());
+        let toolbox = stop.run_until_cancelled(Toolbox::when_ready(&host, std::mem::take(&mut self.is_new))).await;
+        self.toolbox = toolbox.unwrap_or_else(|| Toolbox::now(&host));
+        if self.history.epoch().is_some_and(|epoch| epoch.model == model) {
+            return;
         }
+        let toolbox = self.toolbox.clone();
+        let (tools, held) = toolbox.specs(&host);
+        if let Some(search) = tools.last().filter(|_| !held.is_empty()) {
+            self.record(Saving::new(
+                Source::Discovery,
+                held.into_iter().map(discovery::cost).sum(),
+                discovery::cost(search),
+            ));
+        }
+        self.append(Item::Epoch(Epoch { model, system: prompt::system(&host), tools }));
+    }
+
+    /// Ends its sub-agents and its jobs.
+    pub(crate) async fn end_background(&self) {
+        self.tools.agents.end_all().await;
+        self.tools.jobs.lock().await.kill_all().await;
+    }
+
+    /// With its sub-agents, since this process took the conversation up.
+    pub(crate) fn used(&self) -> Usage {
+        *locked(&self.tools.agents.family.used)
     }
 
     pub(super) fn append(&mut self, item: Item) {
@@ -142,7 +180,7 @@ impl Conversation {
     }
 
     pub(super) fn record_usage(&mut self, reply: &Reply) {
-        self.used += reply.usage;
+        *locked(&self.tools.agents.family.used) += reply.usage;
         if !reply.usage_is_estimate {
             self.host.record_usage(&reply.usage, self.author());
         }
@@ -150,7 +188,7 @@ impl Conversation {
 
     /// In USD, if the model's prices are known.
     pub(crate) fn cost(&self) -> Option<f64> {
-        self.model.info().prices.map(|prices| prices.of(&self.used))
+        self.model.info().prices.map(|prices| prices.of(&self.used()))
     }
 
     pub(super) fn report_totals(&self) {
@@ -159,7 +197,7 @@ impl Conversation {
             model,
             context_tokens,
             context_window: self.window,
-            used: self.used,
+            used: self.used(),
             saved: self.saved,
             cost: self.cost(),
         }));

@@ -2,6 +2,7 @@
 //!
 //! It runs on a thread of its own, so a slow plugin or disk never holds up a front end.
 
+mod agents;
 mod calls;
 mod conversation;
 mod edits;
@@ -20,8 +21,10 @@ use std::sync::{Arc, Mutex};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
+pub(crate) use self::agents::{Agents, State, Task};
 pub(crate) use self::conversation::Conversation;
 pub use self::past::{Past, search};
+pub(crate) use self::permission::forbidden;
 pub use self::protocol::*;
 use self::slash::Input;
 pub use self::slash::{SLASH_COMMANDS, SlashCommand};
@@ -64,14 +67,33 @@ pub(crate) struct Link {
     events: mpsc::UnboundedSender<Event>,
     /// Cancels all the work that has been sent so far.
     stop: Mutex<CancellationToken>,
-    questions: Mutex<HashMap<u64, oneshot::Sender<Decision>>>,
+    questions: Arc<Mutex<Questions>>,
     goal: Mutex<Option<Goal>>,
-    mode: Mutex<Mode>,
+    mode: Arc<Mutex<Mode>>,
     /// What the person has typed into the ordinary turn that is running, if one is.
     inbox: Mutex<Option<Vec<String>>>,
 }
 
+#[derive(Default)]
+struct Questions {
+    asked: u64,
+    open: HashMap<u64, oneshot::Sender<Decision>>,
+}
+
 impl Link {
+    /// The person's mode and answers reach a sub-agent too.
+    fn for_sub_agent(&self, events: mpsc::UnboundedSender<Event>) -> Arc<Self> {
+        let (questions, mode) = (self.questions.clone(), self.mode.clone());
+        Arc::new(Self {
+            events,
+            questions,
+            mode,
+            stop: Mutex::default(),
+            goal: Mutex::default(),
+            inbox: Mutex::default(),
+        })
+    }
+
     fn goal_status(&self) -> Event {
         locked(&self.goal)
             .clone()
@@ -94,18 +116,20 @@ impl Session {
         let link = Arc::new(Link {
             events: sender,
             stop: Mutex::default(),
-            questions: Mutex::default(),
+            questions: Arc::default(),
             goal: Mutex::default(),
-            mode: Mutex::default(),
+            mode: Arc::default(),
             inbox: Mutex::default(),
         });
-        let conversation = Conversation::open(host.clone(), model, options, link.clone())?;
+        let conversation = Conversation::open(host.clone(), model, options, link.clone(), Arc::default(), 0)?;
+        *locked(&conversation.tools.agents.family.approved) = permission::remembered(&host.config);
+        host.servers.iter().for_each(|servers| servers.start());
         let (id, attended, listener) = (conversation.id.clone(), conversation.options.attended, link.clone());
         let cannot_start = |cause| Error::new(format!("cannot start the conversation: {cause}"));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
         host.notices.listen(move |message| listener.emit(Event::Warning(message.to_owned())));
         let serve = move || {
-            runtime.block_on(serve(conversation, queue));
+            tokio::task::LocalSet::new().block_on(&runtime, serve(conversation, queue));
             runtime.shutdown_background();
             drop(end);
         };
@@ -122,7 +146,7 @@ impl Session {
             Command::Interrupt => self.interrupt(),
             Command::SetMode(mode) => *locked(&self.link.mode) = mode,
             Command::Answer { question, decision } => {
-                drop(locked(&self.link.questions).remove(&question).map(|asker| asker.send(decision)))
+                drop(locked(&self.link.questions).open.remove(&question).map(|asker| asker.send(decision)))
             }
             Command::Submit(text) if self.answers_at_once(&text) => {}
             work => drop(self.work.send((work, locked(&self.link.stop).clone()))),
@@ -191,8 +215,11 @@ async fn serve(mut conversation: Conversation, mut queue: mpsc::UnboundedReceive
             Command::ResumeGoal(earlier) => goal::resume(&mut conversation, &earlier, &stop).await,
             Command::Interrupt | Command::Answer { .. } | Command::SetMode(_) => Outcome::Done(String::new()),
         };
+        if stop.is_cancelled() {
+            conversation.tools.agents.end_all().await;
+        }
         conversation.report_totals();
         conversation.link.emit(Event::Finished(outcome));
     }
-    conversation.tools.jobs.lock().await.kill_all().await;
+    conversation.end_background().await;
 }

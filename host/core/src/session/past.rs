@@ -31,7 +31,11 @@ impl Conversation {
                     self.link.emit(Event::Replied { text: reply.text.clone(), usage: reply.usage });
                     for call in &reply.calls {
                         let title = self.toolbox.parse(call).map(|parsed| parsed.title()).unwrap_or_default();
-                        self.link.emit(Event::ToolStarted { call_id: call.id.clone(), tool: call.name.clone(), title });
+                        self.link.emit(Event::ToolStarted {
+                            call_id: call.id.clone(),
+                            tool: crate::discovery::Toolbox::name_of(call),
+                            title,
+                        });
                     }
                 }
                 Item::ToolResult(result) => self.link.emit(Event::ToolFinished(Finished::from(result))),

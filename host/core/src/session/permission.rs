@@ -29,18 +29,21 @@ impl Conversation {
         access: &Access,
         stop: &CancellationToken,
     ) -> Ruling {
-        let (host, mode, is_in_goal) = (self.host.clone(), *locked(&self.link.mode), self.witness.is_some());
+        let family = self.tools.agents.family.clone();
+        let approved = locked(&family.approved).clone();
+        let (host, mode, is_in_goal) =
+            (self.host.clone(), *locked(&self.link.mode), locked(&family.goal_limits).is_some());
         let config = &host.config;
         let line =
             if let Access::Command(line) = access { Some(CommandLine::parse(line, &*host.syntax)) } else { None };
-        if let Some(reason) = forbidden(config, access, line.as_ref(), is_in_goal || self.options.yolo) {
+        if let Some(reason) = forbidden(&host, access, is_in_goal || self.options.yolo) {
             return Ruling::Refused(format!("refused: {reason}. Do not work around this"));
         }
         let allowed: Vec<_> = config
             .permissions
             .allow
             .iter()
-            .chain(&self.approved)
+            .chain(&approved)
             .filter(|_| mode != Mode::Plan || access.only_reads())
             .collect();
         let is_covered = |action, path: &Path| allowed.iter().any(|rule| rule.covers_path(action, path, config));
@@ -62,6 +65,9 @@ impl Conversation {
             (Access::Fetch(site), _) => {
                 (!allowed.iter().any(|rule| rule.covers(Action::Fetch, site))).then(|| format!("fetch(={site})"))
             }
+            (Access::Tool { name, .. }, _) => {
+                (!allowed.iter().any(|rule| rule.covers(Action::Tool, name))).then(|| format!("tool({name})"))
+            }
             _ => None,
         };
         match rule {
@@ -76,9 +82,13 @@ impl Conversation {
     }
 
     async fn ask_person(&mut self, tool: &str, call: &dyn Call, rule: String, stop: &CancellationToken) -> Ruling {
-        self.questions_asked += 1;
-        let (id, (sender, answer)) = (self.questions_asked, oneshot::channel());
-        locked(&self.link.questions).insert(id, sender);
+        let (sender, answer) = oneshot::channel();
+        let id = {
+            let questions = &mut *locked(&self.link.questions);
+            questions.asked += 1;
+            questions.open.insert(questions.asked, sender);
+            questions.asked
+        };
         let diff = call.preview(&self.tools).map(|diff| self.host.secrets.redact(&diff));
         self.link.emit(Event::Permission(Question {
             id,
@@ -89,7 +99,7 @@ impl Conversation {
         }));
         let answer =
             stop.run_until_cancelled(answer).await.and_then(Result::ok).unwrap_or(Decision::Refuse { reason: None });
-        locked(&self.link.questions).remove(&id);
+        locked(&self.link.questions).open.remove(&id);
         if answer == Decision::Always
             && let Err(error) = remember(&self.host.config, &rule)
         {
@@ -103,14 +113,23 @@ impl Conversation {
                 return Ruling::Refused("the person did not allow this call".to_owned());
             }
             Decision::Once => {}
-            Decision::Conversation | Decision::Always => self.approved.extend(rule.parse()),
+            Decision::Conversation | Decision::Always => {
+                locked(&self.tools.agents.family.approved).extend(rule.parse())
+            }
         }
         Ruling::Allowed
     }
 }
 
 /// What no approval can allow.
-fn forbidden(config: &Config, access: &Access, line: Option<&CommandLine>, is_unwatched: bool) -> Option<String> {
+pub(crate) fn forbidden(host: &crate::Host, access: &Access, is_unwatched: bool) -> Option<String> {
+    let line = match access {
+        Access::Command(line) | Access::Tool { command: Some(line), .. } => {
+            Some(CommandLine::parse(line, &*host.syntax))
+        }
+        _ => None,
+    };
+    let (config, line) = (&host.config, line.as_ref());
     let denied = match access {
         Access::Read(path) => rules::denying_path(config, Action::Read, path),
         // An edit that fails shows the text near it.
@@ -118,8 +137,10 @@ fn forbidden(config: &Config, access: &Access, line: Option<&CommandLine>, is_un
             rules::denying_path(config, Action::Edit, path).or_else(|| rules::denying_path(config, Action::Read, path))
         }
         Access::Fetch(site) => config.permissions.deny.iter().find(|rule| rule.covers(Action::Fetch, site)),
-        _ => line.and_then(|line| rules::denying_line(config, line)),
+        Access::Tool { name, .. } => config.permissions.deny.iter().find(|rule| rule.covers(Action::Tool, name)),
+        _ => None,
     };
+    let denied = denied.or_else(|| rules::denying_line(config, line?));
     denied.map(|rule| format!("the rule `{rule}` denies it")).or_else(|| {
         let spellings = line.filter(|_| is_unwatched)?.spellings();
         let pattern = config

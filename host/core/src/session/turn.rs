@@ -29,7 +29,7 @@ pub(crate) struct Limits {
 
 impl Limits {
     pub(crate) fn check(&self, conversation: &Conversation) -> Result<(), Stop> {
-        if self.tokens.is_some_and(|most| conversation.used.total() >= most) {
+        if self.tokens.is_some_and(|most| conversation.used().total() >= most) {
             return Err(Stop::Tokens);
         }
         if self.cost.zip(conversation.cost()).is_some_and(|(most, cost)| cost >= most) {
@@ -66,7 +66,7 @@ impl Conversation {
         limits: &Limits,
         stop: &CancellationToken,
     ) -> Result<String, Stop> {
-        self.prepare();
+        self.ensure_epoch(stop).await;
         self.say(prompt, by_person);
         let mut cut_offs = 0;
         for _ in 0..limits.steps.unwrap_or(u32::MAX) {

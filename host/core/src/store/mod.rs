@@ -1,6 +1,7 @@
 //! The database of conversations, goals and bounces.
 
 mod database;
+mod tools;
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
@@ -18,7 +19,7 @@ use crate::{Error, Result, files};
 
 /// Go Pando keeps `pando.db` in the same folder.
 const FILE: &str = "state.sqlite3";
-const MIGRATIONS: &[&str] = &[include_str!("001.sql")];
+const MIGRATIONS: &[&str] = &[include_str!("001.sql"), include_str!("002.sql")];
 
 pub(crate) struct Store {
     database: Database,

@@ -176,7 +176,7 @@ impl Call for JobCall {
     }
 
     fn access(&self, _: &Context) -> Access {
-        Access::Job
+        Access::Own
     }
 
     async fn run(self: Box<Self>, context: Arc<Context>, stop: CancellationToken) -> Result<Output> {

@@ -1,8 +1,12 @@
 //! The tools that the model can call.
 
+mod agents;
 mod bash;
+mod capabilities;
 mod code;
 mod edit;
+mod external;
+mod knowledge;
 mod nearest;
 mod recall;
 mod search;
@@ -16,20 +20,25 @@ use std::sync::{Arc, Mutex};
 use async_trait::async_trait;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::bash::{run_to_end, typed_command};
+pub(crate) use self::external::{Origin, external};
+use crate::config::Config;
+use crate::discovery::Source;
 use crate::history::Subject;
 use crate::ledger::Saving;
 use crate::output::Shortened;
-use crate::provider::{ToolCall, ToolSpec};
+use crate::provider::ToolSpec;
 use crate::shell::{Jobs, Sandbox};
 use crate::{Error, Host, Result, files, text};
 
 /// What the tools of one conversation share.
 pub(crate) struct Context {
     pub host: Arc<Host>,
+    pub session_id: String,
+    pub agents: crate::session::Agents,
     pub sandbox: Sandbox,
     /// The key in use, which commands do not get.
     pub key: Option<String>,
@@ -56,8 +65,13 @@ pub(crate) enum Access {
     Command(String),
     /// A request to this host.
     Fetch(String),
-    /// A command that was already allowed.
-    Job,
+    /// An MCP or Lua tool, with the command line that it is given, if any.
+    Tool {
+        name: String,
+        command: Option<String>,
+    },
+    /// It changes only what is Pando's own: a job, a note, a sub-agent.
+    Own,
 }
 
 impl Access {
@@ -127,7 +141,7 @@ pub(crate) trait Call: Send + Sync {
 }
 
 /// A call that does its work without waiting for anything but the disk.
-trait BlockingCall: Send + Sync + 'static {
+pub(crate) trait BlockingCall: Send + Sync + 'static {
     fn title(&self) -> String;
 
     fn access(&self, context: &Context) -> Access;
@@ -159,24 +173,36 @@ impl<T: BlockingCall> Call for T {
     }
 }
 
+type Parser = Box<dyn Fn(Map<String, Value>) -> serde_json::Result<Box<dyn Call>> + Send + Sync>;
+
 pub(crate) struct Tool {
     pub spec: ToolSpec,
-    parse: fn(Value) -> serde_json::Result<Box<dyn Call>>,
+    parse: Parser,
 }
 
 impl Tool {
-    /// Each parameter is a name, with `*` after it if it is required, and its schema.
     fn new<T: Call + DeserializeOwned + 'static>(name: &str, description: &str, parameters: &[(&str, Value)]) -> Self {
-        let properties: Value =
-            parameters.iter().map(|(name, schema)| (name.trim_end_matches('*'), schema.clone())).collect();
-        let required: Vec<_> = parameters.iter().filter_map(|(name, _)| name.strip_suffix('*')).collect();
-        let mut parameters = json!({ "type": "object", "properties": properties });
-        if !required.is_empty() {
-            parameters["required"] = required.into();
+        Self {
+            spec: spec(name, description, parameters),
+            parse: Box::new(|arguments| Ok(Box::new(serde_json::from_value::<T>(arguments.into())?))),
         }
-        let spec = ToolSpec { name: name.to_owned(), description: description.to_owned(), parameters };
-        Self { spec, parse: |arguments| Ok(Box::new(serde_json::from_value::<T>(arguments)?)) }
     }
+
+    pub(crate) fn parse(&self, arguments: Map<String, Value>) -> Result<Box<dyn Call>, String> {
+        (self.parse)(arguments).map_err(|cause| cause.to_string())
+    }
+}
+
+/// Each parameter is a name, with `*` after it if it is required, and its schema.
+fn spec(name: &str, description: &str, parameters: &[(&str, Value)]) -> ToolSpec {
+    let properties: Value =
+        parameters.iter().map(|(name, schema)| (name.trim_end_matches('*'), schema.clone())).collect();
+    let required: Vec<_> = parameters.iter().filter_map(|(name, _)| name.strip_suffix('*')).collect();
+    let mut parameters = json!({ "type": "object", "properties": properties });
+    if !required.is_empty() {
+        parameters["required"] = required.into();
+    }
+    ToolSpec { name: name.to_owned(), description: description.to_owned(), parameters }
 }
 
 fn typed(kind: &str) -> Value {
@@ -188,7 +214,7 @@ fn described(kind: &str, description: &str) -> Value {
 }
 
 /// A whole number, which models also send as `"30"` or `30.0`.
-fn number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
+pub(crate) fn number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error> {
     let value = Value::deserialize(from)?;
     match value.as_f64().or_else(|| value.as_str()?.trim().parse().ok()) {
         Some(number) if (0.0..1e12).contains(&number) => Ok(Some(number as usize)),
@@ -200,46 +226,25 @@ fn number<'de, D: Deserializer<'de>>(from: D) -> Result<Option<usize>, D::Error>
     }
 }
 
-pub(crate) struct Toolbox(Vec<Tool>);
-
-impl Toolbox {
-    pub(crate) fn new() -> Self {
-        let core = [
-            bash::bash(),
-            view::tool(),
-            edit::edit(),
-            edit::write(),
-            search::glob(),
-            search::grep(),
-            search::ls(),
-            recall::tool(),
-        ];
-        Self(core.into_iter().chain([bash::job(), stats::tool()]).chain(code::tools()).collect())
-    }
-
-    pub(crate) fn specs(&self) -> Vec<ToolSpec> {
-        self.0.iter().map(|tool| tool.spec.clone()).collect()
-    }
-
-    /// An error here goes back to the model, with what it needs to try again.
-    pub(crate) fn parse(&self, call: &ToolCall) -> Result<Box<dyn Call>> {
-        let Some(tool) = self.0.iter().find(|tool| tool.spec.name.eq_ignore_ascii_case(&call.name)) else {
-            let names: Vec<_> = self.0.iter().map(|tool| tool.spec.name.as_str()).collect();
-            return Err(Error::new(format!(
-                "there is no tool {:?}; the tools are {}",
-                text::brief(&call.name, 80),
-                names.join(", ")
-            )));
-        };
-        let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
-        serde_json::from_str::<serde_json::Map<_, _>>(arguments).and_then(|fields| (tool.parse)(fields.into())).map_err(
-            |cause| {
-                let cause = text::brief(&cause.to_string(), 300);
-                Error::new(format!(
-                    "the arguments are not valid: {cause}. {} takes {}",
-                    tool.spec.name, tool.spec.parameters
-                ))
-            },
-        )
-    }
+/// Pando's own tools, in the order in which requests list them.
+pub(crate) fn built_in(config: &Config) -> Vec<(Source, Tool)> {
+    let core = [
+        bash::bash(),
+        view::tool(),
+        edit::edit(),
+        edit::write(),
+        search::glob(),
+        search::grep(),
+        search::ls(),
+        recall::tool(),
+        bash::job(),
+    ];
+    let sources = [
+        (Source::Core, Vec::from(core)),
+        (Source::Internal, vec![stats::tool()]),
+        (Source::Rag, code::tools().into()),
+        (Source::Rag, if config.knowledge_base { knowledge::tools().into() } else { Vec::new() }),
+        (Source::Mesnada, if config.mesnada.is_some() { agents::tools().into() } else { Vec::new() }),
+    ];
+    sources.into_iter().flat_map(|(source, tools)| tools.into_iter().map(move |tool| (source, tool))).collect()
 }

@@ -1,5 +1,6 @@
 //! Speed and memory against their targets. Each topic is a module.
 
+mod discovery;
 mod filters;
 mod plugins;
 mod reads;
@@ -16,7 +17,7 @@ use crate::{cargo, succeed};
 type Topic = fn(&mut Bench) -> Result<()>;
 
 const TOPICS: &[(&str, Topic)] =
-    &[("filters", filters::run), ("plugins", plugins::run), ("reads", reads::run), ("tui", tui::run)];
+&[("filters", filters::run), ("plugins", plugins::run), ("reads", reads::run), ("tui", tui::run), ("discovery", discovery::run)];
 
 pub(crate) struct Bench {
     folder: tempfile::TempDir,

@@ -1,0 +1,40 @@
+//! A search over many tools.
+
+use anyhow::{Result, ensure};
+use pando_core::discovery::rank::{Document, Ranker};
+
+use super::{Bench, median_ms};
+
+const VERBS: [&str; 10] = ["create", "list", "get", "update", "delete", "search", "move", "run", "stop", "compare"];
+const NOUNS: [&str; 10] = ["issue", "file", "page", "user", "branch", "comment", "table", "message", "image", "task"];
+
+pub(super) fn run(bench: &mut Bench) -> Result<()> {
+    let tool = |n: usize| {
+        let (verb, noun, other) = (VERBS[n % 10], NOUNS[n / 10 % 10], NOUNS[n / 7 % 10]);
+        let description = format!(
+            "{verb} a {noun} of a {other}. Returns the {noun} with its details, or an error if the {other} is missing."
+        );
+        [
+            format!("server{}", n / 100),
+            format!("{verb}_{noun}"),
+            format!("server{}_{verb}_{noun}", n / 100),
+            description,
+        ]
+    };
+    let tools: Vec<_> = (0..5000).map(tool).collect();
+    let documents = tools.iter().map(|[server, name, full_name, description]| Document {
+        server,
+        name,
+        full_name,
+        description,
+        alias: "",
+        parameters: vec!["id", "pageSize"],
+    });
+    let documents: Vec<_> = documents.collect();
+    let ranker = Ranker::new(&documents);
+    let search = || ranker.search("make a new comment on the ticket in server7");
+    ensure!(search().first().is_some_and(|at| documents[*at].server == "server7"), "the search found the wrong tool");
+    bench.report("a search over 5,000 tools", median_ms(21, search), "ms", Some(10.0));
+    bench.report("indexing them, once before the first search", median_ms(3, || Ranker::new(&documents)), "ms", None);
+    Ok(())
+}
