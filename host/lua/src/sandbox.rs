@@ -83,7 +83,7 @@ impl Script {
         let (script, lent, stopped, start_line) = (self.clone(), call.clone(), stop.clone(), line.clone());
         let worker = move || {
             let outcome = script.new_vm(&lent).and_then(|lua| {
- let _fitted = stopped.fit(&lua);
+                let _fitted = stopped.fit(&lua);
                 prepare(&lua)?;
                 let returned = load(&lua, &script.label, &script.bytecode)?;
                 let body =

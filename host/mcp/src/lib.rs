@@ -1,0 +1,18 @@
+//! The client of the user's MCP servers, over stdio and streamable HTTP.
+
+mod call;
+mod connection;
+mod content;
+mod failure;
+mod http;
+mod listing;
+mod process;
+mod servers;
+mod states;
+mod stdout;
+mod supervisor;
+
+pub use servers::McpServers;
+
+/// The size of the largest message that is read from a server.
+const MAX_MESSAGE_BYTES: usize = 16 << 20;

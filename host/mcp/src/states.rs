@@ -1,0 +1,51 @@
+//! The state of every server, shared between the servers' thread and the host.
+
+use std::collections::BTreeMap;
+
+use pando_core::external::ServerState;
+use tokio::sync::watch;
+
+#[derive(Clone)]
+pub(crate) struct States(watch::Sender<Versioned>);
+
+struct Versioned {
+    version: u64,
+    by_name: BTreeMap<String, ServerState>,
+}
+
+impl States {
+    pub(crate) fn starting(names: impl Iterator<Item = String>) -> Self {
+        let by_name = names.map(|name| (name, ServerState::Starting)).collect();
+        Self(watch::Sender::new(Versioned { version: 0, by_name }))
+    }
+
+    /// A dead server stays dead, of its first cause.
+    pub(crate) fn set(&self, name: &str, state: ServerState) {
+        self.0.send_if_modified(|states| match states.by_name.get_mut(name) {
+            Some(old) if *old != state && !matches!(old, ServerState::Dead(_)) => {
+                *old = state;
+                states.version += 1;
+                true
+            }
+            _ => false,
+        });
+    }
+
+    pub(crate) fn get(&self, name: &str) -> Option<ServerState> {
+        self.0.borrow().by_name.get(name).cloned()
+    }
+
+    pub(crate) fn all(&self) -> BTreeMap<String, ServerState> {
+        self.0.borrow().by_name.clone()
+    }
+
+    pub(crate) fn version(&self) -> u64 {
+        self.0.borrow().version
+    }
+
+    pub(crate) async fn settled(&self) {
+        let settled = |states: &Versioned| !states.by_name.values().any(|state| *state == ServerState::Starting);
+        // It fails only without a sender, and `self` is one.
+        let _ = self.0.subscribe().wait_for(settled).await;
+    }
+}
