@@ -39,6 +39,7 @@ pub(crate) fn host_that_tells<T: 'static>(
     let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default()), Arc::new(wasm)];
     let plugins = Registry::new(&config, engines, defaults, &notices);
     let mut host = Host::new(config, notices, plugins, Arc::new(pando_syntax::TreeSitter));
+    host.web = Some(Arc::new(pando_fetch::HttpWeb));
     (host.servers, host.script_tools) = (servers(&host.config), script_tools(&host));
     host
 }

@@ -9,6 +9,7 @@ use crate::provider::Usage;
 use crate::recall::RecallStore;
 use crate::store::Store;
 use crate::syntax::Syntax;
+use crate::web::Web;
 use crate::workspace::Checkpoints;
 use crate::{Error, Notices, Result, Secrets};
 
@@ -26,6 +27,8 @@ pub struct Host {
     pub script_tools: Option<Arc<dyn ScriptTools>>,
     /// Show the person what plugins log.
     pub shows_logs: bool,
+    /// For the `fetch` tool.
+    pub web: Option<Arc<dyn Web>>,
     pub(crate) code: Code,
     pub(crate) store: Store,
     pub(crate) checkpoints: Checkpoints,
@@ -51,6 +54,7 @@ impl Host {
             servers: None,
             script_tools: None,
             shows_logs: false,
+            web: None,
             code: Code::default(),
             store: Store::new(&config.data_folder),
             checkpoints: Checkpoints::new(&config.data_folder),

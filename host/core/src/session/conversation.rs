@@ -1,6 +1,7 @@
 //! The state of one conversation, and its record in the store.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::agents::{Agents, Family};
@@ -28,6 +29,8 @@ pub(crate) struct Conversation {
     /// Since this process took the conversation up.
     pub saved: i64,
     pub edits: Edits,
+    /// Image files for the next prompt.
+    pub(super) attached: Vec<PathBuf>,
     /// The model was last told that it is in plan mode.
     pub(super) told_of_plan: bool,
     pub(super) options: Options,
@@ -106,6 +109,7 @@ impl Conversation {
             witness: None,
             saved: 0,
             edits: Edits::default(),
+            attached: Vec::new(),
             told_of_plan,
             toolbox: Toolbox::now(&host),
             window: host.config.agent.context_window.unwrap_or(model.info().context_window),

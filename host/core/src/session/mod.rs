@@ -3,6 +3,7 @@
 //! It runs on a thread of its own, so a slow plugin or disk never holds up a front end.
 
 mod agents;
+mod attachments;
 mod calls;
 mod conversation;
 mod edits;
@@ -208,12 +209,18 @@ async fn serve(mut conversation: Conversation, mut queue: mpsc::UnboundedReceive
     }
     conversation.report_totals();
     while let Some((command, stop)) = queue.recv().await {
+        if let Command::Attach(path) = command {
+            conversation.attached.push(path);
+            continue;
+        }
         conversation.link.emit(Event::Started);
         let outcome = match command {
             Command::Submit(text) => conversation.submit(&text, &stop).await,
             Command::StartGoal { objective, verify } => goal::start(&mut conversation, &objective, verify, &stop).await,
             Command::ResumeGoal(earlier) => goal::resume(&mut conversation, &earlier, &stop).await,
-            Command::Interrupt | Command::Answer { .. } | Command::SetMode(_) => Outcome::Done(String::new()),
+            Command::Attach(_) | Command::Interrupt | Command::Answer { .. } | Command::SetMode(_) => {
+                Outcome::Done(String::new())
+            }
         };
         if stop.is_cancelled() {
             conversation.tools.agents.end_all().await;

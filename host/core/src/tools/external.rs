@@ -10,10 +10,12 @@ use super::{Access, Call, Context, Output, Tool, capabilities};
 use crate::external::ExternalResult;
 use crate::ledger::{Saving, Source};
 use crate::provider::ToolSpec;
-use crate::{Error, Result, output, text};
+use crate::{Error, Result, output};
 
 /// Arguments by these names are taken for command lines, which patterns and rules may refuse.
 const COMMAND_ARGUMENTS: [&str; 3] = ["command", "cmd", "script"];
+
+const MOST_IMAGES: usize = 8;
 
 #[derive(Clone)]
 pub(crate) enum Origin {
@@ -64,14 +66,18 @@ impl Call for External {
         };
         shortened.saving = shortened.saving.map(relabel);
         let mut output = Output { failed, ..shortened.into() };
-        // ATTACH
+        for bytes in images.into_iter().take(MOST_IMAGES) {
+            let loaded = crate::images::prepare(host, bytes, &format!("from {}", self.name), &self.name);
+            output.text.extend([
+                "\n",
+                &loaded.as_ref().map_or_else(|error| format!("[{error}]"), |loaded| loaded.caption.clone()),
+            ]);
+            output.images.extend(loaded.map(|loaded| loaded.image));
+        }
         if failed {
             output.text.insert_str(0, "Error: ");
         } else if output.text.is_empty() {
-            output.text = format!(
-                "[{}]",
-                if images.is_empty() { "no output".to_owned() } else { text::plural(images.len(), "image") }
-            );
+            output.text = "[no output]".to_owned();
         }
         Ok(output)
     }

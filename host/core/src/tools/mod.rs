@@ -6,6 +6,7 @@ mod capabilities;
 mod code;
 mod edit;
 mod external;
+mod fetch;
 mod knowledge;
 mod nearest;
 mod recall;
@@ -30,7 +31,7 @@ use crate::discovery::Source;
 use crate::history::Subject;
 use crate::ledger::Saving;
 use crate::output::Shortened;
-use crate::provider::ToolSpec;
+use crate::provider::{Image, ToolSpec};
 use crate::shell::{Jobs, Sandbox};
 use crate::{Error, Host, Result, files, text};
 
@@ -83,6 +84,7 @@ impl Access {
 #[derive(Debug, Default)]
 pub(crate) struct Output {
     pub text: String,
+    pub images: Vec<Image>,
     pub failed: bool,
     pub subject: Subject,
     pub recall_id: Option<String>,
@@ -241,7 +243,7 @@ pub(crate) fn built_in(config: &Config) -> Vec<(Source, Tool)> {
     ];
     let sources = [
         (Source::Core, Vec::from(core)),
-        (Source::Internal, vec![stats::tool()]),
+        (Source::Internal, vec![fetch::tool(), stats::tool()]),
         (Source::Rag, code::tools().into()),
         (Source::Rag, if config.knowledge_base { knowledge::tools().into() } else { Vec::new() }),
         (Source::Mesnada, if config.mesnada.is_some() { agents::tools().into() } else { Vec::new() }),

@@ -16,8 +16,13 @@ use crate::{cargo, succeed};
 
 type Topic = fn(&mut Bench) -> Result<()>;
 
-const TOPICS: &[(&str, Topic)] =
-&[("filters", filters::run), ("plugins", plugins::run), ("reads", reads::run), ("tui", tui::run), ("discovery", discovery::run)];
+const TOPICS: &[(&str, Topic)] = &[
+    ("filters", filters::run),
+    ("plugins", plugins::run),
+    ("reads", reads::run),
+    ("tui", tui::run),
+    ("discovery", discovery::run),
+];
 
 pub(crate) struct Bench {
     folder: tempfile::TempDir,
