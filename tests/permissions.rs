@@ -38,6 +38,11 @@ fn only_plainly_read_only_commands_need_no_asking() {
         "cd .. && ls",
         "cat ~/x",
         "echo $HOME",
+        "cat <<X\n  $(rm a)\nX",
+        "find . -name a -del\\\nete",
+        "cd nosuch; cat ../x",
+        "grep -nR x .",
+        "ls ou*",
         r"cat $'\x2fetc/passwd'",
         "echo $(rm a)",
         "find . -delete",
@@ -85,6 +90,13 @@ fn deny_holds_under_yolo() {
         bash("touch ok"),
     ];
     assert_eq!(ran(&scratch, &["--yolo"], steps), [false, false, false, false, false, true]);
+    scratch.write("vendor/b", "");
+    let sideways = ["cat sub/.e*", "cat < sub/.env", "rm vendor/b", "ls 2> vendor/b", "cat <<X\n `git push`\nX"];
+    assert_eq!(ran(&scratch, &["--yolo"], sideways.map(bash).into()), [false; 5]);
+    scratch.write(".pando.toml", "[Permissions]\nDeny = ['read(keys.py)']");
+    scratch.write("keys.py", "def key():\n    return 'hidden'\n");
+    let body = call("code_find_symbol", json!({ "name_path_pattern": "key", "include_body": true }));
+    assert_lacks(&scratch.results([body])[0], "hidden");
     assert_eq!(scratch.results([call("grep", json!({ "pattern": "SECRET" }))]), ["Nothing found."]);
 }
 

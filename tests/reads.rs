@@ -139,3 +139,16 @@ fn learning_predicts_a_bounce_that_counting_would_not() {
     scratch.config += "ReadModeLearning = true";
     assert!(is_sent_whole(&scratch, "core/new.py") && !is_sent_whole(&scratch, "vendor/new.py"));
 }
+
+#[test]
+fn a_part_of_a_file_does_not_stand_for_it_and_a_range_over_all_of_it_is_a_bounce() {
+    let scratch = Scratch::new();
+    scratch.write("a.py", module(0));
+    let lines = |limit: usize| call("view", serde_json::json!({ "file_path": "a.py", "limit": limit }));
+    let write_back = with(|request| write("a.py", &request.last("tool")));
+    let steps =
+        [view_as("a.py", "map"), lines(2000), lines(2), write_back, bash("echo >> a.py"), lines(2), write("a.py", "")];
+    let results = scratch.results(steps);
+    assert!(results[3].contains("stands for something that was cut") && results[6].contains("has changed since"));
+    assert!(scratch.gain()["saved_tokens"].as_i64() < Some(0));
+}

@@ -13,6 +13,8 @@ pub enum Encoding {
     },
     /// Every byte survives a round trip through this one, so other legacy encodings are safe in it.
     Windows1252,
+    /// UTF-8 but for some bytes, which the text lacks. It cannot be written back.
+    DamagedUtf8,
 }
 
 /// The text without its BOM, or `None` for binary data.
@@ -33,9 +35,17 @@ pub fn decode(bytes: &[u8]) -> Option<(String, Encoding)> {
                 Some(text) => (text.to_owned(), Encoding::Utf8WithBom),
                 None => (text.to_owned(), Encoding::Utf8),
             },
+            Err(_) if is_mostly_utf8(bytes) => {
+                (String::from_utf8_lossy(bytes).trim_start_matches('\u{feff}').to_owned(), Encoding::DamagedUtf8)
+            }
             Err(_) => (WINDOWS_1252.decode_without_bom_handling(bytes).0.into_owned(), Encoding::Windows1252),
         }),
     }
+}
+
+fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    let wide: usize = bytes.utf8_chunks().map(|chunk| chunk.valid().chars().filter(|c| !c.is_ascii()).count()).sum();
+    wide >= bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count()
 }
 
 /// Whether the file starts as UTF-16 without a BOM does, with the character in byte `at` of each pair.
@@ -48,6 +58,7 @@ impl Encoding {
     /// `None` if the text holds a character that this encoding lacks.
     pub(crate) fn encode(self, text: &str) -> Option<Vec<u8>> {
         match self {
+            Self::DamagedUtf8 => None,
             Self::Utf8 => Some(text.into()),
             Self::Utf8WithBom => Some(format!("\u{feff}{text}").into()),
             Self::Utf16 { little_endian, bom } => {
@@ -87,6 +98,7 @@ mod tests {
             let bytes = encoding.encode("name = \"café\"\r\n").unwrap();
             assert_eq!(decode(&bytes), Some(("name = \"café\"\r\n".to_owned(), encoding)));
         }
+        assert_eq!(decode(b"caf\xc3\xa9 \xff"), Some(("café \u{fffd}".to_owned(), Encoding::DamagedUtf8)));
         assert_eq!(decode(b"\x7fELF\x02\x01\x01\0\0"), None);
     }
 
@@ -95,7 +107,7 @@ mod tests {
 
         #[test]
         fn what_decodes_encodes_to_the_same_bytes(bytes in prop::collection::vec(any::<u8>(), 0..24)) {
-            if let Some((text, encoding)) = decode(&bytes) {
+            if let Some((text, encoding)) = decode(&bytes).filter(|(_, encoding)| *encoding != Encoding::DamagedUtf8) {
                 prop_assert_eq!(encoding.encode(&text), Some(bytes));
             }
         }

@@ -1,11 +1,11 @@
 //! Permission rules: `bash(cargo test)`, `edit(src/**)`, `read(/etc/**)`, `fetch(docs.rs)`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 
 use crate::config::Config;
-use crate::shell::{CommandLine, Flow, KNOWN, SimpleCommand};
+use crate::shell::{CommandLine, KNOWN, SimpleCommand, after_words};
 use crate::{Error, Result, files};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -141,19 +141,19 @@ pub(crate) fn denying_path<'a>(config: &'a Config, action: Action, path: &Path) 
 
 /// The `Deny` rule for any command in a line, or for a file that it names.
 pub(crate) fn denying_line<'a>(config: &'a Config, line: &CommandLine) -> Option<&'a Rule> {
+    if config.permissions.deny.is_empty() {
+        return None;
+    }
     let spellings = line.spellings();
     let by_file = |command: &SimpleCommand| {
-        let path = |word: &String| path_of(word, command, config);
-        let written =
-            if let Flow::ToFile(file) = &command.flow { denying_path(config, Action::Edit, &path(file)) } else { None };
-        written.or_else(|| {
-            command
-                .argv()
-                .iter()
-                .skip(1)
-                .map(path)
-                .filter(|path| path.exists())
-                .find_map(|path| denying_path(config, Action::Read, &path))
+        let named =
+            command.argv().iter().skip(1).flat_map(|word| paths_of(word, command, config)).filter(|path| path.exists());
+        let may_write = !KNOWN.is_read_only(command.argv());
+        let redirected =
+            command.redirected.iter().flat_map(|word| paths_of(word, command, config)).map(|path| (path, true));
+        named.map(|path| (path, may_write)).chain(redirected).find_map(|(path, may_write)| {
+            denying_path(config, Action::Read, &path)
+                .or_else(|| denying_path(config, Action::Edit, &path).filter(|_| may_write))
         })
     };
     let by_command = config
@@ -168,10 +168,12 @@ pub(crate) fn denying_line<'a>(config: &'a Config, line: &CommandLine) -> Option
 pub(crate) fn allow_line(rules: &[&Rule], line: &CommandLine, config: &Config) -> bool {
     let is_allowed = |command: &SimpleCommand| {
         let typed = command.layers[0].join(" ");
-        !command.opens_files
+        command.redirected.is_empty()
             && (only_reads(command, config) || rules.iter().any(|rule| rule.covers(Action::Bash, &typed)))
     };
-    let is_plain = line.understood && !line.text.contains("((") && line.commands.iter().all(|command| !command.repeats);
+    let is_plain = line.is_surely_understood()
+        && !line.text.contains("((")
+        && line.commands.iter().all(|command| !command.repeats);
     rules.iter().any(|rule| rule.covers_whole_line(line))
         || is_plain && !line.commands.is_empty() && line.commands.iter().all(is_allowed)
 }
@@ -191,13 +193,19 @@ pub(crate) fn rule_for_line(line: &CommandLine, config: &Config) -> String {
         .map_or_else(|| format!("bash(={})", line.text.trim()), |rule| rule.text)
 }
 
-fn path_of(word: &str, command: &SimpleCommand, config: &Config) -> std::path::PathBuf {
-    let places = &config.places;
-    files::expand(
-        word,
-        &files::expand(&command.folder.to_string_lossy(), &places.cwd, places.home.as_deref()),
-        places.home.as_deref(),
-    )
+/// What a word may name: from the command's folder or, as a `cd` can fail, from the working
+/// directory; and as a glob in its last part.
+fn paths_of(word: &str, command: &SimpleCommand, config: &Config) -> Vec<PathBuf> {
+    let (cwd, home) = (&config.places.cwd, config.places.home.as_deref());
+    let folders = [files::expand(&command.folder.to_string_lossy(), cwd, home), cwd.clone()];
+    let with_matches = |path: PathBuf| {
+        let name = path.file_name().and_then(|name| name.to_str()).filter(|name| name.contains(['*', '?', '[']));
+        let glob = name.and_then(|name| GlobSet::new([globset::Glob::new(name).ok()?]).ok());
+        let siblings = glob.as_ref().and_then(|_| path.parent()?.read_dir().ok()).into_iter().flatten().flatten();
+        let matches = siblings.filter(|entry| glob.as_ref().is_some_and(|glob| glob.is_match(entry.file_name())));
+        matches.map(|entry| entry.path()).chain([path.clone()]).collect::<Vec<_>>()
+    };
+    folders.iter().map(|folder| files::expand(word, folder, home)).flat_map(with_matches).collect()
 }
 
 /// A known reader, as typed, with arguments that expand to nothing unseen and stay in the project.
@@ -210,9 +218,15 @@ fn only_reads(command: &SimpleCommand, config: &Config) -> bool {
             || word.rsplit_once('/').is_some_and(|(folders, _)| folders.contains(['*', '?', '[']));
         // A flag may have a path attached to it.
         let path = if word.starts_with('-') { word.find(['/', '.']).map_or("", |at| &word[at..]) } else { word };
-        !expands && files::real_path(&path_of(path, command, config)).starts_with(&config.project_root)
+        !expands
+            && paths_of(path, command, config)
+                .iter()
+                .all(|path| files::real_path(path).starts_with(&config.project_root))
     };
-    KNOWN.is_read_only(words)
+    let has_secrets = config.permissions.deny.iter().any(|rule| rule.action == Action::Read);
+    let may_show_any = KNOWN.unnamed_readers.iter().any(|name| after_words(words, name).is_some());
+    !(has_secrets && may_show_any)
+        && KNOWN.is_read_only(words)
         && words[1..].iter().all(is_tame)
         && (words[0] != "cd" || words.len() == 2 && words[1] != "-")
 }

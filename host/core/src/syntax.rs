@@ -69,8 +69,8 @@ pub struct Part {
     pub negated: bool,
     /// The file that takes its standard output.
     pub stdout: Option<String>,
-    /// A redirection of its reads or writes a file other than `/dev/null`.
-    pub opens_files: bool,
+    /// The files that its redirections read or write, but for `/dev/null`.
+    pub redirected: Vec<String>,
     /// Scripts that run for their output, as in `$(…)`.
     pub substitutions: Vec<Script>,
     pub then: Operator,

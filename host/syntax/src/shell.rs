@@ -128,7 +128,7 @@ impl Reader<'_> {
         let Some((target, arguments)) = targets.split_first() else { return Some(()) };
         let is_stream = operator == ">&" && target.parse::<u32>().is_ok()
             || matches!(target.as_str(), "/dev/stdout" | "/dev/stderr");
-        part.opens_files |= !is_stream && target != "/dev/null";
+        part.redirected.extend((!is_stream && target != "/dev/null").then(|| target.clone()));
         if descriptor == "1" && operator.contains('>') && !is_stream {
             part.stdout = Some(target.clone());
         }

@@ -25,7 +25,16 @@ pub(crate) fn run(filter: Option<&str>) -> Result<()> {
             .args(["install", "--quiet", "--requirement"])
             .arg(root().join("tests/e2e/requirements.txt")),
     )?;
+    let node = root().join("target/e2e/node");
+    succeed(
+        Command::new("npm")
+            .args(["install", "--silent", "--no-audit", "--prefix"])
+            .arg(&node)
+            .arg("@modelcontextprotocol/server-everything@2026.8.31"),
+    )?;
     let path = std::env::var_os("PATH").unwrap_or_default();
-    let path = std::env::join_paths([python.join("bin")].into_iter().chain(std::env::split_paths(&path)))?;
+    let path = std::env::join_paths(
+        [python.join("bin"), node.join("node_modules/.bin")].into_iter().chain(std::env::split_paths(&path)),
+    )?;
     succeed(cargo(&["test", "--workspace", "--test", "pando", "--", "--ignored"]).args(filter).env("PATH", path))
 }

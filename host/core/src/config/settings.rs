@@ -70,7 +70,7 @@ pub const SETTINGS: &[Setting] = &[
     setting("Agents.coder.ReasoningEffort", Text, "null", Never,
         "How hard a reasoning model thinks, in the provider's words: `low`, `medium`, `high`."),
     setting("Agents.coder.ContextWindow", Count, "0", Never,
-        "The model's context window in tokens, which sets when history is compacted. 0 means 128,000."),
+        "The model's context window in tokens, which sets when history is compacted. 0 takes it from the catalog, or else 128,000."),
     setting("Providers.*.BaseURL", Url, "null", Always,
         "Where the provider's API is."),
     setting("Providers.*.APIKey", Text, "null", Always,

@@ -93,6 +93,15 @@ impl Read {
     }
 
     pub(crate) fn is_whole_file(&self) -> bool {
-        self.range.is_none() && self.mode == crate::read::FULL
+        let reaches_the_end =
+            |(start, end)| start == 0 && (self.bytes >= self.file_bytes || end >= crate::read::MOST_LINES);
+        self.range.is_none_or(reaches_the_end) && self.mode == crate::read::FULL
+    }
+
+    /// Notes the version that the model has seen. A part of a file does not show what changed in it.
+    pub(crate) fn note_in(&self, seen: &mut std::collections::HashMap<String, String>) {
+        if self.is_whole_file() || !seen.contains_key(&self.path) {
+            seen.insert(self.path.clone(), self.file_hash.clone());
+        }
     }
 }

@@ -76,12 +76,15 @@ fn unneeded_since(history: &History) -> HashMap<usize, usize> {
         .collect()
 }
 
+/// A read's path, range and mode.
+type Section<'a> = (&'a str, Option<(usize, usize)>, &'a str);
+
 /// What happened after the result in hand, gathered while walking back through the log.
 #[derive(Default)]
 struct Later<'a> {
     /// By command line or by section of a file: the next step that gave it afresh.
     commands: HashMap<&'a str, usize>,
-    sections: HashMap<(&'a str, Option<(usize, usize)>, &'a str), usize>,
+    sections: HashMap<Section<'a>, usize>,
     /// By file: the last step that edited or read it.
     used: HashMap<&'a str, usize>,
     last_edited: Option<&'a str>,

@@ -7,7 +7,7 @@ mod page;
 use std::path::Path;
 
 pub(crate) use self::bounces::AutoRead;
-pub(crate) use self::page::numbered;
+pub(crate) use self::page::{MOST_LINES, numbered};
 use crate::history::Read;
 use crate::ledger::{Saving, Source};
 use crate::plugin::{File, Kind, Plugins, Reading};

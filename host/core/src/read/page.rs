@@ -3,7 +3,7 @@
 
 use crate::{Error, Host, Result, text};
 
-const MOST_LINES: usize = 2000;
+pub(crate) const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 64_000;
 const LONGEST_LINE: usize = 2000;
 

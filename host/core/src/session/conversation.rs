@@ -213,14 +213,15 @@ impl Conversation {
 }
 
 fn files_seen(history: &History) -> HashMap<String, String> {
-    let seen = history.items().iter().filter_map(|item| match item {
-        Item::ToolResult(ToolResult { subject: Subject::Read(read), .. }) => {
-            Some((read.path.clone(), read.file_hash.clone()))
+    let mut seen = HashMap::new();
+    for item in history.items() {
+        match item {
+            Item::ToolResult(ToolResult { subject: Subject::Read(read), .. }) => read.note_in(&mut seen),
+            Item::ToolResult(ToolResult { subject: Subject::Edit { path, file_hash: Some(hash) }, .. }) => {
+                drop(seen.insert(path.clone(), hash.clone()))
+            }
+            _ => {}
         }
-        Item::ToolResult(ToolResult { subject: Subject::Edit { path, file_hash }, .. }) => {
-            Some((path.clone(), file_hash.clone()?))
-        }
-        _ => None,
-    });
-    seen.collect()
+    }
+    seen
 }

@@ -33,7 +33,7 @@ pub struct SimpleCommand {
     pub(crate) piped: bool,
     /// In a loop, a condition or a function.
     pub(crate) repeats: bool,
-    pub(crate) opens_files: bool,
+    pub(crate) redirected: Vec<String>,
     exit: Exit,
 }
 
@@ -112,7 +112,7 @@ impl CommandLine {
             exit: Exit::Same,
             piped: false,
             repeats: false,
-            opens_files: false,
+            redirected: Vec::new(),
             shells: 0,
         };
         reader.source(text, &mut scope);
@@ -125,6 +125,11 @@ impl CommandLine {
             commands[first..].iter_mut().for_each(|command| command.exit = Exit::Hidden);
         }
         Self { text: text.to_owned(), commands, understood }
+    }
+
+    /// The grammar misses substitutions in some here-documents, and words that a line break splits.
+    pub(crate) fn is_surely_understood(&self) -> bool {
+        self.understood && !self.text.contains("<<") && !self.text.contains("\\\n")
     }
 
     /// The whole line and each command in it at each layer: all that a pattern may match.
@@ -140,8 +145,9 @@ impl CommandLine {
         let feeds_a_shell = |command: &SimpleCommand| {
             command.role == Role::Inline && KNOWN.shells.iter().any(|shell| shell == command.program())
         };
-        if !self.understood || self.commands.iter().any(feeds_a_shell) {
-            for piece in self.text.split([';', '&', '|', '\n', '(', ')', '`', '{', '}', '"', '\'']) {
+        if !self.is_surely_understood() || self.commands.iter().any(feeds_a_shell) {
+            for piece in self.text.replace("\\\n", "").split([';', '&', '|', '\n', '(', ')', '`', '{', '}', '"', '\''])
+            {
                 spellings
                     .extend(peeled(&piece.split_whitespace().map(|word| word.replace('\\', "")).collect::<Vec<_>>()));
             }
@@ -157,7 +163,7 @@ struct Scope {
     exit: Exit,
     piped: bool,
     repeats: bool,
-    opens_files: bool,
+    redirected: Vec<String>,
     shells: usize,
 }
 
@@ -242,7 +248,7 @@ impl Reader<'_> {
                     flow,
                     exit: scope.exit.min(exit).min(of_stage),
                     piped: scope.piped || at > 0,
-                    opens_files: scope.opens_files || part.opens_files,
+                    redirected: [&scope.redirected[..], &part.redirected].concat(),
                     ..scope.clone()
                 };
                 self.part(part, pipeline, &mut inner);
@@ -297,7 +303,7 @@ impl Reader<'_> {
             pipeline,
             piped: scope.piped,
             repeats: scope.repeats,
-            opens_files: scope.opens_files,
+            redirected: scope.redirected.clone(),
             exit: scope.exit,
         });
         match program {

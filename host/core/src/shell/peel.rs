@@ -26,6 +26,7 @@ pub(crate) struct Known {
     pub test_markers: Vec<String>,
     data_commands: Vec<String>,
     read_only: BTreeMap<String, Vec<String>>,
+    pub unnamed_readers: Vec<String>,
     pub safe_to_generalise: Vec<String>,
     #[serde(deserialize_with = "patterns")]
     data_patterns: RegexSet,
@@ -120,9 +121,13 @@ impl Known {
 
     /// Whether these words are sure to write nothing and to start nothing.
     pub(crate) fn is_read_only(&self, words: &[String]) -> bool {
-        let is_harmless = |rest: &[String], unless: &[String]| {
-            !rest.iter().any(|word| unless.iter().any(|start| word.starts_with(start)))
+        // A short flag may be bundled with others.
+        let is = |word: &str, flag: &str| {
+            word.starts_with(flag)
+                || flag.len() == 2 && word.starts_with('-') && !word.starts_with("--") && word.contains(&flag[1..])
         };
+        let is_harmless =
+            |rest: &[String], unless: &[String]| !rest.iter().any(|word| unless.iter().any(|flag| is(word, flag)));
         self.read_only
             .iter()
             .any(|(name, unless)| after_words(words, name).is_some_and(|rest| is_harmless(rest, unless)))

@@ -5,6 +5,8 @@ use tokio_util::sync::CancellationToken;
 
 use super::view::View;
 use super::{Access, BlockingCall, Context, Output, Tool, number, typed};
+use crate::config::Config;
+use crate::rules::{self, Action};
 use crate::syntax::CodeGraph;
 use crate::{Result, output};
 
@@ -65,6 +67,7 @@ impl<Q: Question> BlockingCall for Query<Q> {
     fn run(self, context: &Context, stop: &CancellationToken) -> Result<Output> {
         let (host, limit) = (&context.host, self.limit.filter(|limit| *limit > 0).unwrap_or(DEFAULT_LIMIT));
         let mut answer = self.question.ask(&*host.fresh_code_graph(|| stop.is_cancelled())?, context, limit)?;
+        answer = without_denied(&answer, &host.config);
         let first_file = answer
             .split_once(':')
             .map(|(path, _)| path.to_owned())
@@ -74,6 +77,19 @@ impl<Q: Question> BlockingCall for Query<Q> {
         }
         Ok(Output { about: first_file, ..output::capped(host, host.secrets.redact(&answer)).into() })
     }
+}
+
+/// An answer is lines that start with a path, each with what follows it up to the next.
+fn without_denied(answer: &str, config: &Config) -> String {
+    let mut is_denied = false;
+    let is_shown = |line: &&str| {
+        let path = config.project_root.join(line.trim_start_matches([' ', '?']).split(':').next().unwrap_or_default());
+        if !config.permissions.deny.is_empty() && path.is_file() {
+            is_denied = rules::denying_path(config, Action::Read, &path).is_some();
+        }
+        !is_denied
+    };
+    answer.split_inclusive('\n').filter(is_shown).collect()
 }
 
 /// A path from the working directory if there is such a file, and as it was given otherwise.

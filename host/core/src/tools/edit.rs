@@ -17,6 +17,8 @@ use crate::{Error, Result, files, locked, text};
 
 static MARK: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\[[^\[\]\n]*recall ([0-9]+)\]"));
 
+static PART_MARK: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?m)^\[of [0-9]+ lines\]$"));
+
 pub(super) fn edit() -> Tool {
     Tool::new::<Changing<Edit>>(
         "edit",
@@ -206,6 +208,11 @@ impl Target {
         }
         let decoded = encoding::decode(bytes.as_deref().unwrap_or_default());
         let (text, encoding) = decoded.ok_or_else(|| Error::new(format!("{typed} is a binary file")))?;
+        if encoding == Encoding::DamagedUtf8 {
+            return Err(Error::new(format!(
+                "{typed} is UTF-8 with invalid bytes, which an edit would lose; change it with sed"
+            )));
+        }
         let hash = bytes.as_deref().map(read::hash);
         let changed_unseen = locked(&context.seen).get(&name).zip(hash.as_ref()).is_some_and(|(seen, now)| seen != now);
         Ok(Self { path, name, text, encoding, bytes, changed_unseen })
@@ -215,6 +222,7 @@ impl Target {
         let host = &context.host;
         let is_ours = |found: &regex::Captures| host.recall.get(&found[1]).is_ok();
         let marks = MARK.captures_iter(text).filter(is_ours).map(|found| found.get_match().as_str());
+        let marks = marks.chain(PART_MARK.find_iter(text).map(|found| found.as_str()));
         if let Some(mark) = marks.chain(text.matches(REDACTED)).find(|mark| !self.text.contains(mark)) {
             return Err(Error::new(format!(
                 "the text holds {mark}, which stands for something that was cut; writing it would lose that. Use edit on the real text"

@@ -51,7 +51,7 @@ impl BlockingCall for View {
         }
         let wanted = Wanted::new(self.offset, self.limit, self.end_line, self.mode);
         let viewed = read::view(&context.host, &path, &wanted)?;
-        locked(&context.seen).insert(viewed.read.path.clone(), viewed.read.file_hash.clone());
+        viewed.read.note_in(&mut locked(&context.seen));
         let (about, subject) = (Some(viewed.read.path.clone()), Subject::Read(viewed.read));
         Ok(Output {
             text: viewed.text,
