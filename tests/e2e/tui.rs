@@ -122,6 +122,24 @@ fn a_signal_restores_the_terminal_and_no_color_is_heeded() {
     assert_lacks(tmux.assert_restored(130), "Unknown");
 }
 
+#[test]
+#[ignore = "needs tmux"]
+fn a_message_typed_during_a_turn_steers_it_and_the_reply_is_copied() {
+    let scratch = Scratch::new();
+    let model = Model::start([bash("echo live-$((1 + 1)); until [ -e go ]; do sleep 0.1; done"), say("Steered.")]);
+    let tmux = open(&scratch, &model, &["--yolo"]);
+    tmux.run(&["set", "-g", "set-clipboard", "on", ";", "set-buffer", "one\ntwo", ";", "paste-buffer", "-dp"]);
+    tmux.press("Enter");
+    tmux.shows("live-2");
+    tmux.enter("Use tabs");
+    tmux.shows("queued: Use tabs");
+    scratch.write("go", "");
+    assert_lacks(tmux.rests_at("Steered."), "queued");
+    ["one\ntwo", "Use tabs"].iter().for_each(|part| assert_has(model.requests()[1].text(), part));
+    tmux.press("C-y");
+    wait_until("the reply is copied", || tmux.run(&["show-buffer"]) == "Steered.");
+}
+
 /// Panics as soon as the first-run set-up has been answered.
 struct Faulty;
 

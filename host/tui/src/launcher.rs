@@ -23,7 +23,8 @@ pub struct Provider {
     pub name: String,
     pub needs_base_url: bool,
     pub needs_key: bool,
-    pub key_variable: Option<String>,
+    /// What works in place of typing a key, as in "set ACME_API_KEY".
+    pub instead_of_key: Option<String>,
     /// An id, without the provider's name.
     pub default_model: Option<String>,
 }

@@ -64,7 +64,10 @@ impl Launcher for Wired<'_> {
             name: kind.name.to_owned(),
             needs_base_url: kind.needs_base_url,
             needs_key: kind.needs_key,
-            key_variable: kind.key_variable.map(str::to_owned),
+            instead_of_key: match kind.name {
+                "copilot" => Some("run `pando auth login copilot`".to_owned()),
+                _ => kind.key_variable.map(|variable| format!("set {variable}")),
+            },
             default_model: kind.default_model.map(str::to_owned),
         };
         pando_providers::provider_types().into_iter().map(describe).collect()

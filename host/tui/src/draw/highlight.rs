@@ -1,5 +1,7 @@
 //! Colours for code. A language's patterns are compiled when it is first shown.
 
+use std::collections::HashMap;
+
 use ratatui::style::Style;
 use ratatui::text::Span;
 use synoptic::TokOpt;
@@ -9,7 +11,21 @@ use super::{diff, theme};
 /// Larger blocks would slow the frames in which they stream.
 const MOST_BYTES: usize = 20_000;
 
-pub(super) fn highlight(code: &str, language: &str) -> Vec<Vec<Span<'static>>> {
+type Lines = Vec<Vec<Span<'static>>>;
+
+/// The coloured blocks of one document, so that only the block that grows is coloured again.
+#[derive(Default)]
+pub(crate) struct Highlights(HashMap<(String, String), Lines>);
+
+impl Highlights {
+    /// Takes the block from `earlier` if it is there.
+    pub(super) fn add(&mut self, language: String, code: String, earlier: &mut Self) -> Lines {
+        let make = |key: &(String, String)| earlier.0.remove(key).unwrap_or_else(|| highlight(&key.1, &key.0));
+        self.0.entry((language, code)).or_insert_with_key(make).clone()
+    }
+}
+
+fn highlight(code: &str, language: &str) -> Lines {
     let lines: Vec<_> = code.lines().map(|line| line.replace('\t', "    ")).collect();
     let language = language.split([' ', ',']).next().unwrap_or_default().to_lowercase();
     let extension = match language.as_str() {

@@ -7,14 +7,14 @@ use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
-use super::highlight::highlight;
-use super::{Rows, table, theme, wrap};
+use super::{Highlights, Rows, table, theme, wrap};
 
-pub(crate) fn rows(source: &str, width: usize) -> Rows {
-    let (source, mut writer) = (text::inert(source), Writer { width, ..Writer::default() });
+pub(crate) fn rows(source: &str, width: usize, highlights: &mut Highlights) -> Rows {
+    let (source, mut writer) = (text::inert(source), Writer { width, earlier: take(highlights), ..Writer::default() });
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     Parser::new_ext(&source, options).for_each(|event| writer.take_in(event));
     writer.end_line();
+    *highlights = writer.highlights;
     writer.rows
 }
 
@@ -30,6 +30,8 @@ struct Writer {
     lists: Vec<Option<u64>>,
     /// The language and text of an open code block.
     code: Option<(String, String)>,
+    highlights: Highlights,
+    earlier: Highlights,
     links: Vec<String>,
     table: Vec<Vec<table::Cell>>,
     wants_gap: bool,
@@ -100,7 +102,7 @@ impl Writer {
             TagEnd::CodeBlock => {
                 let (language, code) = self.code.take().unwrap_or_default();
                 self.leads.push(("  ".into(), "  ".into()));
-                highlight(&code, &language).into_iter().for_each(|line| self.write(line));
+                self.highlights.add(language, code, &mut self.earlier).into_iter().for_each(|line| self.write(line));
                 self.leads.pop();
                 self.end_block();
             }

@@ -102,7 +102,7 @@ impl SetUp {
     }
 
     fn question(&self) -> (String, String) {
-        let Some(Provider { name, key_variable, .. }) =
+        let Some(Provider { name, instead_of_key, .. }) =
             self.providers.get(self.list.selected).filter(|_| self.input.is_some())
         else {
             return (
@@ -110,8 +110,7 @@ impl SetUp {
                 "To see Pando work without one, run: pando demo".into(),
             );
         };
-        let instead =
-            key_variable.as_ref().map(|variable| format!(" Or leave, and set {variable}.")).unwrap_or_default();
+        let instead = instead_of_key.as_ref().map(|way| format!(" Or leave, and {way}.")).unwrap_or_default();
         match self.step {
             Step::BaseUrl => (format!("What is the address of {name}?"), "The base URL of its API.".into()),
             Step::Key => {
@@ -125,7 +124,7 @@ impl SetUp {
         let hint = if self.input.is_some() {
             "enter goes on · esc starts over"
         } else {
-            "↑↓ select · enter goes on · esc leaves"
+            "↑↓ select · enter goes on · esc closes"
         };
         let inside = draw::panel(frame, area, Span::styled("Set up a model", theme::GOOD), hint);
         let ((question, note), width) = (self.question(), inside.width.into());

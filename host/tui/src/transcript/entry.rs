@@ -5,7 +5,7 @@ use pando_core::text;
 use ratatui::text::{Line, Span};
 
 use super::Card;
-use crate::draw::{self, Rows, markdown, paragraph, theme};
+use crate::draw::{self, Highlights, Rows, markdown, paragraph, theme};
 use crate::view::goal;
 
 pub(crate) enum Entry {
@@ -35,12 +35,12 @@ impl Entry {
     }
 
     /// With a blank row at the end.
-    pub(super) fn rows(&self, width: usize) -> Rows {
+    pub(super) fn rows(&self, width: usize, highlights: &mut Highlights) -> Rows {
         let mut rows = match self {
             Self::Welcome(folder) => welcome(folder, width),
             Self::Prompt(words) => paragraph(words, theme::STRONG, width, Span::styled("› ", theme::ACCENT.bold())),
             Self::Reply(words) => {
-                let mut rows = markdown::rows(words, width.saturating_sub(2));
+                let mut rows = markdown::rows(words, width.saturating_sub(2), highlights);
                 rows.iter_mut().for_each(|row| row.spans.insert(0, "  ".into()));
                 rows
             }

@@ -9,7 +9,7 @@ use pando_core::session::Finished;
 pub(crate) use self::card::Card;
 pub(crate) use self::entry::Entry;
 use self::viewport::Place;
-use crate::draw::Rows;
+use crate::draw::{Highlights, Rows};
 
 #[derive(Default)]
 pub(crate) struct Transcript {
@@ -27,11 +27,12 @@ struct Slot {
     entry: Entry,
     /// The width at which it was last shown, and its rows then.
     layout: Option<(u16, Rows)>,
+    highlights: Highlights,
 }
 
 impl Transcript {
     pub(crate) fn push(&mut self, entry: Entry) {
-        self.slots.push(Slot { entry, layout: None });
+        self.slots.push(Slot { entry, layout: None, highlights: Highlights::default() });
     }
 
     fn change(&mut self, index: usize) -> &mut Entry {

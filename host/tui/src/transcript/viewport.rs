@@ -17,7 +17,7 @@ impl Transcript {
     fn rows(&mut self, index: usize) -> &[Line<'static>] {
         let (slot, width) = (&mut self.slots[index], self.area.width);
         slot.layout.take_if(|(laid_out_at, _)| *laid_out_at != width);
-        &slot.layout.get_or_insert_with(|| (width, slot.entry.rows(width.into()))).1
+        &slot.layout.get_or_insert_with(|| (width, slot.entry.rows(width.into(), &mut slot.highlights))).1
     }
 
     fn moved(&mut self, Place { mut entry, row }: Place, by: isize) -> Place {

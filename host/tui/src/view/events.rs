@@ -35,7 +35,7 @@ impl View {
             }
             Event::Permission(question) => {
                 self.ring_after_long_wait();
-                (self.overlay, self.permission) = (None, Some(Permission::new(question)));
+                self.permission = Some(Permission::new(question));
             }
             Event::ToolOutput(output) => self.transcript.show_live(output),
             Event::ToolFinished(result) => {

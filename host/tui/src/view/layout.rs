@@ -26,7 +26,12 @@ impl View {
         let mut room = frame.area();
         let width = room.width.into();
         if !self.totals.model.is_empty() {
-            let hint = self.hint.map(|hint| Line::styled(format!(" {hint}"), theme::ACCENT));
+            // A question waits under an open screen, as a key meant for that must not answer it.
+            let is_covered = self.permission.is_some() && self.overlay.is_some();
+            let hint = self
+                .hint
+                .or(is_covered.then_some("A question is waiting; esc shows it"))
+                .map(|hint| Line::styled(format!(" {hint}"), theme::ACCENT));
             let is_auto = self.goal.is_some() && self.goals_approve_all;
             let unasked = if self.is_yolo { Some("yolo") } else { is_auto.then_some("auto-approve") };
             let bar = hint.unwrap_or_else(|| status::bar(&self.totals, self.mode, unasked, width));

@@ -63,7 +63,7 @@ impl Permission {
     fn choices(&self, width: usize) -> Rows {
         let choice = |(at, (key, words))| draw::choice(&format!("{key}  {words}"), "", at == self.selected, width);
         let mut rows: Rows = CHOICES.into_iter().enumerate().map(choice).collect();
-        let rule = format!("c and a allow {}", spelt_out(&self.question.rule).replace('\n', " "));
+        let rule = format!("Rule for c and a: {}", spelt_out(&self.question.rule).replace('\n', " "));
         rows.extend(draw::paragraph(&rule, theme::FAINT, width, "  ".into()).into_iter().take(2));
         rows
     }

@@ -228,6 +228,10 @@ fn a_question_takes_each_answer_but_not_from_a_sentence_being_typed() {
     view.apply(question("bash", "ls", None));
     let mut view = typed(view, "a");
     assert!(sent(&mut view).is_empty() && view.composer.text() == "wa");
+    let mut view = covered(Overlay::Picker(Picker::conversations("")));
+    view.apply(question("bash", "ls", None));
+    let mut view = typed(view, "a");
+    assert!(sent(&mut view).is_empty() && screen(&mut view).contains("A question is waiting"));
 }
 
 #[test]

@@ -1,6 +1,7 @@
 //! The TUI: its start, its rest, and its frames in a long conversation.
 
 use std::io::Read;
+use std::net::TcpListener;
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -16,17 +17,19 @@ const REPLY: &str =
     "It **adds** now:\n\n- `add` was subtracting\n\n```rust\nfn add(a: u8, b: u8) -> u8 {\n    a + b // 加\n}\n```\n";
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
+    let model = TcpListener::bind("127.0.0.1:0")?;
+    let url = format!("http://{}/v1", model.local_addr()?);
     let mut starts = Vec::new();
     for _ in 0..11 {
         let started = Instant::now();
-        let terminal = open(bench)?;
+        let terminal = open(bench, &url)?;
         starts.push(started.elapsed().as_secs_f64() * 1000.0);
         close(terminal)?;
     }
     starts.sort_by(f64::total_cmp);
     bench.report("first frame, with making its terminal", starts[5], "ms", Some(50.0));
 
-    let terminal = open(bench)?;
+    let terminal = open(bench, &url)?;
     std::thread::sleep(Duration::from_secs(2));
     let before = switches(bench)?;
     std::thread::sleep(Duration::from_secs(3));
@@ -36,11 +39,11 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
 }
 
 /// Starts Pando on a terminal that `script` makes, and waits for its first frame. Its model is never asked.
-fn open(bench: &Bench) -> Result<Child> {
+fn open(bench: &Bench, url: &str) -> Result<Child> {
     let mut script = Command::new("/usr/bin/script");
     script.args(["-qfc", r#"echo $$ > pid; /bin/stty cols 120 rows 40; exec "$PANDO""#, "/dev/null"]);
     script.current_dir(bench.folder()).env_clear().env("HOME", bench.folder()).env("PANDO", bench.pando()?);
-    script.env("PANDO_MODEL", "openai-compatible.none").env("OPENAI_COMPATIBLE_BASE_URL", "http://127.0.0.1:1/v1");
+    script.env("PANDO_MODEL", "openai-compatible.none").env("OPENAI_COMPATIBLE_BASE_URL", url);
     let mut child = script.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn().context("cannot run script")?;
     let (output, mut seen, mut piece) = (child.stdout.as_mut().context("no output")?, String::new(), [0; 4096]);
     while !seen.contains("saved") {
