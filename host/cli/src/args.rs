@@ -74,6 +74,10 @@ pub(crate) struct AgentArgs {
     #[arg(long, value_name = "RULE")]
     pub allow: Vec<Rule>,
 
+    /// Attach an image to the prompt or objective; may be repeated
+    #[arg(long = "image", value_name = "FILE")]
+    pub images: Vec<PathBuf>,
+
     /// Confine writes to the project and the temporary folder (Linux)
     #[arg(long)]
     pub sandbox: bool,

@@ -37,7 +37,9 @@ pub(crate) fn host_that_tells<T: 'static>(
     let wasm = WasmEngine::new(config.places.cache.join("wasm"), Box::new(on_slow_compile));
     let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default()), Arc::new(wasm)];
     let plugins = Registry::new(&config, engines, defaults, &notices);
-    Host::new(config, notices, plugins, Arc::new(pando_syntax::TreeSitter))
+    let mut host = Host::new(config, notices, plugins, Arc::new(pando_syntax::TreeSitter));
+    host.web = Some(Arc::new(pando_fetch::HttpWeb));
+    host
 }
 
 /// A default plugin, or its tests file, by label.

@@ -8,6 +8,7 @@ use crate::provider::Usage;
 use crate::recall::RecallStore;
 use crate::store::Store;
 use crate::syntax::Syntax;
+use crate::web::Web;
 use crate::workspace::Checkpoints;
 use crate::{Error, Notices, Result, Secrets};
 
@@ -22,6 +23,8 @@ pub struct Host {
     pub secrets: Secrets,
     /// Show the person what plugins log.
     pub shows_logs: bool,
+    /// For the `fetch` tool.
+    pub web: Option<Arc<dyn Web>>,
     pub(crate) code: Code,
     pub(crate) store: Store,
     pub(crate) checkpoints: Checkpoints,
@@ -40,6 +43,7 @@ impl Host {
             ledger: Ledger::new(&config.data_folder),
             secrets: Secrets::new(keys.chain(in_headers)),
             shows_logs: false,
+            web: None,
             code: Code::default(),
             store: Store::new(&config.data_folder),
             checkpoints: Checkpoints::new(&config.data_folder),

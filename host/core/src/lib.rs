@@ -11,6 +11,7 @@ pub mod files;
 pub mod goal;
 mod history;
 mod host;
+pub mod images;
 pub mod ledger;
 mod notices;
 pub mod output;
@@ -27,6 +28,7 @@ pub mod syntax;
 pub mod text;
 pub mod tokens;
 mod tools;
+pub mod web;
 mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};

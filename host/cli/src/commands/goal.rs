@@ -94,6 +94,7 @@ fn show(host: &Host, goal: &Goal, as_json: bool) -> Result<()> {
 /// Carries on in the goal's own folder, and with its model unless another is named.
 fn resume(setup: &Setup, goal: Goal, after: AgentArgs, before: AgentArgs) -> Result<ExitCode> {
     let agent = AgentArgs {
+        images: [before.images, after.images].concat(),
         model: after.model.or(before.model).or(Some(goal.model.clone())),
         quiet: after.quiet || before.quiet,
         allow: [before.allow, after.allow].concat(),

@@ -91,6 +91,7 @@ pub(super) fn converse(
         let mut printer = Printer { agent, is_goal: !matches!(command, Command::Submit(_)), is_mid_line: false };
         let mut session = Session::start(host.clone(), model, Options { resume, yolo: agent.yolo, attended: false })?;
         let id = session.id().to_owned();
+        agent.images.iter().for_each(|file| session.send(Command::Attach(host.config.places.cwd.join(file))));
         session.send(command);
         let outcome = loop {
             let event = tokio::select! {

@@ -18,7 +18,7 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use pando_core::config::{Config, Places};
 use pando_core::read::{self, Wanted};
-use pando_core::{Host, Notices};
+use pando_core::{Host, Notices, images};
 
 use crate::args::{AgentArgs, Args, Command};
 use crate::{terminal, wiring};
@@ -64,6 +64,9 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
         Command::Gain(args) => gain::run(&setup.host()?, &args)?,
         Command::Goal(command) => return goal::run(&setup, command, args.agent),
         Command::Run { command } => return run::run(&setup.host()?, &shell_line(&command)?),
+        Command::Read { file, .. } if images::is_image(&setup.places.cwd.join(&file)) => {
+            terminal::show(&(images::load(&setup.host()?, &setup.places.cwd.join(file))?.caption + "\n"));
+        }
         Command::Read { file, mode, offset, limit } => {
             let host = setup.host()?;
             read::check_default_mode(&host)?;

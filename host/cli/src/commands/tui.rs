@@ -18,6 +18,9 @@ pub(super) fn run(setup: &Setup, agent: &AgentArgs, resume: Resume) -> Result<Ex
     if agent.output_format != Format::Text {
         bail!("--output-format needs --prompt or --goal");
     }
+    if !agent.images.is_empty() {
+        bail!("--image needs --prompt or --goal; in the TUI, write @FILE in a prompt");
+    }
     if setup.places.variable("TERM") == Some("dumb") {
         bail!("this terminal cannot show the TUI, as TERM is dumb; use `pando -p \"…\"` or `pando --goal \"…\"`");
     }

@@ -39,6 +39,7 @@ pub struct Config {
     pub bash: Bash,
     pub plugins: Plugins,
     pub savers: Savers,
+    pub image: Image,
     pub goal: Goal,
     pub sandbox: Sandbox,
     pub permissions: Permissions,
@@ -105,6 +106,15 @@ pub struct Savers {
     pub related_files: bool,
     pub ledger: bool,
     pub masking: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Image {
+    pub optimize: bool,
+    pub max_width: u32,
+    pub max_height: u32,
+    pub max_base64_bytes: usize,
+    pub quality: u8,
 }
 
 #[derive(Debug, Clone)]
@@ -206,6 +216,13 @@ impl Values {
                     .collect(),
             },
             savers: self.savers(&places),
+            image: Image {
+                optimize: self.get("Image.AutoResize"),
+                max_width: self.count("Image.MaxWidth"),
+                max_height: self.count("Image.MaxHeight"),
+                max_base64_bytes: self.count("Image.MaxBase64Bytes") as usize,
+                quality: self.count("Image.Quality").min(100) as u8,
+            },
             goal: Goal {
                 max_iterations: self.count("Goal.MaxIterations"),
                 max_duration: self.duration("Goal.MaxDuration"),

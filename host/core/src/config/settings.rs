@@ -119,6 +119,17 @@ pub const SETTINGS: &[Setting] = &[
     setting("TokenOptimization.MaskingDisabled", Switch, "false", Never,
         "Masking replaces old tool results with stubs when that pays.")
         .labelled("Mask old results"),
+    setting("Image.AutoResize", Switch, "true", Never,
+        "Turn images upright, scale them down and encode them again before they are sent.")
+        .labelled("Optimize images"),
+    setting("Image.MaxWidth", Count, "2000", Never,
+        "The width in pixels that images are scaled down to. 0 means 2000."),
+    setting("Image.MaxHeight", Count, "2000", Never,
+        "The height in pixels that images are scaled down to. 0 means 2000."),
+    setting("Image.MaxBase64Bytes", Count, "5242880", Never,
+        "The most bytes of one image as it is sent. 0 means 5 MiB."),
+    setting("Image.Quality", Count, "85", Never,
+        "JPEG quality, from 1 to 100. 0 means 85, and more than 100 means 100."),
     setting("Goal.MaxIterations", Count, "20", IfAboveUsers,
         "The most iterations of one goal. 0 means 20.")
         .labelled("Most iterations"),
@@ -171,7 +182,7 @@ pub(super) const UNUSED: &[&str] = &[
     "Debug",
     "DebugLSP",
     "Evaluator",
-    "Image",
+    "Image.UseFilesAPI",
     "InternalTools",
     "LogFile",
     "LSP",

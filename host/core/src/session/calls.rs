@@ -80,13 +80,17 @@ impl Conversation {
     }
 
     async fn finish(&mut self, call: &ToolCall, access: &Access, output: Output) {
+        let output = match self.check_vision() {
+            Err(error) if !output.images.is_empty() => error.into(),
+            _ => output,
+        };
         if let Some(witness) = &mut self.witness {
             witness.saw_call(access, &output);
         }
-        let Output { text, failed, subject, recall_id, saving, about, wrote } = output;
+        let Output { text, images, failed, subject, recall_id, saving, about, wrote } = output;
         let diff = wrote.as_ref().map(|written| written.diff.clone());
         wrote.into_iter().filter(|_| self.witness.is_none()).for_each(|written| self.edits.note(written));
-        let mut result = ToolResult { call_id: call.id.clone(), text, images: Vec::new(), failed, subject, recall_id };
+        let mut result = ToolResult { call_id: call.id.clone(), text, images, failed, subject, recall_id };
         let bounce = self.count_bounce(&result);
         let repeat =
             self.host.config.savers.dedup.then(|| dedup::apply(&self.host, &self.history, &mut result)).flatten();

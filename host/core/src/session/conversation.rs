@@ -1,6 +1,7 @@
 //! The state of one conversation, and its record in the store.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
 use super::edits::Edits;
@@ -29,6 +30,8 @@ pub(crate) struct Conversation {
     pub edits: Edits,
     /// What the person has allowed beyond the config.
     pub(super) approved: Vec<Rule>,
+    /// Image files for the next prompt.
+    pub(super) attached: Vec<PathBuf>,
     /// The model was last told that it is in plan mode.
     pub(super) told_of_plan: bool,
     pub(super) options: Options,
@@ -92,6 +95,7 @@ impl Conversation {
             saved: 0,
             edits: Edits::default(),
             approved: permission::remembered(&host.config),
+            attached: Vec::new(),
             told_of_plan,
             toolbox: Toolbox::new(),
             window: host.config.agent.context_window.unwrap_or(model.info().context_window),

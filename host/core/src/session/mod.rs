@@ -2,6 +2,7 @@
 //!
 //! It runs on a thread of its own, so a slow plugin or disk never holds up a front end.
 
+mod attachments;
 mod calls;
 mod conversation;
 mod edits;
@@ -184,12 +185,18 @@ async fn serve(mut conversation: Conversation, mut queue: mpsc::UnboundedReceive
     }
     conversation.report_totals();
     while let Some((command, stop)) = queue.recv().await {
+        if let Command::Attach(path) = command {
+            conversation.attached.push(path);
+            continue;
+        }
         conversation.link.emit(Event::Started);
         let outcome = match command {
             Command::Submit(text) => conversation.submit(&text, &stop).await,
             Command::StartGoal { objective, verify } => goal::start(&mut conversation, &objective, verify, &stop).await,
             Command::ResumeGoal(earlier) => goal::resume(&mut conversation, &earlier, &stop).await,
-            Command::Interrupt | Command::Answer { .. } | Command::SetMode(_) => Outcome::Done(String::new()),
+            Command::Attach(_) | Command::Interrupt | Command::Answer { .. } | Command::SetMode(_) => {
+                Outcome::Done(String::new())
+            }
         };
         conversation.report_totals();
         conversation.link.emit(Event::Finished(outcome));

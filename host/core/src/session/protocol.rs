@@ -1,5 +1,6 @@
 //! All that passes between a front end and a conversation.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use crate::goal::Goal;
@@ -11,6 +12,8 @@ pub enum Command {
     /// What the person typed: a prompt, a slash command, or `!` and a command line. A prompt that
     /// comes during a turn reaches the model after the current tool call.
     Submit(String),
+    /// An image file, by its absolute path, to go with the next prompt or objective.
+    Attach(PathBuf),
     StartGoal {
         objective: String,
         verify: Option<String>,

@@ -40,7 +40,10 @@ impl Conversation {
     pub(super) fn hear(&mut self, messages: Vec<String>) {
         for message in messages {
             self.link.emit(Event::Prompted(self.host.secrets.redact(&message)));
-            self.say(&message, true);
+            if let Err(error) = self.say_with_images(&message) {
+                self.host.notices.warn(format!("{error}; the message goes without images"));
+                self.say(&message, true);
+            }
         }
     }
 

@@ -67,7 +67,10 @@ impl Conversation {
         stop: &CancellationToken,
     ) -> Result<String, Stop> {
         self.prepare();
-        self.say(prompt, by_person);
+        match by_person {
+            true => self.say_with_images(prompt).map_err(|error| rejected(&error.to_string()))?,
+            false => self.say(prompt, false),
+        }
         let mut cut_offs = 0;
         for _ in 0..limits.steps.unwrap_or(u32::MAX) {
             limits.check(self)?;

@@ -6,7 +6,7 @@ use super::{Conversation, Event, Stop};
 use crate::history::{Item, compaction, masking};
 use crate::ledger::{Saving, Source};
 use crate::provider::{Message, ModelError, ModelErrorKind, Request};
-use crate::tokens;
+use crate::{images, tokens};
 
 /// The share of the window at which room is made whatever it costs.
 const FULL: f64 = 0.8;
@@ -41,7 +41,8 @@ impl Conversation {
             // A shortened result holds its own mark, so the original is one more recall away.
             let Some(id) = self.host.store_for_recall(result.text.as_bytes()) else { return };
             let stub = masking::stub(result, &id);
-            (baseline, actual) = (baseline + tokens::count(&result.text), actual + tokens::count(&stub));
+            baseline += tokens::count(&result.text) + images::cost(&result.images);
+            actual += tokens::count(&stub);
             stubs.push((position, stub));
         }
         if !stubs.is_empty() {
@@ -75,8 +76,14 @@ impl Conversation {
         };
         let summary =
             format!("[Earlier work was cut and summarised{way_back}]\n{summary}\n\n{task}").trim_end().to_owned();
+        let replaced = self.history.messages().take_while(|(position, _)| *position < kept_from);
+        let in_images = replaced.map(|(_, message)| match message {
+            Message::User { images, .. } | Message::ToolResult { images, .. } => images::cost(images),
+            Message::Assistant(_) => 0,
+        });
+        let baseline = tokens::count(&whole) + in_images.sum::<usize>();
         // Writing the summary is a cost too.
-        let saving = Saving::new(Source::Compaction, tokens::count(&whole), tokens::count(&summary) + cost);
+        let saving = Saving::new(Source::Compaction, baseline, tokens::count(&summary) + cost);
         self.append(Item::Compaction { summary, kept_from });
         self.record(saving);
         self.link.emit(Event::Info("The conversation was compacted.".to_owned()));

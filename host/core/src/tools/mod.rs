@@ -3,6 +3,7 @@
 mod bash;
 mod code;
 mod edit;
+mod fetch;
 mod nearest;
 mod recall;
 mod search;
@@ -23,7 +24,7 @@ pub(crate) use self::bash::{run_to_end, typed_command};
 use crate::history::Subject;
 use crate::ledger::Saving;
 use crate::output::Shortened;
-use crate::provider::{ToolCall, ToolSpec};
+use crate::provider::{Image, ToolCall, ToolSpec};
 use crate::shell::{Jobs, Sandbox};
 use crate::{Error, Host, Result, files, text};
 
@@ -69,6 +70,7 @@ impl Access {
 #[derive(Debug, Default)]
 pub(crate) struct Output {
     pub text: String,
+    pub images: Vec<Image>,
     pub failed: bool,
     pub subject: Subject,
     pub recall_id: Option<String>,
@@ -214,7 +216,7 @@ impl Toolbox {
             search::ls(),
             recall::tool(),
         ];
-        Self(core.into_iter().chain([bash::job(), stats::tool()]).chain(code::tools()).collect())
+        Self(core.into_iter().chain([bash::job(), fetch::tool(), stats::tool()]).chain(code::tools()).collect())
     }
 
     pub(crate) fn specs(&self) -> Vec<ToolSpec> {

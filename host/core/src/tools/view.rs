@@ -6,12 +6,12 @@ use tokio_util::sync::CancellationToken;
 use super::{Access, BlockingCall, Context, Output, Tool, described, number, typed};
 use crate::history::Subject;
 use crate::read::{self, Wanted};
-use crate::{Result, locked};
+use crate::{Result, images, locked};
 
 pub(super) fn tool() -> Tool {
     Tool::new::<View>(
         "view",
-        "Read a file. A range comes with line numbers.",
+        "Read a file or image. A range comes with line numbers.",
         &[
             ("file_path*", typed("string")),
             ("offset", described("integer", "Lines to skip")),
@@ -44,8 +44,13 @@ impl BlockingCall for View {
     }
 
     fn run(self, context: &Context, _: &CancellationToken) -> Result<Output> {
+        let path = context.path(&self.file_path);
+        if images::is_image(&path) {
+            let images::Loaded { caption, image, saving } = images::load(&context.host, &path)?;
+            return Ok(Output { text: caption, images: vec![image], saving, ..Output::default() });
+        }
         let wanted = Wanted::new(self.offset, self.limit, self.end_line, self.mode);
-        let viewed = read::view(&context.host, &context.path(&self.file_path), &wanted)?;
+        let viewed = read::view(&context.host, &path, &wanted)?;
         locked(&context.seen).insert(viewed.read.path.clone(), viewed.read.file_hash.clone());
         let (about, subject) = (Some(viewed.read.path.clone()), Subject::Read(viewed.read));
         Ok(Output {
