@@ -25,6 +25,7 @@ fn a_goal_completes_and_ctrl_c_cancels_another() {
     let tmux = open(&scratch, &model, &["--yolo"]);
     tmux.enter("/goal Fix the failing tests");
     assert_has(tmux.rests_at("Goal completed"), "`cargo test` passed");
+    wait_until("the bell rings", || tmux.run(&["display", "-p", "#{window_bell_flag}"]) == "1\n");
     tmux.press("C-r");
     tmux.shows("test case_1 ... ok");
     tmux.enter("/autopilot Wait");
