@@ -106,9 +106,12 @@ fn converter(base: Url) -> HtmlToMarkdown {
     let may_be_dropped = DROPPED.into_iter().chain(["div", "ul", "aside", "section", "header", "form"]);
     HtmlToMarkdown::builder()
         .options(options)
-        .add_handler(may_be_dropped.collect(), |handlers: &dyn Handlers, element: &Element| {
-            if is_dropped(&element.node) { None } else { handlers.fallback(element) }
-        })
+        .add_handler(
+            may_be_dropped.collect(),
+            |handlers: &dyn Handlers, element: &Element| {
+                if is_dropped(element.node) { None } else { handlers.fallback(element) }
+            },
+        )
         .add_handler(vec!["a", "img"], move |handlers: &dyn Handlers, element: &Element| link(handlers, element, &base))
         .build()
 }
