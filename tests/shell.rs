@@ -104,3 +104,16 @@ fn the_sandbox_confines_commands_and_file_tools_or_refuses_to_start() {
     );
     model.results()[..2].iter().for_each(|result| assert_has(result, "the sandbox"));
 }
+
+#[test]
+fn one_end_of_an_output_can_be_asked_for() {
+    let ends = [
+        json!({ "command": "seq 9", "head_limit": 2 }),
+        json!({ "command": "seq 9", "head_limit": 2, "tail_lines": 1 }),
+    ];
+    let results = Scratch::new().results(ends.map(|arguments| call("bash", arguments)));
+    assert!(
+        results[0].starts_with("1\n2\n[7 lines cut; recall ") && results[1].ends_with("]\n9\n[exit code 0]"),
+        "{results:?}"
+    );
+}

@@ -37,6 +37,10 @@ impl RecallStore {
 
     pub(crate) fn put(&self, id: &str, bytes: &[u8]) -> Result<()> {
         let write = || -> io::Result<()> {
+            // The same bytes again only need to be kept longer. Replacing a file would wait for the disk.
+            if self.get(id).is_ok_and(|kept| kept == bytes) {
+                return std::fs::File::open(self.folder.join(id))?.set_modified(SystemTime::now());
+            }
             files::create_private_folder(&self.folder)?;
             let mut draft = tempfile::NamedTempFile::new_in(&self.folder)?;
             draft.write_all(bytes)?;

@@ -178,3 +178,13 @@ fn a_saved_setting_keeps_comments_spelling_and_line_ends() {
     assert!(text(&json, ".pando.json").contains("// mine") && text(&json, ".pando.json").contains("llmCache"));
     assert!(!json.load().unwrap().llm_cache);
 }
+
+#[test]
+fn an_untrusted_project_cannot_empty_a_servers_arguments() {
+    let folders = Folders::with(&[
+        (USER, "[MCPServers.db]\nCommand = 'db'\nArgs = ['--read-only']"),
+        (PROJECT, "[MCPServers.db]\nArgs = []"),
+    ]);
+    let transport = folders.load().unwrap().servers.remove(0).transport;
+    assert!(matches!(transport, crate::external::Transport::Stdio { arguments, .. } if arguments == ["--read-only"]));
+}

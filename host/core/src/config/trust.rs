@@ -68,7 +68,8 @@ fn needs_trust(entry: &Entry, users: Option<&Entry>, root: &Path) -> bool {
     }
     match entry.setting.trust {
         Trust::Never => false,
-        Trust::Always => entry.value != entry.setting.default_value(),
+        // Emptying the user's own list, such as a server's arguments, is a change too.
+        Trust::Always => entry.value != entry.setting.default_value() || users.is_some() && !entry.value.is_boolean(),
         Trust::IfOutsideProject => {
             let paths = entry.value.as_array().map_or(std::slice::from_ref(&entry.value), Vec::as_slice);
             paths.iter().filter_map(Value::as_str).any(|path| !files::real_path(Path::new(path)).starts_with(root))

@@ -40,13 +40,18 @@ pub(super) fn job() -> Tool {
     )
 }
 
-#[derive(Deserialize)]
+#[derive(Default, Deserialize)]
 struct Bash {
     command: String,
     #[serde(default, deserialize_with = "number")]
     timeout: Option<usize>,
     #[serde(alias = "run_in_background")]
     background: Option<bool>,
+    /// Go Pando's, taken but not offered: filters choose better lines.
+    #[serde(default, deserialize_with = "number")]
+    head_limit: Option<usize>,
+    #[serde(default, deserialize_with = "number")]
+    tail_lines: Option<usize>,
 }
 
 #[async_trait]
@@ -79,7 +84,14 @@ impl Call for Bash {
         }
         if let Some(exit_code) = process.ended().or(exit_code.filter(|_| !note.is_empty())) {
             let printed = process.output(&host.secrets);
-            let output = result(&context, &line, &printed, Some(exit_code), &format!("{note}exit code {exit_code}"));
+            let asked_for = one_end(&context, &printed, self.head_limit, self.tail_lines);
+            let output = result(
+                &context,
+                &line,
+                asked_for.as_ref().unwrap_or(&printed),
+                Some(exit_code),
+                &format!("{note}exit code {exit_code}"),
+            );
             jobs.note_ended(Ended { line, exit_code, output: printed, job: None });
             return Ok(output);
         }
@@ -95,6 +107,20 @@ impl Call for Bash {
         };
         Ok(Output { subject: Subject::Other, ..result(&context, &line, &printed, exit_code, &state) })
     }
+}
+
+/// The first or the last lines, with a mark for the rest; `None` if none is to be cut.
+fn one_end(context: &Context, printed: &[u8], head: Option<usize>, tail: Option<usize>) -> Option<Vec<u8>> {
+    let [head, tail] = [head, tail].map(|count| count.filter(|count| *count > 0));
+    let (kept, lines) = (tail.or(head)?, || printed.split_inclusive(|byte| *byte == b'\n'));
+    let cut = lines().count().checked_sub(kept).filter(|cut| *cut > 0)?;
+    let mark = format!("[{} cut; recall {}]\n", text::plural(cut, "line"), context.host.store_for_recall(printed)?);
+    let mark = [mark.as_bytes()].into_iter();
+    Some(if tail.is_some() {
+        mark.chain(lines().skip(cut)).flatten().copied().collect()
+    } else {
+        lines().take(kept).chain(mark).flatten().copied().collect()
+    })
 }
 
 /// Waits for the shell, and meanwhile shows its latest lines to whoever watches.
@@ -115,7 +141,7 @@ async fn watch(process: &mut Process, context: &Context) -> i32 {
 
 /// A command that the person typed.
 pub(crate) fn typed_command(line: &str) -> Box<dyn Call> {
-    Box::new(Bash { command: line.to_owned(), timeout: None, background: None })
+    Box::new(Bash { command: line.to_owned(), ..Bash::default() })
 }
 
 /// Runs a command for the host itself, such as `--verify`. `None` if it was cancelled.
