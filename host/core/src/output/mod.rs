@@ -16,6 +16,8 @@ use crate::{Host, text, tokens};
 
 /// No filter can save more than its mark costs on fewer bytes than this.
 const SHORTEST_FILTERED: usize = 40;
+/// From this many bytes on, `pando gain` is told of an output that no filter shortened.
+const WORTH_A_FILTER: usize = 1000;
 /// Longer output goes straight to the size cap.
 pub const LONGEST_FILTERED: usize = 12 << 20;
 
@@ -33,31 +35,43 @@ pub struct Shortened {
 /// `output` must already be free of secrets.
 pub fn shorten(host: &Host, command: &str, exit_code: i32, output: &[u8]) -> Shortened {
     let original = String::from_utf8_lossy(output);
-    let (line, filtered) = filter_guarded(host, command, exit_code, &original).unzip();
-    let filtered = filtered.filter(|filtered| *filtered.text != *original);
-    if filtered.is_none() && original.len() <= CAP {
-        let saving = line.and_then(|line| unfiltered_cost(&line, &original));
-        return Shortened { text: original.into_owned(), whole: true, recall_id: None, saving };
-    }
+    let Some(line) = line_to_filter(host, command, &original) else {
+        let is_whole = original.len() <= CAP;
+        let recall_id = (!is_whole).then(|| host.store_for_recall(output)).flatten();
+        return Shortened {
+            text: cap(&original, recall_id.as_deref()).into_owned(),
+            whole: is_whole,
+            recall_id,
+            saving: None,
+        };
+    };
     let id = host.recall.id_for(output);
-    let unfiltered = cap(&original, Some(&id));
+    let count = || tokens::count(&cap(&original, Some(&id)));
+    // The count takes about as long as a filter does, so they run side by side.
+    let (filtered, counted) = std::thread::scope(|scope| {
+        let counting =
+            (original.len() >= WORTH_A_FILTER).then(|| std::thread::Builder::new().spawn_scoped(scope, count).ok());
+        (
+            filter_guarded(host, &line, exit_code, &original),
+            counting.flatten().and_then(|counting| counting.join().ok()),
+        )
+    });
     let smaller = filtered.and_then(|filtered| {
         let text = marked(&filtered.text, &original, &id);
-        let (baseline, actual) = (tokens::count(&unfiltered), tokens::count(&text));
-        let saving = Saving::new(Source::Bash, baseline, actual).mode(filtered.filters.join("+"));
-        (actual < baseline).then_some((text, saving))
+        let saving = Saving::new(Source::Bash, counted.unwrap_or_else(count), tokens::count(&text))
+            .mode(filtered.filters.join("+"));
+        (saving.saved() > 0).then_some((text, saving))
     });
     let needs_recall = smaller.is_some() || original.len() > CAP;
     let recall_id = (needs_recall && host.keep_for_recall(&id, output)).then(|| id.clone());
-    let (text, saving) = match (smaller, &line) {
-        (Some((text, saving)), Some(line)) if recall_id.is_some() => (text, Some(saving.detail(describe(line)))),
-        _ => {
-            let text = cap(&original, recall_id.as_deref()).into_owned();
-            let cost = line.and_then(|line| unfiltered_cost(&line, &text));
-            (text, cost)
-        }
+    let (text, saving) = match smaller.filter(|_| recall_id.is_some()) {
+        Some((text, saving)) => (text, Some(saving)),
+        None => (
+            cap(&original, recall_id.as_deref()).into_owned(),
+            counted.map(|cost| Saving::new(Source::Unfiltered, cost, cost)),
+        ),
     };
-    Shortened { whole: text == original, text, recall_id, saving }
+    Shortened { whole: text == original, text, recall_id, saving: saving.map(|saving| saving.detail(describe(&line))) }
 }
 
 /// Applies only the size cap, for results that are not a command's.
@@ -69,26 +83,25 @@ pub(crate) fn capped(host: &Host, output: String) -> Shortened {
     Shortened { text: cap(&output, recall_id.as_deref()).into_owned(), whole: false, recall_id, saving: None }
 }
 
-/// `None` if the output is not for filters. Otherwise the chain's result, or the original where a
-/// filter failed or the guard refused it.
-fn filter_guarded(host: &Host, command: &str, exit_code: i32, original: &str) -> Option<(CommandLine, Filtered)> {
-    if host.config.bash.filters_disabled || original.len() < SHORTEST_FILTERED {
-        return None;
-    }
-    let line = CommandLine::parse(command, &*host.syntax);
-    if verbatim_reason(&line).is_some() || original.len() > LONGEST_FILTERED {
-        return None;
-    }
+/// `None` if the output is not for filters.
+fn line_to_filter(host: &Host, command: &str, original: &str) -> Option<CommandLine> {
+    let is_wanted =
+        !host.config.bash.filters_disabled && (SHORTEST_FILTERED..=LONGEST_FILTERED).contains(&original.len());
+    is_wanted.then(|| CommandLine::parse(command, &*host.syntax)).filter(|line| verbatim_reason(line).is_none())
+}
+
+/// The chain's result, unless it changed nothing, a filter failed or the guard refuses it.
+fn filter_guarded(host: &Host, line: &CommandLine, exit_code: i32, original: &str) -> Option<Filtered> {
     let plugins = host.plugins.current();
-    let result = filter(host, &plugins, &line, exit_code, original);
-    let result =
-        result.map_err(|Failure(entry, error)| host.warn_of_plugin(entry, &error, "the output goes unfiltered")).ok();
-    let result = result.filter(|filtered| {
-        let exit_is_clean = line.commands.iter().all(|command| command.own_exit_code(exit_code) == Some(0));
-        (exit_is_clean || guard::keeps_an_error(original, &filtered.text))
-            && guard::keeps_echoes(&line, original, &filtered.text)
-    });
-    Some((line, result.unwrap_or_else(|| Filtered { text: original.into(), filters: Vec::new() })))
+    let result = filter(host, &plugins, line, exit_code, original);
+    let filtered = result
+        .map_err(|Failure(entry, error)| host.warn_of_plugin(entry, &error, "the output goes unfiltered"))
+        .ok()?;
+    let exit_is_clean = line.commands.iter().all(|command| command.own_exit_code(exit_code) == Some(0));
+    let is_sound = *filtered.text != *original
+        && (exit_is_clean || guard::keeps_an_error(original, &filtered.text))
+        && guard::keeps_echoes(line, original, &filtered.text);
+    is_sound.then_some(filtered)
 }
 
 fn marked(filtered: &str, original: &str, id: &str) -> String {
@@ -99,15 +112,6 @@ fn marked(filtered: &str, original: &str, id: &str) -> String {
         cut => format!("[{} cut; recall {id}]", text::plural(cut, "line")),
     };
     if kept.is_empty() { format!("{mark}\n") } else { format!("{kept}\n{mark}\n") }
-}
-
-/// A row that lets `pando gain` name the commands most worth a filter.
-fn unfiltered_cost(line: &CommandLine, sent: &str) -> Option<Saving> {
-    const WORTH_A_FILTER: usize = 1000;
-    (sent.len() >= WORTH_A_FILTER).then(|| {
-        let cost = tokens::count(sent);
-        Saving::new(Source::Unfiltered, cost, cost).detail(describe(line))
-    })
 }
 
 /// A command line for the ledger: its programs and subcommands. Any other word could be a secret.
