@@ -3,6 +3,7 @@
 mod e2e;
 mod support;
 
+mod acp;
 mod code;
 mod conformance;
 mod conversation;
@@ -12,9 +13,11 @@ mod fetch;
 mod filters;
 mod goals;
 mod history;
+mod hook;
 mod images;
 mod kit;
 mod ledger;
+mod mcp_server;
 mod permissions;
 mod providers;
 mod reads;
@@ -23,3 +26,4 @@ mod shell;
 mod spine;
 mod tools;
 mod tutorial;
+mod web;

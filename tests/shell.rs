@@ -117,3 +117,11 @@ fn one_end_of_an_output_can_be_asked_for() {
         "{results:?}"
     );
 }
+
+#[test]
+fn a_chain_that_counts_no_failures_has_not_failed() {
+    let steps = ["0 failed", "2 failed"].map(|count| bash(&format!("echo '3 passed; {count}'; true")));
+    let events = Scratch::new().play(&["--yolo", "-f", "jsonl", "-p", "Test"], steps).0.ok();
+    let events = events.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
+    assert_eq!(events.filter_map(|event| event["failed"].as_bool()).collect::<Vec<_>>(), [false, true]);
+}

@@ -1,7 +1,7 @@
 //! Real MCP servers, over both transports.
 
 use std::net::{TcpListener, TcpStream};
-use std::process::{Child, Command, Stdio};
+use std::process::{Command, Stdio};
 
 use serde_json::json;
 
@@ -10,14 +10,6 @@ use crate::support::*;
 /// The server has no setting for its address, and would listen on every interface.
 const ON_LOOPBACK: &str = "--import=data:text/javascript,import{Server}from'node:net';\
 const{listen}=Server.prototype;Server.prototype.listen=function(port,...rest){return(listen.call(this,Number(port),'127.0.0.1',...rest))}";
-
-struct Running(Child);
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.0.kill().and_then(|()| self.0.wait()).unwrap();
-    }
-}
 
 #[test]
 #[ignore = "needs real MCP servers"]

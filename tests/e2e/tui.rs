@@ -4,7 +4,7 @@ use std::process::Command;
 use std::sync::Arc;
 
 use pando_core::Host;
-use pando_tui::{Launcher, Provider};
+use pando_core::session::{Launcher, Provider, Wishes};
 
 use super::tmux::Tmux;
 use crate::goals::{HANG, calculator, fix};
@@ -145,8 +145,8 @@ fn a_message_typed_during_a_turn_steers_it_and_the_reply_is_copied() {
 struct Faulty;
 
 impl Launcher for Faulty {
-    fn host(&self, model: Option<&str>) -> pando_core::Result<Host> {
-        assert!(model.is_none(), "a fault");
+    fn host(&self, wishes: &Wishes) -> pando_core::Result<Host> {
+        assert!(wishes.model.is_none(), "a fault");
         let notices = pando_core::Notices::default();
         let config = pando_core::config::Config::load(pando_core::config::Places::of_process(None)?, false, &notices)?;
         Ok(pando::wiring::host(config, notices))

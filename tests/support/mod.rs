@@ -1,8 +1,12 @@
 mod model;
+mod peer;
 mod scratch;
+mod served;
 
 pub(crate) use model::*;
+pub(crate) use peer::*;
 pub(crate) use scratch::*;
+pub(crate) use served::*;
 
 /// Asserts that a text holds another, and shows it if not.
 #[track_caller]
@@ -24,6 +28,25 @@ pub(crate) fn tokens(text: &str) -> usize {
 pub(crate) fn recall_id(text: &str) -> String {
     let (_, rest) = text.rsplit_once("recall ").unwrap_or_else(|| panic!("no recall mark in:\n{text}"));
     rest.chars().take_while(char::is_ascii_alphanumeric).collect()
+}
+
+/// What the model does to complete a goal on `Scratch::calculator`.
+pub(crate) fn mend_calculator() -> [Step; 4] {
+    [
+        bash("cargo test"),
+        edit("calc.rs", "a - b", "a + b"),
+        bash("cargo test"),
+        say("All tests pass. The goal is complete."),
+    ]
+}
+
+/// A child that is killed when the test ends, however it does.
+pub(crate) struct Running(pub std::process::Child);
+
+impl Drop for Running {
+    fn drop(&mut self) {
+        self.0.kill().and_then(|()| self.0.wait()).unwrap();
+    }
 }
 
 /// Waits for something that another process does.

@@ -57,14 +57,10 @@ pub struct Args {
 
 /// For whatever runs the model.
 #[derive(Clone, Default, clap::Args)]
-pub(crate) struct AgentArgs {
+pub(crate) struct SessionArgs {
     /// The model, as <provider>.<model id>
     #[arg(short, long, value_name = "MODEL")]
     pub model: Option<String>,
-
-    /// Show no progress on stderr
-    #[arg(short, long)]
-    pub quiet: bool,
 
     /// Approve every tool call
     #[arg(long, alias = "allow-all-tools")]
@@ -74,13 +70,54 @@ pub(crate) struct AgentArgs {
     #[arg(long, value_name = "RULE")]
     pub allow: Vec<Rule>,
 
-    /// Attach an image to the prompt or objective; may be repeated
-    #[arg(long = "image", value_name = "FILE")]
-    pub images: Vec<PathBuf>,
-
     /// Confine writes to the project and the temporary folder (Linux)
     #[arg(long)]
     pub sandbox: bool,
+}
+
+impl SessionArgs {
+    /// With those that stood before the command's name.
+    pub(crate) fn after(self, earlier: Self) -> Self {
+        Self {
+            model: self.model.or(earlier.model),
+            yolo: self.yolo || earlier.yolo,
+            allow: [earlier.allow, self.allow].concat(),
+            sandbox: self.sandbox || earlier.sandbox,
+        }
+    }
+}
+
+#[derive(clap::Args)]
+pub(crate) struct ServeArgs {
+    /// The address to listen on; any but loopback lets others on the network connect, without TLS
+    #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
+    pub host: String,
+
+    /// The port; 0 takes a free one
+    #[arg(long, value_name = "N", default_value_t = 8765)]
+    pub port: u16,
+
+    /// Also answer to this name, as behind a proxy; may be repeated
+    #[arg(long = "allow-host", value_name = "NAME")]
+    pub names: Vec<String>,
+
+    #[command(flatten)]
+    pub session: SessionArgs,
+}
+
+/// For a prompt or goal that runs to its end.
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct AgentArgs {
+    #[command(flatten)]
+    pub session: SessionArgs,
+
+    /// Show no progress on stderr
+    #[arg(short, long)]
+    pub quiet: bool,
+
+    /// Attach an image to the prompt or objective; may be repeated
+    #[arg(long = "image", value_name = "FILE")]
+    pub images: Vec<PathBuf>,
 
     /// What stdout carries; a goal's result is JSON unless this is jsonl
     #[arg(short = 'f', long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
@@ -164,6 +201,23 @@ pub(crate) enum Command {
     /// Inspect MCP servers
     #[command(subcommand)]
     Mcp(McpCommand),
+    /// Serve an editor such as Zed, over the Agent Client Protocol on stdio
+    Acp(SessionArgs),
+    /// Serve the browser's page and the HTTP API
+    #[command(visible_alias = "app")]
+    Serve(ServeArgs),
+    /// Offer shortened reads, the code graph, recall and savings to another agent, over MCP on stdio
+    McpServer {
+        /// Also run commands, and shorten their output
+        #[arg(long)]
+        system_exec: bool,
+        /// Go Pando's, for what is always so here
+        #[arg(long = "no-http", alias = "file-tools", hide = true, action = clap::ArgAction::Count)]
+        usual: u8,
+    },
+    /// Shorten another agent's command output
+    #[command(subcommand)]
+    Hook(crate::commands::hook::HookCommand),
     /// Let the project's config take full effect, until its guarded settings change
     Trust {
         /// Take the trust back

@@ -3,6 +3,7 @@
 mod args;
 mod commands;
 mod json;
+mod setup;
 mod signals;
 mod terminal;
 pub mod wiring;

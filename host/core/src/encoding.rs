@@ -55,6 +55,10 @@ fn is_ascii_in_pairs(bytes: &[u8], at: usize) -> bool {
 }
 
 impl Encoding {
+    pub(crate) fn is_utf8(self) -> bool {
+        matches!(self, Self::Utf8 | Self::Utf8WithBom)
+    }
+
     /// `None` if the text holds a character that this encoding lacks.
     pub(crate) fn encode(self, text: &str) -> Option<Vec<u8>> {
         match self {

@@ -50,6 +50,12 @@ pub enum Transport {
     Unusable(String),
 }
 
+impl Transport {
+    pub fn old_sse() -> Self {
+        Self::Unusable("the old SSE transport is not supported; use its streamable-http URL".to_owned())
+    }
+}
+
 #[derive(Debug, Clone, PartialEq)]
 pub enum ServerState {
     Starting,

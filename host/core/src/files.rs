@@ -8,6 +8,7 @@ use std::path::{Component, Path, PathBuf};
 use crate::{Error, Result, encoding};
 
 const MOST_SYMLINKS: usize = 40;
+const LARGEST_REWRITTEN: u64 = 1 << 20;
 
 /// Reads a regular file of at most `limit` bytes.
 pub fn read(path: &Path, limit: u64) -> io::Result<Vec<u8>> {
@@ -34,6 +35,32 @@ pub(crate) fn regular_size(path: &Path) -> io::Result<u64> {
 pub fn read_text(path: &Path, limit: u64) -> Result<String> {
     let bytes = read(path, limit).map_err(|cause| Error::io("read", path, cause))?;
     encoding::clean_text(&bytes).ok_or_else(|| Error::io("read", path, "it is not text; save it as UTF-8"))
+}
+
+/// Changes a file that a person wrote, or creates it, and keeps its encoding and line ends. `change` gets
+/// and gives text with LF line ends. The result is what the file held before.
+pub fn rewrite_text(path: &Path, change: impl FnOnce(&str) -> Result<String>) -> Result<Option<Vec<u8>>> {
+    let cannot = |cause: &dyn std::fmt::Display| Error::io("change", path, cause);
+    let before = match read(path, LARGEST_REWRITTEN) {
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => None,
+        bytes => Some(bytes.map_err(|cause| cannot(&cause))?),
+    };
+    let (old, encoding) = encoding::decode(before.as_deref().unwrap_or_default())
+        .ok_or_else(|| cannot(&"it is not text; save it as UTF-8"))?;
+    let plain = old.replace("\r\n", "\n");
+    let new = change(&plain)?;
+    if new == plain {
+        return Ok(before);
+    }
+    if path.metadata().is_ok_and(|stat| stat.permissions().readonly()) {
+        return Err(cannot(&"it is read-only"));
+    }
+    let new = if old.contains("\r\n") { new.replace('\n', "\r\n") } else { new };
+    let new = encoding.encode(&new).ok_or_else(|| cannot(&"its encoding cannot hold the change; save it as UTF-8"))?;
+    // A new file may be about to hold a key.
+    let created = if before.is_some() { Ok(()) } else { open_private(path).map(drop) };
+    created.and_then(|()| write_atomically(path, &new)).map_err(|cause| cannot(&cause))?;
+    Ok(before)
 }
 
 /// Replaces a file in one step, through symlinks, keeping its permissions.

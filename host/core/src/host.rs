@@ -1,5 +1,6 @@
 use std::sync::Arc;
 
+use crate::buffers::Buffers;
 use crate::code::Code;
 use crate::config::Config;
 use crate::external::{ScriptTools, Servers, Transport};
@@ -29,6 +30,8 @@ pub struct Host {
     pub shows_logs: bool,
     /// For the `fetch` tool.
     pub web: Option<Arc<dyn Web>>,
+    /// The editor's, where Pando runs in one.
+    pub buffers: Option<Arc<dyn Buffers>>,
     pub(crate) code: Code,
     pub(crate) store: Store,
     pub(crate) checkpoints: Checkpoints,
@@ -55,6 +58,7 @@ impl Host {
             script_tools: None,
             shows_logs: false,
             web: None,
+            buffers: None,
             code: Code::default(),
             store: Store::new(&config.data_folder),
             checkpoints: Checkpoints::new(&config.data_folder),

@@ -3,6 +3,7 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod buffers;
 mod code;
 pub mod config;
 pub mod discovery;
@@ -39,6 +40,7 @@ pub use error::{Error, Result};
 pub use host::Host;
 pub use notices::Notices;
 pub use secrets::Secrets;
+pub use tools::guest::{GuestResult, GuestTools};
 
 /// Locks a mutex. What ours guard stays valid if a holder panics, so poison is ignored.
 pub fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {

@@ -4,12 +4,13 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use crate::{Error, Result, files};
+use crate::{Error, Result, Secrets, files, text};
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const MOST_BYTES: u64 = 512 << 20;
 const PRUNED_EVERY: Duration = Duration::from_secs(3600);
 const PRUNE_STAMP: &str = ".pruned";
+const SHOWN_BYTES: usize = 512 << 10;
 /// Digits cost a third of the tokens that letters do.
 const ID_DIGITS: usize = 9;
 
@@ -66,6 +67,15 @@ impl RecallStore {
         let path = self.folder.join(id);
         files::read(&path, MOST_BYTES).map_err(|cause| {
             if cause.kind() == io::ErrorKind::NotFound { missing() } else { Error::io("read", &path, cause) }
+        })
+    }
+
+    /// An original for a screen: as text, without secrets, and cut to what can be laid out.
+    pub fn shown(&self, id: &str, secrets: &Secrets) -> Result<String> {
+        let whole = String::from_utf8_lossy(&secrets.redact_bytes(&self.get(id)?)).into_owned();
+        Ok(match whole.len() > SHOWN_BYTES {
+            true => format!("{}\n… `pando recall {id}` prints all of it", text::head(&whole, SHOWN_BYTES)),
+            false => whole,
         })
     }
 

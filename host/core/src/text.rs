@@ -23,6 +23,12 @@ pub fn looks_like_error(line: &str) -> bool {
     ERROR.is_match(line)
 }
 
+/// Looks like an error, and not only for a count of none such as `0 failed`.
+pub(crate) fn reports_failure(text: &str) -> bool {
+    static NONE_FAILED: LazyLock<Regex> = LazyLock::new(|| pattern(r"(?i-u)\b(0|no) (errors?|failed|failures?)\b"));
+    looks_like_error(text) && looks_like_error(&NONE_FAILED.replace_all(text, ""))
+}
+
 pub(crate) fn error_position(line: &str) -> Option<usize> {
     ERROR.find(line).map(|found| found.start())
 }
@@ -68,6 +74,14 @@ pub fn inert(text: &str) -> String {
     strip_escapes(text).chars().filter(|c| !c.is_control() || matches!(c, '\n' | '\t')).collect()
 }
 
+/// For what the person approves: dropping an escape code could hide a command inside it.
+pub fn spelt_out(words: &str) -> String {
+    let is_hidden = |c: char| {
+        c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
+    };
+    words.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
+}
+
 /// At most the first `bytes` bytes.
 pub fn head(text: &str, bytes: usize) -> &str {
     &text[..text.floor_char_boundary(bytes)]
@@ -89,6 +103,11 @@ pub fn brief(text: &str, bytes: usize) -> String {
 pub(crate) fn diff(path: &str, old: &str, new: &str) -> String {
     let lines = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
     lines.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string()
+}
+
+/// One file's patch without the lines that name the file.
+pub fn hunks(patch: &str) -> &str {
+    patch.find("\n@@").filter(|_| patch.starts_with("--- ")).map_or(patch, |at| &patch[at + 1..])
 }
 
 /// `$1.50`, `-$0.0042`.

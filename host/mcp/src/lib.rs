@@ -1,4 +1,4 @@
-//! The client of the user's MCP servers, over stdio and streamable HTTP.
+//! The client of the user's MCP servers, over stdio and streamable HTTP, and the server of Pando's own tools.
 
 mod call;
 mod connection;
@@ -6,12 +6,14 @@ mod content;
 mod failure;
 mod http;
 mod listing;
+mod offer;
 mod process;
 mod servers;
 mod states;
 mod stdout;
 mod supervisor;
 
+pub use offer::offer;
 pub use servers::McpServers;
 
 /// The size of the largest message that is read from a server.

@@ -5,11 +5,9 @@
 mod app;
 mod draw;
 mod input;
-mod launcher;
 mod screens;
-mod transcript;
+mod scrollback;
 mod view;
 
 pub use app::run;
-pub use launcher::{Launcher, Provider};
 pub use view::View;

@@ -24,6 +24,8 @@ enum Task {
     Bench { topics: Vec<String> },
     /// Run the tests that need real clients and guest toolchains, after installing those
     E2e { filter: Option<String> },
+    /// Lint the page's scripts and those of the tests, and check the page's types
+    Lint,
 }
 
 fn main() -> Result<()> {
@@ -31,6 +33,7 @@ fn main() -> Result<()> {
         Task::Generate { check } => generate::run(check),
         Task::Bench { topics } => bench::run(&topics),
         Task::E2e { filter } => e2e::run(filter.as_deref()),
+        Task::Lint => e2e::lint(),
     }
 }
 

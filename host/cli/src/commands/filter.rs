@@ -36,8 +36,7 @@ fn explain(host: &Host, command: &str) {
     for simple in line.commands.iter().filter(|simple| simple.role != Role::Setup) {
         say(&format!("Runs: {}", simple.argv().join(" ")));
     }
-    let switched_off = host.config.bash.filters_disabled.then(|| "[Bash] OutputFilterDisabled is set".to_owned());
-    if let Some(reason) = switched_off.or_else(|| output::verbatim_reason(&line)) {
+    if let Some(reason) = output::why_unfiltered(host, &line) {
         return say(&format!("No filter is asked: {reason}."));
     }
     let plugins = host.plugins.current();

@@ -1,7 +1,7 @@
 //! `pando gain`
 
 use anyhow::Result;
-use pando_core::ledger::{Report, Tally};
+use pando_core::ledger::{self, Report, Tally};
 use pando_core::{Host, text};
 
 use crate::args::GainArgs;
@@ -20,7 +20,11 @@ pub(super) fn run(host: &Host, args: &GainArgs) -> Result<()> {
             text::plural(report.skipped_lines as usize, "line")
         ));
     }
-    terminal::show(&if args.json { json::pretty(&json::report(&report, args.price)) } else { as_text(&report, args) });
+    terminal::show(&if args.json {
+        json::pretty(&ledger::json::report(&report, args.price))
+    } else {
+        as_text(&report, args)
+    });
     Ok(())
 }
 

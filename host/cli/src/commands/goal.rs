@@ -11,7 +11,7 @@ use pando_core::{Host, text};
 use serde_json::Value;
 
 use super::{Setup, headless};
-use crate::args::{AgentArgs, Format, GoalCommand, GoalId};
+use crate::args::{AgentArgs, Format, GoalCommand, GoalId, SessionArgs};
 use crate::json;
 use crate::terminal::{self, grouped, say};
 
@@ -93,19 +93,17 @@ fn show(host: &Host, goal: &Goal, as_json: bool) -> Result<()> {
 
 /// Carries on in the goal's own folder, and with its model unless another is named.
 fn resume(setup: &Setup, goal: Goal, after: AgentArgs, before: AgentArgs) -> Result<ExitCode> {
+    let stored = SessionArgs { model: Some(goal.model.clone()), sandbox: goal.sandboxed, ..SessionArgs::default() };
     let agent = AgentArgs {
+        session: after.session.after(before.session).after(stored),
         images: [before.images, after.images].concat(),
-        model: after.model.or(before.model).or(Some(goal.model.clone())),
         quiet: after.quiet || before.quiet,
-        allow: [before.allow, after.allow].concat(),
-        yolo: after.yolo || before.yolo,
-        sandbox: after.sandbox || before.sandbox || goal.sandboxed,
         output_format: if after.output_format == Format::Text { before.output_format } else { after.output_format },
     };
     let setup =
         Setup { places: Places::of_process(Some(&goal.cwd)).context("the goal's folder is gone")?, ..setup.clone() };
     headless::run(
-        setup.host_for(&agent)?,
+        setup.host_for(&agent.session)?,
         &agent,
         Resume::Id(goal.session_id.clone()),
         Command::ResumeGoal(goal.into()),

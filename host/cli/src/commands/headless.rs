@@ -8,7 +8,7 @@ use anyhow::{Context, Result, bail};
 use pando_core::config::duration;
 use pando_core::goal::{Goal, Status};
 use pando_core::provider::Model;
-use pando_core::session::{Command, Event, Finished, Options, Outcome, Resume, Session};
+use pando_core::session::{self, Attachment, Command, Event, Finished, Options, Outcome, Resume, Session};
 use pando_core::{Host, encoding, text};
 
 use super::{Setup, block_on};
@@ -27,7 +27,7 @@ pub(super) fn start(setup: &Setup, args: Args) -> Result<ExitCode> {
         (None, None) if is_interactive(setup) => return super::tui::run(setup, &args.agent, resume),
         (None, None) => Command::Submit(implied_prompt(setup)?),
     };
-    run(setup.host_for(&args.agent)?, &args.agent, resume, command)
+    run(setup.host_for(&args.agent.session)?, &args.agent, resume, command)
 }
 
 fn is_interactive(setup: &Setup) -> bool {
@@ -88,9 +88,13 @@ pub(super) fn converse(
     block_on(async {
         let mut signals = StopSignals::catch()?;
         let mut printer = Printer { agent, is_goal: !matches!(command, Command::Submit(_)), is_mid_line: false };
-        let mut session = Session::start(host.clone(), model, Options { resume, yolo: agent.yolo, attended: false })?;
+        let mut session =
+            Session::start(host.clone(), model, Options { resume, yolo: agent.session.yolo, attended: false })?;
         let id = session.id().to_owned();
-        agent.images.iter().for_each(|file| session.send(Command::Attach(host.config.places.cwd.join(file))));
+        agent
+            .images
+            .iter()
+            .for_each(|file| session.send(Command::Attach(Attachment::File(host.config.places.cwd.join(file)))));
         session.send(command);
         let outcome = loop {
             let event = tokio::select! {
@@ -151,10 +155,14 @@ impl Printer<'_> {
                 format!("    {}", text::brief(gist?, 160))
             }
             Event::Saved(saving) if saving.saved() > 0 => {
-                let by = saving.mode.as_deref().unwrap_or(saving.source.name());
-                format!("    {} → {} tokens ({by})", grouped(saving.baseline as u64), grouped(saving.actual as u64))
+                format!(
+                    "    {} → {} tokens ({})",
+                    grouped(saving.baseline as u64),
+                    grouped(saving.actual as u64),
+                    saving.by()
+                )
             }
-            Event::Retrying { reason, wait } => format!("  {reason}; trying again in {:.1} s", wait.as_secs_f64()),
+            Event::Retrying { reason, wait } => format!("  {}", session::retry_notice(reason, *wait)),
             Event::Info(message) | Event::Diff(message) => message.clone(),
             Event::Goal(goal) => status(goal),
             _ => return None,

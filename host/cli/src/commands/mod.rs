@@ -6,10 +6,12 @@ mod filter;
 mod gain;
 mod goal;
 mod headless;
+pub(crate) mod hook;
 mod index;
 pub(crate) mod models;
 pub(crate) mod plugin;
 mod run;
+mod serve;
 mod tools;
 mod trust;
 mod tui;
@@ -17,44 +19,20 @@ mod tui;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use pando_core::config::{Config, Places};
+use pando_core::config::Places;
+use pando_core::images;
 use pando_core::read::{self, Wanted};
-use pando_core::{Host, Notices, images};
 
-use crate::args::{AgentArgs, Args, Command, McpCommand};
-use crate::{terminal, wiring};
-
-/// The flags that every command takes.
-#[derive(Clone)]
-struct Setup {
-    places: Places,
-    trust: bool,
-    debug: bool,
-}
-
-impl Setup {
-    fn host(&self) -> Result<Host> {
-        self.host_for(&AgentArgs::default())
-    }
-
-    fn host_for(&self, agent: &AgentArgs) -> Result<Host> {
-        let notices = Notices::default();
-        notices.listen(terminal::warn);
-        let mut host = wiring::host(self.config(agent, &notices)?, notices);
-        host.shows_logs = self.debug;
-        Ok(host)
-    }
-
-    fn config(&self, agent: &AgentArgs, notices: &Notices) -> pando_core::Result<Config> {
-        let mut config = Config::load(self.places.clone(), self.trust, notices)?;
-        config.agent.model = agent.model.clone().or(config.agent.model);
-        config.permissions.allow.extend(agent.allow.iter().cloned());
-        config.sandbox.enabled |= agent.sandbox;
-        Ok(config)
-    }
-}
+use self::hook::HookCommand;
+use crate::args::{Args, Command, McpCommand};
+use crate::setup::Setup;
+use crate::terminal;
 
 pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
+    if let Some(Command::Hook(HookCommand::Claude)) = args.command {
+        hook::answer_claude(args.trust);
+        return Ok(ExitCode::SUCCESS);
+    }
     let setup = Setup { places: Places::of_process(args.cwd.as_deref())?, trust: args.trust, debug: args.debug };
     let Some(command) = args.command.take() else { return headless::start(&setup, args) };
     if args.goal.is_some() || args.prompt.is_some() {
@@ -84,13 +62,21 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
         Command::Auth(command) => auth::run(&setup, command)?,
         Command::Tools { query, json } => tools::tools(&setup.host()?, &query, json)?,
         Command::Mcp(McpCommand::List) => return tools::servers(&setup.host()?),
+        Command::Acp(own) => serve::editor(setup, own.after(args.agent.session))?,
+        Command::Serve(own) => serve::browser(setup, own, args.agent.session)?,
+        Command::McpServer { system_exec, .. } => serve::agent(setup.host_for(&args.agent.session)?, system_exec)?,
+        Command::Hook(command) => hook::set_up(&setup, command)?,
         Command::Trust { revoke } => trust::run(&setup, revoke)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {
-    tokio::runtime::Builder::new_current_thread().enable_all().build()?.block_on(work)
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let result = runtime.block_on(work);
+    // Dropping it would wait for a read of standard input.
+    runtime.shutdown_background();
+    result
 }
 
 /// One word is a shell line; several are a program and its arguments, which the shell must not split again.

@@ -16,7 +16,11 @@ const MOST_FOUND: usize = 20;
 
 pub(super) fn tools(host: &Host, words: &[String], as_json: bool) -> Result<()> {
     let query = (!words.is_empty()).then(|| words.join(" "));
-    let mut rows = block_on(async { Ok(Toolbox::when_ready(host, true).await) })?.rows(host, query.as_deref());
+    block_on(async {
+        pando_core::discovery::wait_for_servers(host).await;
+        Ok(())
+    })?;
+    let mut rows = Toolbox::now(host).rows(host, query.as_deref());
     rows.truncate(if query.is_some() { MOST_FOUND } else { usize::MAX });
     if as_json {
         let row = |row: &Row| json!({ "name": row.name, "source": row.source.name(), "visible": row.is_visible, "tokens": row.tokens, "summary": row.summary });

@@ -9,16 +9,15 @@ use toml_edit::{DocumentMut, Item, TableLike};
 use super::document::same_key;
 use super::settings::{Kind, SETTINGS, Setting};
 use super::{Config, layer};
-use crate::encoding::{self, Encoding};
 use crate::{Error, Notices, Result, files};
 
 /// A setting as a screen shows it.
 #[derive(Debug, Clone)]
 pub struct Field {
     pub setting: &'static Setting,
-    /// A switch is `on` or `off` as its label reads, and a list has commas between its items.
-    pub value: String,
-    pub default: String,
+    /// A switch is true where its label holds, even if its key ends in `Disabled`.
+    pub value: Value,
+    pub default: Value,
     /// The file that a change goes to: the one that sets it now, else the user's.
     pub file: PathBuf,
 }
@@ -27,27 +26,39 @@ pub struct Field {
 pub fn fields(config: &Config) -> Vec<Field> {
     let field = |setting: &'static Setting| {
         let entry = config.values.get(&(setting.key, String::new()));
-        let default = as_shown(setting, &setting.default_value());
-        let value = entry.map_or_else(|| default.clone(), |entry| as_shown(setting, &entry.value));
+        let value = entry.map_or_else(
+            || setting.default_value(),
+            |entry| match (setting.kind, entry.given.clone()) {
+                // A relative path must be saved again as it was written.
+                (Kind::Paths, Value::String(path)) => vec![path].into(),
+                (Kind::Paths, paths) => paths,
+                _ => entry.value.clone(),
+            },
+        );
         Field {
             setting,
-            value,
-            default,
+            value: turned(setting, value),
+            default: turned(setting, setting.default_value()),
             file: entry.map_or_else(|| users_file(config), |entry| config.places.cwd.join(&entry.file)),
         }
     };
     SETTINGS.iter().filter(|setting| !setting.label.is_empty()).map(field).collect()
 }
 
-fn is_negative(setting: &Setting) -> bool {
-    setting.key.ends_with("Disabled")
+/// From the sense of its key to that of its label, or back.
+fn turned(setting: &Setting, value: Value) -> Value {
+    match value {
+        Value::Bool(flag) => Value::Bool(flag != setting.key.ends_with("Disabled")),
+        other => other,
+    }
 }
 
-fn as_shown(setting: &Setting, value: &Value) -> String {
+/// A field's value in words: `on`, `20`, `a, b`.
+pub fn in_words(value: &Value) -> String {
     match value {
-        Value::Bool(flag) => if *flag != is_negative(setting) { "on" } else { "off" }.to_owned(),
+        Value::Bool(flag) => if *flag { "on" } else { "off" }.to_owned(),
         Value::String(text) => text.clone(),
-        Value::Array(items) => items.iter().map(|item| as_shown(setting, item)).collect::<Vec<_>>().join(", "),
+        Value::Array(items) => items.iter().map(in_words).collect::<Vec<_>>().join(", "),
         Value::Null => String::new(),
         other => other.to_string(),
     }
@@ -58,46 +69,59 @@ fn users_file(config: &Config) -> PathBuf {
 }
 
 impl Field {
-    /// Saves a value that is written as `value` is. A wrong one is an error, and changes nothing.
-    pub fn save(&self, config: &Config, typed: &str) -> Result<()> {
-        let (setting, typed) = (self.setting, typed.trim());
-        let value = match setting.kind {
+    /// Saves a value, or one that is in words. Nothing stands for the default. `take_up` then uses the
+    /// new config. If the value is wrong or that fails, the file is as it was.
+    pub fn save<T>(&self, config: &Config, value: Value, take_up: impl FnOnce() -> Result<T>) -> Result<T> {
+        let value = turned(self.setting, self.understood(value)?);
+        let before = write(config, &self.file, &self.setting.key.split('.').collect::<Vec<_>>(), &value)?;
+        take_up().or_else(|error| {
+            before
+                .map_or_else(|| std::fs::remove_file(&self.file), |bytes| files::write_atomically(&self.file, &bytes))
+                .map_err(|cause| Error::io("restore", &self.file, cause))
+                .and(Err(error))
+        })
+    }
+
+    fn understood(&self, value: Value) -> Result<Value> {
+        let wrong = |allowed: &str| Error::new(format!("{} must be {allowed}", self.setting.label));
+        let typed = match &value {
+            Value::Null => "",
+            Value::String(typed) => typed.trim(),
+            Value::Bool(_) | Value::Number(_) => return Ok(value),
+            Value::Array(items) if items.iter().all(Value::is_string) => return Ok(value),
+            _ => return Err(wrong(&self.setting.kind.allowed())),
+        };
+        Ok(match self.setting.kind {
+            _ if typed.is_empty() => self.default.clone(),
             Kind::Switch => match typed.to_lowercase().as_str() {
-                word @ ("on" | "off") => Value::Bool((word == "on") != is_negative(setting)),
-                _ => return Err(Error::new(format!("{} is on or off", setting.label))),
+                word @ ("on" | "off") => Value::Bool(word == "on"),
+                _ => return Err(wrong("on or off")),
             },
             Kind::Count | Kind::Amount => {
                 serde_json::from_str(typed).ok().filter(Value::is_number).unwrap_or(typed.into())
             }
             Kind::Paths | Kind::Names => typed.split(',').map(str::trim).filter(|item| !item.is_empty()).collect(),
             _ => typed.into(),
-        };
-        write(config, &self.file, &setting.key.split('.').collect::<Vec<_>>(), &value)
+        })
     }
 }
 
 /// Sets a text in the user's own config, as in `["Agents", "coder", "Model"]`. Gives the file.
 pub fn set_for_user(config: &Config, key: &[&str], text: &str) -> Result<PathBuf> {
     let file = users_file(config);
-    write(config, &file, key, &text.into()).map(|()| file)
+    write(config, &file, key, &text.into()).map(|_| file)
 }
 
-fn write(config: &Config, file: &Path, key: &[&str], value: &Value) -> Result<()> {
-    let cannot = |cause: String| Error::io("change", file, cause);
-    let bytes =
-        if file.exists() { files::read(file, 1 << 20).map_err(|cause| cannot(cause.to_string()))? } else { Vec::new() };
-    let (old, encoding) = encoding::decode(&bytes).unwrap_or((String::new(), Encoding::Utf8));
-    let (plain, is_json) = (old.replace("\r\n", "\n"), file.extension().is_some_and(|extension| extension == "json"));
-    let (last, tables) = key.split_last().ok_or_else(|| cannot("the key is empty".into()))?;
-    let new = if is_json { with_json(&plain, tables, last, value) } else { with_toml(&plain, tables, last, value) };
-    let new =
-        new.ok_or_else(|| cannot(format!("{} is not where it is expected; edit the file by hand", key.join("."))))?;
-    layer::parse(file, &new, &config.places.cwd, config.places.home.as_deref(), &Notices::default())?;
-    let new = if old.contains("\r\n") { new.replace('\n', "\r\n") } else { new };
-    let new = encoding.encode(&new).ok_or_else(|| cannot("its encoding lacks a character of the value".into()))?;
-    // A new file may be about to hold a key.
-    let created = if file.exists() { Ok(()) } else { files::open_private(file).map(drop) };
-    created.and_then(|()| files::write_atomically(file, &new)).map_err(|cause| cannot(cause.to_string()))
+/// Gives what the file held before.
+fn write(config: &Config, file: &Path, key: &[&str], value: &Value) -> Result<Option<Vec<u8>>> {
+    let edit = if file.extension().is_some_and(|extension| extension == "json") { with_json } else { with_toml };
+    files::rewrite_text(file, |old| {
+        let new = key.split_last().and_then(|(last, tables)| edit(old, tables, last, value)).ok_or_else(|| {
+            Error::io("change", file, format!("{} is not where it is expected; edit the file by hand", key.join(".")))
+        })?;
+        layer::parse(file, &new, &config.places.cwd, config.places.home.as_deref(), &Notices::default())?;
+        Ok(new)
+    })
 }
 
 fn with_toml(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<String> {

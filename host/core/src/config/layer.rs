@@ -20,6 +20,8 @@ pub(super) type Key = (&'static str, String);
 pub(super) struct Entry {
     pub setting: &'static Setting,
     pub value: Value,
+    /// As the file has it, before paths are made absolute.
+    pub given: Value,
     pub file: String,
     pub line: usize,
 }
@@ -131,7 +133,8 @@ impl Reader<'_> {
             ));
             return Ok(());
         }
-        let entry = Entry { setting, value: self.value(setting, node)?, file: self.file.clone(), line: node.line };
+        let value = self.value(setting, node)?;
+        let entry = Entry { setting, value, given: node.to_json(), file: self.file.clone(), line: node.line };
         match self.layer.insert((setting.key, name.unwrap_or_default()), entry.clone()) {
             Some(earlier) if earlier.value != entry.value => {
                 let problem = format!("{} is also set on line {}; keep one", path.join("."), earlier.line);
@@ -198,9 +201,11 @@ impl Reader<'_> {
     fn wrong(&self, setting: &Setting, node: &Node) -> Error {
         let name = short_name(setting);
         // A key or header in the wrong place is still a secret.
-        let is_private = ["apiKey", "extraHeaders", "Headers", "Env"].iter().any(|private| same_key(name, private));
-        let given =
-            if is_private { String::new() } else { format!(" {}", text::brief(&node.to_json().to_string(), 60)) };
+        let given = if setting.is_private {
+            String::new()
+        } else {
+            format!(" {}", text::brief(&node.to_json().to_string(), 60))
+        };
         Error::at(&self.file, node.line, format!("{name}{given} is not allowed; write {}", setting.kind.allowed()))
     }
 }

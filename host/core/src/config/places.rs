@@ -47,6 +47,12 @@ impl Places {
         self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
     }
 
+    /// The working directory as people write it, with `~` for the home folder.
+    pub fn cwd_from_home(&self) -> String {
+        let below_home = self.home.as_ref().and_then(|home| self.cwd.strip_prefix(home).ok());
+        below_home.map_or_else(|| self.cwd.display().to_string(), |path| format!("~/{}", path.display()))
+    }
+
     pub(super) fn global_file(&self) -> Option<PathBuf> {
         let config_folders: Vec<_> =
             [Some(self.config.clone()), self.home.as_ref().map(|home| home.join(".config/pando"))]
@@ -72,7 +78,7 @@ impl Places {
     }
 
     /// The repository that holds the working directory, else the nearest folder with Pando's files.
-    pub(super) fn project_root(&self) -> PathBuf {
+    pub fn project_root(&self) -> PathBuf {
         let nearest_with = |names: &[&str]| {
             self.folders_up_to_home().find(|folder| names.iter().any(|name| folder.join(name).exists()))
         };

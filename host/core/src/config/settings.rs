@@ -11,6 +11,8 @@ pub struct Setting {
     pub help: &'static str,
     /// Its name on a settings screen, where a switch reads positively. Empty for one that is not shown.
     pub label: &'static str,
+    /// It may hold a key, so its value is never printed.
+    pub is_private: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -51,7 +53,7 @@ pub enum Trust {
 }
 
 const fn setting(key: &'static str, kind: Kind, default: &'static str, trust: Trust, help: &'static str) -> Setting {
-    Setting { key, kind, default, trust, help, label: "" }
+    Setting { key, kind, default, trust, help, label: "", is_private: false }
 }
 
 use Kind::{
@@ -74,7 +76,8 @@ pub const SETTINGS: &[Setting] = &[
     setting("Providers.*.BaseURL", Url, "null", Always,
         "Where the provider's API is."),
     setting("Providers.*.APIKey", Text, "null", Always,
-        "The provider's key."),
+        "The provider's key.")
+        .private(),
     setting("Providers.*.Disabled", Switch, "false", IfTurnedTo(false),
         "Refuse to use this provider."),
     setting("providerAccounts.*.type", Text, "null", Always,
@@ -84,9 +87,11 @@ pub const SETTINGS: &[Setting] = &[
     setting("providerAccounts.*.baseUrl", Url, "null", Always,
         "Where the account's API is."),
     setting("providerAccounts.*.apiKey", Text, "null", Always,
-        "The account's key."),
+        "The account's key.")
+        .private(),
     setting("providerAccounts.*.extraHeaders", Table, "{}", Always,
-        "HTTP headers to add to each request."),
+        "HTTP headers to add to each request.")
+        .private(),
     setting("providerAccounts.*.disabled", Switch, "false", IfTurnedTo(false),
         "Refuse to use this account."),
     setting("Data.Directory", Path, "null", IfOutsideProject,
@@ -190,11 +195,13 @@ pub const SETTINGS: &[Setting] = &[
     setting("MCPServers.*.Args", Texts, "[]", Always,
         "Its arguments."),
     setting("MCPServers.*.Env", Texts, "[]", Always,
-        "Its variables, each as `NAME=value`."),
+        "Its variables, each as `NAME=value`.")
+        .private(),
     setting("MCPServers.*.URL", Url, "null", Always,
         "Where the server is."),
     setting("MCPServers.*.Headers", Table, "{}", Always,
-        "HTTP headers to send it."),
+        "HTTP headers to send it.")
+        .private(),
     setting("MCPServers.*.Timeout", Duration, "\"30s\"", IfAboveUsers,
         "For starting, and for each call."),
     setting("MCPServers.*.Disabled", Switch, "false", IfTurnedTo(false),
@@ -279,7 +286,27 @@ impl Setting {
         Self { label, ..self }
     }
 
-    pub(super) fn default_value(&self) -> serde_json::Value {
+    const fn private(self) -> Self {
+        Self { is_private: true, ..self }
+    }
+
+    /// Its heading on a settings screen.
+    pub fn group(&self) -> &'static str {
+        match self.key.split('.').next() {
+            Some("TokenOptimization") => "Token optimization",
+            Some("Bash") => "Shell output",
+            Some("ToolDiscovery") => "Tool discovery",
+            Some("Goal") => "Goals",
+            _ => "General",
+        }
+    }
+
+    /// A value as it may be printed.
+    pub(super) fn shown(&self, value: &serde_json::Value) -> String {
+        if self.is_private { "(hidden)".to_owned() } else { value.to_string() }
+    }
+
+    pub fn default_value(&self) -> serde_json::Value {
         serde_json::from_str(self.default).expect("defaults are JSON")
     }
 }

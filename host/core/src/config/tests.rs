@@ -158,7 +158,11 @@ fn an_untrusted_project_redirects_and_loosens_nothing() {
 fn a_saved_setting_keeps_comments_spelling_and_line_ends() {
     let save = |folders: &Folders, label: &str, typed: &str| {
         let config = folders.load().unwrap();
-        edit::fields(&config).iter().find(|field| field.setting.label == label).unwrap().save(&config, typed)
+        edit::fields(&config).iter().find(|field| field.setting.label == label).unwrap().save(
+            &config,
+            typed.into(),
+            || Ok(()),
+        )
     };
     let text = |folders: &Folders, name: &str| fs::read_to_string(folders.path("home").join(name)).unwrap();
     let toml =

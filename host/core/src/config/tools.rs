@@ -92,9 +92,7 @@ impl Values {
             let transport =
                 match (text("MCPServers.*.Type").as_deref(), text("MCPServers.*.Command"), text("MCPServers.*.URL")) {
                     (_, None, None) => return None,
-                    (Some("sse"), ..) => Transport::Unusable(
-                        "the old SSE transport is not supported; use its streamable-http URL".to_owned(),
-                    ),
+                    (Some("sse"), ..) => Transport::old_sse(),
                     (Some("stdio") | None, Some(command), _) => {
                         let variables: Vec<String> = self.named("MCPServers.*.Env", name);
                         let variables = variables

@@ -35,10 +35,7 @@ impl Guarded {
         // Not in the data folder, which a project may choose.
         let record = places.config.join("trusted").join(blake3::hash(file.as_os_str().as_encoded_bytes()).to_string());
         let trusted = std::fs::read_to_string(&record).is_ok_and(|text| text.lines().next() == Some(&fingerprint));
-        let settings = values.into_iter().map(|(name, value)| {
-            let is_private = ["apikey", "headers"].iter().any(|private| name.to_lowercase().ends_with(private));
-            (name, if is_private { "(hidden)".to_owned() } else { value.to_string() })
-        });
+        let settings = held.iter().map(|(key, entry)| (name(key), entry.setting.shown(&entry.value)));
         (Self { file: file.to_owned(), settings: settings.collect(), trusted, record, fingerprint }, held)
     }
 

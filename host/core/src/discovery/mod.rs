@@ -92,18 +92,16 @@ pub(crate) fn cost(spec: &ToolSpec) -> usize {
     tokens::count(&serde_json::to_string(spec).unwrap_or_default())
 }
 
-impl Toolbox {
-    /// Starts the MCP servers, and if it is patient waits a bounded time for them.
-    pub async fn when_ready(host: &Host, is_patient: bool) -> Arc<Self> {
-        if let Some(servers) = host.servers.as_ref().filter(|_| is_patient) {
-            servers.start();
-            // Those that are late are reached through `tool_search`.
-            let _ = tokio::time::timeout(PATIENCE, servers.settled()).await;
-        }
-        Self::now(host)
+/// Starts the MCP servers, and waits a bounded time for them.
+pub async fn wait_for_servers(host: &Host) {
+    if let Some(servers) = &host.servers {
+        // Those that are late are reached through `tool_search`.
+        let _ = tokio::time::timeout(PATIENCE, servers.settled()).await;
     }
+}
 
-    pub(crate) fn now(host: &Host) -> Arc<Self> {
+impl Toolbox {
+    pub fn now(host: &Host) -> Arc<Self> {
         let version = host.servers.as_ref().map_or(0, |servers| servers.version());
         let own = tools::built_in(&host.config).into_iter().map(|(source, tool)| Listed { tool, source, given: None });
         let mut toolbox = Self { tools: own.collect(), absent: BTreeMap::new(), version, ranker: OnceLock::new() };
@@ -261,7 +259,7 @@ impl Toolbox {
     }
 }
 
-fn wrong_arguments(spec: &ToolSpec, problem: &str) -> Error {
+pub(crate) fn wrong_arguments(spec: &ToolSpec, problem: &str) -> Error {
     Error::new(format!(
         "the arguments are not valid: {}. {} takes {}",
         text::brief(problem, 300),

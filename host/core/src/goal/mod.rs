@@ -1,6 +1,7 @@
 //! Goals: work that goes on until the evidence says that it is done, or a limit is reached.
 
 mod checks;
+mod details;
 mod evidence;
 mod judge;
 mod prompts;
@@ -10,6 +11,7 @@ mod runner;
 pub mod stored;
 mod witness;
 
+pub use self::details::{Detail, Tone};
 use self::evidence::Evidence;
 pub(crate) use self::evidence::Fact;
 pub(crate) use self::prompts::as_typed;

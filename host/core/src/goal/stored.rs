@@ -25,6 +25,12 @@ pub fn find(host: &Host, id: Option<&str>) -> Result<Goal> {
     }
 }
 
+/// A conversation's goals that have ended, oldest first.
+pub(crate) fn of_conversation(host: &Host, session_id: &str) -> Result<Vec<Goal>> {
+    let is_wanted = |goal: &Goal| goal.session_id == session_id && goal.status != Status::Running;
+    Ok(matching(host, true, session_id)?.into_iter().rev().filter(is_wanted).collect())
+}
+
 /// The goal to carry on from: the newest of those that resume one another.
 pub fn resumable(host: &Host, id: Option<&str>) -> Result<Goal> {
     let goal = find(host, id)?;

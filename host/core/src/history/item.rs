@@ -3,6 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::ledger::Saving;
 use crate::provider::{Image, Reply, ToolSpec};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -48,6 +49,11 @@ pub(crate) struct ToolResult {
     pub subject: Subject,
     /// Where the original is, if `text` is not all of it.
     pub recall_id: Option<String>,
+    /// This and the patch of an edit are for people, and are never sent.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saving: Option<Box<Saving>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub diff: Option<String>,
 }
 
 /// What a result is about, which is how later ones come to supersede it or refer to it.

@@ -1,5 +1,6 @@
 //! The savings ledger: one JSON line for each thing that was cut or fetched back.
 
+pub mod json;
 mod report;
 
 use std::io::{self, Write};
@@ -7,14 +8,15 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 pub use self::report::{Day, Report, Tally, UsageTally};
 use crate::{Error, Result, files, tokens};
 
 const ROTATED_AT: u64 = 8 << 20;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Source {
     Bash,
     View,
@@ -49,7 +51,8 @@ impl Source {
     }
 }
 
-#[derive(Debug, Clone, PartialEq, Eq)]
+/// Also stored with a tool's result.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Saving {
     pub source: Source,
     /// The tokens that would have been sent, and those that were.
@@ -60,7 +63,7 @@ pub struct Saving {
 }
 
 impl Saving {
-    pub(crate) fn new(source: Source, baseline: usize, actual: usize) -> Self {
+    pub fn new(source: Source, baseline: usize, actual: usize) -> Self {
         Self { source, baseline, actual, detail: None, mode: None }
     }
 
@@ -74,6 +77,11 @@ impl Saving {
 
     pub fn saved(&self) -> i64 {
         self.baseline as i64 - self.actual as i64
+    }
+
+    /// What made it: a filter, a read mode, or else its source.
+    pub fn by(&self) -> &str {
+        self.mode.as_deref().unwrap_or(self.source.name())
     }
 }
 

@@ -1,9 +1,6 @@
 //! What a filter's result must keep before it may stand for the original.
 
 use std::collections::HashSet;
-use std::sync::LazyLock;
-
-use regex::Regex;
 
 use crate::shell::CommandLine;
 use crate::text;
@@ -11,17 +8,12 @@ use crate::text;
 /// Filters may reword an error line, so it counts as kept with this share of its words.
 const KEPT_SHARE: f64 = 0.6;
 
-static NONE_FAILED: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"(?i-u)\b(0|no) (errors?|failed|failures?)\b"));
-
 /// Whether the result still holds one of the lines that look like errors, if there were any.
 pub(super) fn keeps_an_error(original: &str, result: &str) -> bool {
     let result = text::plain(result);
     let kept: HashSet<_> = words(&result).collect();
     let original = text::plain(original);
-    let mut errors = original
-        .lines()
-        .filter(|line| text::looks_like_error(line) && text::looks_like_error(&NONE_FAILED.replace_all(line, "")))
-        .peekable();
+    let mut errors = original.lines().filter(|line| text::reports_failure(line)).peekable();
     errors.peek().is_none()
         || errors.any(|line| {
             let (found, all) =

@@ -34,6 +34,11 @@ pub struct Shortened {
 
 /// `output` must already be free of secrets.
 pub fn shorten(host: &Host, command: &str, exit_code: i32, output: &[u8]) -> Shortened {
+    shorten_for(host, command, exit_code, output, "recall")
+}
+
+/// For a reader who gets an original back by other means, which `recall` puts into words.
+pub fn shorten_for(host: &Host, command: &str, exit_code: i32, output: &[u8], recall: &str) -> Shortened {
     let original = String::from_utf8_lossy(output);
     let Some(line) = line_to_filter(host, command, &original) else {
         let is_whole = original.len() <= CAP;
@@ -57,7 +62,7 @@ pub fn shorten(host: &Host, command: &str, exit_code: i32, output: &[u8]) -> Sho
         )
     });
     let smaller = filtered.and_then(|filtered| {
-        let text = marked(&filtered.text, &original, &id);
+        let text = marked(&filtered.text, &original, &id, recall);
         let saving = Saving::new(Source::Bash, counted.unwrap_or_else(count), tokens::count(&text))
             .mode(filtered.filters.join("+"));
         (saving.saved() > 0).then_some((text, saving))
@@ -72,6 +77,12 @@ pub fn shorten(host: &Host, command: &str, exit_code: i32, output: &[u8]) -> Sho
         ),
     };
     Shortened { whole: text == original, text, recall_id, saving: saving.map(|saving| saving.detail(describe(&line))) }
+}
+
+/// Why no filter is asked about this line's output, if none is.
+pub fn why_unfiltered(host: &Host, line: &CommandLine) -> Option<String> {
+    let switched_off = host.config.bash.filters_disabled.then(|| "[Bash] OutputFilterDisabled is set".to_owned());
+    switched_off.or_else(|| verbatim_reason(line))
 }
 
 /// Applies only the size cap, for results that are not a command's.
@@ -104,12 +115,12 @@ fn filter_guarded(host: &Host, line: &CommandLine, exit_code: i32, original: &st
     is_sound.then_some(filtered)
 }
 
-fn marked(filtered: &str, original: &str, id: &str) -> String {
+fn marked(filtered: &str, original: &str, id: &str, recall: &str) -> String {
     // Filtered text is denser, so at the full cap it would cost more than the capped original.
     let kept = cap::cap_to_share(filtered.trim_end(), Some(id), 2);
     let mark = match original.lines().count().saturating_sub(kept.lines().count()) {
-        0 => format!("[shortened; recall {id}]"),
-        cut => format!("[{} cut; recall {id}]", text::plural(cut, "line")),
+        0 => format!("[shortened; {recall} {id}]"),
+        cut => format!("[{} cut; {recall} {id}]", text::plural(cut, "line")),
     };
     if kept.is_empty() { format!("{mark}\n") } else { format!("{kept}\n{mark}\n") }
 }

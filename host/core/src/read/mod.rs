@@ -67,9 +67,14 @@ pub fn check_default_mode(host: &Host) -> Result<()> {
         .map_err(|error| Error::new(format!("{}: {error}", savers.read_mode_origin)))
 }
 
+/// Every mode that a read may ask for.
+pub fn modes(plugins: &Plugins) -> Vec<String> {
+    let own = plugins.chain(Kind::Read).map(|entry| entry.name()).filter(|name| !USUAL_MODES.contains(name));
+    USUAL_MODES.into_iter().chain(own).map(str::to_owned).collect()
+}
+
 fn check_mode(plugins: &Plugins, mode: &str) -> Result<()> {
-    let mut known = USUAL_MODES.to_vec();
-    known.extend(plugins.chain(Kind::Read).map(|entry| entry.name()).filter(|name| !USUAL_MODES.contains(name)));
+    let known = modes(plugins);
     match known.iter().any(|name| name.eq_ignore_ascii_case(mode)) {
         true => Ok(()),
         false => Err(Error::new(format!("{mode:?} is not a read mode; use one of {}", known.join(", ")))),
@@ -79,7 +84,7 @@ fn check_mode(plugins: &Plugins, mode: &str) -> Result<()> {
 /// Reads the file at an absolute path. A range is always read in full.
 pub fn view(host: &Host, path: &Path, wanted: &Wanted) -> Result<Viewed> {
     let shown = files::shown(path, &host.config.places.cwd);
-    let bytes = files::read(path, LARGEST_FILE).map_err(|cause| unreadable(path, &shown, &cause))?;
+    let bytes = host.read_unsaved(path).map_err(|cause| unreadable(path, &shown, &cause))?;
     let Some((content, _)) = encoding::decode(&bytes) else {
         return Err(Error::new(format!("{shown} is a binary file of {}", text::plural(bytes.len(), "byte"))));
     };

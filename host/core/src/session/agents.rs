@@ -7,7 +7,7 @@ use std::time::Duration;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
-use super::{Conversation, Event, Limits, Link, Options, Resume, Stop};
+use super::{Conversation, Event, Limits, Link, Options, Question, Resume, Stop};
 use crate::provider::{Model, Usage};
 use crate::rules::Rule;
 use crate::{Error, Host, Result, locked, text};
@@ -20,6 +20,8 @@ pub(crate) struct Family {
     /// Held while any of them edits or runs a command.
     pub workspace: tokio::sync::Mutex<()>,
     pub used: Mutex<Usage>,
+    /// In USD, at the prices of the model that each request went to.
+    pub spent: Mutex<f64>,
     /// What the person has allowed beyond the config.
     pub approved: Mutex<Vec<Rule>>,
     /// Those of the running goal, if there is one.
@@ -53,21 +55,31 @@ impl Task {
     }
 }
 
-/// One conversation's sub-agents, and what a new one inherits.
+/// One conversation's sub-agents.
+#[derive(Default)]
 pub(crate) struct Agents {
     pub family: Arc<Family>,
     pub tasks: Mutex<Vec<Task>>,
-    pub(super) depth: u32,
-    pub(super) model: Arc<dyn Model>,
-    pub(super) options: Options,
-    pub(super) link: Arc<Link>,
+    /// `None` where tools run without a conversation.
+    pub(super) parent: Option<Parent>,
+}
+
+/// What a new sub-agent inherits.
+#[derive(Clone)]
+pub(super) struct Parent {
+    pub depth: u32,
+    pub model: Arc<dyn Model>,
+    pub options: Options,
+    pub link: Arc<Link>,
 }
 
 impl Agents {
     pub(crate) fn spawn(&self, host: &Arc<Host>, prompt: &str, timeout: Duration) -> Result<Task> {
-        let (family, settings) =
-            (self.family.clone(), host.config.mesnada.as_ref().ok_or_else(|| Error::new("sub-agents are off"))?);
-        if self.depth >= settings.max_depth {
+        let (Some(settings), Some(parent)) = (&host.config.mesnada, &self.parent) else {
+            return Err(Error::new("sub-agents are off"));
+        };
+        let family = self.family.clone();
+        if parent.depth >= settings.max_depth {
             return Err(Error::new("a sub-agent this deep may not spawn another; do the work yourself"));
         } else if family.spawned.load(Ordering::Relaxed) >= settings.max_tasks {
             return Err(Error::new(format!(
@@ -81,14 +93,14 @@ impl Agents {
             )));
         }
         let (sender, events) = mpsc::unbounded_channel();
-        let options = Options { resume: Resume::Nothing, ..self.options.clone() };
+        let options = Options { resume: Resume::Nothing, ..parent.options.clone() };
         let child = Conversation::open(
             host.clone(),
-            self.model.clone(),
+            parent.model.clone(),
             options,
-            self.link.for_sub_agent(sender),
+            parent.link.for_sub_agent(sender),
             family.clone(),
-            self.depth + 1,
+            parent.depth + 1,
         )?;
         let ((ending, state), number) =
             (watch::channel(State::Running), family.spawned.fetch_add(1, Ordering::Relaxed) + 1);
@@ -101,7 +113,7 @@ impl Agents {
         };
         family.running.fetch_add(1, Ordering::Relaxed);
         locked(&self.tasks).push(task.clone());
-        tokio::spawn(relay(events, task.clone(), self.link.clone()));
+        tokio::spawn(relay(events, task.clone(), parent.link.clone()));
         let own = task.clone();
         tokio::task::spawn_local(async move {
             let (state, words) = work(child, &own, timeout).await;
@@ -147,8 +159,9 @@ async fn relay(mut events: mpsc::UnboundedReceiver<Event>, task: Task, parent: A
             }
             Event::Permission(mut question) => {
                 question.tool = format!("{} (sub-agent {})", question.tool, task.id);
-                parent.emit(Event::Permission(question));
+                parent.emit(Event::Permission(Question { call_id: None, ..question }));
             }
+            Event::Answered(_) => parent.emit(event),
             _ => {}
         }
     }

@@ -1,8 +1,6 @@
 //! The images that the person attaches.
 
-use std::path::PathBuf;
-
-use super::Conversation;
+use super::{Attachment, Conversation};
 use crate::history::Item;
 use crate::images::{self, Loaded};
 use crate::rules::{self, Action};
@@ -13,12 +11,12 @@ const MOST_IMAGES: usize = 20;
 impl Conversation {
     /// Appends the person's words with their images, or nothing if one of those cannot be sent.
     pub(super) fn say_with_images(&mut self, words: &str) -> Result<()> {
-        let mut paths = std::mem::take(&mut self.attached);
-        paths.extend(images::mentioned(words, &self.host.config.places));
+        let mut attached = std::mem::take(&mut self.attached);
+        attached.extend(images::mentioned(words, &self.host.config.places).into_iter().map(Attachment::File));
         let mut distinct = std::collections::HashSet::new();
-        paths.retain(|path| distinct.insert(files::real_path(path)));
+        attached.retain(|image| !matches!(image, Attachment::File(path) if !distinct.insert(files::real_path(path))));
         let (mut text, mut images) = (words.to_owned(), Vec::new());
-        for Loaded { caption, image, saving } in self.load_images(&paths)? {
+        for Loaded { caption, image, saving } in self.load_images(attached)? {
             text.extend(["\n", &caption]);
             images.push(image);
             saving.into_iter().for_each(|saving| self.record(saving));
@@ -27,20 +25,22 @@ impl Conversation {
         Ok(())
     }
 
-    fn load_images(&self, paths: &[PathBuf]) -> Result<Vec<Loaded>> {
-        if paths.len() > MOST_IMAGES {
-            return Err(Error::new(format!("a prompt takes {MOST_IMAGES} images at most, not {}", paths.len())));
+    fn load_images(&self, attached: Vec<Attachment>) -> Result<Vec<Loaded>> {
+        if attached.len() > MOST_IMAGES {
+            return Err(Error::new(format!("a prompt takes {MOST_IMAGES} images at most, not {}", attached.len())));
         }
-        let config = &self.host.config;
-        let load = |path: &PathBuf| {
-            if let Some(rule) = rules::denying_path(config, Action::Read, path) {
-                let shown = files::shown(path, &config.places.cwd);
-                return Err(Error::new(format!("cannot attach {shown}: the rule `{rule}` denies it")));
+        let (host, config) = (&self.host, &self.host.config);
+        let load = |image| match image {
+            Attachment::File(path) if let Some(rule) = rules::denying_path(config, Action::Read, &path) => {
+                let shown = files::shown(&path, &config.places.cwd);
+                Err(Error::new(format!("cannot attach {shown}: the rule `{rule}` denies it")))
             }
-            self.check_vision()?;
-            images::load(&self.host, path)
+            Attachment::File(path) => self.check_vision().and_then(|()| images::load(host, &path)),
+            Attachment::Pasted(bytes) => {
+                self.check_vision().and_then(|()| images::prepare(host, bytes, "pasted by the person", "pasted"))
+            }
         };
-        paths.iter().map(load).collect()
+        attached.into_iter().map(load).collect()
     }
 
     /// A model of which it is not known is taken to see.

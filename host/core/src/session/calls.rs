@@ -16,9 +16,7 @@ use crate::{Error, Result, locked, tokens};
 impl Conversation {
     /// Calls that only read run together; any other runs alone, in its turn.
     pub(super) async fn run_calls(&mut self, calls: &[ToolCall], stop: &CancellationToken) -> Result<(), Stop> {
-        if self.host.servers.as_ref().is_some_and(|servers| servers.version() != self.toolbox.version) {
-            self.toolbox = Toolbox::now(&self.host);
-        }
+        self.refresh_toolbox();
         let parse = |call| {
             let parsed = self.toolbox.parse(call);
             let access = parsed.as_ref().map_or(Access::Nothing, |parsed| parsed.access(&self.tools));
@@ -73,7 +71,7 @@ impl Conversation {
             return Err(Error::new("this call did not run, as the person has more to say"));
         }
         let parsed = parsed?;
-        match self.rule_on(&tool, &*parsed, access, stop).await {
+        match self.rule_on(call, &*parsed, access, stop).await {
             Ruling::Allowed => Ok(parsed),
             Ruling::Refused(reason) => Err(Error::new(reason)),
             Ruling::Unattended => {
@@ -99,18 +97,19 @@ impl Conversation {
             witness.saw_call(access, &output);
         }
         let Output { text, images, failed, subject, recall_id, saving, about, wrote } = output;
-        let diff = wrote.as_ref().map(|written| written.diff.clone());
+        let (diff, change) = wrote.as_ref().map(|written| (written.diff.clone(), written.change.clone())).unzip();
         wrote.into_iter().filter(|_| self.witness.is_none()).for_each(|written| self.edits.note(written));
-        let mut result = ToolResult { call_id: call.id.clone(), text, images, failed, subject, recall_id };
+        let mut result =
+            ToolResult { call_id: call.id.clone(), text, images, failed, subject, recall_id, saving: None, diff };
         let bounce = self.count_bounce(&result);
         let repeat =
             self.host.config.savers.dedup.then(|| dedup::apply(&self.host, &self.history, &mut result)).flatten();
         result.text.extend(about.filter(|_| repeat.is_none()).and_then(|path| self.host.related_files_hint(&path)));
         // A bounce costs what its full read does, which dedup may have lessened.
         let bounce = bounce.map(|path| Saving::new(Source::Bounce, 0, tokens::count(&result.text)).detail(path));
-        let shortened = repeat.clone().or(saving.clone()).filter(|saving| saving.saved() > 0);
+        result.saving = repeat.clone().or(saving.clone()).filter(|saving| saving.saved() > 0).map(Box::new);
         [saving, repeat, bounce].into_iter().flatten().for_each(|saving| self.record(saving));
-        let finished = Finished { saving: shortened, diff, ..Finished::from(&result) };
+        let finished = Finished { change, ..Finished::from(&result) };
         self.append(Item::ToolResult(result));
         self.link.emit(Event::ToolFinished(finished));
         self.report_totals();

@@ -1,14 +1,13 @@
 //! The state of one conversation, and its record in the store.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 use std::sync::{Arc, Mutex};
 
-use super::agents::{Agents, Family};
+use super::agents::{Agents, Family, Parent};
 use super::edits::Edits;
-use super::{Event, Link, Options, Resume, Totals, prompt};
+use super::{Attachment, Event, Link, Options, Resume, Totals, prompt};
 use crate::discovery::{self, Toolbox};
-use crate::goal::Witness;
+use crate::goal::{self, Goal, Witness};
 use crate::history::{Epoch, History, Item, Subject, ToolResult};
 use crate::ledger::{Author, Saving, Source};
 use crate::locked;
@@ -29,8 +28,10 @@ pub(crate) struct Conversation {
     /// Since this process took the conversation up.
     pub saved: i64,
     pub edits: Edits,
-    /// Image files for the next prompt.
-    pub(super) attached: Vec<PathBuf>,
+    /// Images for the next prompt.
+    pub(super) attached: Vec<Attachment>,
+    /// The goals that it had when it was opened, oldest first, until they are replayed.
+    pub(super) past_goals: Vec<Goal>,
     /// The model was last told that it is in plan mode.
     pub(super) told_of_plan: bool,
     pub(super) options: Options,
@@ -65,6 +66,12 @@ impl Conversation {
             Resume::Id(id) => host.store.session(id)?,
         };
         let mut history = History::default();
+        // Before the lock, whose absence is how a goal is known to have been killed.
+        let past_goals = match options.attended && options.resume != Resume::Nothing {
+            true => host.or_warn(goal::stored::of_conversation(&host, &id)).unwrap_or_default(),
+            false => Vec::new(),
+        };
+        *locked(&link.goal) = past_goals.last().cloned();
         let lock = match host.or_warn(host.store.lock(&id)) {
             Some(None) => {
                 return Err(Error::new(format!(
@@ -76,25 +83,13 @@ impl Conversation {
         if options.resume != Resume::Nothing {
             host.store.items(&id)?.into_iter().for_each(|item| history.push(item));
         }
-        let key = host
-            .config
-            .accounts
-            .iter()
-            .find(|account| account.id == model.info().account())
-            .and_then(|account| account.api_key.clone());
-        let (watcher, told_of_plan) = (options.attended.then(|| link.clone()), super::turn::was_told_of_plan(&history));
+        let told_of_plan = super::turn::was_told_of_plan(&history);
+        let parent = Parent { depth, model: model.clone(), options: options.clone(), link: link.clone() };
         let tools = Arc::new(Context {
             session_id: id.clone(),
-            agents: Agents {
-                family,
-                depth,
-                tasks: Mutex::default(),
-                model: model.clone(),
-                options: options.clone(),
-                link: link.clone(),
-            },
-            key,
-            watcher,
+            agents: Agents { family, tasks: Mutex::default(), parent: Some(parent) },
+            key: key_in_use(&host, &*model),
+            watcher: options.attended.then(|| link.clone()),
             host: host.clone(),
             sandbox,
             jobs: Default::default(),
@@ -110,9 +105,10 @@ impl Conversation {
             saved: 0,
             edits: Edits::default(),
             attached: Vec::new(),
+            past_goals,
             told_of_plan,
             toolbox: Toolbox::now(&host),
-            window: host.config.agent.context_window.unwrap_or(model.info().context_window),
+            window: window(&host, &*model),
             compaction_failed: false,
             is_stored: true,
             is_new: true,
@@ -120,6 +116,40 @@ impl Conversation {
             host,
             model,
         })
+    }
+
+    /// Goes on with another config or model. Sub-agents that are running end with the old ones.
+    pub(super) async fn switch(&mut self, host: Arc<Host>, model: Arc<dyn Model>, sandbox: Sandbox) {
+        let old = self.tools.clone();
+        let parent = old.agents.parent.clone().map(|parent| Parent { model: model.clone(), ..parent });
+        let jobs = std::mem::take(&mut *old.jobs.lock().await);
+        self.tools = Arc::new(Context {
+            session_id: self.id.clone(),
+            agents: Agents {
+                family: old.agents.family.clone(),
+                tasks: Mutex::new(locked(&old.agents.tasks).clone()),
+                parent,
+            },
+            key: key_in_use(&host, &*model),
+            watcher: old.watcher.clone(),
+            host: host.clone(),
+            sandbox,
+            jobs: jobs.into(),
+            seen: Mutex::new(locked(&old.seen).clone()),
+        });
+        (self.toolbox, self.window) = (Toolbox::now(&host), window(&host, &*model));
+        (self.host, self.model, self.is_new, self.compaction_failed) = (host, model, true, false);
+        // The old host's MCP servers end first, as two of one server may not get along.
+        drop(old);
+        self.link.take_up(&self.host);
+        self.report_totals();
+    }
+
+    /// Takes in what the MCP servers have changed.
+    pub(super) fn refresh_toolbox(&mut self) {
+        if self.host.servers.as_ref().is_some_and(|servers| servers.version() != self.toolbox.version) {
+            self.toolbox = Toolbox::now(&self.host);
+        }
     }
 
     /// Gives a result to every call that a crash left without one.
@@ -134,8 +164,10 @@ impl Conversation {
     pub(crate) async fn ensure_epoch(&mut self, stop: &tokio_util::sync::CancellationToken) {
         self.prepare();
         let (host, model) = (self.host.clone(), self.model.info().name.clone());
-        let toolbox = stop.run_until_cancelled(Toolbox::when_ready(&host, std::mem::take(&mut self.is_new))).await;
-        self.toolbox = toolbox.unwrap_or_else(|| Toolbox::now(&host));
+        if std::mem::take(&mut self.is_new) {
+            stop.run_until_cancelled(discovery::wait_for_servers(&host)).await;
+        }
+        self.refresh_toolbox();
         if self.history.epoch().is_some_and(|epoch| epoch.model == model) {
             return;
         }
@@ -184,7 +216,9 @@ impl Conversation {
     }
 
     pub(super) fn record_usage(&mut self, reply: &Reply) {
-        *locked(&self.tools.agents.family.used) += reply.usage;
+        let family = &self.tools.agents.family;
+        *locked(&family.used) += reply.usage;
+        *locked(&family.spent) += self.model.info().prices.map_or(0.0, |prices| prices.of(&reply.usage));
         if !reply.usage_is_estimate {
             self.host.record_usage(&reply.usage, self.author());
         }
@@ -192,7 +226,7 @@ impl Conversation {
 
     /// In USD, if the model's prices are known.
     pub(crate) fn cost(&self) -> Option<f64> {
-        self.model.info().prices.map(|prices| prices.of(&self.used()))
+        self.model.info().prices.map(|_| *locked(&self.tools.agents.family.spent))
     }
 
     pub(super) fn report_totals(&self) {
@@ -210,6 +244,14 @@ impl Conversation {
     fn author(&self) -> Author<'_> {
         Author { session_id: Some(&self.id), model: Some(&self.model.info().name), prices: self.model.info().prices }
     }
+}
+
+fn key_in_use(host: &Host, model: &dyn Model) -> Option<String> {
+    host.config.accounts.iter().find(|account| account.id == model.info().account())?.api_key.clone()
+}
+
+fn window(host: &Host, model: &dyn Model) -> usize {
+    host.config.agent.context_window.unwrap_or(model.info().context_window)
 }
 
 fn files_seen(history: &History) -> HashMap<String, String> {

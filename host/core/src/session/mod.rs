@@ -7,32 +7,37 @@ mod attachments;
 mod calls;
 mod conversation;
 mod edits;
+mod launch;
+mod link;
 mod past;
 mod permission;
 mod prompt;
 mod protocol;
+mod remote;
 mod requests;
-mod slash;
+pub mod slash;
+pub mod transcript;
 mod turn;
 mod upkeep;
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::agents::{Agents, State, Task};
 pub(crate) use self::conversation::Conversation;
-pub use self::past::{Past, search};
+pub use self::launch::{Launcher, Provider, Wishes};
+pub(crate) use self::link::Link;
+pub use self::past::{Past, is_stored, search};
 pub(crate) use self::permission::forbidden;
 pub use self::protocol::*;
-use self::slash::Input;
+pub use self::remote::Remote;
+use self::remote::Work;
 pub use self::slash::{SLASH_COMMANDS, SlashCommand};
 pub(crate) use self::turn::{Limits, Stop};
-use crate::goal::{self, Goal, Status};
 use crate::provider::Model;
-use crate::{Error, Host, Result, locked};
+use crate::{Error, Host, Result, goal, locked};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -54,123 +59,31 @@ pub enum Resume {
     Id(String),
 }
 
+/// Dropping it stops the work and ends the conversation.
 pub struct Session {
-    id: String,
-    attended: bool,
-    link: Arc<Link>,
-    work: mpsc::UnboundedSender<(Command, CancellationToken)>,
+    remote: Remote,
     events: mpsc::UnboundedReceiver<Event>,
     ended: oneshot::Receiver<()>,
-}
-
-/// What a conversation shares with its handle, which answers some commands while work runs.
-pub(crate) struct Link {
-    events: mpsc::UnboundedSender<Event>,
-    /// Cancels all the work that has been sent so far.
-    stop: Mutex<CancellationToken>,
-    questions: Arc<Mutex<Questions>>,
-    goal: Mutex<Option<Goal>>,
-    mode: Arc<Mutex<Mode>>,
-    /// What the person has typed into the ordinary turn that is running, if one is.
-    inbox: Mutex<Option<Vec<String>>>,
-}
-
-#[derive(Default)]
-struct Questions {
-    asked: u64,
-    open: HashMap<u64, oneshot::Sender<Decision>>,
-}
-
-impl Link {
-    /// The person's mode and answers reach a sub-agent too.
-    fn for_sub_agent(&self, events: mpsc::UnboundedSender<Event>) -> Arc<Self> {
-        let (questions, mode) = (self.questions.clone(), self.mode.clone());
-        Arc::new(Self {
-            events,
-            questions,
-            mode,
-            stop: Mutex::default(),
-            goal: Mutex::default(),
-            inbox: Mutex::default(),
-        })
-    }
-
-    fn goal_status(&self) -> Event {
-        locked(&self.goal)
-            .clone()
-            .map_or_else(|| Event::Info("No goal is running.".to_owned()), |goal| Event::Goal(goal.into()))
-    }
-
-    pub(crate) fn emit(&self, event: Event) {
-        if let Event::Goal(goal) = &event {
-            *locked(&self.goal) = Some((**goal).clone());
-        }
-        // A front end that has gone has also stopped the work.
-        let _ = self.events.send(event);
-    }
 }
 
 impl Session {
     pub fn start(host: Arc<Host>, model: Arc<dyn Model>, options: Options) -> Result<Self> {
         let ((sender, events), (work, queue), (end, ended)) =
             (mpsc::unbounded_channel(), mpsc::unbounded_channel(), oneshot::channel());
-        let link = Arc::new(Link {
-            events: sender,
-            stop: Mutex::default(),
-            questions: Arc::default(),
-            goal: Mutex::default(),
-            mode: Arc::default(),
-            inbox: Mutex::default(),
-        });
+        let link = Arc::new(Link::new(sender));
         let conversation = Conversation::open(host.clone(), model, options, link.clone(), Arc::default(), 0)?;
         *locked(&conversation.tools.agents.family.approved) = permission::remembered(&host.config);
-        host.servers.iter().for_each(|servers| servers.start());
-        let (id, attended, listener) = (conversation.id.clone(), conversation.options.attended, link.clone());
+        let remote = Remote::new(&conversation, work);
         let cannot_start = |cause| Error::new(format!("cannot start the conversation: {cause}"));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
-        host.notices.listen(move |message| listener.emit(Event::Warning(message.to_owned())));
+        link.take_up(&host);
         let serve = move || {
             tokio::task::LocalSet::new().block_on(&runtime, serve(conversation, queue));
             runtime.shutdown_background();
             drop(end);
         };
         std::thread::Builder::new().name("session".into()).stack_size(8 << 20).spawn(serve).map_err(cannot_start)?;
-        Ok(Self { id, attended, link, work, events, ended })
-    }
-
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    pub fn send(&self, command: Command) {
-        match command {
-            Command::Interrupt => self.interrupt(),
-            Command::SetMode(mode) => *locked(&self.link.mode) = mode,
-            Command::Answer { question, decision } => {
-                drop(locked(&self.link.questions).open.remove(&question).map(|asker| asker.send(decision)))
-            }
-            Command::Submit(text) if self.answers_at_once(&text) => {}
-            work => drop(self.work.send((work, locked(&self.link.stop).clone()))),
-        }
-    }
-
-    /// Handles what must not wait for the running work to end.
-    fn answers_at_once(&self, text: &str) -> bool {
-        let is_in_goal = locked(&self.link.goal).as_ref().is_some_and(|goal| goal.status == Status::Running);
-        let answer = match slash::parse(text, self.attended) {
-            Input::GoalCancel if is_in_goal => {
-                self.interrupt();
-                return true;
-            }
-            Input::GoalStatus if is_in_goal => self.link.goal_status(),
-            _ if is_in_goal => Event::Info("A goal is running; /goal-cancel ends it.".to_owned()),
-            Input::Open(screen) if self.attended => Event::Open(screen),
-            Input::Prompt(prompt) => {
-                return locked(&self.link.inbox).as_mut().map(|inbox| inbox.push(prompt.to_owned())).is_some();
-            }
-            _ => return false,
-        };
-        self.link.events.send(answer).is_ok()
+        Ok(Self { remote, events, ended })
     }
 
     /// `None` if the conversation has stopped for good.
@@ -187,46 +100,63 @@ impl Session {
 
     /// Stops any work, and waits until the conversation's jobs have ended.
     pub async fn close(mut self) {
-        self.interrupt();
-        self.work = mpsc::unbounded_channel().0;
+        self.end();
         while self.next_event().await.is_some() {}
     }
 
-    fn interrupt(&self) {
-        std::mem::take(&mut *locked(&self.link.stop)).cancel();
+    pub fn remote(&self) -> Remote {
+        self.remote.clone()
+    }
+}
+
+impl std::ops::Deref for Session {
+    type Target = Remote;
+
+    fn deref(&self) -> &Remote {
+        &self.remote
     }
 }
 
 impl Drop for Session {
     fn drop(&mut self) {
-        self.interrupt();
+        self.end();
     }
 }
 
-async fn serve(mut conversation: Conversation, mut queue: mpsc::UnboundedReceiver<(Command, CancellationToken)>) {
+async fn serve(mut conversation: Conversation, mut queue: mpsc::UnboundedReceiver<Work>) {
     if conversation.options.attended {
         conversation.replay();
     }
     conversation.report_totals();
-    while let Some((command, stop)) = queue.recv().await {
-        if let Command::Attach(path) = command {
-            conversation.attached.push(path);
-            continue;
+    let mut outcome = Outcome::Done(String::new());
+    while let Some(work) = queue.recv().await {
+        match work {
+            Work::Do(Command::Attach(image), _) => conversation.attached.push(image),
+            Work::Do(command, stop) => outcome = conversation.carry_out(command, &stop).await,
+            Work::Reach(mark) => conversation.link.emit(Event::Reached(mark, outcome.clone())),
+            Work::Switch(host, model, sandbox) => conversation.switch(host, model, sandbox).await,
+            Work::End => break,
         }
-        conversation.link.emit(Event::Started);
+    }
+    conversation.end_background().await;
+}
+
+impl Conversation {
+    async fn carry_out(&mut self, command: Command, stop: &CancellationToken) -> Outcome {
+        self.link.emit(Event::Started);
         let outcome = match command {
-            Command::Submit(text) => conversation.submit(&text, &stop).await,
-            Command::StartGoal { objective, verify } => goal::start(&mut conversation, &objective, verify, &stop).await,
-            Command::ResumeGoal(earlier) => goal::resume(&mut conversation, &earlier, &stop).await,
+            Command::Submit(text) => self.submit(&text, stop).await,
+            Command::StartGoal { objective, verify } => goal::start(self, &objective, verify, stop).await,
+            Command::ResumeGoal(earlier) => goal::resume(self, &earlier, stop).await,
             Command::Attach(_) | Command::Interrupt | Command::Answer { .. } | Command::SetMode(_) => {
                 Outcome::Done(String::new())
             }
         };
         if stop.is_cancelled() {
-            conversation.tools.agents.end_all().await;
+            self.tools.agents.end_all().await;
         }
-        conversation.report_totals();
-        conversation.link.emit(Event::Finished(outcome));
+        self.report_totals();
+        self.link.emit(Event::Finished(outcome.clone()));
+        outcome
     }
-    conversation.end_background().await;
 }

@@ -3,6 +3,7 @@
 use jiff::Timestamp;
 
 use super::{Conversation, Event, Finished};
+use crate::goal::{self, Goal};
 use crate::history::Item;
 use crate::{Host, Result};
 
@@ -19,13 +20,25 @@ pub fn search(host: &Host, words: &str) -> Result<Vec<Past>> {
     host.store.sessions(&host.config.places.cwd, words.trim())
 }
 
+/// Whether the working directory has it. A conversation is stored with its first prompt.
+pub fn is_stored(host: &Host, id: &str) -> bool {
+    search(host, id).is_ok_and(|found| found.iter().any(|past| past.id == id))
+}
+
 impl Conversation {
     /// The whole log, masked and compacted parts too.
-    pub(super) fn replay(&self) {
+    pub(super) fn replay(&mut self) {
+        let mut goals = std::mem::take(&mut self.past_goals).into_iter().peekable();
+        // A goal's end is shown after its work, which the person's next words follow.
+        let mut under_way = None;
+        let show_end = |goal: Option<Goal>| goal.into_iter().for_each(|goal| self.link.emit(Event::Goal(goal.into())));
         for item in self.history.items() {
             match item {
                 Item::User { text, by_person: true, .. } => {
-                    self.link.emit(Event::Prompted(crate::goal::as_typed(text)))
+                    let typed = goal::as_typed(text);
+                    let begun = goals.next_if(|goal| typed.strip_prefix("/goal ") == Some(&goal.objective));
+                    show_end(std::mem::replace(&mut under_way, begun));
+                    self.link.emit(Event::Prompted(typed));
                 }
                 Item::Reply(reply) => {
                     self.link.emit(Event::Replied { text: reply.text.clone(), usage: reply.usage });
@@ -43,6 +56,8 @@ impl Conversation {
                 _ => {}
             }
         }
+        show_end(under_way);
+        goals.for_each(|goal| show_end(Some(goal)));
     }
 }
 
@@ -53,7 +68,9 @@ impl From<&crate::history::ToolResult> for Finished {
             text: result.text.clone(),
             failed: result.failed,
             recall_id: result.recall_id.clone(),
-            ..Self::default()
+            saving: result.saving.as_deref().cloned(),
+            diff: result.diff.clone(),
+            change: None,
         }
     }
 }

@@ -8,10 +8,12 @@ use tokio_util::sync::CancellationToken;
 
 use super::{Conversation, Decision, Event, Mode, Question};
 use crate::config::Config;
+use crate::discovery::Toolbox;
+use crate::provider::ToolCall;
 use crate::rules::{self, Action, Rule};
 use crate::shell::CommandLine;
 use crate::tools::{Access, Call};
-use crate::{Error, Result, files, locked};
+use crate::{Error, Host, Result, files, locked};
 
 pub(super) enum Ruling {
     Allowed,
@@ -24,7 +26,7 @@ pub(super) enum Ruling {
 impl Conversation {
     pub(super) async fn rule_on(
         &mut self,
-        tool: &str,
+        given: &ToolCall,
         call: &dyn Call,
         access: &Access,
         stop: &CancellationToken,
@@ -34,9 +36,8 @@ impl Conversation {
         let (host, mode, is_in_goal) =
             (self.host.clone(), *locked(&self.link.mode), locked(&family.goal_limits).is_some());
         let config = &host.config;
-        let line =
-            if let Access::Command(line) = access { Some(CommandLine::parse(line, &*host.syntax)) } else { None };
-        if let Some(reason) = forbidden(&host, access, is_in_goal || self.options.yolo) {
+        let line = command_line(&host, access);
+        if let Some(reason) = denial(config, access, line.as_ref(), is_in_goal || self.options.yolo) {
             return Ruling::Refused(format!("refused: {reason}. Do not work around this"));
         }
         let allowed: Vec<_> = config
@@ -76,12 +77,18 @@ impl Conversation {
                 Ruling::Refused("refused: plan mode is read-only. Describe what you would do".to_owned())
             }
             Some(_) if self.options.yolo || is_in_goal && config.goal.auto_approve => Ruling::Allowed,
-            Some(rule) if self.options.attended => self.ask_person(tool, call, rule, stop).await,
+            Some(rule) if self.options.attended => self.ask_person(given, call, rule, stop).await,
             Some(_) => Ruling::Unattended,
         }
     }
 
-    async fn ask_person(&mut self, tool: &str, call: &dyn Call, rule: String, stop: &CancellationToken) -> Ruling {
+    async fn ask_person(
+        &mut self,
+        given: &ToolCall,
+        call: &dyn Call,
+        rule: String,
+        stop: &CancellationToken,
+    ) -> Ruling {
         let (sender, answer) = oneshot::channel();
         let id = {
             let questions = &mut *locked(&self.link.questions);
@@ -89,17 +96,20 @@ impl Conversation {
             questions.open.insert(questions.asked, sender);
             questions.asked
         };
-        let diff = call.preview(&self.tools).map(|diff| self.host.secrets.redact(&diff));
+        let (diff, change) = call.preview(&self.tools).unzip();
         self.link.emit(Event::Permission(Question {
             id,
-            tool: tool.to_owned(),
+            call_id: Some(given.id.clone()),
+            tool: Toolbox::name_of(given),
             title: call.title(),
             diff,
+            change,
             rule: rule.clone(),
         }));
         let answer =
             stop.run_until_cancelled(answer).await.and_then(Result::ok).unwrap_or(Decision::Refuse { reason: None });
         locked(&self.link.questions).open.remove(&id);
+        self.link.emit(Event::Answered(id));
         if answer == Decision::Always
             && let Err(error) = remember(&self.host.config, &rule)
         {
@@ -122,14 +132,20 @@ impl Conversation {
 }
 
 /// What no approval can allow.
-pub(crate) fn forbidden(host: &crate::Host, access: &Access, is_unwatched: bool) -> Option<String> {
-    let line = match access {
+pub(crate) fn forbidden(host: &Host, access: &Access, is_unwatched: bool) -> Option<String> {
+    denial(&host.config, access, command_line(host, access).as_ref(), is_unwatched)
+}
+
+fn command_line(host: &Host, access: &Access) -> Option<CommandLine> {
+    match access {
         Access::Command(line) | Access::Tool { command: Some(line), .. } => {
             Some(CommandLine::parse(line, &*host.syntax))
         }
         _ => None,
-    };
-    let (config, line) = (&host.config, line.as_ref());
+    }
+}
+
+fn denial(config: &Config, access: &Access, line: Option<&CommandLine>, is_unwatched: bool) -> Option<String> {
     let denied = match access {
         Access::Read(path) => rules::denying_path(config, Action::Read, path),
         // An edit that fails shows the text near it.

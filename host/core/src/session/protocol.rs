@@ -6,14 +6,15 @@ use std::time::Duration;
 use crate::goal::Goal;
 use crate::ledger::Saving;
 use crate::provider::Usage;
+use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
 pub enum Command {
     /// What the person typed: a prompt, a slash command, or `!` and a command line. A prompt that
     /// comes during a turn reaches the model after the current tool call.
     Submit(String),
-    /// An image file, by its absolute path, to go with the next prompt or objective.
-    Attach(PathBuf),
+    /// An image to go with the next prompt or objective.
+    Attach(Attachment),
     StartGoal {
         objective: String,
         verify: Option<String>,
@@ -30,6 +31,14 @@ pub enum Command {
     SetMode(Mode),
 }
 
+#[derive(Debug, Clone)]
+pub enum Attachment {
+    /// By its absolute path.
+    File(PathBuf),
+    /// The bytes of an image file.
+    Pasted(Vec<u8>),
+}
+
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub enum Mode {
     #[default]
@@ -40,6 +49,30 @@ pub enum Mode {
 }
 
 impl Mode {
+    pub const ALL: [Self; 3] = [Self::Ask, Self::AcceptEdits, Self::Plan];
+
+    /// As programs name it.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Ask => "ask",
+            Self::AcceptEdits => "accept_edits",
+            Self::Plan => "plan",
+        }
+    }
+
+    pub fn label(self) -> &'static str {
+        match self {
+            Self::Ask => "Ask",
+            Self::AcceptEdits => "Accept edits",
+            Self::Plan => "Plan",
+        }
+    }
+
+    pub fn named(name: &str) -> Result<Self> {
+        let found = Self::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(name));
+        found.ok_or_else(|| Error::new(format!("the mode must be one of {}", Self::ALL.map(Self::name).join(", "))))
+    }
+
     pub fn next(self) -> Self {
         match self {
             Self::Ask => Self::AcceptEdits,
@@ -50,16 +83,28 @@ impl Mode {
 }
 
 /// A tool call that waits for `Command::Answer`.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Question {
     pub id: u64,
+    /// `None` for a sub-agent's call, of which the front end has not heard.
+    pub call_id: Option<String>,
     pub tool: String,
     /// The whole command line, or the path.
     pub title: String,
-    /// What an edit would change.
+    /// What an edit would change, as a patch.
     pub diff: Option<String>,
+    pub change: Option<Change>,
     /// What `Decision::Conversation` and `Decision::Always` would allow from now on.
     pub rule: String,
+}
+
+/// A file's whole text on both sides of an edit, for front ends that compare them by themselves.
+#[derive(Debug, Clone)]
+pub struct Change {
+    pub path: PathBuf,
+    /// `None` for a new file.
+    pub old: Option<String>,
+    pub new: String,
 }
 
 #[derive(Debug, Clone, PartialEq, Eq)]
@@ -72,6 +117,28 @@ pub enum Decision {
         reason: Option<String>,
     },
 }
+
+impl Decision {
+    /// What a person can answer, each with its name for programs and its label.
+    pub const CHOICES: [(&str, &str, Self); 4] = [
+        ("once", "Yes, once", Self::Once),
+        ("conversation", "For this conversation", Self::Conversation),
+        ("always", "Always in this project", Self::Always),
+        ("refuse", "No", Self::Refuse { reason: None }),
+    ];
+
+    pub fn named(name: &str) -> Result<Self> {
+        let found = Self::CHOICES.into_iter().find(|(known, ..)| known.eq_ignore_ascii_case(name));
+        let names = || Self::CHOICES.map(|(name, ..)| name).join(", ");
+        found
+            .map(|(.., decision)| decision)
+            .ok_or_else(|| Error::new(format!("the decision must be one of {}", names())))
+    }
+}
+
+/// A place in the stream of events, for a front end that must know when something has been dealt with.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash)]
+pub struct Mark(pub(super) u64);
 
 /// A resumed conversation that is attended starts with the events of its past.
 #[derive(Debug, Clone)]
@@ -97,8 +164,10 @@ pub enum Event {
         tool: String,
         title: String,
     },
-    /// About the call that started last. It is void once that call has finished.
+    /// Sub-agents can ask several at once.
     Permission(Question),
+    /// The question with this id has its answer, or needs none any more.
+    Answered(u64),
     /// The latest lines of the command that is running, in place of any before.
     ToolOutput(String),
     ToolFinished(Finished),
@@ -114,6 +183,13 @@ pub enum Event {
     Open(Screen),
     Warning(String),
     Finished(Outcome),
+    /// With how the work before the mark ended.
+    Reached(Mark, Outcome),
+}
+
+/// `Event::Retrying` in words.
+pub fn retry_notice(reason: &str, wait: Duration) -> String {
+    format!("{reason}; trying again in {:.1} s", wait.as_secs_f64())
 }
 
 #[derive(Debug, Clone, Default)]
@@ -126,8 +202,10 @@ pub struct Finished {
     pub recall_id: Option<String>,
     /// How `text` was shortened.
     pub saving: Option<Saving>,
-    /// What an edit changed.
+    /// What an edit changed, as a patch.
     pub diff: Option<String>,
+    /// Not in the events of a resumed conversation's past.
+    pub change: Option<Change>,
 }
 
 /// What a status bar shows. Use and savings count from when this process took the conversation up.

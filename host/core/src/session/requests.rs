@@ -13,6 +13,10 @@ impl Conversation {
             Input::Prompt(prompt) => return outcome(self.chat(prompt, stop).await),
             Input::Shell(line) => return outcome(self.run_for_person(line, stop).await),
             Input::Goal(objective) => return goal::start(self, objective, None, stop).await,
+            Input::GoalResume => match goal::stored::resumable(&self.host, Some(&self.id)) {
+                Ok(earlier) => return goal::resume(self, &earlier, stop).await,
+                Err(_) => Event::Info("This conversation has no goal that is left to do.".to_owned()),
+            },
             Input::Compact => return outcome(self.compact(0, stop).await.map(|_| String::new())),
             Input::Wrong(advice) => return Outcome::Failed(advice),
             Input::Open(_) => return Outcome::Failed(format!("{} works only in the TUI", typed.trim())),
@@ -61,7 +65,14 @@ impl Conversation {
         output.saving.iter().for_each(|saving| self.record(saving.clone()));
         let (text, failed, recall_id, saving) =
             (output.text, output.failed, output.recall_id, output.saving.filter(|saving| saving.saved() > 0));
-        self.link.emit(Event::ToolFinished(Finished { call_id, text, failed, recall_id, saving, diff: None }));
+        self.link.emit(Event::ToolFinished(Finished {
+            call_id,
+            text,
+            failed,
+            recall_id,
+            saving,
+            ..Finished::default()
+        }));
         if stop.is_cancelled() { Err(Stop::Cancelled) } else { Ok(String::new()) }
     }
 

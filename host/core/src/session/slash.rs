@@ -3,12 +3,13 @@
 use super::Screen;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(super) enum Input<'a> {
+pub enum Input<'a> {
     Prompt(&'a str),
     Shell(&'a str),
     Goal(&'a str),
     GoalStatus,
     GoalCancel,
+    GoalResume,
     Compact,
     Diff,
     Undo,
@@ -40,6 +41,7 @@ pub const SLASH_COMMANDS: &[SlashCommand] = &[
     command("/autopilot", "OBJECTIVE", "The same as /goal", goal),
     command("/goal-status", "", "Show how the goal stands", |_| Input::GoalStatus),
     command("/goal-cancel", "", "End the running goal", |_| Input::GoalCancel),
+    command("/goal-resume", "", "Carry on from a goal that did not complete", |_| Input::GoalResume),
     command("/model", "[NAME]", "Change the model", |name| Input::Open(Screen::Models(name.to_owned()))),
     command("/sessions", "[WORDS]", "Search and resume conversations", |words| Input::Open(Screen::Sessions(words.to_owned()))),
     command("/new", "", "Start a new conversation", |_| Input::Open(Screen::New)),
@@ -53,6 +55,18 @@ pub const SLASH_COMMANDS: &[SlashCommand] = &[
     command("/quit", "", "Leave", |_| Input::Open(Screen::Quit)),
 ];
 
+impl SlashCommand {
+    /// Only a front end with screens of its own can do it.
+    pub fn opens_a_screen(&self) -> bool {
+        matches!((self.input)(""), Input::Open(_))
+    }
+}
+
+/// Whether it is `/goal` with nothing after it.
+pub fn is_bare_goal(text: &str) -> bool {
+    parse(text, true) == goal("")
+}
+
 fn goal(objective: &str) -> Input<'_> {
     match objective {
         "" => Input::Wrong("a goal needs an objective, as in: /goal Fix the failing tests".to_owned()),
@@ -61,7 +75,7 @@ fn goal(objective: &str) -> Input<'_> {
 }
 
 /// `!` starts a command line only where a person types, as piped text may start with one by chance.
-pub(super) fn parse(text: &str, is_typed: bool) -> Input<'_> {
+pub fn parse(text: &str, is_typed: bool) -> Input<'_> {
     let (word, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
     let word = word.to_lowercase();
     if let Some(command) = SLASH_COMMANDS.iter().find(|command| command.name == word) {

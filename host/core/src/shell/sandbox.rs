@@ -1,10 +1,10 @@
 //! Confines writes with Landlock. It binds a thread and all that the thread starts, so confined
 //! work runs on a thread of its own.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::config::Config;
-use crate::{Error, Result};
+use crate::{Error, Result, files};
 
 /// Programs expect to write here, and nothing of the person's is kept in them.
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/pts", "/dev/shm"];
@@ -37,6 +37,13 @@ impl Sandbox {
 
     pub(crate) fn is_on(&self) -> bool {
         self.writable.is_some()
+    }
+
+    /// Whether it would let a file be written, by that file's real path.
+    pub(crate) fn allows(&self, path: &Path) -> bool {
+        self.writable
+            .as_ref()
+            .is_none_or(|folders| folders.iter().any(|folder| path.starts_with(files::real_path(folder))))
     }
 
     pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T> {

@@ -165,7 +165,7 @@ pub(crate) async fn run_to_end(
 fn result(context: &Context, line: &str, printed: &[u8], exit_code: Option<i32>, state: &str) -> Output {
     // Until a command has ended, the guard treats its errors as those of a failed one.
     let mut output = Output::from(output::shorten(&context.host, line, exit_code.unwrap_or(1), printed));
-    let may_hide_failure = line.contains(['|', ';']) && text::looks_like_error(&output.text);
+    let may_hide_failure = line.contains(['|', ';']) && text::reports_failure(&output.text);
     output.failed = exit_code.is_some_and(|code| code != 0 || may_hide_failure);
     if !output.text.is_empty() && !output.text.ends_with('\n') {
         output.text.push('\n');

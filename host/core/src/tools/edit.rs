@@ -11,9 +11,9 @@ use tokio_util::sync::CancellationToken;
 use super::{Access, BlockingCall, Context, Output, Tool, Written, nearest, typed};
 use crate::encoding::{self, Encoding};
 use crate::history::Subject;
-use crate::read::{self, LARGEST_FILE};
 use crate::secrets::REDACTED;
-use crate::{Error, Result, files, locked, text};
+use crate::session::Change;
+use crate::{Error, Result, files, locked, read, text};
 
 static MARK: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\[[^\[\]\n]*recall ([0-9]+)\]"));
 
@@ -56,7 +56,7 @@ struct Write {
     content: String,
 }
 
-trait Change: Send + Sync + 'static {
+trait Planned: Send + Sync + 'static {
     fn path(&self) -> &str;
 
     /// The file's new text, and what to tell the model.
@@ -67,7 +67,7 @@ trait Change: Send + Sync + 'static {
 #[serde(transparent)]
 struct Changing<C>(C);
 
-impl<C: Change> BlockingCall for Changing<C> {
+impl<C: Planned> BlockingCall for Changing<C> {
     fn title(&self) -> String {
         self.0.path().to_owned()
     }
@@ -76,9 +76,9 @@ impl<C: Change> BlockingCall for Changing<C> {
         Access::Write(context.path(self.0.path()))
     }
 
-    fn preview(&self, context: &Context) -> Option<String> {
+    fn preview(&self, context: &Context) -> Option<(String, Change)> {
         let file = Target::open(context, self.0.path()).ok()?;
-        Some(text::diff(&file.name, &file.text, &self.0.plan(&file, context).ok()?.0))
+        Some(file.shown_with(context, &self.0.plan(&file, context).ok()?.0))
     }
 
     fn run(self, context: &Context, _: &CancellationToken) -> Result<Output> {
@@ -88,7 +88,7 @@ impl<C: Change> BlockingCall for Changing<C> {
     }
 }
 
-impl Change for Edit {
+impl Planned for Edit {
     fn path(&self) -> &str {
         &self.file_path
     }
@@ -139,7 +139,7 @@ impl Change for Edit {
     }
 }
 
-impl Change for Write {
+impl Planned for Write {
     fn path(&self) -> &str {
         &self.file_path
     }
@@ -199,7 +199,7 @@ impl Target {
     fn open(context: &Context, typed: &str) -> Result<Self> {
         let path = files::real_path(&context.path(typed));
         let name = files::shown(&path, &context.host.config.project_root);
-        let bytes = match files::read(&path, LARGEST_FILE) {
+        let bytes = match context.host.read_unsaved(&path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => None,
             bytes => Some(bytes.map_err(|cause| Error::new(format!("cannot change {typed}: {cause}")))?),
         };
@@ -218,6 +218,24 @@ impl Target {
         Ok(Self { path, name, text, encoding, bytes, changed_unseen })
     }
 
+    /// For people, as a patch and as whole texts.
+    fn shown_with(&self, context: &Context, text: &str) -> (String, Change) {
+        let [old, new] = [&self.text, text].map(|text| context.host.secrets.redact(text));
+        let patch = text::diff(&self.name, &old, &new);
+        (patch, Change { path: self.path.clone(), old: self.bytes.as_ref().map(|_| old), new })
+    }
+
+    fn store(&self, context: &Context, text: &str, bytes: &[u8]) -> Result<()> {
+        let cannot = |cause: &dyn std::fmt::Display| Error::new(format!("cannot write {}: {cause}", self.name));
+        if !context.sandbox.allows(&self.path) {
+            return Err(cannot(&"the sandbox does not allow it"));
+        }
+        if self.encoding.is_utf8() && context.host.write_to_editor(&self.path, text).map_err(|error| cannot(&error))? {
+            return Ok(());
+        }
+        context.sandbox.run(|| files::write_atomically(&self.path, bytes))?.map_err(|cause| cannot(&cause))
+    }
+
     fn save(self, context: &Context, text: &str, report: String) -> Result<Output> {
         let host = &context.host;
         let is_ours = |found: &regex::Captures| host.recall.get(&found[1]).is_ok();
@@ -233,24 +251,13 @@ impl Target {
             .encoding
             .encode(text)
             .ok_or_else(|| Error::new("the file is not UTF-8, and its encoding lacks a character of the new text"))?;
-        context.sandbox.run(|| files::write_atomically(&self.path, &bytes))?.map_err(|cause| {
-            let confined = context.sandbox.is_on() && cause.kind() == ErrorKind::PermissionDenied;
-            Error::new(format!(
-                "cannot write {}: {}",
-                self.name,
-                if confined { "the sandbox does not allow it".to_owned() } else { cause.to_string() }
-            ))
-        })?;
+        self.store(context, text, &bytes)?;
         let hash = read::hash(&bytes);
         let file_hash = (!self.changed_unseen).then(|| hash.clone());
         locked(&context.seen).extend(file_hash.clone().map(|hash| (self.name.clone(), hash)));
         let subject = Subject::Edit { path: self.name.clone(), file_hash };
-        let written = Written {
-            diff: host.secrets.redact(&text::diff(&self.name, &self.text, text)),
-            path: self.name,
-            before: self.bytes,
-            hash,
-        };
+        let (diff, change) = self.shown_with(context, text);
+        let written = Written { diff, change, path: self.name, before: self.bytes, hash };
         Ok(Output { text: report + ".", subject, wrote: Some(written), ..Output::default() })
     }
 }

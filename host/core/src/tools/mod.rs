@@ -7,6 +7,7 @@ mod code;
 mod edit;
 mod external;
 mod fetch;
+pub(crate) mod guest;
 mod knowledge;
 mod nearest;
 mod recall;
@@ -32,6 +33,7 @@ use crate::history::Subject;
 use crate::ledger::Saving;
 use crate::output::Shortened;
 use crate::provider::{Image, ToolSpec};
+use crate::session::Change;
 use crate::shell::{Jobs, Sandbox};
 use crate::{Error, Host, Result, files, text};
 
@@ -101,6 +103,7 @@ pub(crate) struct Written {
     pub before: Option<Vec<u8>>,
     pub hash: String,
     pub diff: String,
+    pub change: Change,
 }
 
 impl Written {
@@ -133,8 +136,8 @@ pub(crate) trait Call: Send + Sync {
 
     fn access(&self, context: &Context) -> Access;
 
-    /// The change that it would make, as a patch.
-    fn preview(&self, _: &Context) -> Option<String> {
+    /// The change that it would make, as a patch and as whole texts.
+    fn preview(&self, _: &Context) -> Option<(String, Change)> {
         None
     }
 
@@ -148,7 +151,7 @@ pub(crate) trait BlockingCall: Send + Sync + 'static {
 
     fn access(&self, context: &Context) -> Access;
 
-    fn preview(&self, _: &Context) -> Option<String> {
+    fn preview(&self, _: &Context) -> Option<(String, Change)> {
         None
     }
 
@@ -165,7 +168,7 @@ impl<T: BlockingCall> Call for T {
         BlockingCall::access(self, context)
     }
 
-    fn preview(&self, context: &Context) -> Option<String> {
+    fn preview(&self, context: &Context) -> Option<(String, Change)> {
         BlockingCall::preview(self, context)
     }
 

@@ -2,7 +2,7 @@
 
 use pando_core::config::edit;
 use pando_core::session::{self, Resume, Screen};
-use pando_core::{Host, Result, text};
+use pando_core::{Result, text};
 use rustix::process::{Signal, kill_current_process_group};
 
 use super::{App, editor, unusable};
@@ -10,21 +10,20 @@ use crate::input::project_files;
 use crate::screens::{Overlay, Pager, Picker, SetUp, Settings};
 use crate::view::Action;
 
-/// How much of an original is laid out.
-const SHOWN_BYTES: usize = 512 << 10;
-
 impl App<'_> {
     pub(super) async fn perform(&mut self, action: Action) -> Result<()> {
         match action {
-            Action::Send(command) => self.conversation.iter().for_each(|(session, _)| session.send(command.clone())),
+            Action::Send(command) => self.session.iter().for_each(|session| session.send(command.clone())),
             Action::Open(screen) => self.open(screen).await?,
             Action::OpenSetUp => self.view.overlay = Some(Overlay::SetUp(SetUp::new(self.launcher.providers()))),
             Action::Resume(id) => self.switch_to(Resume::Id(id)).await?,
-            Action::UseModel(name) => self.use_model(name).await?,
-            Action::Save(field, typed) => self.save(&field, &typed).await?,
-            Action::SetUp(answers) => self.set_up(answers).await?,
+            Action::UseModel(name) => self.use_model(name)?,
+            Action::Save(field, typed) => self.save(&field, &typed)?,
+            Action::SetUp(answers) => self.set_up(answers)?,
             Action::FlipOriginal => {
-                if !self.view.transcript.flip(|id| original(&self.host, id)) {
+                let original =
+                    |id: &str| self.host.recall.shown(id, &self.host.secrets).unwrap_or_else(|error| error.to_string());
+                if !self.view.scrollback.flip(&self.view.state, original) {
                     self.view.hint = Some("There is no shortened result to flip");
                 }
             }
@@ -59,9 +58,9 @@ impl App<'_> {
                 return Ok(());
             }
             Screen::New => return self.switch_to(Resume::Nothing).await,
-            Screen::Models(name) if !name.is_empty() => return self.use_model(name).await,
+            Screen::Models(name) if !name.is_empty() => return self.use_model(name),
             Screen::Models(_) => {
-                Overlay::Picker(Picker::models(self.launcher.models(&self.host), &self.view.totals.model))
+                Overlay::Picker(Picker::models(self.launcher.models(&self.host), &self.view.state.totals.model))
             }
             Screen::Sessions(words) => {
                 let found = session::search(&self.host, &words)?;
@@ -82,12 +81,4 @@ impl App<'_> {
         });
         Ok(())
     }
-}
-
-fn original(host: &Host, id: &str) -> String {
-    let whole =
-        host.recall.get(id).map_or_else(|error| error.to_string(), |bytes| String::from_utf8_lossy(&bytes).into());
-    let rest =
-        if whole.len() > SHOWN_BYTES { format!("\n… `pando recall {id}` prints all of it") } else { String::new() };
-    host.secrets.redact(text::head(&whole, SHOWN_BYTES)) + &rest
 }

@@ -9,15 +9,14 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pando_core::provider::Model;
-use pando_core::session::{self, Options, Session};
+use pando_core::session::{self, Launcher, Options, Session, Wishes};
 use pando_core::{Error, Host, Result};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
 use self::terminal::Terminal;
+use crate::View;
 use crate::screens::{Overlay, SetUp};
-use crate::{Launcher, View};
 
 /// A flood of events or keys is drawn no more often than this.
 const FRAME: Duration = Duration::from_millis(16);
@@ -26,9 +25,9 @@ struct App<'a> {
     launcher: &'a dyn Launcher,
     host: Arc<Host>,
     /// `None` until a model is set up.
-    conversation: Option<(Session, Arc<dyn Model>)>,
+    session: Option<Session>,
     /// The model that the person has chosen since the start.
-    chosen_model: Option<String>,
+    wishes: Wishes,
     view: View,
     terminal: Terminal,
     file_listing: JoinSet<Vec<String>>,
@@ -37,28 +36,30 @@ struct App<'a> {
 
 /// Runs until the person leaves or `stop` is ready. Gives the conversation's id if it can be resumed.
 pub async fn run(launcher: &dyn Launcher, options: Options, stop: impl Future<Output = ()>) -> Result<Option<String>> {
-    let host = Arc::new(launcher.host(None)?);
-    let mut view = View::new(&folder(&host));
+    let host = Arc::new(launcher.host(&Wishes::default())?);
+    let mut view = View::new(&host.config.places.cwd_from_home());
     (view.is_yolo, view.has_colour) = (options.yolo, host.config.places.variable("NO_COLOR").is_none_or(str::is_empty));
     view.goals_approve_all = host.config.goal.auto_approve;
-    let conversation = match launcher.connect(&host) {
-        Ok(model) => Some((Session::start(host.clone(), model.clone(), options)?, model)),
+    let session = match launcher.connect(&host) {
+        Ok(model) => {
+            view.state.totals.model = model.info().name.clone();
+            Some(Session::start(host.clone(), model, options)?)
+        }
         Err(_) if host.config.agent.model.is_none() && options.resume == session::Resume::Nothing => {
             view.overlay = Some(Overlay::SetUp(SetUp::new(launcher.providers())));
             None
         }
         Err(error) => return Err(error),
     };
-    view.totals.model = conversation.as_ref().map(|(_, model)| model.info().name.clone()).unwrap_or_default();
     let (terminal, file_listing) = (Terminal::open().map_err(unusable)?, JoinSet::new());
     let mut app =
-        App { launcher, host, conversation, chosen_model: None, view, terminal, file_listing, is_leaving: false };
+        App { launcher, host, session, wishes: Wishes::default(), view, terminal, file_listing, is_leaving: false };
     let ended = app.serve(stop).await;
     drop(app.terminal);
-    let Some((session, _)) = app.conversation else { return ended.map(|()| None) };
+    let Some(session) = app.session else { return ended.map(|()| None) };
     let id = session.id().to_owned();
     session.close().await;
-    ended.map(|()| is_stored(&app.host, &id).then_some(id))
+    ended.map(|()| session::is_stored(&app.host, &id).then_some(id))
 }
 
 impl App<'_> {
@@ -66,10 +67,10 @@ impl App<'_> {
         let (mut stop, mut drawn_at) = (pin!(stop), Instant::now());
         // With no frame due, nothing wakes the process but input and events.
         let mut frame_due = Some(drawn_at);
-        while !self.is_leaving && (self.conversation.is_some() || self.view.overlay.is_some()) {
+        while !self.is_leaving && (self.session.is_some() || self.view.overlay.is_some()) {
             let event = async {
-                match &mut self.conversation {
-                    Some((session, _)) => session.next_event().await,
+                match &mut self.session {
+                    Some(session) => session.next_event().await,
                     None => std::future::pending().await,
                 }
             };
@@ -107,15 +108,4 @@ impl App<'_> {
 
 fn unusable(cause: std::io::Error) -> Error {
     Error::new(format!("cannot use the terminal: {cause}"))
-}
-
-/// A conversation is stored with its first message.
-fn is_stored(host: &Host, id: &str) -> bool {
-    session::search(host, id).is_ok_and(|found| found.iter().any(|past| past.id == id))
-}
-
-fn folder(host: &Host) -> String {
-    let places = &host.config.places;
-    let below_home = places.home.as_ref().and_then(|home| places.cwd.strip_prefix(home).ok());
-    below_home.map_or_else(|| places.cwd.display().to_string(), |path| format!("~/{}", path.display()))
 }

@@ -1,5 +1,6 @@
 //! Patches in colour.
 
+use pando_core::text::hunks;
 use ratatui::style::Style;
 use ratatui::text::Span;
 
@@ -12,11 +13,6 @@ pub(super) fn style(line: &str) -> Style {
         [b'@', b'@', ..] => theme::ACCENT.dim(),
         _ => theme::PLAIN,
     }
-}
-
-/// One file's patch without the lines that name the file.
-pub(crate) fn hunks(patch: &str) -> &str {
-    patch.find("\n@@").filter(|_| patch.starts_with("--- ")).map_or(patch, |at| &patch[at + 1..])
 }
 
 pub(crate) fn rows(patch: &str, width: usize, lead: &Span<'static>) -> Rows {

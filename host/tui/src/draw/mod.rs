@@ -13,7 +13,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Padding, Paragraph, Scrollbar, ScrollbarState};
 
 pub(crate) use self::highlight::Highlights;
-pub(crate) use self::wrap::{cut, padded, paragraph, spelt_out, wrap};
+pub(crate) use self::wrap::{cut, padded, paragraph, wrap};
 
 pub(crate) type Rows = Vec<Line<'static>>;
 

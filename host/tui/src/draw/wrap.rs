@@ -75,14 +75,6 @@ pub(crate) fn padded(words: &str, width: usize) -> String {
     format!("{row}{}", " ".repeat(width.saturating_sub(row.width())))
 }
 
-/// For what the person approves: dropping an escape code could hide a command inside it.
-pub(crate) fn spelt_out(words: &str) -> String {
-    let is_hidden = |c: char| {
-        c.is_control() && !matches!(c, '\n' | '\t') || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-    };
-    words.chars().map(|c| if is_hidden(c) { c.escape_default().to_string() } else { c.to_string() }).collect()
-}
-
 #[cfg(test)]
 mod tests {
     use proptest::prelude::*;

@@ -1,12 +1,12 @@
 //! Leads the person through setting up a model: a provider, its address, a key and a model.
 
 use crossterm::event::{KeyCode, KeyEvent};
+use pando_core::session::Provider;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};
 
 use super::list::List;
-use crate::Provider;
 use crate::draw::{self, theme};
 use crate::input::LineInput;
 use crate::view::Action;

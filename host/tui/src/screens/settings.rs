@@ -1,7 +1,7 @@
 //! The settings that have a label. Each change is saved at once.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use pando_core::config::edit::Field;
+use pando_core::config::edit::{Field, in_words};
 use pando_core::config::settings::Kind;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
@@ -25,7 +25,7 @@ impl Settings {
     pub(crate) fn show(&mut self, fields: Vec<Field>) {
         let row = |field: &Field| {
             let changed = if field.value == field.default { "" } else { " (changed)" };
-            (field.setting.label.to_owned(), format!("{}{changed}", or_none(&field.value)))
+            (field.setting.label.to_owned(), format!("{}{changed}", or_none(in_words(&field.value))))
         };
         (self.list.rows, self.input) = (fields.iter().map(row).collect(), None);
         self.fields = fields;
@@ -35,15 +35,14 @@ impl Settings {
         self.error.clear();
         let field = self.fields.get(self.list.selected)?;
         match (&mut self.input, key.code) {
-            (Some(input), KeyCode::Enter) => {
-                let typed = Some(input.text()).filter(|typed| !typed.is_empty());
-                return Some(Action::Save(field.clone(), typed.unwrap_or_else(|| field.default.clone())));
-            }
+            (Some(input), KeyCode::Enter) => return Some(Action::Save(field.clone(), input.text())),
             (Some(input), _) => input.key(key),
             (None, KeyCode::Enter | KeyCode::Char(' ')) if field.setting.kind == Kind::Switch => {
-                return Some(Action::Save(field.clone(), if field.value == "on" { "off" } else { "on" }.to_owned()));
+                return Some(Action::Save(field.clone(), if field.value == true { "off" } else { "on" }.to_owned()));
             }
-            (None, KeyCode::Enter) => self.input = Some(LineInput::new(&field.value, "Leave empty for the default")),
+            (None, KeyCode::Enter) => {
+                self.input = Some(LineInput::new(&in_words(&field.value), "Leave empty for the default"))
+            }
             (None, _) => _ = self.list.key(key),
         }
         None
@@ -66,7 +65,8 @@ impl Settings {
             input.draw(frame, editor);
         }
         let Some(field) = self.fields.get(self.list.selected) else { return };
-        let place = format!("{} · default {} · {}", field.setting.key, or_none(&field.default), field.file.display());
+        let place =
+            format!("{} · default {} · {}", field.setting.key, or_none(in_words(&field.default)), field.file.display());
         let parts = [
             (self.error.clone(), theme::BAD),
             (field.setting.help.replace('`', ""), theme::PLAIN),
@@ -78,6 +78,6 @@ impl Settings {
     }
 }
 
-fn or_none(value: &str) -> &str {
-    if value.is_empty() { "none" } else { value }
+fn or_none(value: String) -> String {
+    if value.is_empty() { "none".to_owned() } else { value }
 }

@@ -1,6 +1,6 @@
 //! How a goal stands.
 
-use pando_core::goal::{Goal, Status, StopReason, describe};
+use pando_core::goal::{Detail, Goal, Status, Tone};
 use pando_core::text;
 use ratatui::text::Span;
 
@@ -30,47 +30,23 @@ pub(super) fn figures(goal: &Goal) -> String {
     }
 }
 
-fn reason(goal: &Goal) -> Option<String> {
-    let stop = goal.stop_reason.filter(|reason| *reason != StopReason::Cancelled).map(|reason| match reason {
-        StopReason::MaxIterations => "It reached the limit of iterations".to_owned(),
-        StopReason::MaxDuration => "It reached the limit of time".to_owned(),
-        StopReason::MaxTokens => "It reached the limit of tokens".to_owned(),
-        StopReason::MaxCost => "It reached the limit of cost".to_owned(),
-        StopReason::NoProgress => "Its last iterations made no progress".to_owned(),
-        other => other.name().replace('_', " "),
-    });
-    goal.error.clone().or(goal.blocked_reason.clone()).or(stop)
-}
-
 /// One row for each detail while it runs, and all of their words once it has ended.
 pub(super) fn details(goal: &Goal, width: usize) -> Rows {
-    let is_running = goal.status == Status::Running;
-    let list = |paths: &[String]| (!is_running && !paths.is_empty()).then(|| text::brief(&paths.join(", "), 400));
-    let check = goal.checks.iter().max_by_key(|check| check.step);
-    let check_style = match check.and_then(|check| check.passed.filter(|_| !check.stale)) {
-        Some(true) => theme::GOOD,
-        Some(false) => theme::BAD,
-        None => theme::PLAIN,
+    let rows = |Detail { label, words, tone }| {
+        let label = Span::styled(format!("{label:12}"), theme::FAINT);
+        let style = match tone {
+            Tone::Plain => theme::PLAIN,
+            Tone::Good => theme::GOOD,
+            Tone::Bad => theme::BAD,
+            Tone::Notice => theme::NOTICE,
+            Tone::Faint => theme::FAINT,
+        };
+        match goal.status {
+            Status::Running => vec![draw::cut(vec![label, Span::styled(words, style)], width)],
+            _ => draw::paragraph(&words, style, width, label),
+        }
     };
-    let can_resume = !is_running && goal.status != Status::Completed;
-    let details = [
-        ("Objective", Some(text::brief(&goal.objective, 400)), theme::PLAIN),
-        ("Progress", goal.progress.clone(), theme::PLAIN),
-        ("Next step", goal.next_step.clone(), theme::PLAIN),
-        ("Last check", check.map(describe), check_style),
-        ("Reason", reason(goal), theme::PLAIN),
-        ("Changed", list(&goal.changed_files), theme::PLAIN),
-        ("Test edits", list(&goal.changed_tests), theme::NOTICE),
-        ("Carry on", can_resume.then(|| format!("after leaving, run: pando goal resume {}", goal.id)), theme::FAINT),
-    ];
-    let rows = |(name, words, style): (&str, Option<String>, _)| {
-        let (name, words) = (Span::styled(format!("{name:12}"), theme::FAINT), words?);
-        Some(match is_running {
-            true => vec![draw::cut(vec![name, Span::styled(words, style)], width)],
-            false => draw::paragraph(&words, style, width, name),
-        })
-    };
-    details.into_iter().filter_map(rows).flatten().collect()
+    goal.details().into_iter().flat_map(rows).collect()
 }
 
 /// For the transcript.

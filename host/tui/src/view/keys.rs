@@ -3,7 +3,8 @@
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEventKind};
-use pando_core::session::{Command, Screen};
+use pando_core::session::transcript::Entry;
+use pando_core::session::{self, Command, Screen};
 
 use super::{Action, View};
 
@@ -24,7 +25,7 @@ impl View {
                 MouseEventKind::ScrollUp => self.scroll(-WHEEL_ROWS),
                 MouseEventKind::ScrollDown => self.scroll(WHEEL_ROWS),
                 MouseEventKind::Down(MouseButton::Left) if self.overlay.is_none() => {
-                    self.transcript.click((mouse.column, mouse.row).into())
+                    self.scrollback.click(&self.state, (mouse.column, mouse.row).into())
                 }
                 _ => {}
             },
@@ -36,7 +37,7 @@ impl View {
         match (&mut self.overlay, self.permission.as_mut().and_then(|permission| permission.reason.as_mut())) {
             (Some(overlay), _) => self.actions.extend(overlay.paste(text)),
             (None, Some(reason)) => reason.paste(text),
-            _ if self.goal.is_some() && !text.starts_with('/') => self.hint = Some(GOAL_HINT),
+            _ if self.state.goal.is_some() && !text.starts_with('/') => self.hint = Some(GOAL_HINT),
             _ => self.composer.paste(text),
         }
     }
@@ -45,7 +46,7 @@ impl View {
         if let Some(overlay) = &mut self.overlay {
             overlay.scroll(by);
         } else if !self.permission.as_mut().is_some_and(|permission| permission.scroll(by)) {
-            self.transcript.scroll(by);
+            self.scrollback.scroll(&self.state, by);
         }
     }
 
@@ -69,17 +70,17 @@ impl View {
     fn chat_key(&mut self, key: KeyEvent) {
         let is_typing = !self.composer.is_empty() && self.typed_at.is_some_and(|at| at.elapsed() < TYPING_PAUSE);
         match (key.modifiers, key.code) {
-            (_, KeyCode::PageUp) => self.scroll(-self.transcript.page()),
-            (_, KeyCode::PageDown) => self.scroll(self.transcript.page()),
-            (CONTROL, KeyCode::Home) => self.transcript.go_to_start(),
-            (CONTROL, KeyCode::End) => self.transcript.follow(),
+            (_, KeyCode::PageUp) => self.scroll(-self.scrollback.page()),
+            (_, KeyCode::PageDown) => self.scroll(self.scrollback.page()),
+            (CONTROL, KeyCode::Home) => self.scrollback.go_to_start(),
+            (CONTROL, KeyCode::End) => self.scrollback.follow(),
             (CONTROL | KeyModifiers::ALT, KeyCode::Up | KeyCode::Down) => {
-                self.transcript.select(key.code == KeyCode::Up)
+                self.scrollback.select(&self.state, key.code == KeyCode::Up)
             }
-            (CONTROL, KeyCode::Char('o')) => self.transcript.expand(),
+            (CONTROL, KeyCode::Char('o')) => self.scrollback.expand(&self.state),
             (CONTROL, KeyCode::Char('r')) => self.actions.push(Action::FlipOriginal),
             (CONTROL, KeyCode::Char('t')) => self.is_goal_folded ^= true,
-            (CONTROL, KeyCode::Char('y')) => match self.transcript.last_reply() {
+            (CONTROL, KeyCode::Char('y')) => match self.last_reply() {
                 Some(reply) => self.actions.push(Action::Copy(reply.to_owned())),
                 None => self.hint = Some("There is no reply to copy yet"),
             },
@@ -102,36 +103,43 @@ impl View {
 
     /// During a goal, only a slash command can be typed.
     pub(super) fn is_input_off(&self) -> bool {
-        self.goal.is_some() && !self.composer.text().starts_with('/')
+        self.state.goal.is_some() && !self.composer.text().starts_with('/')
     }
 
     fn write(&mut self, key: KeyEvent) {
         self.typed_at = Some(Instant::now());
         self.actions.extend((key.code == KeyCode::Char('@')).then_some(Action::ListFiles));
         let Some(text) = self.composer.key(key) else { return };
-        if self.is_working() && !text.starts_with(['/', '!']) {
-            self.queued.push(text.clone());
-        }
+        self.state.typed(&text);
         self.is_goal_folded = false;
-        self.transcript.follow();
+        self.scrollback.follow();
         self.actions.push(Action::Send(Command::Submit(text)));
     }
 
     fn answer(&mut self, key: KeyEvent) {
         let Some(permission) = &mut self.permission else { return };
         let Some(decision) = permission.key(key) else { return };
-        self.actions.push(Action::Send(Command::Answer { question: permission.question.id, decision }));
-        self.permission = None;
+        let question = permission.question.id;
+        self.actions.push(Action::Send(Command::Answer { question, decision }));
+        // At once, so that a second key does not meet the same question.
+        self.apply(session::Event::Answered(question));
+    }
+
+    fn last_reply(&self) -> Option<&str> {
+        self.state.entries().iter().rev().find_map(|(_, entry)| match entry {
+            Entry::Reply(text) if !text.is_empty() => Some(text.as_str()),
+            _ => None,
+        })
     }
 
     fn escape(&mut self) {
         if self.composer.dismiss() {
             return;
         }
-        match (&self.goal, self.is_working()) {
+        match (&self.state.goal, self.is_working()) {
             (Some(_), _) => self.hint = Some(GOAL_HINT),
             (None, true) => self.actions.push(Action::Send(Command::Interrupt)),
-            (None, false) => self.transcript.follow(),
+            (None, false) => self.scrollback.follow(),
         }
     }
 

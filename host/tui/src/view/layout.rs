@@ -25,16 +25,16 @@ impl View {
     pub fn draw(&mut self, frame: &mut Frame) {
         let mut room = frame.area();
         let width = room.width.into();
-        if !self.totals.model.is_empty() {
+        if !self.state.totals.model.is_empty() {
             // A question waits under an open screen, as a key meant for that must not answer it.
             let is_covered = self.permission.is_some() && self.overlay.is_some();
             let hint = self
                 .hint
                 .or(is_covered.then_some("A question is waiting; esc shows it"))
                 .map(|hint| Line::styled(format!(" {hint}"), theme::ACCENT));
-            let is_auto = self.goal.is_some() && self.goals_approve_all;
+            let is_auto = self.state.goal.is_some() && self.goals_approve_all;
             let unasked = if self.is_yolo { Some("yolo") } else { is_auto.then_some("auto-approve") };
-            let bar = hint.unwrap_or_else(|| status::bar(&self.totals, self.mode, unasked, width));
+            let bar = hint.unwrap_or_else(|| status::bar(&self.state.totals, self.mode, unasked, width));
             stack(frame, &mut room, vec![bar]);
         }
         match &mut self.overlay {
@@ -52,7 +52,7 @@ impl View {
             let height = permission.height(inside).min(room.height.saturating_sub(4).max(12));
             permission.draw(frame, take(&mut room, height));
         } else {
-            let placeholder = match (&self.goal, self.is_working()) {
+            let placeholder = match (&self.state.goal, self.is_working()) {
                 (Some(_), _) => "Input is off while the goal runs · ctrl+c cancels it",
                 (None, true) => "Type to steer; it is sent after the current tool call",
                 (None, false) => "Ask anything, or set a /goal",
@@ -62,10 +62,10 @@ impl View {
             stack(frame, &mut room, self.composer.offers(width));
         }
         let queued = |text: &String| draw::cut(vec![Span::styled(format!("↳ queued: {text}"), theme::FAINT)], width);
-        stack(frame, &mut room, self.queued.iter().rev().take(MOST_QUEUED).rev().map(queued).collect());
+        stack(frame, &mut room, self.state.queued.iter().rev().take(MOST_QUEUED).rev().map(queued).collect());
         self.draw_work(frame, &mut room);
-        self.transcript.draw(frame, room);
-        if self.transcript.is_scrolled() {
+        self.scrollback.draw(&self.state, frame, room);
+        if self.scrollback.is_scrolled() {
             let note = Line::styled(" ↓ more · ctrl+end ", theme::ACCENT.reversed());
             let width = room.width.min(note.width() as u16);
             frame.render_widget(note, Rect { x: room.right() - width, width, ..take(&mut room, 1) });
@@ -74,8 +74,8 @@ impl View {
 
     fn draw_work(&self, frame: &mut Frame, room: &mut Rect) {
         let width = room.width.into();
-        let Some(record) = &self.goal else {
-            let since = self.working_since.filter(|_| self.permission.is_none());
+        let Some(record) = &self.state.goal else {
+            let since = self.state.working_since.filter(|_| self.permission.is_none());
             return stack(
                 frame,
                 room,

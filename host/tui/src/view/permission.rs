@@ -2,15 +2,16 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pando_core::session::{Decision, Question};
+use pando_core::text::{hunks, spelt_out};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
 
-use crate::draw::{self, Rows, diff, spelt_out, theme};
+use crate::draw::{self, Rows, diff, theme};
 use crate::input::LineInput;
 
-const CHOICES: [(char, &str); 4] =
-    [('y', "Yes, once"), ('c', "For this conversation"), ('a', "Always in this project"), ('n', "No, and say why")];
+/// One for each of `Decision::CHOICES`.
+const KEYS: [char; 4] = ['y', 'c', 'a', 'n'];
 
 pub(super) struct Permission {
     pub question: Question,
@@ -37,10 +38,10 @@ impl Permission {
             (Some(reason), _) => reason.key(key),
             (None, KeyCode::Esc) => return Some(Decision::Refuse { reason: None }),
             (None, KeyCode::Up) => self.selected = self.selected.saturating_sub(1),
-            (None, KeyCode::Down) => self.selected = (self.selected + 1).min(CHOICES.len() - 1),
+            (None, KeyCode::Down) => self.selected = (self.selected + 1).min(KEYS.len() - 1),
             (None, KeyCode::Enter) => return self.choose(self.selected),
             (None, KeyCode::Char(letter)) if key.modifiers == KeyModifiers::NONE => {
-                return self.choose(CHOICES.iter().position(|(key, _)| *key == letter)?);
+                return self.choose(KEYS.iter().position(|key| *key == letter)?);
             }
             _ => {}
         }
@@ -48,7 +49,8 @@ impl Permission {
     }
 
     fn choose(&mut self, index: usize) -> Option<Decision> {
-        let decision = [Decision::Once, Decision::Conversation, Decision::Always].get(index).cloned();
+        let decision =
+            Some(Decision::CHOICES[index].2.clone()).filter(|chosen| !matches!(chosen, Decision::Refuse { .. }));
         self.reason = decision.is_none().then(|| LineInput::new("", "What should it do instead? (optional)"));
         decision
     }
@@ -61,8 +63,11 @@ impl Permission {
     }
 
     fn choices(&self, width: usize) -> Rows {
-        let choice = |(at, (key, words))| draw::choice(&format!("{key}  {words}"), "", at == self.selected, width);
-        let mut rows: Rows = CHOICES.into_iter().enumerate().map(choice).collect();
+        let choice = |(at, (_, label, decision))| {
+            let more = if matches!(decision, Decision::Refuse { .. }) { ", and say why" } else { "" };
+            draw::choice(&format!("{}  {label}{more}", KEYS[at]), "", at == self.selected, width)
+        };
+        let mut rows: Rows = Decision::CHOICES.into_iter().enumerate().map(choice).collect();
         let rule = format!("Rule for c and a: {}", spelt_out(&self.question.rule).replace('\n', " "));
         rows.extend(draw::paragraph(&rule, theme::FAINT, width, "  ".into()).into_iter().take(2));
         rows
@@ -73,7 +78,7 @@ impl Permission {
         if self.call.0 != width {
             let mut rows = draw::paragraph(&spelt_out(&self.question.title), theme::STRONG, width, "".into());
             let patch = self.question.diff.as_deref().unwrap_or_default().replace("\r\n", "\n");
-            rows.extend(diff::rows(&spelt_out(diff::hunks(&patch)), width, &"".into()));
+            rows.extend(diff::rows(&spelt_out(hunks(&patch)), width, &"".into()));
             self.call = (width, rows);
         }
         draw::height(self.call.1.len() + self.choices(width).len() + 3)

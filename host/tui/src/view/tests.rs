@@ -4,11 +4,11 @@ use crossterm::event::{self, KeyCode, KeyEvent, KeyModifiers};
 use insta::assert_snapshot;
 use jiff::{SignedDuration, Timestamp};
 use pando_core::config::settings::SETTINGS;
-use pando_core::goal::{Status, StopReason};
+use pando_core::goal::{Goal, Status, StopReason};
 use pando_core::ledger::{Report, Saving, Source, Tally};
 use pando_core::plugin::Check;
 use pando_core::provider::Usage;
-use pando_core::session::{Decision, Event, Finished, Outcome, Past, Question};
+use pando_core::session::{Decision, Event, Finished, Outcome, Past, Provider, Question, Totals};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
@@ -16,7 +16,6 @@ use ratatui::style::Color;
 use unicode_width::UnicodeWidthStr;
 
 use super::*;
-use crate::Provider;
 use crate::screens::{Pager, Picker, SetUp, Settings};
 
 const PATCH: &str =
@@ -27,7 +26,7 @@ const MARKDOWN: &str = "## 结果 🎉\n\nIt **adds** now; see [the docs](https:
 fn view(events: impl IntoIterator<Item = Event>) -> View {
     let mut view = View::new("~/calc");
     let used = Usage { fresh: 48_200, ..Usage::default() };
-    view.totals = Totals {
+    view.state.totals = Totals {
         model: "local.coder".into(),
         context_tokens: 12,
         context_window: 100,
@@ -104,6 +103,7 @@ fn question(tool: &str, title: &str, diff: Option<String>) -> Event {
         title: title.into(),
         diff,
         rule: format!("{tool}(={title})"),
+        ..Question::default()
     })
 }
 
@@ -135,7 +135,7 @@ fn screens() -> Vec<(&'static str, View)> {
         (Picker::conversations(""), Settings::default(), typed(view([]), "See @ca"));
     let past = Past { id: "a".into(), title: "修复 the tests".into(), started_at: Timestamp::UNIX_EPOCH };
     conversations.show_found(vec![past], "b", Timestamp::UNIX_EPOCH + SignedDuration::from_hours(3));
-    let field = |setting| Field { setting, value: "5".into(), default: "20".into(), file: "config.toml".into() };
+    let field = |setting| Field { setting, value: 5.into(), default: 20.into(), file: "config.toml".into() };
     settings.show(SETTINGS.iter().filter(|setting| setting.key == "Goal.MaxIterations").map(field).collect());
     files.composer.set_files(["docs/local.md", "src/calc.rs", "README.md"].map(String::from).into());
     let set_up = || {
@@ -256,7 +256,7 @@ fn a_card_expands_and_flips_to_the_original() {
     control(&mut view, 'o');
     assert!(screen(&mut view).contains("line 1"));
     for shown in ["all of r1", "line 1"] {
-        assert!(view.transcript.flip(|id| format!("all of {id}")) && screen(&mut view).contains(shown));
+        assert!(view.scrollback.flip(&view.state, |id| format!("all of {id}")) && screen(&mut view).contains(shown));
     }
 }
 

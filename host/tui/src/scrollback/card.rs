@@ -1,41 +1,39 @@
 //! A tool call: a heading and a few lines, or all of it.
 
-use pando_core::session::Finished;
+use pando_core::session::transcript::Card;
 use pando_core::text;
 use ratatui::text::{Line, Span};
 
+use super::Look;
 use crate::draw::{self, Rows, count, diff, theme};
 
 const OUTPUT_LINES: usize = 4;
 const DIFF_ROWS: usize = 14;
 
-#[derive(Default)]
-pub(crate) struct Card {
-    pub call_id: String,
-    pub tool: String,
-    pub title: String,
-    /// The latest output of a command that is running.
-    pub live: String,
-    pub result: Option<Finished>,
-    /// Shown in place of what the model saw.
-    pub original: Option<String>,
-    pub is_expanded: bool,
+pub(super) struct Shown<'a> {
+    pub card: &'a Card,
+    pub look: &'a Look,
 }
 
-impl Card {
+impl Shown<'_> {
     pub(super) fn rows(&self, width: usize) -> Rows {
         let (lead, mut rows) = (Span::styled("  │ ", theme::FAINT), self.heading(width));
         let note = |words: String| draw::cut(vec![lead.clone(), Span::styled(words, theme::FAINT)], width);
-        let output = self.original.as_ref().or(self.result.as_ref().map(|result| &result.text)).unwrap_or(&self.live);
+        let output = self
+            .look
+            .original
+            .as_ref()
+            .or(self.card.result.as_ref().map(|result| &result.text))
+            .unwrap_or(&self.card.live);
         let output = text::plain(output.trim_end());
         if let Some(patch) = self.patch() {
-            let all = diff::rows(diff::hunks(patch), width, &lead);
-            let hidden = if self.is_expanded { 0 } else { all.len().saturating_sub(DIFF_ROWS) };
+            let all = diff::rows(text::hunks(patch), width, &lead);
+            let hidden = if self.look.is_expanded { 0 } else { all.len().saturating_sub(DIFF_ROWS) };
             rows.extend_from_slice(&all[..all.len() - hidden]);
             rows.extend((hidden > 0).then(|| note(format!("… {} · ctrl+o", text::plural(hidden, "more line")))));
-        } else if self.is_expanded || self.original.is_some() {
+        } else if self.look.is_expanded || self.look.original.is_some() {
             rows.extend(output.lines().flat_map(|line| draw::wrap(vec![line.into()], width, &lead, &lead)));
-        } else if self.tool == "bash" || self.has_failed() {
+        } else if self.card.tool == "bash" || self.has_failed() {
             let lines: Vec<_> = output.lines().filter(|line| self.is_worth_a_row(line)).collect();
             let hidden = if lines.len() > OUTPUT_LINES + 1 { lines.len() - OUTPUT_LINES } else { 0 };
             rows.extend((hidden > 0).then(|| note(format!("… {} · ctrl+o", text::plural(hidden, "earlier line")))));
@@ -52,31 +50,31 @@ impl Card {
     }
 
     fn patch(&self) -> Option<&str> {
-        self.result.as_ref()?.diff.as_deref().filter(|patch| !patch.is_empty())
+        self.card.result.as_ref()?.diff.as_deref().filter(|patch| !patch.is_empty())
     }
 
     fn has_failed(&self) -> bool {
-        self.result.as_ref().is_some_and(|result| result.failed)
+        self.card.result.as_ref().is_some_and(|result| result.failed)
     }
 
-    pub(super) fn recall_id(&self) -> Option<&str> {
-        self.result.as_ref()?.recall_id.as_deref()
+    fn recall_id(&self) -> Option<&str> {
+        self.card.result.as_ref()?.recall_id.as_deref()
     }
 
     fn heading(&self, width: usize) -> Rows {
-        let mark = match &self.result {
+        let mark = match &self.card.result {
             None => Span::styled("○ ", theme::ACCENT),
             Some(result) if result.failed => Span::styled("✗ ", theme::BAD),
             Some(_) => Span::styled("✓ ", theme::GOOD),
         };
-        let mut spans = vec![Span::styled(&self.tool, theme::STRONG), " ".into(), self.title.as_str().into()];
-        match (self.patch(), &self.result) {
+        let mut spans = vec![Span::styled(&self.card.tool, theme::STRONG), " ".into(), self.card.title.as_str().into()];
+        match (self.patch(), &self.card.result) {
             (Some(patch), _) => spans.extend(diff::tally(patch)),
-            (None, Some(result)) if self.tool != "bash" && !result.failed => spans
+            (None, Some(result)) if self.card.tool != "bash" && !result.failed => spans
                 .push(Span::styled(format!(" · {}", text::plural(result.text.lines().count(), "line")), theme::FAINT)),
             _ => {}
         }
-        if self.is_expanded {
+        if self.look.is_expanded {
             return draw::wrap(spans, width, &mark, &"  ".into());
         }
         spans.insert(0, mark);
@@ -84,14 +82,11 @@ impl Card {
     }
 
     fn saving(&self, width: usize) -> Option<Line<'static>> {
-        let figures = match &self.result.as_ref()?.saving {
-            Some(saving) => {
-                let by = saving.mode.as_deref().unwrap_or(saving.source.name());
-                format!("{} → {} tokens · {by}", count(saving.baseline), count(saving.actual))
-            }
+        let figures = match &self.card.result.as_ref()?.saving {
+            Some(saving) => format!("{} → {} tokens · {}", count(saving.baseline), count(saving.actual), saving.by()),
             None => self.recall_id().map(|_| "shortened".to_owned())?,
         };
-        let hint = match (&self.original, self.recall_id()) {
+        let hint = match (&self.look.original, self.recall_id()) {
             (Some(_), _) => " · this is the original; ctrl+r flips back",
             (None, Some(_)) => " · ctrl+r shows the original",
             (None, None) => "",

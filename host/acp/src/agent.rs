@@ -1,0 +1,155 @@
+//! Answers the editor's requests, and keeps its open conversations.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use agent_client_protocol::Result;
+use agent_client_protocol::schema::ProtocolVersion;
+use agent_client_protocol::v1::Responder;
+use agent_client_protocol::v1::schema::*;
+use pando_core::locked;
+use pando_core::session::{self, Command, Launcher, Mode, Options, Resume, Session, Wishes};
+
+use crate::buffers::EditorBuffers;
+use crate::conversation::Conversation;
+use crate::{Editor, failure, refusal, servers};
+
+pub(crate) struct Agent {
+    launcher: Arc<dyn Launcher>,
+    yolo: bool,
+    /// What the editor offers.
+    files: Mutex<FileSystemCapabilities>,
+    open: Mutex<HashMap<SessionId, Conversation>>,
+}
+
+impl Agent {
+    pub(crate) fn new(launcher: Arc<dyn Launcher>, yolo: bool) -> Self {
+        Self { launcher, yolo, files: Mutex::default(), open: Mutex::default() }
+    }
+
+    pub(crate) fn initialize(&self, request: InitializeRequest) -> InitializeResponse {
+        *locked(&self.files) = request.client_capabilities.fs;
+        let sessions =
+            SessionCapabilities::new().list(SessionListCapabilities::new()).close(SessionCloseCapabilities::new());
+        let capabilities = AgentCapabilities::new()
+            .load_session(true)
+            .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
+            .mcp_capabilities(McpCapabilities::new().http(true))
+            .session_capabilities(sessions);
+        InitializeResponse::new(ProtocolVersion::V1)
+            .agent_capabilities(capabilities)
+            .agent_info(Implementation::new("pando", env!("CARGO_PKG_VERSION")).title("Pando"))
+    }
+
+    pub(crate) fn begin(
+        &self,
+        request: NewSessionRequest,
+        responder: Responder<NewSessionResponse>,
+        editor: Editor,
+    ) -> Result<()> {
+        let (session, cwd) = match self.start(request.cwd, request.mcp_servers, Resume::Nothing, &editor) {
+            Ok(started) => started,
+            Err(error) => return responder.respond_with_error(error),
+        };
+        // An editor drops the updates of a session that it has not heard of.
+        responder.respond(NewSessionResponse::new(session.id().to_owned()).modes(modes()))?;
+        self.keep(Conversation::relay(session, cwd, editor, None));
+        Ok(())
+    }
+
+    pub(crate) async fn load(
+        &self,
+        request: LoadSessionRequest,
+        responder: Responder<LoadSessionResponse>,
+        editor: Editor,
+    ) -> Result<()> {
+        self.close(&request.session_id).await;
+        let id = request.session_id.to_string();
+        match self.start(request.cwd, request.mcp_servers, Resume::Id(id.clone()), &editor) {
+            Ok((session, cwd)) if session.id() == id => {
+                self.keep(Conversation::relay(session, cwd, editor, Some(responder)))
+            }
+            // The start of an id is for people; an editor would get updates under a name that it does not know.
+            Ok(_) => responder.respond_with_error(unknown(&request.session_id))?,
+            Err(error) => responder.respond_with_error(error)?,
+        }
+        Ok(())
+    }
+
+    pub(crate) fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
+        let host = self.launcher.host(&Wishes { cwd: request.cwd, ..Wishes::default() }).map_err(failure)?;
+        let describe = |past: session::Past| SessionInfo::new(past.id, &host.config.places.cwd).title(past.title);
+        Ok(ListSessionsResponse::new(session::search(&host, "").map_err(failure)?.into_iter().map(describe).collect()))
+    }
+
+    pub(crate) fn set_mode(&self, request: SetSessionModeRequest) -> Result<SetSessionModeResponse> {
+        let mode = Mode::named(&request.mode_id.to_string()).map_err(refusal)?;
+        let open = locked(&self.open);
+        open.get(&request.session_id).ok_or_else(|| unknown(&request.session_id))?.remote.send(Command::SetMode(mode));
+        Ok(SetSessionModeResponse::new())
+    }
+
+    pub(crate) fn prompt(&self, request: PromptRequest, responder: Responder<PromptResponse>) -> Result<()> {
+        match locked(&self.open).get(&request.session_id) {
+            Some(conversation) => conversation.prompt(request.prompt, responder),
+            None => responder.respond_with_error(unknown(&request.session_id)),
+        }
+    }
+
+    pub(crate) fn cancel(&self, id: &SessionId) {
+        locked(&self.open).get(id).into_iter().for_each(Conversation::cancel);
+    }
+
+    pub(crate) async fn close(&self, id: &SessionId) -> CloseSessionResponse {
+        let conversation = locked(&self.open).remove(id);
+        if let Some(conversation) = conversation {
+            conversation.close().await;
+        }
+        CloseSessionResponse::new()
+    }
+
+    pub(crate) async fn close_all(&self) {
+        let open = std::mem::take(&mut *locked(&self.open));
+        open.values().for_each(Conversation::cancel);
+        for conversation in open.into_values() {
+            conversation.close().await;
+        }
+    }
+
+    /// With its working directory.
+    fn start(
+        &self,
+        cwd: PathBuf,
+        servers: Vec<McpServer>,
+        resume: Resume,
+        editor: &Editor,
+    ) -> Result<(Session, PathBuf)> {
+        if cwd.is_relative() {
+            return Err(refusal(format!("cwd must be an absolute path, not {}", cwd.display())));
+        }
+        let buffers = Arc::new(EditorBuffers::new(editor.clone(), locked(&self.files).clone()));
+        let servers = servers.into_iter().filter_map(servers::config).collect();
+        let wishes = Wishes { model: None, cwd: Some(cwd.clone()), servers, buffers: Some(buffers.clone()) };
+        let (host, model) = self.launcher.launch(&wishes).map_err(failure)?;
+        let session =
+            Session::start(host, model, Options { resume, yolo: self.yolo, attended: true }).map_err(failure)?;
+        buffers.belong_to(SessionId::new(session.id()));
+        Ok((session, cwd))
+    }
+
+    fn keep(&self, conversation: Conversation) {
+        locked(&self.open).insert(SessionId::new(conversation.remote.id()), conversation);
+    }
+}
+
+pub(crate) fn modes() -> SessionModeState {
+    SessionModeState::new(
+        Mode::default().name(),
+        Mode::ALL.map(|mode| SessionMode::new(mode.name(), mode.label())).into(),
+    )
+}
+
+fn unknown(id: &SessionId) -> agent_client_protocol::Error {
+    refusal(format!("there is no conversation {id} open; start one with session/new or session/load"))
+}

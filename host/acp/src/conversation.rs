@@ -1,0 +1,121 @@
+//! One conversation: its prompts that await their end, and the task that relays its events.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex};
+
+use agent_client_protocol::Result;
+use agent_client_protocol::v1::Responder;
+use agent_client_protocol::v1::schema::{ContentBlock, LoadSessionResponse, PromptResponse, SessionId, StopReason};
+use pando_core::goal::Status;
+use pando_core::locked;
+use pando_core::session::slash::{self, Input};
+use pando_core::session::{Command, Event, Mark, Outcome, Remote, Session};
+use tokio::task::JoinHandle;
+
+use crate::updates::{Outbox, Updates};
+use crate::{Editor, agent, failure, goal, prompt, refusal};
+
+pub(crate) struct Conversation {
+    pub remote: Remote,
+    outbox: Outbox,
+    waiting: Arc<Mutex<HashMap<Mark, Waiting>>>,
+    relay: JoinHandle<()>,
+}
+
+struct Waiting {
+    responder: Responder<PromptResponse>,
+    /// The editor has cancelled it, and must hear so however the work ended.
+    is_cancelled: bool,
+    /// It is `/goal-cancel`, for which a cancelled goal is success.
+    cancels: bool,
+}
+
+impl Conversation {
+    /// A request to load it is answered once its past has been told.
+    pub(crate) fn relay(
+        mut session: Session,
+        cwd: PathBuf,
+        editor: Editor,
+        mut loading: Option<Responder<LoadSessionResponse>>,
+    ) -> Self {
+        let (remote, outbox) = (session.remote(), Outbox { editor, id: SessionId::new(session.id()) });
+        let (mut updates, replayed) = (Updates::new(outbox.clone(), remote.clone(), cwd), session.mark());
+        let waiting: Arc<Mutex<HashMap<Mark, Waiting>>> = Arc::default();
+        let prompts = waiting.clone();
+        // An answer can fail only when the editor has gone, and then the conversation is closed.
+        let relay = tokio::spawn(async move {
+            while let Some(event) = session.next_event().await {
+                match event {
+                    Event::Reached(mark, _) if mark == replayed => {
+                        let _ =
+                            loading.take().map(|load| load.respond(LoadSessionResponse::new().modes(agent::modes())));
+                        updates.go_live();
+                    }
+                    Event::Reached(mark, outcome) => {
+                        _ = locked(&prompts).remove(&mark).map(|prompt| prompt.answer(outcome))
+                    }
+                    event => updates.tell(event),
+                }
+            }
+            for (_, prompt) in locked(&prompts).drain() {
+                let _ =
+                    prompt.answer(Outcome::Failed("the conversation stopped unexpectedly; load it again".to_owned()));
+            }
+        });
+        Self { remote, outbox, waiting, relay }
+    }
+
+    pub(crate) fn prompt(&self, blocks: Vec<ContentBlock>, responder: Responder<PromptResponse>) -> Result<()> {
+        let (text, images) = match prompt::read(blocks) {
+            Ok(prompt) => prompt,
+            Err(error) => return responder.respond_with_error(refusal(error)),
+        };
+        let input = slash::parse(&text, true);
+        let advice = match &input {
+            Input::Wrong(advice) => Some(advice.clone()),
+            Input::Open(_) => Some(format!("`{}` works only in Pando's terminal and browser screens.", text.trim())),
+            _ => None,
+        };
+        if let Some(advice) = advice {
+            self.outbox.note(&advice);
+            return responder.respond(PromptResponse::new(StopReason::EndTurn));
+        }
+        if matches!(input, Input::GoalStatus | Input::GoalCancel) && self.remote.goal().is_none() {
+            self.outbox.send(goal::meta(None));
+        }
+        // Any other input would leave them for a prompt that they were not meant for.
+        if matches!(input, Input::Prompt(_) | Input::Goal(_)) && !self.remote.is_in_goal() {
+            images.into_iter().for_each(|image| self.remote.send(Command::Attach(image)));
+        }
+        let prompt = Waiting { responder, is_cancelled: false, cancels: input == Input::GoalCancel };
+        locked(&self.waiting).insert(self.remote.submit(text), prompt);
+        Ok(())
+    }
+
+    pub(crate) fn cancel(&self) {
+        locked(&self.waiting).values_mut().for_each(|prompt| prompt.is_cancelled = true);
+        self.remote.send(Command::Interrupt);
+    }
+
+    /// Waits until its work and jobs have ended.
+    pub(crate) async fn close(self) {
+        self.cancel();
+        self.remote.end();
+        // A relay that has panicked has said so, and has nothing left to wait for.
+        let _ = self.relay.await;
+    }
+}
+
+impl Waiting {
+    fn answer(self, outcome: Outcome) -> Result<()> {
+        let reason = match outcome {
+            _ if self.is_cancelled => StopReason::Cancelled,
+            Outcome::Failed(error) => return self.responder.respond_with_error(failure(error)),
+            Outcome::Interrupted => StopReason::Cancelled,
+            Outcome::Goal(goal) if goal.status == Status::Cancelled && !self.cancels => StopReason::Cancelled,
+            Outcome::Done(_) | Outcome::Goal(_) => StopReason::EndTurn,
+        };
+        self.responder.respond(PromptResponse::new(reason))
+    }
+}

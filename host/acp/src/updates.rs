@@ -1,0 +1,131 @@
+//! A conversation's events as `session/update` notifications.
+
+use std::path::PathBuf;
+
+use agent_client_protocol::v1::schema::*;
+use pando_core::session::{self, Event, Remote, SLASH_COMMANDS, SlashCommand, Totals};
+
+use crate::tools::Calls;
+use crate::{Editor, goal};
+
+/// Where one conversation's updates go.
+#[derive(Clone)]
+pub(crate) struct Outbox {
+    pub editor: Editor,
+    pub id: SessionId,
+}
+
+impl Outbox {
+    pub(crate) fn send(&self, update: SessionUpdate) {
+        // It fails only when the editor has gone, and then the conversation is closed.
+        let _ = self.editor.send_notification(SessionNotification::new(self.id.clone(), update));
+    }
+
+    /// Pando's own words, as a paragraph among the model's.
+    pub(crate) fn note(&self, markdown: &str) {
+        self.say(format!("\n\n{markdown}\n\n"));
+    }
+
+    fn say(&self, markdown: String) {
+        self.send(SessionUpdate::AgentMessageChunk(ContentChunk::new(markdown.into())));
+    }
+}
+
+pub(crate) struct Updates {
+    outbox: Outbox,
+    remote: Remote,
+    calls: Calls,
+    /// The past has been told. From here on, the editor shows the person's words by itself.
+    is_live: bool,
+    /// Some of the current reply has been sent.
+    has_streamed: bool,
+}
+
+impl Updates {
+    pub(crate) fn new(outbox: Outbox, remote: Remote, cwd: PathBuf) -> Self {
+        Self { calls: Calls::new(outbox.clone(), cwd), outbox, remote, is_live: false, has_streamed: false }
+    }
+
+    pub(crate) fn go_live(&mut self) {
+        self.is_live = true;
+        let commands = SLASH_COMMANDS.iter().filter(|command| !command.opens_a_screen()).map(advertised);
+        self.outbox.send(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect())));
+    }
+
+    pub(crate) fn tell(&mut self, event: Event) {
+        let outbox = &self.outbox;
+        match event {
+            Event::Prompted(text) if !self.is_live => {
+                outbox.send(SessionUpdate::UserMessageChunk(ContentChunk::new(text.into())))
+            }
+            Event::Text(piece) => {
+                self.has_streamed = true;
+                outbox.say(piece);
+            }
+            Event::Reasoning(piece) => outbox.send(SessionUpdate::AgentThoughtChunk(ContentChunk::new(piece.into()))),
+            Event::Replied { text, .. } => {
+                if !std::mem::take(&mut self.has_streamed) && !text.is_empty() {
+                    outbox.say(text);
+                }
+            }
+            Event::Retrying { reason, wait } => {
+                self.has_streamed = false;
+                outbox.note(&escaped(&session::retry_notice(&reason, wait)));
+            }
+            Event::ToolStarted { call_id, tool, title } => self.calls.start(call_id, &tool, &title),
+            Event::Permission(question) => self.calls.ask(question, self.remote.clone()),
+            Event::ToolOutput(output) => self.calls.show_live(&output),
+            Event::ToolFinished(result) => self.calls.finish(result),
+            Event::Totals(totals) => outbox.send(usage(&totals)),
+            Event::Goal(record) => {
+                outbox.send(goal::meta(Some(&record)));
+                outbox.send(goal::plan(&record));
+                outbox.note(&goal::in_markdown(&record));
+            }
+            Event::Info(words) => outbox.note(&escaped(&words)),
+            Event::Warning(words) => outbox.note(&format!("**Warning:** {}", escaped(&words))),
+            Event::Diff(patch) => outbox.note(&fenced("diff", &patch)),
+            Event::Finished(_) => self.has_streamed = false,
+            Event::Started
+            | Event::Prompted(_)
+            | Event::Answered(_)
+            | Event::Saved(_)
+            | Event::Open(_)
+            | Event::Reached(..) => {}
+        }
+    }
+}
+
+fn advertised(command: &SlashCommand) -> AvailableCommand {
+    let hint = (!command.argument.is_empty()).then(|| UnstructuredCommandInput::new(command.argument.to_lowercase()));
+    AvailableCommand::new(command.name.trim_start_matches('/'), command.help)
+        .input(hint.map(AvailableCommandInput::Unstructured))
+}
+
+fn usage(totals: &Totals) -> SessionUpdate {
+    let update = UsageUpdate::new(totals.context_tokens as u64, totals.context_window as u64);
+    SessionUpdate::UsageUpdate(update.cost(totals.cost.map(|cost| Cost::new(cost, "USD"))))
+}
+
+/// Editors take text for Markdown, and must find no link, image or HTML in what a tool or file said.
+pub(crate) fn escaped(text: &str) -> String {
+    text.replace('\\', "\\\\").replace('[', "\\[").replace('<', "\\<").replace('\n', "  \n")
+}
+
+/// A code block that nothing in `text` can close.
+pub(crate) fn fenced(language: &str, text: &str) -> String {
+    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
+    let fence = "`".repeat(longest_run.max(2) + 1);
+    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn text_cannot_break_out_into_markdown() {
+        assert_eq!(fenced("", "a\n````\nb\n"), "`````\na\n````\nb\n`````");
+        assert_eq!(escaped(r"![x](http://a) \<b>"), r"!\[x](http://a) \\\<b>");
+    }
+}

@@ -1,0 +1,76 @@
+//! Shortens one Bash result for Claude Code.
+
+use std::io::Read;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use pando_core::config::Places;
+use pando_core::ledger::{Author, Saving, Source};
+use pando_core::shell::CommandLine;
+use pando_core::{Host, output, tokens};
+use serde_json::{Value, json};
+
+use super::{Setup, own_name};
+use crate::terminal;
+
+const LONGEST_EVENT: u64 = 32 << 20;
+/// With any of these, the model is not shown the streams as they are, or the command did not succeed.
+const NOT_PLAIN: [&str; 5] =
+    ["interrupted", "isImage", "backgroundTaskId", "persistedOutputPath", "returnCodeInterpretation"];
+
+/// Printing nothing leaves the result alone, and so does every failure.
+pub(crate) fn answer(trust: bool) {
+    match std::panic::catch_unwind(|| replacement(trust)) {
+        Ok(Ok(Some(answer))) => terminal::emit(format!("{answer}\n")),
+        Ok(Err(error)) => terminal::warn(&format!("{error:#}; the result is left as it is")),
+        Ok(Ok(None)) | Err(_) => {}
+    }
+}
+
+fn replacement(trust: bool) -> Result<Option<Value>> {
+    let event = read_event()?;
+    let (mut response, command) = (event["tool_response"].clone(), event["tool_input"]["command"].as_str());
+    let is = |key: &str, wanted: &str| event[key].is_null() || event[key] == wanted;
+    let is_plain = NOT_PLAIN.iter().all(|key| matches!(response[key], Value::Null | Value::Bool(false)));
+    let is_ours = is("hook_event_name", "PostToolUse") && is("tool_name", "Bash") && is_plain;
+    let (Some(command), Some(printed), true) = (command, both_streams(&response), is_ours) else { return Ok(None) };
+
+    let places = Places::of_process(event["cwd"].as_str().map(Path::new).filter(|cwd| cwd.is_dir()))?;
+    let host = Setup { places, trust, debug: false }.host()?;
+    let author = Author { session_id: event["session_id"].as_str(), ..Author::default() };
+    if is_recall(&host, command) {
+        host.record(&Saving::new(Source::Recall, 0, tokens::count(&printed)), author);
+        return Ok(None);
+    }
+    // That agent has no recall tool, so the mark names a command.
+    let recall = format!("run {} recall", own_name(&host.config.places)?);
+    let shortened = output::shorten_for(&host, command, 0, host.secrets.redact(&printed).as_bytes(), &recall);
+    shortened.saving.iter().for_each(|saving| host.record(saving, author));
+    if shortened.saving.is_none_or(|saving| saving.saved() <= 0) {
+        return Ok(None);
+    }
+    (response["stdout"], response["stderr"], response["interrupted"]) =
+        (shortened.text.into(), "".into(), false.into());
+    Ok(Some(json!({ "hookSpecificOutput": { "hookEventName": "PostToolUse", "updatedToolOutput": response } })))
+}
+
+fn read_event() -> Result<Value> {
+    let mut bytes = Vec::new();
+    std::io::stdin().take(LONGEST_EVENT + 1).read_to_end(&mut bytes).context("cannot read standard input")?;
+    ensure!(bytes.len() as u64 <= LONGEST_EVENT, "the event is longer than {} MiB", LONGEST_EVENT >> 20);
+    let text = pando_core::encoding::decode(&bytes).unwrap_or_default().0;
+    serde_json::from_str(&text).context("standard input is not the JSON of a hook event")
+}
+
+/// Filters are written for both streams together.
+fn both_streams(response: &Value) -> Option<String> {
+    let (stdout, stderr) = (response["stdout"].as_str()?, response["stderr"].as_str().unwrap_or_default());
+    let is_apart = stdout.is_empty() || stderr.is_empty() || stdout.ends_with('\n');
+    Some([stdout, if is_apart { "" } else { "\n" }, stderr].concat())
+}
+
+fn is_recall(host: &Host, command: &str) -> bool {
+    let is_one = |argv: &[String]| matches!(argv, [program, word, ..] if Path::new(program).ends_with("pando") && word == "recall");
+    command.contains("recall")
+        && CommandLine::parse(command, &*host.syntax).commands.iter().any(|simple| is_one(simple.argv()))
+}

@@ -1,0 +1,80 @@
+//! Puts the hook into Claude Code's settings, or takes it out, and leaves all else as it is written.
+
+use std::path::Path;
+
+use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
+use jsonc_parser::json;
+use pando_core::{Error, Result, files};
+
+const EVENT: &str = "PostToolUse";
+
+/// `None` takes it out. False if the file is already as wanted.
+pub(super) fn set_hook(file: &Path, command: Option<&str>) -> Result<bool> {
+    let mut is_changed = false;
+    files::rewrite_text(file, |old| {
+        let root = CstRootNode::parse(old, &Default::default()).map_err(|cause| {
+            Error::at(
+                file.display(),
+                cause.line_display(),
+                format!("this is not valid JSON: {}; mend it first", cause.kind()),
+            )
+        })?;
+        match command {
+            Some(command) => add(&root, command).ok_or_else(|| {
+                Error::io("change", file, format!("hooks.{EVENT} must be a list in an object; mend it first"))
+            })?,
+            None => remove(&root).unwrap_or_default(),
+        }
+        let new = root.to_string();
+        is_changed = new != old;
+        Ok(new)
+    })?;
+    Ok(is_changed)
+}
+
+fn add(root: &CstRootNode, command: &str) -> Option<()> {
+    let groups = root.object_value_or_create()?.object_value_or_create("hooks")?.array_value_or_create(EVENT)?;
+    match objects(&groups).iter().flat_map(ours_in).next() {
+        Some(hook) if command_of(&hook).as_deref() == Some(command) => {}
+        // The program has moved.
+        Some(hook) => hook.get("command")?.set_value(CstInputValue::String(command.to_owned())),
+        None => drop(groups.append(json!({ "matcher": "Bash", "hooks": [{ "type": "command", "command": command }] }))),
+    }
+    Some(())
+}
+
+/// With the lists and objects that held nothing else.
+fn remove(root: &CstRootNode) -> Option<()> {
+    let settings = root.object_value()?;
+    let events = settings.object_value("hooks")?;
+    let groups = events.array_value(EVENT)?;
+    for group in objects(&groups).into_iter().filter(|group| !ours_in(group).is_empty()) {
+        ours_in(&group).into_iter().for_each(CstObject::remove);
+        if group.array_value("hooks")?.elements().is_empty() {
+            group.remove();
+        }
+        if groups.elements().is_empty() {
+            events.get(EVENT)?.remove();
+        }
+        if events.properties().is_empty() {
+            settings.get("hooks")?.remove();
+        }
+    }
+    Some(())
+}
+
+fn objects(list: &CstArray) -> Vec<CstObject> {
+    list.elements().iter().filter_map(|element| element.as_object()).collect()
+}
+
+fn ours_in(group: &CstObject) -> Vec<CstObject> {
+    let is_ours = |hook: &CstObject| {
+        let words = command_of(hook).and_then(|command| shlex::split(&command)).unwrap_or_default();
+        matches!(&words[..], [program, hook, agent] if program.contains("pando") && hook == "hook" && agent == "claude")
+    };
+    group.array_value("hooks").iter().flat_map(objects).filter(is_ours).collect()
+}
+
+fn command_of(hook: &CstObject) -> Option<String> {
+    hook.get("command")?.value()?.as_string_lit()?.decoded_value().ok()
+}

@@ -1,0 +1,149 @@
+//! The sending half of a session.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use super::slash::{self, Input};
+use super::{Command, Conversation, Event, Link, Mark, Mode, Outcome};
+use crate::goal::{Goal, Status};
+use crate::provider::Model;
+use crate::shell::Sandbox;
+use crate::{Error, Host, Result, locked, read};
+
+/// What the conversation's thread does, one after the other.
+pub(super) enum Work {
+    Do(Command, CancellationToken),
+    Reach(Mark),
+    Switch(Arc<Host>, Arc<dyn Model>, Sandbox),
+    End,
+}
+
+#[derive(Clone)]
+pub struct Remote {
+    id: String,
+    attended: bool,
+    data_folder: PathBuf,
+    link: Arc<Link>,
+    work: mpsc::UnboundedSender<Work>,
+    marks: Arc<AtomicU64>,
+}
+
+impl Remote {
+    pub(super) fn new(conversation: &Conversation, work: mpsc::UnboundedSender<Work>) -> Self {
+        Self {
+            id: conversation.id.clone(),
+            attended: conversation.options.attended,
+            data_folder: conversation.host.config.data_folder.clone(),
+            link: conversation.link.clone(),
+            work,
+            marks: Arc::default(),
+        }
+    }
+
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    pub fn mode(&self) -> Mode {
+        *locked(&self.link.mode)
+    }
+
+    /// The conversation's latest goal, running or not.
+    pub fn goal(&self) -> Option<Goal> {
+        locked(&self.link.goal).clone()
+    }
+
+    pub fn is_in_goal(&self) -> bool {
+        locked(&self.link.goal).as_ref().is_some_and(|goal| goal.status == Status::Running)
+    }
+
+    pub fn send(&self, command: Command) {
+        match command {
+            Command::Interrupt => std::mem::take(&mut *locked(&self.link.stop)).cancel(),
+            Command::SetMode(mode) => *locked(&self.link.mode) = mode,
+            Command::Answer { question, decision } => {
+                drop(locked(&self.link.questions).open.remove(&question).map(|asker| asker.send(decision)))
+            }
+            Command::Submit(text) => _ = self.take(text),
+            command => self.start(command),
+        }
+    }
+
+    /// Sends `Command::Submit`. The mark is reached once all that comes of it has been told.
+    pub fn submit(&self, text: String) -> Mark {
+        if !self.take(text) {
+            return self.mark();
+        }
+        let mark = self.new_mark();
+        self.link.emit(Event::Reached(mark, Outcome::Done(String::new())));
+        mark
+    }
+
+    /// A mark that is reached once the past has been replayed, and all work so far has ended.
+    pub fn mark(&self) -> Mark {
+        let mark = self.new_mark();
+        self.queue(Work::Reach(mark));
+        mark
+    }
+
+    /// Goes on with another config or model once the work so far has ended. Jobs and edits are kept.
+    pub fn switch(&self, host: Arc<Host>, model: Arc<dyn Model>) -> Result<()> {
+        if host.config.data_folder != self.data_folder {
+            return Err(Error::new("the config names another data folder now; start pando again"));
+        }
+        read::check_default_mode(&host)?;
+        let sandbox = Sandbox::new(&host.config)?;
+        self.queue(Work::Switch(host, model, sandbox));
+        Ok(())
+    }
+
+    /// Stops any work, and ends the conversation. Its last events are still to come.
+    pub fn end(&self) {
+        self.send(Command::Interrupt);
+        self.queue(Work::End);
+    }
+
+    /// Handles what must not wait for the running work, and queues the rest. True if it is answered in full.
+    fn take(&self, text: String) -> bool {
+        // Held until the answer is sent, or a goal that ends meanwhile would be told last as running.
+        let latest = locked(&self.link.goal);
+        let running = latest.as_ref().filter(|goal| goal.status == Status::Running);
+        let answer = match (slash::parse(&text, self.attended), running) {
+            (Input::GoalCancel, Some(_)) => {
+                self.send(Command::Interrupt);
+                return false;
+            }
+            (Input::GoalStatus, Some(goal)) => Event::Goal(goal.clone().into()),
+            (_, Some(_)) => Event::Info("A goal is running; /goal-cancel ends it.".to_owned()),
+            (Input::Open(screen), _) if self.attended => Event::Open(screen),
+            (Input::Prompt(prompt), _) if self.joins_turn(prompt) => return false,
+            _ => {
+                self.start(Command::Submit(text));
+                return false;
+            }
+        };
+        self.link.events.send(answer).is_ok()
+    }
+
+    fn joins_turn(&self, prompt: &str) -> bool {
+        locked(&self.link.inbox).as_mut().map(|inbox| inbox.push(prompt.to_owned())).is_some()
+    }
+
+    fn start(&self, command: Command) {
+        let stop = locked(&self.link.stop).clone();
+        self.queue(Work::Do(command, stop));
+    }
+
+    fn queue(&self, work: Work) {
+        // A conversation that has ended says so by the end of its events.
+        let _ = self.work.send(work);
+    }
+
+    fn new_mark(&self) -> Mark {
+        Mark(self.marks.fetch_add(1, Ordering::Relaxed))
+    }
+}

@@ -1,0 +1,51 @@
+//! One thing in the transcript.
+
+use pando_core::session::transcript::Entry;
+use pando_core::text;
+use ratatui::text::{Line, Span};
+
+use super::Look;
+use super::card::Shown;
+use crate::draw::{self, Highlights, Rows, diff, markdown, paragraph, theme};
+use crate::view::goal;
+
+/// With a blank row at the end.
+pub(super) fn rows(entry: &Entry, look: &Look, width: usize, highlights: &mut Highlights) -> Rows {
+    let mut rows = match entry {
+        Entry::Prompt(words) => paragraph(words, theme::STRONG, width, Span::styled("› ", theme::ACCENT.bold())),
+        Entry::Reply(words) if words.is_empty() => return Rows::new(),
+        Entry::Reply(words) => {
+            let mut rows = markdown::rows(words, width.saturating_sub(2), highlights);
+            rows.iter_mut().for_each(|row| row.spans.insert(0, "  ".into()));
+            rows
+        }
+        Entry::Reasoning(text) if look.is_expanded => {
+            paragraph(text.trim(), theme::FAINT.italic(), width, Span::styled("∴ ", theme::FAINT))
+        }
+        Entry::Reasoning(text) => {
+            let latest = text::tail(text, 2000).trim().lines().next_back().unwrap_or_default();
+            vec![draw::cut(vec![Span::styled(format!("∴ {latest}"), theme::FAINT.italic())], width)]
+        }
+        Entry::Tool(card) => Shown { card, look }.rows(width),
+        Entry::Goal(record) => goal::summary(record, width),
+        Entry::Diff(patch) => diff::rows(patch, width, &"  ".into()),
+        Entry::Info(words) => paragraph(words, theme::PLAIN, width, Span::styled("· ", theme::ACCENT)),
+        Entry::Warning(words) => paragraph(words, theme::NOTICE, width, Span::styled("! ", theme::NOTICE)),
+        Entry::Error(words) => paragraph(words, theme::BAD, width, Span::styled("✗ ", theme::BAD)),
+    };
+    rows.push(Line::default());
+    rows
+}
+
+pub(super) fn welcome(folder: &str, width: usize) -> Rows {
+    let name = vec![Span::styled("  Pando  ", theme::GOOD.bold()), Span::styled(folder, theme::FAINT)];
+    let tips = [
+        ("/goal TEXT", "works until the checks pass"),
+        ("@  !  /", "name a file, run a command, list commands"),
+        ("/help", "shows the keys"),
+    ];
+    let tip =
+        |(keys, what)| vec![Span::styled(format!("  {keys:12}"), theme::ACCENT), Span::styled(what, theme::FAINT)];
+    let rows = [Vec::new(), name, Vec::new()].into_iter().chain(tips.map(tip)).chain([Vec::new()]);
+    rows.map(|spans| draw::cut(spans, width)).collect()
+}

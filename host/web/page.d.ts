@@ -1,0 +1,82 @@
+// The API's JSON, as the page's scripts use it. Only the type checker reads this file.
+
+interface Info {
+  folder: string;
+  model: string | null;
+  problem: string | null;
+  yolo: boolean;
+  commands: SlashCommand[];
+  modes: Choice[];
+  decisions: Choice[];
+}
+
+type Choice = { name: string; label: string };
+type SlashCommand = { name: string; argument: string; help: string };
+type Past = { id: string; title: string; startedAt: number; state: "idle" | "working" | "asking" };
+type Saving = { baselineTokens: number; actualTokens: number; by: string };
+type Question = { id: number; tool: string; title: string; diff: string | null; rule: string };
+type Step = string | null | { tag: keyof HTMLElementTagNameMap; href?: string; start?: number };
+
+interface Goal {
+  status: string;
+  iteration: number;
+  maxIterations: number;
+  elapsedSeconds: number;
+  details: { label: string; text: string; tone: string }[];
+}
+
+interface Card {
+  tool: string;
+  title: string;
+  live: string;
+  result: { text: string; failed: boolean; diff: string | null; recallId: string | null; saving: Saving | null } | null;
+}
+
+type Entry = { index: number } & (
+  | { kind: "prompt" | "reasoning" | "diff" | "info" | "warning" | "error"; text: string }
+  | { kind: "reply"; markdown: Step[] }
+  | { kind: "goal"; goal: Goal }
+  | ({ kind: "tool" } & Card)
+);
+
+interface View {
+  entries: Entry[];
+  working: boolean;
+  goal: Goal | null;
+  questions: Question[];
+  queued: string[];
+  mode: string;
+  model: string;
+  contextTokens: number;
+  contextWindow: number;
+  usedTokens: number;
+  savedTokens: number;
+  costUsd: number | null;
+}
+
+type SettingValue = boolean | number | string | string[];
+
+interface Setting {
+  key: string;
+  group: string;
+  label: string;
+  help: string;
+  kind: "switch" | "number" | "list" | "choice" | "text";
+  choices: string[];
+  value: SettingValue;
+  default: SettingValue;
+  file: string;
+}
+
+type Settings = { settings: Setting[]; warnings: string[] };
+type Tally = { events: number; baseline_tokens: number; saved_tokens: number };
+
+interface SavingsReport extends Tally {
+  reduction_pct: number;
+  saved_usd: number | null;
+  by_day: (Tally & { day: string })[];
+  by_source: (Tally & { source: string })[];
+  by_filter: (Tally & { filter: string })[];
+}
+
+type Filtered = { text: string; tokens: number; saving: Saving | null; reason: string | null; warnings: string[] };

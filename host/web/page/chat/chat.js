@@ -1,0 +1,154 @@
+// One conversation: its transcript, and under it whatever wants the person's attention.
+
+import { ask, follow } from "../api.js";
+import { alertOf, attempt, fill, make } from "../dom.js";
+import { refreshConversations, refreshCounter, searchConversations, setTitle } from "../frame.js";
+import { Composer } from "./composer.js";
+import { chooseModel, showHelp } from "./dialogs.js";
+import { entryElement } from "./entries.js";
+import { GoalPanel } from "./goal.js";
+import { QuestionPanel } from "./question.js";
+
+const NEAR_END_PX = 60;
+const COUNTER_DELAY_MS = 1000;
+
+/**
+ * @param {HTMLElement} place
+ * @param {AbortSignal} left
+ * @param {Info} info
+ * @param {string} [id] none until the first message
+ */
+export async function showChat(place, left, info, id) {
+  if (left.aborted) return;
+  const own = (/** @type {string} */ route, body = {}) => ask(`sessions/${id}/${route}`, "POST", body);
+  const composer = new Composer(info, id ?? "new", {
+    submit,
+    stop: () => own("interrupt"),
+    setMode: (mode) => id && ask(`sessions/${id}`, "PATCH", { mode }),
+    chooseModel: () => chooseModel(setModel),
+  });
+  const goal = new GoalPanel(() => own("goal/cancel"), left);
+  const question = new QuestionPanel(info.decisions, (answer) =>
+    own("permission", answer).then(() => composer.focus()),
+  );
+  const entries = make("div", { className: "entries", role: "log", ariaLabel: "Transcript" });
+  const scroller = make("div", { className: "scroller", tabIndex: 0 }, id ? entries : welcome(info));
+  const queued = make("div", "queued");
+  fill(
+    place,
+    scroller,
+    make("div", "dock", make("div", "panels", goal.element, question.element, queued), composer.element),
+  );
+  composer.focus();
+
+  /** @type {string | undefined} */
+  let firstModel;
+  /** @param {string} model */
+  async function setModel(model) {
+    if (id) return ask(`sessions/${id}`, "PATCH", { model });
+    firstModel = model;
+    composer.showModel(model);
+  }
+
+  /** @param {string} prompt */
+  async function submit(prompt) {
+    alertOf();
+    const answer = await ask("messages", "POST", {
+      sessionId: id,
+      prompt,
+      ...(!id && { mode: composer.mode, model: firstModel }),
+    });
+    isFollowing = true;
+    if (answer.open === "models") await (answer.words ? setModel(answer.words) : chooseModel(setModel));
+    else if (answer.open === "sessions") await searchConversations(answer.words);
+    else if (answer.open === "help") showHelp(info.commands);
+    else if (answer.open === "quit")
+      alertOf("Close the tab to leave; work goes on. Ctrl+C in its terminal stops the server.");
+    else if (answer.open) location.hash = answer.open === "new" ? "#/" : `#/${answer.open}`;
+    else if (!id && !left.aborted) location.hash = `#/c/${answer.sessionId}`;
+  }
+
+  let [isFollowing, wasWorking, saved, counterTimer, title] = [true, false, 0, 0, ""];
+  let lastTop = 0;
+  scroller.onscroll = () => {
+    // Only scrolling up leaves the end: a window that shrinks scrolls too.
+    const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX;
+    isFollowing = isAtEnd || (isFollowing && scroller.scrollTop >= lastTop);
+    lastTop = scroller.scrollTop;
+  };
+  const keepAtEnd = () => isFollowing && scroller.scrollTo({ top: scroller.scrollHeight });
+  new ResizeObserver(keepAtEnd).observe(scroller);
+
+  /** @param {View} view @param {boolean} isWhole */
+  function show(view, isWhole) {
+    if (isWhole) {
+      alertOf();
+      // After a restart of the server, the same past may have fewer entries.
+      for (const stale of [...entries.children].slice(view.entries.length)) stale.remove();
+    }
+    for (const entry of view.entries) {
+      const old = entries.children[entry.index];
+      if (old) old.replaceWith(entryElement(entry, old));
+      else entries.append(entryElement(entry));
+      if (entry.kind === "prompt" && !title) {
+        title = entry.text.split("\n", 1).join().slice(0, 200);
+        attempt(refreshConversations);
+      }
+    }
+    entries.ariaBusy = String(view.working);
+    goal.show(view.goal);
+    question.show(view.questions[0], !composer.isInUse());
+    fill(queued, ...view.queued.map((text) => make("p", "", `Queued: ${text}`)));
+    composer.show(view);
+    setTitle(title || "New conversation", view.questions.length ? "(?) " : "");
+    keepAtEnd();
+
+    if (view.working !== wasWorking) attempt(refreshConversations);
+    if (view.savedTokens !== saved) {
+      clearTimeout(counterTimer);
+      counterTimer = setTimeout(() => attempt(refreshCounter), COUNTER_DELAY_MS);
+    }
+    [wasWorking, saved] = [view.working, view.savedTokens];
+  }
+
+  if (id) await watch(`sessions/${id}/view`, left, show);
+}
+
+/**
+ * Browsers allow a server six connections, so a hidden tab lets go of its own.
+ * @param {string} path
+ * @param {AbortSignal} left
+ * @param {(view: View, isWhole: boolean) => void} show
+ */
+async function watch(path, left, show) {
+  const onDrop = () => alertOf("The connection is lost; trying again. The work goes on meanwhile.");
+  while (!left.aborted) {
+    const change = new AbortController();
+    const signal = AbortSignal.any([left, change.signal]);
+    document.addEventListener("visibilitychange", () => change.abort(), { signal });
+    if (document.hidden) await new Promise((resolve) => signal.addEventListener("abort", resolve));
+    else await follow(path, signal, show, onDrop);
+  }
+}
+
+/** @param {Info} info */
+function welcome(info) {
+  const tip = (/** @type {string} */ keys, /** @type {string} */ what) => [
+    make("dt", "", make("code", "", keys)),
+    make("dd", "", what),
+  ];
+  return make(
+    "div",
+    "welcome",
+    make("h2", "", "What shall we work on?"),
+    make("p", "faint", info.folder),
+    make(
+      "dl",
+      "",
+      ...tip("/goal TEXT", "works until the checks pass, also with this tab closed"),
+      ...tip("!COMMAND", "runs a command"),
+      ...tip("/help", "lists the commands and keys"),
+    ),
+    info.problem && make("p", "note error", info.problem),
+  );
+}

@@ -1,0 +1,166 @@
+// Where the person types, with the list of commands and the conversation's figures.
+
+import { attempt, button, fill, keepDraft, make } from "../dom.js";
+import { count, dollars } from "../format.js";
+
+/**
+ * @typedef {object} Actions
+ * @property {(text: string) => Promise<void>} submit
+ * @property {() => unknown} stop
+ * @property {(mode: string) => unknown} setMode
+ * @property {() => unknown} chooseModel
+ */
+
+const IDLE = "Ask anything, or set a /goal";
+/** A phone's Enter is the only way to a new line, and its keyboard would cover the page. */
+const hasKeyboard = () => matchMedia("(pointer: fine)").matches || !matchMedia("(pointer: coarse)").matches;
+
+export class Composer {
+  #field = make("textarea", {
+    id: "prompt",
+    rows: 1,
+    placeholder: IDLE,
+    ariaLabel: "Message",
+    ariaAutoComplete: "list",
+  });
+  #offers = make("ul", { id: "offers", role: "listbox", ariaLabel: "Commands", hidden: true });
+  #figures = make("span", "figures");
+  #status = make("span", { className: "status", role: "status" });
+  /** @type {SlashCommand[]} */
+  #offered = [];
+  #selected = 0;
+  #isInGoal = false;
+  #isSending = false;
+  #info;
+  #actions;
+  #modes;
+  #model;
+  #stop;
+
+  /** @param {Info} info @param {string} name of its draft @param {Actions} actions */
+  constructor(info, name, actions) {
+    this.#info = info;
+    this.#actions = actions;
+    const options = info.modes.map((mode) => make("option", { value: mode.name }, mode.label));
+    this.#modes = make(
+      "select",
+      { ariaLabel: "Mode", onchange: () => attempt(() => actions.setMode(this.mode)) },
+      ...options,
+    );
+    this.#model = Object.assign(button(info.model ?? "No model", actions.chooseModel, "plain model"), {
+      title: "Change the model",
+    });
+    this.#stop = Object.assign(button("Stop", actions.stop), { hidden: true });
+    const send = button("Send", () => this.#send(), "primary");
+    const yolo = info.yolo && make("span", { className: "tag bad", title: "Every tool call is approved" }, "yolo");
+    const box = make(
+      "div",
+      "box",
+      this.#field,
+      make("div", "controls", this.#modes, yolo, this.#model, this.#stop, send),
+    );
+    this.element = make("div", "composer", this.#offers, box, make("div", "footing", this.#status, this.#figures));
+    keepDraft(this.#field, `pando.draft.${name}`);
+    this.#field.setAttribute("aria-controls", this.#offers.id);
+    this.#field.addEventListener("input", () => this.#offer(this.#matching()));
+    this.#field.onblur = () => this.#offer([]);
+    this.#field.onkeydown = (event) => void (!event.isComposing && this.#takes(event) && event.preventDefault());
+  }
+
+  get mode() {
+    return this.#modes.value;
+  }
+
+  focus() {
+    if (hasKeyboard()) this.#field.focus();
+  }
+
+  isInUse() {
+    return document.activeElement === this.#field && this.#field.value !== "";
+  }
+
+  /** @param {string} name */
+  showModel(name) {
+    this.#model.textContent = name;
+  }
+
+  /** @param {View} view */
+  show(view) {
+    this.#isInGoal = view.goal !== null;
+    const busy = this.#isInGoal ? "A goal is running" : "Type to steer it";
+    this.#field.placeholder = view.working ? busy : IDLE;
+    this.#stop.hidden = !view.working || this.#isInGoal;
+    if (document.activeElement !== this.#modes) this.#modes.value = view.mode;
+    this.showModel(view.model);
+    const status = view.questions.length ? "Waiting for you" : view.working ? "Working" : "";
+    if (this.#status.textContent !== status) this.#status.textContent = status;
+    const full = Math.floor((100 * view.contextTokens) / Math.max(1, view.contextWindow));
+    const cost = view.costUsd === null ? "" : ` · ${dollars(view.costUsd)}`;
+    fill(
+      this.#figures,
+      `context ${full}% · ${count(view.usedTokens)} used${cost} · `,
+      make("b", "", `${count(view.savedTokens)} saved`),
+    );
+  }
+
+  /** @param {KeyboardEvent} event */
+  #takes({ key, shiftKey }) {
+    const offer = this.#offered[this.#selected];
+    if (offer && (key === "ArrowDown" || key === "ArrowUp")) {
+      const { length } = this.#offered;
+      this.#offer(this.#offered, (this.#selected + (key === "ArrowDown" ? 1 : length - 1)) % length);
+    } else if (offer && !shiftKey && (key === "Tab" || (key === "Enter" && offer.name !== this.#field.value)))
+      this.#complete(offer);
+    else if (offer && key === "Escape") this.#offer([]);
+    else if (key === "Escape" && !this.#stop.hidden) this.#stop.click();
+    else if (key === "Enter" && !shiftKey && hasKeyboard()) attempt(() => this.#send());
+    else return false;
+    return true;
+  }
+
+  #matching() {
+    const typed = this.#field.value.toLowerCase();
+    return /^\/\S*$/.test(typed) ? this.#info.commands.filter(({ name }) => name.startsWith(typed)) : [];
+  }
+
+  /** @param {SlashCommand[]} commands */
+  #offer(commands, selected = 0) {
+    [this.#offered, this.#selected, this.#offers.hidden] = [commands, selected, commands.length === 0];
+    const rows = commands.map((command, at) => {
+      const row = make("li", { id: `offer-${at}`, role: "option", ariaSelected: String(at === selected) });
+      fill(row, make("code", "", `${command.name} ${command.argument}`), make("span", "faint", command.help));
+      // Before the field loses the focus, which closes the list.
+      row.onmousedown = (event) => {
+        event.preventDefault();
+        this.#complete(command);
+      };
+      return row;
+    });
+    fill(this.#offers, ...rows);
+    this.#field.setAttribute("aria-activedescendant", rows[selected]?.id ?? "");
+    rows[selected]?.scrollIntoView({ block: "nearest" });
+  }
+
+  /** @param {SlashCommand} command */
+  #complete(command) {
+    this.#write(command.argument ? `${command.name} ` : command.name);
+    this.#offer([]);
+  }
+
+  /** @param {string} text */
+  #write(text) {
+    this.#field.value = text;
+    this.#field.dispatchEvent(new Event("input"));
+  }
+
+  /** The text stays in the field until the server has it. */
+  async #send() {
+    const text = this.#field.value;
+    if (!text.trim() || this.#isSending) return;
+    if (this.#isInGoal && !text.startsWith("/"))
+      throw new Error("A goal is running. Send this once it has ended, or cancel it.");
+    this.#isSending = true;
+    await this.#actions.submit(text).finally(() => (this.#isSending = false));
+    if (this.#field.value.startsWith(text)) this.#write(this.#field.value.slice(text.length));
+  }
+}

@@ -1,0 +1,97 @@
+// The entries of a transcript.
+
+import { ask } from "../api.js";
+import { button, fill, make } from "../dom.js";
+import { savingInWords } from "../format.js";
+import { goalElement } from "./goal.js";
+
+const PREVIEW_LINES = 5;
+
+/** @param {Entry} entry @param {Element} [old] what showed it until now */
+export function entryElement(entry, old) {
+  const wasOpen = old?.querySelector("details")?.open;
+  switch (entry.kind) {
+    case "prompt":
+      return make("p", "prompt", entry.text);
+    case "reply":
+      return markdown(entry.markdown);
+    case "reasoning":
+      return make(
+        "div",
+        "reasoning",
+        make("details", { open: wasOpen }, make("summary", "", "Reasoning"), make("p", "", entry.text)),
+      );
+    case "tool":
+      return card(entry, wasOpen);
+    case "goal":
+      return goalElement(entry.goal);
+    case "diff":
+      return make("div", "card", patch(entry.text));
+    default:
+      return make("p", `note ${entry.kind}`, entry.text);
+  }
+}
+
+/** @param {Step[]} steps */
+function markdown(steps) {
+  const root = make("div", "reply");
+  /** @type {HTMLElement} */
+  let parent = root;
+  for (const step of steps) {
+    if (step === null) parent = parent.parentElement ?? root;
+    else if (typeof step === "string") parent.append(step);
+    else if (step.href)
+      parent = parent.appendChild(make("a", { href: step.href, target: "_blank", rel: "noopener noreferrer" }));
+    else if (step.tag === "ol") parent = parent.appendChild(make("ol", { start: step.start }));
+    else parent = parent.appendChild(make(step.tag));
+  }
+  return root;
+}
+
+/** @param {string} text */
+export function patch(text) {
+  const kinds = new Map(Object.entries({ "+": "added", "-": "removed", "@": "faint" }));
+  const element = make("pre", { className: "patch", tabIndex: 0 });
+  for (const line of text.trimEnd().split("\n")) {
+    element.append(make("span", /^(--- a|\+\+\+ b)\//.test(line) ? "file" : kinds.get(line.charAt(0)), `${line}\n`));
+  }
+  return element;
+}
+
+/** @param {Card} card @param {boolean} [wasOpen] */
+function card({ tool, title, live, result }, wasOpen) {
+  const [state, sign] = !result ? ["running", "○"] : result.failed ? ["failed", "✗"] : ["done", "✓"];
+  const text = (result?.text ?? live).trimEnd();
+  const body = result?.diff ? patch(result.diff) : make("pre", { tabIndex: 0 }, text);
+  const mark = make("span", { className: "mark", role: "img", ariaLabel: state }, sign);
+  const summary = make("summary", "", mark, make("b", "", tool), make("code", "", title));
+  const details = make("details", { open: wasOpen || Boolean(result?.diff) }, summary, body);
+  const isWorthALook = text && !result?.diff && (tool === "bash" || result?.failed);
+  const preview =
+    isWorthALook && make("pre", "preview", text.split("\n").filter(Boolean).slice(-PREVIEW_LINES).join("\n"));
+  const id = result?.recallId;
+  const flip =
+    id &&
+    flipper(id, (original) => {
+      fill(body, original ?? text);
+      details.open = true;
+    });
+  const footing =
+    (result?.saving || flip) && make("div", "saving", result?.saving && savingInWords(result.saving), flip);
+  return make("div", `card ${state}`, details, preview, footing);
+}
+
+/** @param {string} id @param {(original?: string) => void} show */
+function flipper(id, show) {
+  const [toOriginal, back] = ["Show the original", "Show what the model got"];
+  const flip = button(
+    toOriginal,
+    async () => {
+      const wantsOriginal = flip.textContent === toOriginal;
+      show(wantsOriginal ? (await ask(`recall/${encodeURIComponent(id)}`)).text : undefined);
+      flip.textContent = wantsOriginal ? back : toOriginal;
+    },
+    "plain",
+  );
+  return flip;
+}

@@ -1,0 +1,93 @@
+// What stands around every page: the sidebar, the title and the savings counter.
+
+import { ask } from "./api.js";
+import { attempt, fill, make, part } from "./dom.js";
+import { count } from "./format.js";
+
+const THEME = "pando.theme";
+const POLL_MS = 10_000;
+const STATES = { idle: "", working: "working", asking: "needs you" };
+const [list, search, menu] = [
+  part("conversations", HTMLElement),
+  part("search", HTMLInputElement),
+  part("menu", HTMLElement),
+];
+let listed = "";
+
+export function setUpFrame() {
+  const theme = part("theme", HTMLSelectElement);
+  theme.value = localStorage.getItem(THEME) ?? theme.value;
+  document.documentElement.style.colorScheme = theme.value;
+  theme.onchange = () => {
+    document.documentElement.style.colorScheme = theme.value;
+    localStorage.setItem(THEME, theme.value);
+  };
+
+  search.oninput = () => attempt(refreshConversations);
+  menu.onclick = () => openMenu(true);
+  part("scrim", HTMLElement).onclick = () => openMenu(false);
+  part("sidebar", HTMLElement).onclick = ({ target }) =>
+    target instanceof Element && target.closest("a") && openMenu(false);
+  part("sidebar", HTMLElement).onkeydown = ({ key }) => void (key === "Escape" && openMenu(false));
+  part("skip", HTMLElement).onclick = () => (document.querySelector("textarea") ?? part("page", HTMLElement)).focus();
+  // Other conversations work on unseen. A failure shows on the page itself.
+  setInterval(() => document.hidden || Promise.allSettled([refreshConversations()]), POLL_MS);
+}
+
+/** On a narrow screen the sidebar covers the page. @param {boolean} isOpen */
+function openMenu(isOpen) {
+  if (!menu.offsetParent) return;
+  document.body.classList.toggle("menu-open", isOpen);
+  menu.ariaExpanded = String(isOpen);
+  part("frame", HTMLElement).inert = isOpen;
+  (isOpen ? part("sidebar", HTMLElement).querySelector("a") : menu)?.focus();
+}
+
+/** @param {string} words */
+export function searchConversations(words) {
+  openMenu(true);
+  search.value = words;
+  search.focus();
+  return refreshConversations();
+}
+
+export async function refreshConversations() {
+  const words = search.value;
+  /** @type {{ sessions: Past[] }} */
+  const { sessions } = await ask(`sessions?${new URLSearchParams({ q: words })}`);
+  // Building the list again would take the keyboard's place in it away.
+  const found = JSON.stringify([words, sessions]);
+  if (words !== search.value || found === listed) return;
+  listed = found;
+  const none = make("li", "faint", words ? "Nothing found." : "No conversations yet.");
+  fill(list, ...(sessions.length ? sessions.map(row) : [none]));
+  markPlace();
+}
+
+/** @param {Past} past */
+function row(past) {
+  const day = new Date(past.startedAt * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
+  const about = make("small", past.state, STATES[past.state] || day);
+  return make("li", "", make("a", { href: `#/c/${past.id}`, title: past.title }, make("span", "", past.title), about));
+}
+
+export function markPlace() {
+  for (const link of part("sidebar", HTMLElement).querySelectorAll("a")) {
+    link.ariaCurrent = link.hash === location.hash && link.hash !== "#/" ? "page" : null;
+  }
+}
+
+export async function refreshCounter() {
+  /** @type {SavingsReport} */
+  const report = await ask("savings");
+  Object.assign(part("counter", HTMLElement), {
+    hidden: false,
+    textContent: `${count(report.saved_tokens)} tokens saved`,
+  });
+}
+
+/** @param {string} title @param {string} [sign] for the tab alone */
+export function setTitle(title, sign = "") {
+  part("title", HTMLElement).textContent = title;
+  document.title = `${sign}${title} · Pando`;
+}

@@ -1,0 +1,131 @@
+//! The conversations that are open. Each is opened at its first use, and closed once it is long idle.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use pando_core::session::{self, Launcher, Options, Resume, Session, Wishes};
+use pando_core::{Host, locked};
+use tokio::sync::Mutex;
+
+use crate::failure::{Answer, Failure, blocking};
+use crate::live::{Live, Setting};
+
+/// Each has a thread and MCP servers of its own.
+const MOST_OPEN: usize = 16;
+/// An open conversation is locked against other processes.
+const CLOSED_AFTER: Duration = Duration::from_secs(30 * 60);
+/// Long enough for work that was just sent to have started.
+const IN_USE_FOR: Duration = Duration::from_millis(100);
+
+pub(crate) struct Conversations {
+    pub launcher: Arc<dyn Launcher>,
+    pub yolo: bool,
+    config_version: AtomicU64,
+    open: Mutex<HashMap<String, Arc<Live>>>,
+}
+
+impl Conversations {
+    pub(crate) fn new(launcher: Arc<dyn Launcher>, yolo: bool) -> Self {
+        Self { launcher, yolo, config_version: AtomicU64::new(0), open: Mutex::default() }
+    }
+
+    /// Does something with a host on the config as it is now.
+    pub(crate) async fn with_host<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&Host, &dyn Launcher) -> Answer<T> + Send + 'static,
+    ) -> Answer<T> {
+        let launcher = self.launcher.clone();
+        blocking(move || work(&launcher.host(&Wishes::default())?, &*launcher)).await
+    }
+
+    pub(crate) async fn if_open(&self, id: &str) -> Option<Arc<Live>> {
+        self.open.lock().await.get(id).filter(|live| !live.ended.is_cancelled()).cloned()
+    }
+
+    /// The conversation with this id, or a new one. `model` is for one that has to be opened.
+    pub(crate) async fn get(&self, id: Option<String>, model: Option<String>) -> Answer<Arc<Live>> {
+        let mut open = self.open.lock().await;
+        open.retain(|_, live| !live.ended.is_cancelled());
+        if let Some(live) = id.as_ref().and_then(|id| open.get(id)) {
+            live.touch();
+            return Ok(live.clone());
+        }
+        make_room(&mut open).await?;
+        let (launcher, yolo, config_version) =
+            (self.launcher.clone(), self.yolo, self.config_version.load(Ordering::Relaxed));
+        let (session, setting) = blocking(move || {
+            let host = Arc::new(launcher.host(&Wishes { model: model.clone(), ..Wishes::default() })?);
+            id.iter().try_for_each(|id| ensure_stored(&host, id))?;
+            let options = Options { resume: id.map_or(Resume::Nothing, Resume::Id), yolo, attended: true };
+            let setting = Setting { model, config_version, secrets: host.secrets.clone() };
+            Ok((Session::start(host.clone(), launcher.connect(&host)?, options)?, setting))
+        })
+        .await?;
+        let live = Live::start(session, setting).await;
+        open.insert(live.remote.id().to_owned(), live.clone());
+        Ok(live)
+    }
+
+    /// Each conversation takes the change up before its next prompt.
+    pub(crate) fn note_config_change(&self) {
+        self.config_version.fetch_add(1, Ordering::Relaxed);
+    }
+
+    /// Has a conversation go on with today's config, and with `model` if one is given.
+    pub(crate) async fn bring_up_to_date(&self, live: &Arc<Live>, model: Option<String>) -> Answer<()> {
+        let (before, config_version) = (locked(&live.setting).clone(), self.config_version.load(Ordering::Relaxed));
+        let model = model.or(before.model.clone());
+        if (&model, config_version) == (&before.model, before.config_version) {
+            return Ok(());
+        }
+        let (launcher, live) = (self.launcher.clone(), live.clone());
+        blocking(move || {
+            let (host, connected) = launcher.launch(&Wishes { model: model.clone(), ..Wishes::default() })?;
+            let secrets = host.secrets.clone();
+            live.remote.switch(host, connected)?;
+            *locked(&live.setting) = Setting { model, config_version, secrets };
+            Ok(())
+        })
+        .await
+    }
+
+    /// Never ends.
+    pub(crate) async fn close_idle_ones(&self) {
+        loop {
+            tokio::time::sleep(Duration::from_secs(60)).await;
+            let mut open = self.open.lock().await;
+            let idle: Vec<_> =
+                open.extract_if(|_, live| live.idle_for().is_some_and(|idle| idle > CLOSED_AFTER)).collect();
+            futures_util::future::join_all(idle.iter().map(|(_, live)| live.close())).await;
+        }
+    }
+
+    pub(crate) async fn close_all(&self) {
+        futures_util::future::join_all(self.open.lock().await.values().map(|live| live.close())).await;
+    }
+}
+
+async fn make_room(open: &mut HashMap<String, Arc<Live>>) -> Answer<()> {
+    if open.len() < MOST_OPEN {
+        return Ok(());
+    }
+    let idle =
+        open.iter().filter_map(|(id, live)| Some((live.idle_for().filter(|idle| *idle > IN_USE_FOR)?, id.clone())));
+    let Some(oldest) = idle.max().and_then(|(_, id)| open.remove(&id)) else {
+        let advice =
+            format!("{MOST_OPEN} conversations are in use, which is the limit; wait for one, or close its tab");
+        return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, advice));
+    };
+    oldest.close().await;
+    Ok(())
+}
+
+pub(crate) fn ensure_stored(host: &Host, id: &str) -> Answer<()> {
+    match session::is_stored(host, id) {
+        true => Ok(()),
+        false => Err(Failure::missing("this folder has no such conversation")),
+    }
+}

@@ -1,0 +1,133 @@
+//! The JSON of conversations. Keys may be added, and none renamed or removed.
+
+use pando_core::goal::{Goal, Status, Tone};
+use pando_core::ledger::Saving;
+use pando_core::session::transcript::{Card, Entry, Transcript};
+use pando_core::session::{self, Event, Finished, Mode, Question};
+use pando_core::text;
+use serde_json::{Value, json};
+
+use crate::markdown;
+
+/// `{"goal": G}`, in the form that Go Pando's clients know.
+pub(crate) fn goal_status(goal: Option<&Goal>) -> Value {
+    json!({ "goal": goal.map(self::goal) })
+}
+
+fn goal(goal: &Goal) -> Value {
+    let mut json = json!({
+        "objective": goal.objective,
+        "status": goal.status.name(),
+        "iteration": goal.iteration,
+        "maxIterations": goal.max_iterations,
+        "startedAt": goal.started_at.as_second(),
+    });
+    for (key, words) in [("progress", &goal.progress), ("nextStep", &goal.next_step)] {
+        words.iter().filter(|words| !words.is_empty()).for_each(|words| json[key] = words.as_str().into());
+    }
+    if goal.status != Status::Running {
+        json["completedAt"] = goal.updated_at.as_second().into();
+    }
+    json
+}
+
+/// With all that the status component shows.
+fn goal_in_full(record: &Goal) -> Value {
+    let tone = |tone| match tone {
+        Tone::Plain => "plain",
+        Tone::Good => "good",
+        Tone::Bad => "bad",
+        Tone::Notice => "notice",
+        Tone::Faint => "faint",
+    };
+    let details = record.details().into_iter();
+    let mut json = goal(record);
+    json["details"] = details.map(|it| json!({ "label": it.label, "text": it.words, "tone": tone(it.tone) })).collect();
+    json["elapsedSeconds"] = record.elapsed().as_secs_f64().into();
+    json
+}
+
+fn question(question: &Question) -> Value {
+    json!({
+        "id": question.id,
+        "tool": text::spelt_out(&question.tool),
+        "title": text::spelt_out(&question.title),
+        "diff": question.diff.as_ref().map(|patch| text::spelt_out(text::hunks(&patch.replace("\r\n", "\n")))),
+        "rule": text::spelt_out(&question.rule),
+    })
+}
+
+pub(crate) fn saving(saving: &Saving) -> Value {
+    json!({ "baselineTokens": saving.baseline, "actualTokens": saving.actual, "by": saving.by() })
+}
+
+fn result(result: &Finished) -> Value {
+    json!({
+        "callId": result.call_id,
+        "text": text::plain(&result.text),
+        "failed": result.failed,
+        "diff": result.diff.as_deref().map(text::hunks).filter(|patch| !patch.is_empty()),
+        "recallId": result.recall_id,
+        "saving": result.saving.as_ref().map(saving),
+    })
+}
+
+fn card(card: &Card) -> Value {
+    json!({ "tool": card.tool, "title": card.title, "live": card.live, "result": card.result.as_ref().map(result) })
+}
+
+fn entry(index: usize, entry: &Entry) -> Value {
+    let words = |words: &str| json!({ "text": words });
+    let (kind, mut json) = match entry {
+        Entry::Prompt(text) => ("prompt", words(text)),
+        Entry::Reply(text) => ("reply", json!({ "text": text, "markdown": markdown::steps(text) })),
+        Entry::Reasoning(text) => ("reasoning", words(text)),
+        Entry::Tool(call) => ("tool", card(call)),
+        Entry::Goal(record) => ("goal", json!({ "goal": goal_in_full(record) })),
+        Entry::Diff(patch) => ("diff", words(patch)),
+        Entry::Info(text) => ("info", words(text)),
+        Entry::Warning(text) => ("warning", words(text)),
+        Entry::Error(text) => ("error", words(text)),
+    };
+    (json["index"], json["kind"]) = (index.into(), kind.into());
+    json
+}
+
+/// How a conversation stands, with the entries that have changed since the revision `seen`.
+pub(crate) fn view(transcript: &Transcript, mode: Mode, seen: u64) -> Value {
+    let changed = transcript.entries().iter().enumerate().filter(|(_, (revision, _))| *revision > seen);
+    let totals = &transcript.totals;
+    json!({
+        "entries": changed.map(|(index, (_, changed))| entry(index, changed)).collect::<Value>(),
+        "working": transcript.working_since.is_some(),
+        "goal": transcript.goal.as_deref().map(goal_in_full),
+        "questions": transcript.questions.iter().map(question).collect::<Value>(),
+        "queued": transcript.queued,
+        "mode": mode.name(),
+        "model": totals.model,
+        "contextTokens": totals.context_tokens,
+        "contextWindow": totals.context_window,
+        "usedTokens": totals.used.total(),
+        "savedTokens": totals.saved,
+        "costUsd": totals.cost,
+    })
+}
+
+/// The name and data of an event of `/chat/stream`; `None` for one that it leaves out.
+pub(crate) fn event(event: &Event) -> Option<(&'static str, Value)> {
+    let words = |text: &str| json!({ "text": text });
+    Some(match event {
+        Event::Text(piece) => ("content_delta", words(piece)),
+        Event::Reasoning(piece) => ("thinking_delta", words(piece)),
+        Event::Retrying { reason, wait } => ("retry", words(&session::retry_notice(reason, *wait))),
+        Event::ToolStarted { call_id, tool, title } => {
+            ("tool_call", json!({ "callId": call_id, "tool": tool, "title": title }))
+        }
+        Event::ToolFinished(finished) => ("tool_result", result(finished)),
+        Event::Permission(asked) => ("permission_request", question(asked)),
+        Event::Goal(goal) => ("goal_status", goal_status(Some(goal))),
+        Event::Info(text) | Event::Diff(text) => ("info", words(text)),
+        Event::Warning(text) => ("warning", words(text)),
+        _ => return None,
+    })
+}

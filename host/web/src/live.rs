@@ -1,0 +1,99 @@
+//! A conversation that is open: it works on, and keeps its transcript, whether or not anyone watches.
+
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, Instant};
+
+use pando_core::session::transcript::Transcript;
+use pando_core::session::{Event, Mark, Remote, Session};
+use pando_core::{Secrets, locked};
+use tokio::sync::{mpsc, watch};
+use tokio_util::sync::CancellationToken;
+
+pub(crate) struct Live {
+    pub remote: Remote,
+    pub transcript: watch::Sender<Transcript>,
+    /// Cancelled once its last event has been told.
+    pub ended: CancellationToken,
+    pub setting: Mutex<Setting>,
+    listeners: Mutex<Vec<mpsc::UnboundedSender<Event>>>,
+    used_at: Mutex<Instant>,
+}
+
+/// What it was last launched with.
+#[derive(Clone)]
+pub(crate) struct Setting {
+    /// The model that was chosen for it, if one was.
+    pub model: Option<String>,
+    /// How many changes of the config it has taken up.
+    pub config_version: u64,
+    pub secrets: Secrets,
+}
+
+impl Live {
+    /// Gives it once its past is in the transcript.
+    pub(crate) async fn start(mut session: Session, setting: Setting) -> Arc<Self> {
+        let (mut transcript, replayed) = (Transcript::default(), session.mark());
+        while let Some(event) = session.next_event().await.filter(|event| !reaches(event, replayed)) {
+            transcript.apply(event);
+        }
+        let live = Arc::new(Self {
+            remote: session.remote(),
+            transcript: watch::Sender::new(transcript),
+            ended: CancellationToken::new(),
+            setting: Mutex::new(setting),
+            listeners: Mutex::default(),
+            used_at: Mutex::new(Instant::now()),
+        });
+        tokio::spawn(live.clone().relay(session));
+        live
+    }
+
+    async fn relay(self: Arc<Self>, mut session: Session) {
+        while let Some(event) = session.next_event().await {
+            locked(&self.listeners).retain(|listener| listener.send(event.clone()).is_ok());
+            self.transcript.send_modify(|transcript| transcript.apply(event));
+            self.touch();
+        }
+        locked(&self.listeners).clear();
+        self.ended.cancel();
+    }
+
+    pub(crate) fn submit(&self, text: String) -> Mark {
+        self.transcript.send_modify(|transcript| transcript.typed(&text));
+        self.remote.submit(text)
+    }
+
+    /// Every event from now on.
+    pub(crate) fn listen(&self) -> mpsc::UnboundedReceiver<Event> {
+        let (listener, events) = mpsc::unbounded_channel();
+        locked(&self.listeners).extend((!self.ended.is_cancelled()).then_some(listener));
+        events
+    }
+
+    pub(crate) fn touch(&self) {
+        *locked(&self.used_at) = Instant::now();
+    }
+
+    /// `None` while it works or a page shows it.
+    pub(crate) fn idle_for(&self) -> Option<Duration> {
+        if self.transcript.receiver_count() > 0 || self.transcript.borrow().working_since.is_some() {
+            self.touch();
+            return None;
+        }
+        Some(locked(&self.used_at).elapsed())
+    }
+
+    pub(crate) async fn close(&self) {
+        self.remote.end();
+        self.ended.cancelled().await;
+    }
+
+    /// JSON as it may leave the server.
+    pub(crate) fn without_secrets(&self, json: &serde_json::Value) -> String {
+        locked(&self.setting).secrets.redact(&json.to_string())
+    }
+}
+
+pub(crate) fn reaches(event: &Event, mark: Mark) -> bool {
+    matches!(event, Event::Reached(reached, _) if *reached == mark)
+}

@@ -1,0 +1,69 @@
+//! The routes below `/api`.
+
+mod chat;
+mod savings;
+mod sessions;
+mod settings;
+
+use std::sync::Arc;
+
+use axum::extract::State;
+use axum::http::StatusCode;
+use axum::routing::{get, post, put};
+use axum::{Json, Router};
+use pando_core::session::{Decision, Mode, SLASH_COMMANDS};
+use serde_json::{Value, json};
+
+use crate::conversations::Conversations;
+use crate::failure::{Answer, Failure};
+
+type Open = State<Arc<Conversations>>;
+
+pub(crate) fn api(conversations: Arc<Conversations>) -> Router {
+    Router::new()
+        .route("/v1/info", get(info))
+        .route("/v1/models", get(models))
+        .route("/v1/chat/stream", post(chat::stream))
+        .route("/v1/messages", post(chat::message))
+        .route("/v1/sessions", get(sessions::list).post(sessions::create))
+        .route("/v1/sessions/{id}", axum::routing::patch(sessions::change))
+        .route("/v1/sessions/{id}/view", get(sessions::view))
+        .route("/v1/sessions/{id}/interrupt", post(sessions::interrupt))
+        .route("/v1/sessions/{id}/permission", post(sessions::answer))
+        .route("/v1/sessions/{id}/goal", get(sessions::goal))
+        .route("/v1/sessions/{id}/goal/cancel", post(sessions::cancel_goal))
+        .route("/v1/settings", get(settings::list))
+        .route("/v1/settings/{key}", put(settings::save))
+        .route("/v1/savings", get(savings::report))
+        .route("/v1/recall/{id}", get(savings::original))
+        .route("/v1/filter", post(savings::filter))
+        .fallback(async || Failure::missing("there is no such route"))
+        .method_not_allowed_fallback(async || {
+            Failure::new(StatusCode::METHOD_NOT_ALLOWED, "this route takes another method")
+        })
+        .with_state(conversations)
+}
+
+async fn info(State(open): Open) -> Answer<Json<Value>> {
+    let yolo = open.yolo;
+    let commands = SLASH_COMMANDS.iter().map(|it| json!({ "name": it.name, "argument": it.argument, "help": it.help }));
+    let commands: Value = commands.collect();
+    open.with_host(move |host, launcher| {
+        let model = launcher.connect(host);
+        Ok(Json(json!({
+            "version": env!("CARGO_PKG_VERSION"),
+            "folder": host.config.places.cwd_from_home(),
+            "model": model.as_ref().ok().map(|model| &model.info().name),
+            "problem": model.as_ref().err().map(|error| host.secrets.redact(&error.to_string())),
+            "yolo": yolo,
+            "commands": commands,
+            "modes": Mode::ALL.map(|mode| json!({ "name": mode.name(), "label": mode.label() })),
+            "decisions": Decision::CHOICES.map(|(name, label, _)| json!({ "name": name, "label": label })),
+        })))
+    })
+    .await
+}
+
+async fn models(State(open): Open) -> Answer<Json<Value>> {
+    open.with_host(|host, launcher| Ok(Json(json!({ "models": launcher.models(host) })))).await
+}

@@ -1,0 +1,72 @@
+//! The settings that have a label. None of them holds a key, starts a process or redirects a request.
+
+use axum::Json;
+use axum::extract::{Path, State};
+use pando_core::config::edit::{self, Field};
+use pando_core::config::settings::Kind;
+use pando_core::session::Wishes;
+use pando_core::{Host, read};
+use serde::Deserialize;
+use serde_json::{Value, json};
+use tokio::sync::Mutex;
+
+use super::Open;
+use crate::failure::{Answer, Body, Failure};
+
+/// Each change reads the file and writes it again, so two at once would lose one.
+static SAVING: Mutex<()> = Mutex::const_new(());
+
+pub(super) async fn list(State(open): Open) -> Answer<Json<Value>> {
+    open.with_host(|host, _| Ok(all(host))).await
+}
+
+#[derive(Deserialize)]
+pub(super) struct Change {
+    value: Value,
+}
+
+pub(super) async fn save(
+    State(open): Open,
+    Path(key): Path<String>,
+    Body(change): Body<Change>,
+) -> Answer<Json<Value>> {
+    let _turn = SAVING.lock().await;
+    let saved = open.with_host(move |host, launcher| {
+        let field = edit::fields(&host.config).into_iter().find(|field| field.setting.key.eq_ignore_ascii_case(&key));
+        let field = field.ok_or_else(|| Failure::missing("no such setting can be changed here"))?;
+        let take_up = || {
+            let changed = launcher.host(&Wishes::default())?;
+            read::check_default_mode(&changed).map(|()| all(&changed))
+        };
+        field.save(&host.config, change.value, take_up).map_err(Failure::wrong)
+    });
+    saved.await.inspect(|_| open.note_config_change())
+}
+
+fn all(host: &Host) -> Json<Value> {
+    let settings: Value = edit::fields(&host.config).iter().map(|field| described(host, field)).collect();
+    Json(json!({ "settings": settings, "warnings": host.notices.take() }))
+}
+
+fn described(host: &Host, field: &Field) -> Value {
+    let setting = field.setting;
+    let (kind, choices) = match setting.kind {
+        Kind::Switch => ("switch", Vec::new()),
+        Kind::Count | Kind::Amount => ("number", Vec::new()),
+        Kind::Paths | Kind::Names => ("list", Vec::new()),
+        Kind::Choice(words) => ("choice", words.iter().map(|word| word.to_string()).collect()),
+        _ if setting.key == "TokenOptimization.ReadModeDefault" => ("choice", read::modes(&host.plugins.current())),
+        _ => ("text", Vec::new()),
+    };
+    json!({
+        "key": setting.key,
+        "group": setting.group(),
+        "label": setting.label,
+        "help": setting.help,
+        "kind": kind,
+        "choices": choices,
+        "value": field.value,
+        "default": field.default,
+        "file": field.file.display().to_string(),
+    })
+}

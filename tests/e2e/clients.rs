@@ -1,0 +1,89 @@
+//! The official ACP client, Chromium and the MCP inspector. Each script holds its own assertions.
+
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use serde_json::json;
+
+use crate::support::*;
+
+const PANDO: &str = env!("CARGO_BIN_EXE_pando");
+
+fn script(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e").join(name)
+}
+
+/// A client in the surroundings that the binary would get.
+fn client(scratch: &Scratch, model: Option<&Model>, program: &str) -> Command {
+    let (own, mut command) = (scratch.command(model, &[]), Command::new(program));
+    command.env_clear().envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command.current_dir(&scratch.work).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    command
+}
+
+fn succeed(command: &mut Command) -> String {
+    Ran::of(command.spawn().unwrap()).ok()
+}
+
+#[test]
+#[ignore = "needs the Python ACP client"]
+fn an_editor_runs_a_goal_and_cancels_another() {
+    let scratch = Scratch::new();
+    scratch.calculator();
+    let model = Model::start(mend_calculator().into_iter().chain([
+        bash("sleep 600"),
+        write("notes.md", "Hi\n"),
+        say("Noted."),
+    ]));
+    succeed(client(&scratch, Some(&model), "python3").arg(script("acp_client.py")).arg(PANDO));
+    assert_has(scratch.read("calc.rs"), "a + b");
+    assert_eq!(scratch.read("notes.md"), "Hi\n");
+}
+
+#[test]
+#[ignore = "needs Chromium"]
+fn a_browser_runs_a_goal_cancels_another_and_changes_a_setting() {
+    let scratch = Scratch::with_config("# My own notes\n");
+    scratch.calculator();
+    scratch.program("make", "echo 'Checking calc'; until [ -e ../go ]; do sleep 0.1; done");
+    let markup = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>";
+    let steps = [
+        bash("cargo test"),
+        edit("calc.rs", "a - b", "a + b"),
+        say("`add` subtracted, so I **changed the sign**."),
+        bash("make lint"),
+        bash("cargo test"),
+        say("All tests pass. The goal is complete."),
+        bash("sleep 600"),
+        write("page.html", &format!("{markup}\n")),
+        bash("sh -c 'cat page.html; touch ../seen'"),
+        say(&format!("It says {markup}\n\n[a link](javascript:window.ran=1) ![a picture](https://example.com/a.png)")),
+    ];
+    let model = Model::start(steps);
+    let server = Served::start(&scratch, Some(&model));
+    let mut node = client(&scratch, Some(&model), "node");
+    node.arg(script("node/browser.js")).arg(&server.url).args(std::env::var_os("PANDO_SCREENSHOTS"));
+    succeed(&mut node);
+}
+
+#[test]
+#[ignore = "needs the MCP inspector"]
+fn the_inspector_lists_and_calls_the_tools() {
+    let scratch = Scratch::new();
+    scratch.calculator();
+    let inspect = |arguments: &[&str]| {
+        let mut inspector = client(&scratch, None, "mcp-inspector");
+        let printed = succeed(inspector.args(["--cli", PANDO, "mcp-server", "--method"]).args(arguments));
+        serde_json::from_str::<serde_json::Value>(&printed).unwrap()
+    };
+    let listed = inspect(&["tools/list"]);
+    let names: Vec<_> = listed["tools"].as_array().unwrap().iter().map(|tool| tool["name"].as_str().unwrap()).collect();
+    assert!(
+        ["view", "recall", "pando_stats", "code_impact_analysis"].iter().all(|name| names.contains(name)),
+        "{names:?}"
+    );
+    let viewed = inspect(&["tools/call", "--tool-name", "view", "--tool-arg", "file_path=calc.rs"]);
+    assert_eq!(viewed["content"], json!([{ "type": "text", "text": scratch.read("calc.rs") }]));
+    let found = inspect(&["tools/call", "--tool-name", "code_find_symbol", "--tool-arg", "name_path_pattern=add"]);
+    assert_has(found.to_string(), "calc.rs:1");
+}
