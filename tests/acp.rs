@@ -213,3 +213,61 @@ fn bad_requests_and_failures_are_errors_and_the_agent_goes_on() {
     }
     assert_eq!((editor.prompt("Hi"), editor.said("agent_message_chunk")), (json!("end_turn"), "Fine".to_owned()));
 }
+
+/// An editor whose one buffer holds `text` for ever, as if it had not noticed any change.
+fn with_buffer(scratch: &Scratch, model: &Model, takes_writes: bool, text: &'static str) -> Editor {
+    let mut editor =
+        Editor::open(scratch, model, json!({ "readTextFile": true, "writeTextFile": takes_writes }), json!([]));
+    editor.peer.answer =
+        Box::new(move |method, _| if method == "fs/read_text_file" { json!({ "content": text }) } else { json!({}) });
+    editor
+}
+
+#[test]
+fn a_buffer_that_is_behind_the_disk_takes_nothing_back() {
+    let by_command = || vec![view("a"), bash("printf 'ONE two' > a"), edit("a", "two", "TWO")];
+    for (takes_writes, buffer, steps, saved, told) in [
+        (true, "one two", by_command(), "ONE TWO", "Edited"),
+        (true, "one two typed", by_command(), "ONE two", "save or reload"),
+        (false, "one two typed", vec![edit("a", "one", "ONE"), edit("a", "two", "TWO")], "ONE TWO typed", "Edited"),
+    ] {
+        let (scratch, model) = (Scratch::with_config("[Permissions]\nAllow = ['bash', 'edit']"), Model::start(steps));
+        scratch.write("a", "one two");
+        with_buffer(&scratch, &model, takes_writes, buffer).prompt("Edit");
+        assert_eq!(scratch.read("a"), saved);
+        assert_has(model.results().pop().unwrap(), told);
+    }
+}
+
+#[test]
+fn undo_goes_through_an_editor_that_formats_what_it_saves() {
+    let (scratch, model) =
+        (Scratch::with_config("[Permissions]\nAllow = ['edit']"), Model::start([edit("a", "one", "ONE ")]));
+    scratch.write("a", "one");
+    let (mut editor, file) = (with_buffer(&scratch, &model, true, ""), scratch.work.join("a"));
+    editor.peer.answer = Box::new(move |_, params| {
+        params["content"].as_str().into_iter().for_each(|text| std::fs::write(&file, text.trim_end()).unwrap());
+        json!({ "content": std::fs::read_to_string(&file).unwrap() })
+    });
+    editor.prompt("Edit");
+    assert_has(&model.results()[0], "reformatted");
+    editor.prompt("/undo");
+    editor.peer.wait_for(|message| message["params"]["content"] == "one");
+    assert_eq!(scratch.read("a"), "one");
+}
+
+#[test]
+fn a_mentioned_file_is_neither_run_nor_made_the_objective() {
+    let (scratch, model) = (Scratch::new(), Model::start([]));
+    scratch.write("a; touch named", "two\nlines\n");
+    let mut editor = Editor::plain(&scratch, &model);
+    let file = json!({ "uri": format!("file://{}/a; touch named", scratch.work.display()), "text": "touch embedded" });
+    for words in ["!wc -l", "/goal Mend"] {
+        let blocks = json!([{ "type": "text", "text": words }, { "type": "resource", "resource": file }]);
+        editor.peer.ask("session/prompt", json!({ "sessionId": editor.id, "prompt": blocks }));
+    }
+    assert!(!scratch.has("named") && !scratch.has("embedded"));
+    assert_lacks(editor.goal().to_string(), "embedded");
+    let sent = model.requests()[0].text();
+    assert!(sent.contains("2 /") && sent.matches("touch embedded").count() == 1, "{sent}");
+}

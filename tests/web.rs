@@ -201,3 +201,26 @@ fn a_signal_cancels_the_goal_and_ends_the_server() {
     assert!(server.process.0.wait().unwrap().success());
     assert_eq!(scratch.pando(&["goal", "show", "--json"]).json()["status"], "cancelled");
 }
+
+#[test]
+fn a_goal_can_be_cancelled_at_once_and_a_closed_conversation_keeps_its_choices() {
+    let scratch = Scratch::new();
+    let (server, _model) = served(&scratch, [say("Hello"), bash("sleep 600")]);
+    let (id, mut events) = server.chat("", "Hi");
+    events.next("done");
+    server.send("POST", "messages", json!({ "sessionId": id, "prompt": "/goal Wait" })).json(200);
+    assert_ne!(
+        server.send("POST", &format!("sessions/{id}/goal/cancel"), Value::Null).json(200)["goal"]["status"],
+        "running"
+    );
+
+    let choices = json!({ "model": "openai-compatible.other", "mode": "plan" });
+    server.send("PATCH", &format!("sessions/{id}"), choices.clone()).json(200);
+    wait_until("others have taken its place", || {
+        server.send("POST", "sessions", json!({})).text();
+        !scratch.data.join("locks").join(&id).exists()
+    });
+    wait_until("there is room", || server.send("PATCH", &format!("sessions/{id}"), json!({})).status == 200);
+    let view = server.get(&format!("sessions/{id}/view")).next("view");
+    assert_eq!((&view["model"], &view["mode"]), (&choices["model"], &choices["mode"]));
+}

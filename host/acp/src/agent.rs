@@ -53,7 +53,7 @@ impl Agent {
             Err(error) => return responder.respond_with_error(error),
         };
         // An editor drops the updates of a session that it has not heard of.
-        responder.respond(NewSessionResponse::new(session.id().to_owned()).modes(modes()))?;
+        responder.respond(NewSessionResponse::new(session.id().to_owned()).modes(modes(&session)))?;
         self.keep(Conversation::relay(session, cwd, editor, None));
         Ok(())
     }
@@ -66,12 +66,8 @@ impl Agent {
     ) -> Result<()> {
         self.close(&request.session_id).await;
         let id = request.session_id.to_string();
-        match self.start(request.cwd, request.mcp_servers, Resume::Id(id.clone()), &editor) {
-            Ok((session, cwd)) if session.id() == id => {
-                self.keep(Conversation::relay(session, cwd, editor, Some(responder)))
-            }
-            // The start of an id is for people; an editor would get updates under a name that it does not know.
-            Ok(_) => responder.respond_with_error(unknown(&request.session_id))?,
+        match self.start(request.cwd, request.mcp_servers, Resume::Id(id), &editor) {
+            Ok((session, cwd)) => self.keep(Conversation::relay(session, cwd, editor, Some(responder))),
             Err(error) => responder.respond_with_error(error)?,
         }
         Ok(())
@@ -132,6 +128,11 @@ impl Agent {
         let servers = servers.into_iter().filter_map(servers::config).collect();
         let wishes = Wishes { model: None, cwd: Some(cwd.clone()), servers, buffers: Some(buffers.clone()) };
         let (host, model) = self.launcher.launch(&wishes).map_err(failure)?;
+        if let Resume::Id(id) = &resume
+            && !session::is_stored(&host, id)
+        {
+            return Err(refusal(format!("there is no conversation {id} in {}", cwd.display())));
+        }
         let session =
             Session::start(host, model, Options { resume, yolo: self.yolo, attended: true }).map_err(failure)?;
         buffers.belong_to(SessionId::new(session.id()));
@@ -143,9 +144,9 @@ impl Agent {
     }
 }
 
-pub(crate) fn modes() -> SessionModeState {
+pub(crate) fn modes(session: &Session) -> SessionModeState {
     SessionModeState::new(
-        Mode::default().name(),
+        session.mode().name(),
         Mode::ALL.map(|mode| SessionMode::new(mode.name(), mode.label())).into(),
     )
 }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use agent_client_protocol::JsonRpcRequest;
 use agent_client_protocol::v1::schema::{FileSystemCapabilities, ReadTextFileRequest, SessionId, WriteTextFileRequest};
-use pando_core::buffers::Buffers;
+use pando_core::editor::Buffers;
 use pando_core::{Error, Result};
 
 use crate::Editor;
@@ -54,9 +54,9 @@ impl Buffers for EditorBuffers {
         Some(self.ask(ReadTextFileRequest::new(session.clone(), path), READ_PATIENCE).ok()?.ok()?.content)
     }
 
-    fn write(&self, path: &Path, text: &str) -> Result<()> {
-        let Some(session) = self.session.get().filter(|_| self.offered.write_text_file) else { return Ok(()) };
-        // An editor refuses a file outside its project. The call is allowed by now, so that one goes to the disk.
-        self.ask(WriteTextFileRequest::new(session.clone(), path, text), WRITE_PATIENCE).map(drop)
+    fn write(&self, path: &Path, text: &str) -> Result<bool> {
+        let Some(session) = self.session.get().filter(|_| self.offered.write_text_file) else { return Ok(false) };
+        let answer = self.ask(WriteTextFileRequest::new(session.clone(), path, text), WRITE_PATIENCE)?;
+        answer.map(|_| true).map_err(|error| Error::new(format!("the editor refused: {error}")))
     }
 }

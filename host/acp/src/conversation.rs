@@ -48,8 +48,9 @@ impl Conversation {
             while let Some(event) = session.next_event().await {
                 match event {
                     Event::Reached(mark, _) if mark == replayed => {
-                        let _ =
-                            loading.take().map(|load| load.respond(LoadSessionResponse::new().modes(agent::modes())));
+                        let _ = loading
+                            .take()
+                            .map(|load| load.respond(LoadSessionResponse::new().modes(agent::modes(&session))));
                         updates.go_live();
                     }
                     Event::Reached(mark, outcome) => {
@@ -67,7 +68,7 @@ impl Conversation {
     }
 
     pub(crate) fn prompt(&self, blocks: Vec<ContentBlock>, responder: Responder<PromptResponse>) -> Result<()> {
-        let (text, images) = match prompt::read(blocks) {
+        let (text, attached) = match prompt::read(blocks) {
             Ok(prompt) => prompt,
             Err(error) => return responder.respond_with_error(refusal(error)),
         };
@@ -84,12 +85,8 @@ impl Conversation {
         if matches!(input, Input::GoalStatus | Input::GoalCancel) && self.remote.goal().is_none() {
             self.outbox.send(goal::meta(None));
         }
-        // Any other input would leave them for a prompt that they were not meant for.
-        if matches!(input, Input::Prompt(_) | Input::Goal(_)) && !self.remote.is_in_goal() {
-            images.into_iter().for_each(|image| self.remote.send(Command::Attach(image)));
-        }
         let prompt = Waiting { responder, is_cancelled: false, cancels: input == Input::GoalCancel };
-        locked(&self.waiting).insert(self.remote.submit(text), prompt);
+        locked(&self.waiting).insert(self.remote.submit(text, attached), prompt);
         Ok(())
     }
 

@@ -28,7 +28,7 @@ type Editor = agent_client_protocol::v1::ConnectionTo<Client>;
 
 /// Serves one editor until it closes standard input or `stop` is ready. `yolo` approves every tool call.
 pub async fn run(launcher: Arc<dyn Launcher>, yolo: bool, stop: impl Future<Output = ()>) -> Result<()> {
-    let agent = &Agent::new(launcher, yolo);
+    let agent = &Arc::new(Agent::new(launcher, yolo));
     let stdio = ByteStreams::new(tokio::io::stdout().compat_write(), tokio::io::stdin().compat());
     let connection = agent_client_protocol::Agent
         .v1()
@@ -42,7 +42,11 @@ pub async fn run(launcher: Arc<dyn Launcher>, yolo: bool, stop: impl Future<Outp
             on_receive_request!(),
         )
         .on_receive_request(
-            async |request: LoadSessionRequest, responder, editor| agent.load(request, responder, editor).await,
+            // Closing may wait for the editor's answer to a write, which is not read while a handler runs.
+            async |request: LoadSessionRequest, responder, editor| {
+                let agent = agent.clone();
+                editor.clone().spawn(async move { agent.load(request, responder, editor).await })
+            },
             on_receive_request!(),
         )
         .on_receive_request(
@@ -50,8 +54,9 @@ pub async fn run(launcher: Arc<dyn Launcher>, yolo: bool, stop: impl Future<Outp
             on_receive_request!(),
         )
         .on_receive_request(
-            async |request: CloseSessionRequest, responder, _| {
-                responder.respond(agent.close(&request.session_id).await)
+            async |request: CloseSessionRequest, responder, editor| {
+                let agent = agent.clone();
+                editor.spawn(async move { responder.respond(agent.close(&request.session_id).await) })
             },
             on_receive_request!(),
         )

@@ -10,9 +10,9 @@ use crate::updates::fenced;
 
 const LONGEST_TEXT: usize = 8 << 20;
 
-/// A mention stays where it stood, as its path, and what came with it follows the words.
+/// A mention stays where it stood, as its path, and any text that came with it is attached.
 pub(crate) fn read(blocks: Vec<ContentBlock>) -> Result<(String, Vec<Attachment>)> {
-    let (mut words, mut context, mut attached) = (String::new(), String::new(), Vec::new());
+    let (mut words, mut attached, mut size) = (String::new(), Vec::new(), 0);
     for block in blocks {
         match block {
             ContentBlock::Text(text) => append(&mut words, &text.text),
@@ -20,12 +20,13 @@ pub(crate) fn read(blocks: Vec<ContentBlock>) -> Result<(String, Vec<Attachment>
             ContentBlock::ResourceLink(link) => {
                 let name = name_of(&link.uri);
                 attached.extend(images::is_image(name.as_ref()).then(|| Attachment::File(name.clone().into())));
-                append(&mut words, &name);
+                mention(&mut words, &name);
             }
             ContentBlock::Resource(embedded) => match embedded.resource {
                 EmbeddedResourceResource::TextResourceContents(file) => {
-                    append(&mut words, &name_of(&file.uri));
-                    context += &format!("\n\n{}:\n{}", name_of(&file.uri), fenced("", &file.text));
+                    mention(&mut words, &name_of(&file.uri));
+                    size += file.text.len();
+                    attached.push(Attachment::Text(format!("{}:\n{}", name_of(&file.uri), fenced("", &file.text))));
                 }
                 EmbeddedResourceResource::BlobResourceContents(file)
                     if file.mime_type.as_ref().is_some_and(|kind| kind.starts_with("image/")) =>
@@ -37,14 +38,20 @@ pub(crate) fn read(blocks: Vec<ContentBlock>) -> Result<(String, Vec<Attachment>
             _ => return Err(unusable()),
         }
     }
-    if words.len() + context.len() > LONGEST_TEXT {
+    if words.len() + size > LONGEST_TEXT {
         let most = LONGEST_TEXT >> 20;
         return Err(Error::new(format!("the prompt is longer than {most} MiB; name its files in place of their text")));
     }
     if words.trim().is_empty() && !attached.is_empty() {
         words = "See the image.".to_owned();
     }
-    Ok((words + &context, attached))
+    Ok((words, attached))
+}
+
+/// In a command line, a name is one word whatever it holds.
+fn mention(words: &mut String, name: &str) {
+    let name = if words.starts_with('!') { shlex::try_quote(name).unwrap_or_default() } else { name.into() };
+    append(words, &name);
 }
 
 fn append(words: &mut String, more: &str) {

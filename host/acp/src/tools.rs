@@ -73,15 +73,16 @@ impl Calls {
                 _ => None,
             };
             let decision = decision.unwrap_or(Decision::Refuse { reason: None });
-            // A sub-agent's call is not heard of again.
-            if !is_known {
-                let is_refused = matches!(decision, Decision::Refuse { .. });
-                let status = if is_refused { ToolCallStatus::Failed } else { ToolCallStatus::Completed };
-                outbox.send(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(
-                    id,
-                    ToolCallUpdateFields::new().status(status),
-                )));
-            }
+            let status = match decision {
+                Decision::Refuse { .. } => ToolCallStatus::Failed,
+                _ if is_known => ToolCallStatus::InProgress,
+                // A sub-agent's call is not heard of again.
+                _ => ToolCallStatus::Completed,
+            };
+            outbox.send(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(
+                id,
+                ToolCallUpdateFields::new().status(status),
+            )));
             remote.send(Command::Answer { question: question.id, decision });
         });
     }

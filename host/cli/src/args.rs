@@ -50,6 +50,10 @@ pub struct Args {
     #[arg(short, long, global = true)]
     pub(crate) debug: bool,
 
+    /// Go Pando's way to say `pando acp`
+    #[arg(long, hide = true, conflicts_with_all = ["goal", "prompt"])]
+    pub(crate) acp_server: bool,
+
     /// Print the version
     #[arg(short = 'v', short_alias = 'V', long, action = clap::ArgAction::Version)]
     version: (),

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use pando_core::config::{Config, Places};
+use pando_core::editor::Editor;
 use pando_core::provider::Model;
 use pando_core::session::{Launcher, Provider, Wishes};
 use pando_core::{Host, Notices, Result};
@@ -59,7 +60,7 @@ impl Launcher for Wired {
         config.servers.retain(|own| wishes.servers.iter().all(|wished| wished.name != own.name));
         config.servers.extend(wishes.servers.iter().cloned());
         let mut host = wiring::host_that_tells(config, notices, move |news| listener.warn(news));
-        (host.shows_logs, host.buffers) = (setup.debug, wishes.buffers.clone());
+        (host.shows_logs, host.editor) = (setup.debug, wishes.buffers.clone().map(Editor::new));
         Ok(host)
     }
 

@@ -1,8 +1,8 @@
 use std::sync::Arc;
 
-use crate::buffers::Buffers;
 use crate::code::Code;
 use crate::config::Config;
+use crate::editor::Editor;
 use crate::external::{ScriptTools, Servers, Transport};
 use crate::ledger::{Author, Ledger, Saving};
 use crate::plugin::{Call, Entry, Registry};
@@ -30,8 +30,8 @@ pub struct Host {
     pub shows_logs: bool,
     /// For the `fetch` tool.
     pub web: Option<Arc<dyn Web>>,
-    /// The editor's, where Pando runs in one.
-    pub buffers: Option<Arc<dyn Buffers>>,
+    /// The one that Pando runs in.
+    pub editor: Option<Editor>,
     pub(crate) code: Code,
     pub(crate) store: Store,
     pub(crate) checkpoints: Checkpoints,
@@ -58,7 +58,7 @@ impl Host {
             script_tools: None,
             shows_logs: false,
             web: None,
-            buffers: None,
+            editor: None,
             code: Code::default(),
             store: Store::new(&config.data_folder),
             checkpoints: Checkpoints::new(&config.data_folder),

@@ -3,10 +3,10 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
-pub mod buffers;
 mod code;
 pub mod config;
 pub mod discovery;
+pub mod editor;
 pub mod encoding;
 mod error;
 pub mod external;

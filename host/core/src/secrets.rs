@@ -27,6 +27,17 @@ impl Secrets {
         String::from_utf8_lossy(&self.redact_bytes(text.as_bytes())).into_owned()
     }
 
+    /// For text that comes in pieces: adds one to `held`, and takes out all that cannot be the start of a key.
+    pub(crate) fn release(&self, held: &mut String, piece: &str) -> String {
+        let mut ready = self.redact(&(std::mem::take(held) + piece));
+        let starts_a_key =
+            |at: &usize| ready.get(*at..).is_some_and(|end| self.0.iter().any(|key| key.starts_with(end)));
+        let longest = self.0.first().map_or(0, String::len);
+        let kept_from = (ready.len().saturating_sub(longest)..ready.len()).find(starts_a_key);
+        *held = ready.split_off(kept_from.unwrap_or(ready.len()));
+        ready
+    }
+
     pub fn redact_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let mut bytes = Cow::Borrowed(bytes);
         for secret in &self.0 {
@@ -48,6 +59,18 @@ impl Secrets {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_key_goes_however_the_text_is_split() {
+        let (secrets, text) =
+            (Secrets::new(["sk-0123456789".into()]), "é sk-sk-0123456789 sk-01".chars().collect::<Vec<_>>());
+        for size in 1..text.len() {
+            let mut held = String::new();
+            let told: String =
+                text.chunks(size).map(|piece| secrets.release(&mut held, &String::from_iter(piece))).collect();
+            assert_eq!((told, held.as_str()), (format!("é sk-{REDACTED} "), "sk-01"));
+        }
+    }
 
     #[test]
     fn keys_go_and_placeholders_stay() {

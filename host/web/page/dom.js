@@ -71,14 +71,41 @@ export function showDialog(title, ...content) {
   return dialog;
 }
 
-/** A field's value outlasts a reload. @param {HTMLInputElement | HTMLTextAreaElement} field @param {string} name */
+/**
+ * A field's value outlasts a reload.
+ * @param {HTMLInputElement | HTMLTextAreaElement | HTMLSelectElement} field
+ * @param {() => string} name
+ */
 export function keepDraft(field, name) {
-  field.value = sessionStorage.getItem(name) ?? field.value;
+  field.value = sessionStorage.getItem(name()) ?? field.value;
   field.addEventListener("input", () => {
     try {
-      sessionStorage.setItem(name, field.value);
+      sessionStorage.setItem(name(), field.value);
     } catch {
-      sessionStorage.removeItem(name); // Too long for the browser's store.
+      sessionStorage.removeItem(name()); // Too long for the browser's store.
     }
   });
+}
+
+/**
+ * Makes `old` look like `fresh` with few changes, so that a click, the focus and a selection outlast it.
+ * Only tags, classes, links and text are compared.
+ * @param {ChildNode} old
+ * @param {ChildNode} fresh
+ */
+export function morph(old, fresh) {
+  const kind = (/** @type {Node} */ node) =>
+    node instanceof Element ? [node.tagName, node.className, node.getAttribute("href")].join() : node.nodeName;
+  if (kind(old) !== kind(fresh)) return old.replaceWith(fresh);
+  if (old instanceof Text && fresh instanceof Text) {
+    if (fresh.data.startsWith(old.data)) old.appendData(fresh.data.slice(old.length));
+    else old.data = fresh.data;
+    return;
+  }
+  const [before, after] = [[...old.childNodes], [...fresh.childNodes]];
+  for (const [at, node] of after.entries()) {
+    if (before[at]) morph(before[at], node);
+    else old.appendChild(node);
+  }
+  for (const stale of before.slice(after.length)) stale.remove();
 }

@@ -24,6 +24,7 @@ export function setUpFrame() {
   };
 
   search.oninput = () => attempt(refreshConversations);
+  addEventListener("resize", () => menu.offsetParent || openMenu(false));
   menu.onclick = () => openMenu(true);
   part("scrim", HTMLElement).onclick = () => openMenu(false);
   part("sidebar", HTMLElement).onclick = ({ target }) =>
@@ -36,7 +37,7 @@ export function setUpFrame() {
 
 /** On a narrow screen the sidebar covers the page. @param {boolean} isOpen */
 function openMenu(isOpen) {
-  if (!menu.offsetParent) return;
+  if (isOpen ? !menu.offsetParent : menu.ariaExpanded !== "true") return;
   document.body.classList.toggle("menu-open", isOpen);
   menu.ariaExpanded = String(isOpen);
   part("frame", HTMLElement).inert = isOpen;

@@ -2,7 +2,7 @@
 
 import { ask, keepToken } from "./api.js";
 import { showChat } from "./chat/chat.js";
-import { alertOf, attempt, fill, make, part } from "./dom.js";
+import { alertOf, attempt, button, fill, make, part } from "./dom.js";
 import { markPlace, refreshConversations, refreshCounter, setTitle, setUpFrame } from "./frame.js";
 import { showPlayground } from "./playground.js";
 import { showSavings } from "./savings.js";
@@ -42,7 +42,9 @@ async function route() {
     if (show) await show(place, signal);
     else await showChat(place, signal, await ask("info"), location.hash.match(/^#\/c\/(\w+)$/)?.[1]);
   } catch (error) {
-    if (!signal.aborted) throw error;
+    if (signal.aborted) return;
+    if (!place.hasChildNodes()) fill(place, make("div", "sheet", button("Try again", route)));
+    throw error;
   }
 }
 

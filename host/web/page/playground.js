@@ -15,7 +15,7 @@ export function showPlayground(place) {
   const exitCode = make("input", { type: "number", value: "0", min: "0", max: "255", required: true });
   const output = make("textarea", { required: true, rows: 12, wrap: "off", spellcheck: false });
   for (const [name, field] of Object.entries({ command, exitCode, output }))
-    keepDraft(field, `pando.playground.${name}`);
+    keepDraft(field, () => `pando.playground.${name}`);
   const result = make("section", { ariaLabel: "What the model gets", ariaLive: "polite" });
 
   async function shorten() {

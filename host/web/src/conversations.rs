@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use pando_core::session::{self, Launcher, Options, Resume, Session, Wishes};
+use pando_core::session::{self, Command, Launcher, Mode, Options, Resume, Session, Wishes};
 use pando_core::{Host, locked};
 use tokio::sync::Mutex;
 
@@ -25,11 +25,13 @@ pub(crate) struct Conversations {
     pub yolo: bool,
     config_version: AtomicU64,
     open: Mutex<HashMap<String, Arc<Live>>>,
+    /// The model and mode of each that was closed for being idle, for when it is opened again.
+    chosen: std::sync::Mutex<HashMap<String, (Option<String>, Mode)>>,
 }
 
 impl Conversations {
     pub(crate) fn new(launcher: Arc<dyn Launcher>, yolo: bool) -> Self {
-        Self { launcher, yolo, config_version: AtomicU64::new(0), open: Mutex::default() }
+        Self { launcher, yolo, config_version: AtomicU64::new(0), open: Mutex::default(), chosen: Default::default() }
     }
 
     /// Does something with a host on the config as it is now.
@@ -53,7 +55,9 @@ impl Conversations {
             live.touch();
             return Ok(live.clone());
         }
-        make_room(&mut open).await?;
+        self.make_room(&mut open).await?;
+        let (earlier, mode) = id.as_ref().and_then(|id| locked(&self.chosen).get(id).cloned()).unzip();
+        let model = model.or(earlier.flatten());
         let (launcher, yolo, config_version) =
             (self.launcher.clone(), self.yolo, self.config_version.load(Ordering::Relaxed));
         let (session, setting) = blocking(move || {
@@ -65,6 +69,7 @@ impl Conversations {
         })
         .await?;
         let live = Live::start(session, setting).await;
+        mode.into_iter().for_each(|mode| live.remote.send(Command::SetMode(mode)));
         open.insert(live.remote.id().to_owned(), live.clone());
         Ok(live)
     }
@@ -99,28 +104,34 @@ impl Conversations {
             let mut open = self.open.lock().await;
             let idle: Vec<_> =
                 open.extract_if(|_, live| live.idle_for().is_some_and(|idle| idle > CLOSED_AFTER)).collect();
-            futures_util::future::join_all(idle.iter().map(|(_, live)| live.close())).await;
+            futures_util::future::join_all(idle.iter().map(|(_, live)| self.put_away(live))).await;
         }
     }
 
     pub(crate) async fn close_all(&self) {
         futures_util::future::join_all(self.open.lock().await.values().map(|live| live.close())).await;
     }
-}
 
-async fn make_room(open: &mut HashMap<String, Arc<Live>>) -> Answer<()> {
-    if open.len() < MOST_OPEN {
-        return Ok(());
+    async fn put_away(&self, live: &Live) {
+        let chosen = (locked(&live.setting).model.clone(), live.remote.mode());
+        locked(&self.chosen).insert(live.remote.id().to_owned(), chosen);
+        live.close().await;
     }
-    let idle =
-        open.iter().filter_map(|(id, live)| Some((live.idle_for().filter(|idle| *idle > IN_USE_FOR)?, id.clone())));
-    let Some(oldest) = idle.max().and_then(|(_, id)| open.remove(&id)) else {
-        let advice =
-            format!("{MOST_OPEN} conversations are in use, which is the limit; wait for one, or close its tab");
-        return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, advice));
-    };
-    oldest.close().await;
-    Ok(())
+
+    async fn make_room(&self, open: &mut HashMap<String, Arc<Live>>) -> Answer<()> {
+        if open.len() < MOST_OPEN {
+            return Ok(());
+        }
+        let idle =
+            open.iter().filter_map(|(id, live)| Some((live.idle_for().filter(|idle| *idle > IN_USE_FOR)?, id.clone())));
+        let Some(oldest) = idle.max().and_then(|(_, id)| open.remove(&id)) else {
+            let advice =
+                format!("{MOST_OPEN} conversations are in use, which is the limit; wait for one, or close its tab");
+            return Err(Failure::new(StatusCode::TOO_MANY_REQUESTS, advice));
+        };
+        self.put_away(&oldest).await;
+        Ok(())
+    }
 }
 
 pub(crate) fn ensure_stored(host: &Host, id: &str) -> Answer<()> {

@@ -3,6 +3,7 @@
 use std::sync::{Arc, Mutex};
 use std::time::{Duration, Instant};
 
+use pando_core::session::slash::{self, Input};
 use pando_core::session::transcript::Transcript;
 use pando_core::session::{Event, Mark, Remote, Session};
 use pando_core::{Secrets, locked};
@@ -16,6 +17,8 @@ pub(crate) struct Live {
     pub ended: CancellationToken,
     pub setting: Mutex<Setting>,
     listeners: Mutex<Vec<mpsc::UnboundedSender<Event>>>,
+    /// The marks of the goals that were submitted and have not ended.
+    goals: Mutex<Vec<Mark>>,
     used_at: Mutex<Instant>,
 }
 
@@ -42,6 +45,7 @@ impl Live {
             ended: CancellationToken::new(),
             setting: Mutex::new(setting),
             listeners: Mutex::default(),
+            goals: Mutex::default(),
             used_at: Mutex::new(Instant::now()),
         });
         tokio::spawn(live.clone().relay(session));
@@ -50,6 +54,7 @@ impl Live {
 
     async fn relay(self: Arc<Self>, mut session: Session) {
         while let Some(event) = session.next_event().await {
+            locked(&self.goals).retain(|mark| !reaches(&event, *mark));
             locked(&self.listeners).retain(|listener| listener.send(event.clone()).is_ok());
             self.transcript.send_modify(|transcript| transcript.apply(event));
             self.touch();
@@ -60,7 +65,15 @@ impl Live {
 
     pub(crate) fn submit(&self, text: String) -> Mark {
         self.transcript.send_modify(|transcript| transcript.typed(&text));
-        self.remote.submit(text)
+        let is_goal = matches!(slash::parse(&text, true), Input::Goal(_) | Input::GoalResume);
+        let mark = self.remote.submit(text, Vec::new());
+        locked(&self.goals).extend(is_goal.then_some(mark));
+        mark
+    }
+
+    /// Whether a goal runs, or is about to.
+    pub(crate) fn has_goal(&self) -> bool {
+        !locked(&self.goals).is_empty()
     }
 
     /// Every event from now on.

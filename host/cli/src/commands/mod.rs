@@ -34,7 +34,8 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
         return Ok(ExitCode::SUCCESS);
     }
     let setup = Setup { places: Places::of_process(args.cwd.as_deref())?, trust: args.trust, debug: args.debug };
-    let Some(command) = args.command.take() else { return headless::start(&setup, args) };
+    let implied = args.acp_server.then(|| Command::Acp(Default::default()));
+    let Some(command) = args.command.take().or(implied) else { return headless::start(&setup, args) };
     if args.goal.is_some() || args.prompt.is_some() {
         bail!("--goal and --prompt take one argument, so put their text in quotes");
     }

@@ -138,9 +138,22 @@ fn with_toml(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<St
     // What `save` makes is written alike in JSON and TOML.
     let mut value: toml_edit::Value = value.to_string().parse().ok()?;
     let slot = table.entry(&as_spelt(table, key)).or_insert(Item::None);
+    if let (Some(old), Some(new)) = (slot.as_array(), value.as_array_mut()) {
+        keep_comments(old, new);
+    }
     slot.as_value().into_iter().for_each(|old| *value.decor_mut() = old.decor().clone());
     *slot = Item::Value(value);
     Some(document.to_string())
+}
+
+/// A comment belongs to the item or the bracket that follows it.
+fn keep_comments(old: &toml_edit::Array, new: &mut toml_edit::Array) {
+    for item in new.iter_mut() {
+        let same = old.iter().find(|same| same.as_str() == item.as_str());
+        same.into_iter().for_each(|same| *item = same.clone());
+    }
+    new.set_trailing(old.trailing().clone());
+    new.set_trailing_comma(old.trailing_comma());
 }
 
 fn with_json(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<String> {

@@ -192,3 +192,13 @@ fn an_untrusted_project_cannot_empty_a_servers_arguments() {
     let transport = folders.load().unwrap().servers.remove(0).transport;
     assert!(matches!(transport, crate::external::Transport::Stdio { arguments, .. } if arguments == ["--read-only"]));
 }
+
+#[test]
+fn a_saved_list_keeps_the_comments_of_its_items() {
+    let list = "[Bash]\nOutputFilterPaths = [\n  # ours\n  'a.toml',\n  # theirs\n  'b.toml', # last\n]\n";
+    let folders = Folders::with(&[(USER, list)]);
+    let config = folders.load().unwrap();
+    let field = edit::fields(&config).into_iter().find(|field| field.setting.label == "Extra filter files").unwrap();
+    field.save(&config, "a.toml, b.toml, c.toml".into(), || Ok(())).unwrap();
+    assert_eq!(fs::read_to_string(&field.file).unwrap(), list.replace("'b.toml',", "'b.toml',\"c.toml\","));
+}

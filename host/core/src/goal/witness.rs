@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use regex::RegexSet;
 use tokio_util::sync::CancellationToken;
@@ -16,16 +16,13 @@ use crate::plugin::{Change, ChangeKind, Check, CheckKind, CommandRun, Plugins};
 use crate::read::hash;
 use crate::shell::{CommandLine, Ended, Flow, KNOWN, Role, SimpleCommand};
 use crate::tools::{Access, Output};
-use crate::workspace::{self, Snapshot, Tracker, differences};
+use crate::workspace::{self, CLOCK_TICK, Snapshot, Tracker, differences};
 use crate::{Host, Result, files, history::compaction, output, text};
 
 /// How much of each command's output evaluators get.
 const OUTPUT_BYTES: usize = 16 << 10;
 const LARGEST_FILE_SHOWN: usize = 256 << 10;
 const FILE_BYTES_SHOWN: usize = 2 << 20;
-
-/// How far file times may lag behind the clock.
-const CLOCK_TICK: Duration = Duration::from_millis(20);
 
 static TEST_PATHS: LazyLock<RegexSet> =
     LazyLock::new(|| RegexSet::new(&KNOWN.test_paths).expect("the patterns are valid"));

@@ -1,4 +1,4 @@
-//! The images that the person attaches.
+//! The images and texts that the person attaches.
 
 use super::{Attachment, Conversation};
 use crate::history::Item;
@@ -16,6 +16,11 @@ impl Conversation {
         let mut distinct = std::collections::HashSet::new();
         attached.retain(|image| !matches!(image, Attachment::File(path) if !distinct.insert(files::real_path(path))));
         let (mut text, mut images) = (words.to_owned(), Vec::new());
+        for attachment in &attached {
+            if let Attachment::Text(more) = attachment {
+                text.extend(["\n\n", more]);
+            }
+        }
         for Loaded { caption, image, saving } in self.load_images(attached)? {
             text.extend(["\n", &caption]);
             images.push(image);
@@ -26,21 +31,25 @@ impl Conversation {
     }
 
     fn load_images(&self, attached: Vec<Attachment>) -> Result<Vec<Loaded>> {
-        if attached.len() > MOST_IMAGES {
-            return Err(Error::new(format!("a prompt takes {MOST_IMAGES} images at most, not {}", attached.len())));
+        let count = attached.iter().filter(|attachment| !matches!(attachment, Attachment::Text(_))).count();
+        if count > MOST_IMAGES {
+            return Err(Error::new(format!("a prompt takes {MOST_IMAGES} images at most, not {count}")));
         }
         let (host, config) = (&self.host, &self.host.config);
-        let load = |image| match image {
-            Attachment::File(path) if let Some(rule) = rules::denying_path(config, Action::Read, &path) => {
-                let shown = files::shown(&path, &config.places.cwd);
-                Err(Error::new(format!("cannot attach {shown}: the rule `{rule}` denies it")))
-            }
-            Attachment::File(path) => self.check_vision().and_then(|()| images::load(host, &path)),
-            Attachment::Pasted(bytes) => {
-                self.check_vision().and_then(|()| images::prepare(host, bytes, "pasted by the person", "pasted"))
-            }
+        let load = |attachment| {
+            Some(match attachment {
+                Attachment::Text(_) => return None,
+                Attachment::File(path) if let Some(rule) = rules::denying_path(config, Action::Read, &path) => {
+                    let shown = files::shown(&path, &config.places.cwd);
+                    Err(Error::new(format!("cannot attach {shown}: the rule `{rule}` denies it")))
+                }
+                Attachment::File(path) => self.check_vision().and_then(|()| images::load(host, &path)),
+                Attachment::Pasted(bytes) => {
+                    self.check_vision().and_then(|()| images::prepare(host, bytes, "pasted by the person", "pasted"))
+                }
+            })
         };
-        attached.into_iter().map(load).collect()
+        attached.into_iter().filter_map(load).collect()
     }
 
     /// A model of which it is not known is taken to see.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 
 use super::agents::{Agents, Family, Parent};
 use super::edits::Edits;
-use super::{Attachment, Event, Link, Options, Resume, Totals, prompt};
+use super::{Attachment, Event, Link, Mode, Options, Resume, Totals, prompt};
 use crate::discovery::{self, Toolbox};
 use crate::goal::{self, Goal, Witness};
 use crate::history::{Epoch, History, Item, Subject, ToolResult};
@@ -84,6 +84,9 @@ impl Conversation {
             host.store.items(&id)?.into_iter().for_each(|item| history.push(item));
         }
         let told_of_plan = super::turn::was_told_of_plan(&history);
+        if told_of_plan && options.attended {
+            *locked(&link.mode) = Mode::Plan;
+        }
         let parent = Parent { depth, model: model.clone(), options: options.clone(), link: link.clone() };
         let tools = Arc::new(Context {
             session_id: id.clone(),

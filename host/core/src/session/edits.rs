@@ -3,8 +3,9 @@
 use std::collections::BTreeMap;
 
 use crate::read::{LARGEST_FILE, hash};
+use crate::shell::Sandbox;
 use crate::tools::Written;
-use crate::{Host, encoding, files, text};
+use crate::{Error, Host, encoding, files, text};
 
 /// By path in the project: a file before a run of edits, and its hash after them.
 type Changes = BTreeMap<String, (Option<Vec<u8>>, String)>;
@@ -55,12 +56,12 @@ impl Edits {
         let turn = std::iter::from_fn(|| self.turns.pop()).find(|turn| !turn.is_empty())?;
         let undo = |(name, (before, after)): (String, (Option<Vec<u8>>, String))| {
             let path = host.config.project_root.join(&name);
-            if !files::read(&path, LARGEST_FILE).is_ok_and(|now| hash(&now) == after) {
+            if !host.read_unsaved(&path).is_ok_and(|now| hash(&now) == after) {
                 return format!("Left {name} as it is: it has changed since.");
             }
             match before.map_or_else(
-                || std::fs::remove_file(&path).map(|()| "Removed"),
-                |bytes| files::write_atomically(&path, &bytes).map(|()| "Restored"),
+                || std::fs::remove_file(&path).map(|()| "Removed").map_err(|cause| Error::new(cause.to_string())),
+                |bytes| host.save(&path, bytes, &Sandbox::default()).map(|_| "Restored"),
             ) {
                 Ok(verb) => format!("{verb} {name}."),
                 Err(cause) => format!("Left {name} as it is: {cause}."),

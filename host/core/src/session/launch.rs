@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use crate::buffers::Buffers;
+use crate::editor::Buffers;
 use crate::external::ServerConfig;
 use crate::provider::Model;
 use crate::{Host, Result};

@@ -145,6 +145,7 @@ impl Conversation {
     async fn carry_out(&mut self, command: Command, stop: &CancellationToken) -> Outcome {
         self.link.emit(Event::Started);
         let outcome = match command {
+            Command::Submit(_) if stop.is_cancelled() => Outcome::Interrupted,
             Command::Submit(text) => self.submit(&text, stop).await,
             Command::StartGoal { objective, verify } => goal::start(self, &objective, verify, stop).await,
             Command::ResumeGoal(earlier) => goal::resume(self, &earlier, stop).await,
@@ -152,6 +153,8 @@ impl Conversation {
                 Outcome::Done(String::new())
             }
         };
+        // What it had no use for must not go with a later prompt.
+        self.attached.clear();
         if stop.is_cancelled() {
             self.tools.agents.end_all().await;
         }

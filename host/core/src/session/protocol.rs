@@ -13,7 +13,7 @@ pub enum Command {
     /// What the person typed: a prompt, a slash command, or `!` and a command line. A prompt that
     /// comes during a turn reaches the model after the current tool call.
     Submit(String),
-    /// An image to go with the next prompt or objective.
+    /// Something to go with the next prompt or objective.
     Attach(Attachment),
     StartGoal {
         objective: String,
@@ -33,10 +33,12 @@ pub enum Command {
 
 #[derive(Debug, Clone)]
 pub enum Attachment {
-    /// By its absolute path.
+    /// An image, by its absolute path.
     File(PathBuf),
     /// The bytes of an image file.
     Pasted(Vec<u8>),
+    /// What the prompt refers to. It is never taken for a command or an objective.
+    Text(String),
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

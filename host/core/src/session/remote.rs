@@ -8,7 +8,7 @@ use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use super::slash::{self, Input};
-use super::{Command, Conversation, Event, Link, Mark, Mode, Outcome};
+use super::{Attachment, Command, Conversation, Event, Link, Mark, Mode, Outcome};
 use crate::goal::{Goal, Status};
 use crate::provider::Model;
 use crate::shell::Sandbox;
@@ -57,10 +57,6 @@ impl Remote {
         locked(&self.link.goal).clone()
     }
 
-    pub fn is_in_goal(&self) -> bool {
-        locked(&self.link.goal).as_ref().is_some_and(|goal| goal.status == Status::Running)
-    }
-
     pub fn send(&self, command: Command) {
         match command {
             Command::Interrupt => std::mem::take(&mut *locked(&self.link.stop)).cancel(),
@@ -68,14 +64,14 @@ impl Remote {
             Command::Answer { question, decision } => {
                 drop(locked(&self.link.questions).open.remove(&question).map(|asker| asker.send(decision)))
             }
-            Command::Submit(text) => _ = self.take(text),
+            Command::Submit(text) => _ = self.take(text, Vec::new()),
             command => self.start(command),
         }
     }
 
-    /// Sends `Command::Submit`. The mark is reached once all that comes of it has been told.
-    pub fn submit(&self, text: String) -> Mark {
-        if !self.take(text) {
+    /// Sends `Command::Submit`, with what goes with it if it is a prompt or a goal. The mark is reached once all that comes of it has been told.
+    pub fn submit(&self, text: String, attached: Vec<Attachment>) -> Mark {
+        if !self.take(text, attached) {
             return self.mark();
         }
         let mark = self.new_mark();
@@ -108,7 +104,7 @@ impl Remote {
     }
 
     /// Handles what must not wait for the running work, and queues the rest. True if it is answered in full.
-    fn take(&self, text: String) -> bool {
+    fn take(&self, text: String, attached: Vec<Attachment>) -> bool {
         // Held until the answer is sent, or a goal that ends meanwhile would be told last as running.
         let latest = locked(&self.link.goal);
         let running = latest.as_ref().filter(|goal| goal.status == Status::Running);
@@ -120,8 +116,9 @@ impl Remote {
             (Input::GoalStatus, Some(goal)) => Event::Goal(goal.clone().into()),
             (_, Some(_)) => Event::Info("A goal is running; /goal-cancel ends it.".to_owned()),
             (Input::Open(screen), _) if self.attended => Event::Open(screen),
-            (Input::Prompt(prompt), _) if self.joins_turn(prompt) => return false,
+            (Input::Prompt(prompt), _) if attached.is_empty() && self.joins_turn(prompt) => return false,
             _ => {
+                attached.into_iter().for_each(|attachment| self.start(Command::Attach(attachment)));
                 self.start(Command::Submit(text));
                 return false;
             }

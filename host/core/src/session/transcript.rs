@@ -1,5 +1,6 @@
 //! A conversation as a screen shows it: its events, folded into entries.
 
+use std::mem::discriminant;
 use std::time::Instant;
 
 use super::{Event, Finished, Outcome, Question, Totals};
@@ -113,9 +114,11 @@ impl Transcript {
         &mut self.entries[index].1
     }
 
+    /// A reply has one entry for its reasoning and one for its text, in whatever order their pieces come.
     fn stream(&mut self, piece: Entry) {
-        match (self.streaming.last().copied().map(|index| self.change(index)), &piece) {
-            (Some(Entry::Reply(text)), Entry::Reply(more)) | (Some(Entry::Reasoning(text)), Entry::Reasoning(more)) => {
+        let is_alike = |index: &usize| discriminant(&self.entries[*index].1) == discriminant(&piece);
+        match (self.streaming.iter().copied().find(is_alike).map(|index| self.change(index)), &piece) {
+            (Some(Entry::Reply(text) | Entry::Reasoning(text)), Entry::Reply(more) | Entry::Reasoning(more)) => {
                 text.push_str(more)
             }
             _ => {
@@ -125,7 +128,7 @@ impl Transcript {
         }
     }
 
-    /// Puts the whole reply in the place of its last piece, and empties the others.
+    /// Puts the whole reply in the place of its pieces.
     fn settle(&mut self, reply: String) {
         let mut reply = Some(reply).filter(|reply| !reply.trim().is_empty());
         for index in std::mem::take(&mut self.streaming).into_iter().rev() {

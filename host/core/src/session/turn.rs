@@ -1,5 +1,6 @@
 //! The agent loop: a prompt, any tool calls, a closing reply.
 
+use std::sync::Mutex;
 use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
@@ -132,17 +133,29 @@ impl Conversation {
         is_shown: bool,
         stop: &CancellationToken,
     ) -> Result<Reply, Stop> {
-        let link = &self.link;
-        let on_delta = |delta: Delta| match delta {
-            Delta::Text(text) if is_shown => link.emit(Event::Text(text.to_owned())),
-            Delta::Reasoning(text) if is_shown => link.emit(Event::Reasoning(text.to_owned())),
-            _ => {}
-        };
+        let (link, secrets) = (&self.link, &self.host.secrets);
         let mut attempt = 1;
         loop {
+            let [reasoning, text] =
+                [Event::Reasoning, Event::Text].map(|event: fn(String) -> Event| (event, Mutex::default()));
+            let tell = |event: fn(String) -> Event, words: String| {
+                if is_shown && !words.is_empty() {
+                    link.emit(event(words));
+                }
+            };
+            let on_delta = |delta: Delta| {
+                let ((event, held), piece) = match delta {
+                    Delta::Text(piece) => (&text, piece),
+                    Delta::Reasoning(piece) => (&reasoning, piece),
+                };
+                tell(*event, secrets.release(&mut locked(held), piece));
+            };
             let mut error =
                 match stop.run_until_cancelled(self.model.reply(request, &on_delta)).await.ok_or(Stop::Cancelled)? {
-                    Ok(reply) => return Ok(self.completed(reply, request)),
+                    Ok(reply) => {
+                        [&reasoning, &text].into_iter().for_each(|(event, held)| tell(*event, locked(held).clone()));
+                        return Ok(self.completed(reply, request));
+                    }
                     Err(error) => error,
                 };
             error.message = self.host.secrets.redact(&error.message);

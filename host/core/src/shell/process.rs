@@ -14,6 +14,7 @@ use tokio::process::Child;
 use tokio::sync::watch;
 
 use super::{Capture, Sandbox};
+use crate::editor::Editor;
 use crate::{Error, Host, Result, Secrets, locked};
 
 /// No pager, editor or prompt may wait for a person.
@@ -59,6 +60,7 @@ impl Process {
     /// Runs `line` in a new session without a terminal. Both streams go to one pipe, in order.
     /// No variable that holds `key` reaches it, unless `PassEnv` names it.
     pub fn spawn(host: &Host, line: &str, stdin: Stdio, sandbox: &Sandbox, key: Option<&str>) -> Result<Self> {
+        host.editor.iter().for_each(Editor::note_command);
         let runtime = tokio::runtime::Handle::current();
         let start = || -> io::Result<_> {
             let _context = runtime.enter();

@@ -225,17 +225,6 @@ impl Target {
         (patch, Change { path: self.path.clone(), old: self.bytes.as_ref().map(|_| old), new })
     }
 
-    fn store(&self, context: &Context, text: &str, bytes: &[u8]) -> Result<()> {
-        let cannot = |cause: &dyn std::fmt::Display| Error::new(format!("cannot write {}: {cause}", self.name));
-        if !context.sandbox.allows(&self.path) {
-            return Err(cannot(&"the sandbox does not allow it"));
-        }
-        if self.encoding.is_utf8() && context.host.write_to_editor(&self.path, text).map_err(|error| cannot(&error))? {
-            return Ok(());
-        }
-        context.sandbox.run(|| files::write_atomically(&self.path, bytes))?.map_err(|cause| cannot(&cause))
-    }
-
     fn save(self, context: &Context, text: &str, report: String) -> Result<Output> {
         let host = &context.host;
         let is_ours = |found: &regex::Captures| host.recall.get(&found[1]).is_ok();
@@ -251,8 +240,11 @@ impl Target {
             .encoding
             .encode(text)
             .ok_or_else(|| Error::new("the file is not UTF-8, and its encoding lacks a character of the new text"))?;
-        self.store(context, text, &bytes)?;
-        let hash = read::hash(&bytes);
+        let saved = host.save(&self.path, bytes.clone(), &context.sandbox);
+        let saved = saved.map_err(|error| Error::new(format!("cannot write {}: {error}", self.name)))?;
+        let reformatted = (saved != bytes).then(|| encoding::decode(&saved)).flatten().map(|(text, _)| text);
+        let (hash, text) = (read::hash(&saved), reformatted.as_deref().unwrap_or(text));
+        let report = if reformatted.is_some() { report + ". The editor reformatted it" } else { report };
         let file_hash = (!self.changed_unseen).then(|| hash.clone());
         locked(&context.seen).extend(file_hash.clone().map(|hash| (self.name.clone(), hash)));
         let subject = Subject::Edit { path: self.name.clone(), file_hash };

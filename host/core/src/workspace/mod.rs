@@ -6,12 +6,15 @@ mod tracker;
 use std::collections::BTreeMap;
 use std::os::unix::ffi::OsStringExt;
 use std::path::Path;
+use std::time::Duration;
 
 pub(crate) use self::checkpoints::Checkpoints;
 pub(crate) use self::tracker::Tracker;
 
 /// Larger files are known by their size and time, and no checkpoint holds their content.
 pub(crate) const LARGEST_KEPT: u64 = 8 << 20;
+/// How far file times may lag behind the clock.
+pub(crate) const CLOCK_TICK: Duration = Duration::from_millis(20);
 pub(crate) const SYMLINK: u32 = 0o120_000;
 
 /// Files by their path in the project.

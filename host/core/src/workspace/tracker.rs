@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use tokio_util::sync::CancellationToken;
 
-use super::{LARGEST_KEPT, SYMLINK, Snapshot, Version, content};
+use super::{CLOCK_TICK, LARGEST_KEPT, SYMLINK, Snapshot, Version, content};
 use crate::config::Config;
 use crate::read::hash;
 use crate::shell::KNOWN;
@@ -19,8 +19,6 @@ const MOST_BYTES: u64 = 1 << 30;
 const LONGEST_SCAN: Duration = Duration::from_secs(60);
 /// A file this fresh could change again without its timestamps showing it.
 const CLOCK_GRAIN: SignedDuration = SignedDuration::from_secs(2);
-/// How far file times may lag behind the clock.
-const TICK: SignedDuration = SignedDuration::from_millis(20);
 /// A folder with one of these in it is a tool's cache or a Python environment.
 const GENERATED_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
 
@@ -68,7 +66,7 @@ impl Tracker {
             if self
                 .baseline
                 .as_ref()
-                .is_some_and(|(files, at)| at.duration_since(changed_at(&stat)) > TICK && !files.contains_key(&path))
+                .is_some_and(|(files, at)| *at - CLOCK_TICK > changed_at(&stat) && !files.contains_key(&path))
             {
                 older.push(path.clone());
             }

@@ -51,6 +51,7 @@ pub async fn run(launcher: &dyn Launcher, options: Options, stop: impl Future<Ou
         }
         Err(error) => return Err(error),
     };
+    view.mode = session.as_ref().map(|session| session.mode()).unwrap_or_default();
     let (terminal, file_listing) = (Terminal::open().map_err(unusable)?, JoinSet::new());
     let mut app =
         App { launcher, host, session, wishes: Wishes::default(), view, terminal, file_listing, is_leaving: false };

@@ -5,7 +5,7 @@ import { alertOf, attempt, fill, make } from "../dom.js";
 import { refreshConversations, refreshCounter, searchConversations, setTitle } from "../frame.js";
 import { Composer } from "./composer.js";
 import { chooseModel, showHelp } from "./dialogs.js";
-import { entryElement } from "./entries.js";
+import { showEntry } from "./entries.js";
 import { GoalPanel } from "./goal.js";
 import { QuestionPanel } from "./question.js";
 
@@ -20,17 +20,16 @@ const COUNTER_DELAY_MS = 1000;
  */
 export async function showChat(place, left, info, id) {
   if (left.aborted) return;
-  const own = (/** @type {string} */ route, body = {}) => ask(`sessions/${id}/${route}`, "POST", body);
-  const composer = new Composer(info, id ?? "new", {
+  /** Its button goes away, so the keyboard moves on. @param {string} route */
+  const own = (route, body = {}) => ask(`sessions/${id}/${route}`, "POST", body).then(() => composer.focus());
+  const composer = new Composer(info, () => id ?? "new", {
     submit,
     stop: () => own("interrupt"),
     setMode: (mode) => id && ask(`sessions/${id}`, "PATCH", { mode }),
     chooseModel: () => chooseModel(setModel),
   });
   const goal = new GoalPanel(() => own("goal/cancel"), left);
-  const question = new QuestionPanel(info.decisions, (answer) =>
-    own("permission", answer).then(() => composer.focus()),
-  );
+  const question = new QuestionPanel(info.decisions, (answer) => own("permission", answer));
   const entries = make("div", { className: "entries", role: "log", ariaLabel: "Transcript" });
   const scroller = make("div", { className: "scroller", tabIndex: 0 }, id ? entries : welcome(info));
   const queued = make("div", "queued");
@@ -65,7 +64,16 @@ export async function showChat(place, left, info, id) {
     else if (answer.open === "quit")
       alertOf("Close the tab to leave; work goes on. Ctrl+C in its terminal stops the server.");
     else if (answer.open) location.hash = answer.open === "new" ? "#/" : `#/${answer.open}`;
-    else if (!id && !left.aborted) location.hash = `#/c/${answer.sessionId}`;
+    else if (!id && !left.aborted) begin(answer.sessionId);
+  }
+
+  /** Stays on this page, so that what is typed meanwhile is kept. @param {string} given */
+  function begin(given) {
+    id = given;
+    sessionStorage.removeItem("pando.draft.new");
+    history.replaceState(null, "", `#/c/${id}`);
+    fill(scroller, entries);
+    attempt(() => watch(`sessions/${id}/view`, left, show));
   }
 
   let [isFollowing, wasWorking, saved, counterTimer, title] = [true, false, 0, 0, ""];
@@ -87,9 +95,7 @@ export async function showChat(place, left, info, id) {
       for (const stale of [...entries.children].slice(view.entries.length)) stale.remove();
     }
     for (const entry of view.entries) {
-      const old = entries.children[entry.index];
-      if (old) old.replaceWith(entryElement(entry, old));
-      else entries.append(entryElement(entry));
+      showEntry(entries, entry);
       if (entry.kind === "prompt" && !title) {
         title = entry.text.split("\n", 1).join().slice(0, 200);
         attempt(refreshConversations);

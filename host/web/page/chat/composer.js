@@ -31,13 +31,14 @@ export class Composer {
   #selected = 0;
   #isInGoal = false;
   #isSending = false;
+  #modeOfServer = "";
   #info;
   #actions;
   #modes;
   #model;
   #stop;
 
-  /** @param {Info} info @param {string} name of its draft @param {Actions} actions */
+  /** @param {Info} info @param {() => string} name of its draft @param {Actions} actions */
   constructor(info, name, actions) {
     this.#info = info;
     this.#actions = actions;
@@ -60,7 +61,8 @@ export class Composer {
       make("div", "controls", this.#modes, yolo, this.#model, this.#stop, send),
     );
     this.element = make("div", "composer", this.#offers, box, make("div", "footing", this.#status, this.#figures));
-    keepDraft(this.#field, `pando.draft.${name}`);
+    keepDraft(this.#field, () => `pando.draft.${name()}`);
+    keepDraft(this.#modes, () => `pando.mode.${name()}`);
     this.#field.setAttribute("aria-controls", this.#offers.id);
     this.#field.addEventListener("input", () => this.#offer(this.#matching()));
     this.#field.onblur = () => this.#offer([]);
@@ -90,7 +92,9 @@ export class Composer {
     const busy = this.#isInGoal ? "A goal is running" : "Type to steer it";
     this.#field.placeholder = view.working ? busy : IDLE;
     this.#stop.hidden = !view.working || this.#isInGoal;
-    if (document.activeElement !== this.#modes) this.#modes.value = view.mode;
+    // Only a change is shown, or a view from before the server heard of a choice would take it back.
+    if (view.mode !== this.#modeOfServer) this.#modes.value = view.mode;
+    this.#modeOfServer = view.mode;
     this.showModel(view.model);
     const status = view.questions.length ? "Waiting for you" : view.working ? "Working" : "";
     if (this.#status.textContent !== status) this.#status.textContent = status;

@@ -6,7 +6,7 @@ import { fill, make, messageOf, showDialog } from "../dom.js";
 const KEYS = [
   ["Enter", "Send"],
   ["Shift+Enter", "Start a new line"],
-  ["Esc", "Stop the running turn"],
+  ["Esc", "Stop the running turn, or refuse a tool call"],
   ["Tab", "Complete a command, or go to the next control"],
 ];
 

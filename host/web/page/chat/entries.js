@@ -1,15 +1,25 @@
 // The entries of a transcript.
 
 import { ask } from "../api.js";
-import { button, fill, make } from "../dom.js";
+import { button, fill, make, morph } from "../dom.js";
 import { savingInWords } from "../format.js";
 import { goalElement } from "./goal.js";
 
 const PREVIEW_LINES = 5;
 
-/** @param {Entry} entry @param {Element} [old] what showed it until now */
-export function entryElement(entry, old) {
-  const wasOpen = old?.querySelector("details")?.open;
+/** Shows an entry in its place in `list`. @param {Element} list @param {Entry} entry */
+export function showEntry(list, entry) {
+  const old = list.children[entry.index];
+  const fresh = entryElement(entry, old?.querySelector("details")?.open);
+  const hadFocus = old?.contains(document.activeElement);
+  if (!old) list.append(fresh);
+  else if (entry.kind !== "tool" || !entry.result) morph(old, fresh);
+  else old.replaceWith(fresh);
+  if (hadFocus && fresh.isConnected) fresh.querySelector("summary")?.focus();
+}
+
+/** @param {Entry} entry @param {boolean} [wasOpen] */
+function entryElement(entry, wasOpen) {
   switch (entry.kind) {
     case "prompt":
       return make("p", "prompt", entry.text);

@@ -36,7 +36,9 @@ export class QuestionPanel {
     const choices = this.#decisions.map(({ name, label }, at) =>
       button(label, () => decide(name), at === 0 ? "primary" : ""),
     );
-    reason.onkeydown = ({ key }) => void (key === "Enter" && choices.at(-1)?.click());
+    this.element.onkeydown = ({ key, target, isComposing }) => {
+      if (!isComposing && (key === "Escape" || (key === "Enter" && target === reason))) choices.at(-1)?.click();
+    };
     fill(
       this.element,
       make("h2", "", `Allow ${question.tool}?`),

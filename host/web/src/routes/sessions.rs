@@ -9,7 +9,7 @@ use axum::extract::{Path, State};
 use axum::response::sse::{self, KeepAlive};
 use axum::response::{IntoResponse, Sse};
 use futures_util::stream;
-use pando_core::goal::{Status, stored};
+use pando_core::goal::stored;
 use pando_core::session::{self, Command, Decision, Mode};
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -141,13 +141,11 @@ pub(super) async fn goal(State(open): Open, Path(id): Path<String>) -> Answer<Js
 }
 
 pub(super) async fn cancel_goal(State(open): Open, Path(id): Path<String>) -> Answer<Json<Value>> {
-    let live = open.if_open(&id).await.filter(|live| live.remote.is_in_goal());
+    let live = open.if_open(&id).await.filter(|live| live.has_goal());
     let live = live.ok_or_else(|| Failure::missing("no active goal"))?;
     let mut events = live.listen();
     live.remote.send(Command::Interrupt);
-    let ending = async {
-        while events.recv().await.is_some() && live.remote.goal().is_some_and(|goal| goal.status == Status::Running) {}
-    };
+    let ending = async { while events.recv().await.is_some() && live.has_goal() {} };
     // One that is slow to end is still told as running.
     let _ = tokio::time::timeout(CANCEL_PATIENCE, ending).await;
     Ok(Json(json::goal_status(live.remote.goal().as_ref())))

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
-use jsonc_parser::json;
+use jsonc_parser::{ParseOptions, json};
 use pando_core::{Error, Result, files};
 
 const EVENT: &str = "PostToolUse";
@@ -12,7 +12,7 @@ const EVENT: &str = "PostToolUse";
 pub(super) fn set_hook(file: &Path, command: Option<&str>) -> Result<bool> {
     let mut is_changed = false;
     files::rewrite_text(file, |old| {
-        let root = CstRootNode::parse(old, &Default::default()).map_err(|cause| {
+        let root = CstRootNode::parse(old, &strict()).map_err(|cause| {
             Error::at(
                 file.display(),
                 cause.line_display(),
@@ -32,10 +32,23 @@ pub(super) fn set_hook(file: &Path, command: Option<&str>) -> Result<bool> {
     Ok(is_changed)
 }
 
+/// What other programs would not read must not look as if it worked.
+fn strict() -> ParseOptions {
+    ParseOptions {
+        allow_loose_object_property_names: false,
+        allow_missing_commas: false,
+        allow_single_quoted_strings: false,
+        ..ParseOptions::default()
+    }
+}
+
 fn add(root: &CstRootNode, command: &str) -> Option<()> {
     let groups = root.object_value_or_create()?.object_value_or_create("hooks")?.array_value_or_create(EVENT)?;
-    match objects(&groups).iter().flat_map(ours_in).next() {
-        Some(hook) if command_of(&hook).as_deref() == Some(command) => {}
+    let takes_bash =
+        |group: &&CstObject| text_of(group, "matcher").is_none_or(|tools| tools.len() < 2 || tools.contains("Bash"));
+    let program = |line: &str| shlex::split(line)?.into_iter().next();
+    match objects(&groups).iter().filter(takes_bash).flat_map(ours_in).next() {
+        Some(hook) if program(&text_of(&hook, "command")?) == program(command) => {}
         // The program has moved.
         Some(hook) => hook.get("command")?.set_value(CstInputValue::String(command.to_owned())),
         None => drop(groups.append(json!({ "matcher": "Bash", "hooks": [{ "type": "command", "command": command }] }))),
@@ -69,12 +82,12 @@ fn objects(list: &CstArray) -> Vec<CstObject> {
 
 fn ours_in(group: &CstObject) -> Vec<CstObject> {
     let is_ours = |hook: &CstObject| {
-        let words = command_of(hook).and_then(|command| shlex::split(&command)).unwrap_or_default();
-        matches!(&words[..], [program, hook, agent] if program.contains("pando") && hook == "hook" && agent == "claude")
+        let words = text_of(hook, "command").and_then(|command| shlex::split(&command)).unwrap_or_default();
+        matches!(&words[..], [program, .., hook, agent] if program.contains("pando") && hook == "hook" && agent == "claude")
     };
     group.array_value("hooks").iter().flat_map(objects).filter(is_ours).collect()
 }
 
-fn command_of(hook: &CstObject) -> Option<String> {
-    hook.get("command")?.value()?.as_string_lit()?.decoded_value().ok()
+fn text_of(object: &CstObject, key: &str) -> Option<String> {
+    object.get(key)?.value()?.as_string_lit()?.decoded_value().ok()
 }
