@@ -229,3 +229,19 @@ fn output_that_cannot_be_kept_for_recall_is_not_filtered() {
     assert_has(&ran.err, "could not be recalled");
     ran.ok();
 }
+
+#[test]
+fn pipefail_holds_only_in_the_shell_that_set_it() {
+    let mut filter = "[filters.f]\ncommands = ['zz']\ncheck = 'test'\n".to_owned();
+    for (command, passed) in [
+        ("set -o pipefail; zz | tail", "true"),
+        ("bash -c 'set -o pipefail; zz | tail'", "true"),
+        ("set -o pipefail; bash -c 'zz | tail'", "'none'"),
+        ("(set -o pipefail); zz | tail", "'none'"),
+    ] {
+        filter += &format!("[[filters.f.tests]]\ncommand = {command:?}\ncheck.passed = {passed}\n");
+    }
+    let scratch = Scratch::new();
+    scratch.write("f.toml", filter.as_str());
+    assert_has(scratch.pando(&["filter", "test", "f.toml"]).ok(), "4 passed, 0 failed");
+}

@@ -1,5 +1,7 @@
 //! The client of the user's MCP servers, over stdio and streamable HTTP, and the server of Pando's own tools.
 
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
 mod call;
 mod connection;
 mod content;

@@ -2,12 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::{Mutex, PoisonError};
+use std::sync::Mutex;
 use std::thread::JoinHandle;
 
 use async_trait::async_trait;
 use pando_core::external::{ExternalResult, ServerConfig, ServerState, Servers};
-use pando_core::{Error, Result};
+use pando_core::{Error, Result, locked};
 use serde_json::{Map, Value};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -81,7 +81,7 @@ fn spawn_thread(supervisors: Vec<Supervisor>) -> std::io::Result<JoinHandle<()>>
 #[async_trait]
 impl Servers for McpServers {
     fn start(&self) {
-        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut thread = locked(&self.thread);
         if thread.unstarted.is_empty() {
             return;
         }
@@ -114,7 +114,7 @@ impl Servers for McpServers {
     }
 
     fn stop(&self) {
-        let mut thread = self.thread.lock().unwrap_or_else(PoisonError::into_inner);
+        let mut thread = locked(&self.thread);
         self.mark_all_dead(STOPPED);
         self.stopping.cancel();
         thread.unstarted.clear();

@@ -145,7 +145,7 @@ impl Reader<'_> {
         }
         let inner: Option<Vec<_>> =
             children(node).into_iter().map(|child| self.deeper()?.substitutions(child)).collect();
-        Some(inner?.concat())
+        Some(inner?.into_iter().flatten().collect())
     }
 
     /// A word without its quotes and backslashes.

@@ -1,7 +1,7 @@
 //! Which world a component implements, and why not, in an author's words.
 
 use pando_core::plugin::Kind;
-use pando_core::{Error, Result};
+use pando_core::{Error, Result, text};
 use wasmtime::component::Component;
 
 /// The newest contract, for authors to build against.
@@ -25,10 +25,16 @@ pub(crate) fn kind_of(engine: &wasmtime::Engine, component: &Component) -> Resul
     }
     let exports: Vec<_> = shape.exports(engine).map(|(name, _)| name).collect();
     let kinds = [("apply", Kind::Filter), ("read-file", Kind::Read), ("evaluate", Kind::Evaluator)];
-    kinds.into_iter().find(|(export, _)| exports.contains(export) && exports.contains(&"describe")).map(|(_, kind)| kind).ok_or_else(|| {
-        let exports = if exports.is_empty() { "nothing".to_owned() } else { pando_core::text::brief(&exports.join(", "), 200) };
-        Error::new(format!("it exports {exports}, which is none of the worlds output-filter, read-strategy and goal-evaluator of pando:plugin@{VERSION}"))
-    })
+    match kinds.into_iter().find(|(export, _)| exports.contains(export)) {
+        Some((_, kind)) if exports.contains(&"describe") => Ok(kind),
+        _ => {
+            let exports = if exports.is_empty() { "nothing".to_owned() } else { text::brief(&exports.join(", "), 200) };
+            Err(Error::new(format!(
+                "it exports {exports}, which is none of the worlds output-filter, read-strategy and goal-evaluator \
+                 of pando:plugin@{VERSION}"
+            )))
+        }
+    }
 }
 
 pub(crate) fn foreign_import(name: &str) -> Error {

@@ -84,7 +84,7 @@ fn letters(name: &str) -> String {
 }
 
 /// A description's first sentence, and the rest.
-pub fn split_summary(description: &str) -> (&str, &str) {
+pub(super) fn split_summary(description: &str) -> (&str, &str) {
     let description = description.trim();
     description.split_at(
         [description.find(". "), description.find('\n')].into_iter().flatten().min().unwrap_or(description.len()),
@@ -131,15 +131,15 @@ impl Ranker {
                 let share = f32::from(name.contains(&word)) / name.len().max(1) as f32;
                 ranker.postings.entry(word).or_default().push((at, weight / (weight + SATURATION), share));
             }
-            [document.full_name, document.name]
-                .iter()
-                .for_each(|name| ranker.exact.entry(letters(name)).or_default().push(at));
+            for name in HashSet::from([document.full_name, document.name].map(letters)) {
+                ranker.exact.entry(name).or_default().push(at);
+            }
         }
         ranker
     }
 
     /// The tools whose name this is, with or without their server's.
-    pub fn named(&self, query: &str) -> &[usize] {
+    pub(super) fn named(&self, query: &str) -> &[usize] {
         self.exact.get(&letters(query)).map_or(&[], Vec::as_slice)
     }
 
@@ -195,4 +195,15 @@ fn shared_starts<'a>(documents: &[Document<'a>], names: &[Vec<String>]) -> HashS
         .filter(|(_, starts)| starts.len() > 3 && starts.iter().all(|start| *start == starts[0]))
         .map(|(server, _)| server)
         .collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tool_without_a_server_is_named_once() {
+        let tool = Document { full_name: "kb_get_document", name: "kb_get_document", ..Document::default() };
+        assert_eq!(Ranker::new(&[tool]).named("kbGetDocument"), [0]);
+    }
 }

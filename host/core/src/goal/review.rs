@@ -5,6 +5,7 @@ use std::fs::{self, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
+use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
@@ -65,13 +66,20 @@ pub fn diff(host: &Host, goal: &Goal) -> Result<String> {
         };
         let (old_name, new_name) = (name("a", before), name("b", after));
         patch += &match (text(before)?, text(after)?) {
-            (Some(old), Some(new)) => {
-                similar::TextDiff::from_lines(&old, &new).unified_diff().header(&old_name, &new_name).to_string()
-            }
+            (Some(old), Some(new)) => unified_diff(&old, &new, &old_name, &new_name),
             _ => format!("Binary files {old_name} and {new_name} differ\n"),
         };
     }
     Ok(patch)
+}
+
+/// For git only LF ends a line, where `similar` would also split at a lone CR.
+fn unified_diff(old: &str, new: &str, old_name: &str, new_name: &str) -> String {
+    let old: Vec<&str> = old.split_inclusive('\n').collect();
+    let new: Vec<&str> = new.split_inclusive('\n').collect();
+    let mut config = similar::TextDiff::configure();
+    let lines = config.timeout(Duration::from_secs(1)).newline_terminated(true).diff_slices(&old[..], &new[..]);
+    lines.unified_diff().header(old_name, new_name).to_string()
 }
 
 /// Puts back the files that the goal touched, and no others. What they hold now is kept first.
@@ -180,4 +188,15 @@ fn scan(host: &Host, goal: &Goal) -> Result<Snapshot> {
     scanned
         .filter(|_| goal.project.is_dir())
         .ok_or_else(|| Error::new(format!("cannot scan {}: it is gone, or too large", goal.project.display())))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_lone_carriage_return_ends_no_line_of_a_patch() {
+        let patch = unified_diff("1\r2\nx\n", "1\r2\ny", "a", "b");
+        assert_eq!(patch, "--- a\n+++ b\n@@ -1,2 +1,2 @@\n 1\r2\n-x\n+y\n\\ No newline at end of file\n");
+    }
 }

@@ -79,7 +79,7 @@ impl Case {
         if self.expected.is_none() && self.check.is_none() {
             return Err(Error::new("this test expects nothing; give it `expected`"));
         }
-        let call = Call::new(self.settings.clone().unwrap_or_else(|| entry.settings.clone()), self.input.len());
+        let call = self.call(entry);
         let mut mismatches = Vec::new();
         let started;
         let (input, result) = match entry.manifest.kind {
@@ -131,7 +131,7 @@ impl Case {
         const STRANGERS: [&str; 2] = ["zorblat: fatal error 7731 in the flux unit", "quince basket weighs 7731 grams"];
         const MOST_PLACES: usize = 150;
         let run = self.as_run(entry, syntax)?;
-        let call = Call::new(self.settings.clone().unwrap_or_else(|| entry.settings.clone()), self.input.len());
+        let call = self.call(entry);
         let with = |output: String| Run { output: output.into(), ..run.clone() };
         let apply = |output: String| Ok::<_, Error>(entry.apply(&with(output.clone()), &call)?.unwrap_or(output));
         let lines: Vec<_> = self.input.split_inclusive('\n').collect();
@@ -154,6 +154,10 @@ impl Case {
             problems.push("CRLF line ends give another result".to_owned());
         }
         Ok(problems)
+    }
+
+    fn call(&self, entry: &Entry) -> Call {
+        Call::new(self.settings.clone().unwrap_or_else(|| entry.settings.clone()), self.input.len())
     }
 
     fn as_run(&self, entry: &Entry, syntax: &dyn Syntax) -> Result<Run> {

@@ -45,6 +45,12 @@ pub struct Manifest {
     pub runner: bool,
 }
 
+impl Manifest {
+    pub(super) fn matches_nothing(&self) -> bool {
+        self.commands.is_empty() && self.sniff.is_empty() && self.match_command.is_none()
+    }
+}
+
 /// A command that ran, for a filter.
 #[derive(Debug, Clone, Default, Serialize)]
 pub struct Run {

@@ -14,6 +14,8 @@ use crate::{Error, Result, text};
 
 /// The longest line of prose that the host takes from a plugin.
 const PROSE_BYTES: usize = 4000;
+/// The longest summary, tool's name or failure in a check.
+const CHECK_LINE_BYTES: usize = 300;
 const MOST_FAILURES: usize = 500;
 
 #[derive(Clone)]
@@ -48,11 +50,7 @@ impl Entry {
         if manifest.name.trim().is_empty() || !name_is_plain {
             return Err(wrong("a plugin needs a name of one short line".to_owned()));
         }
-        if manifest.kind == Kind::Filter
-            && manifest.commands.is_empty()
-            && manifest.sniff.is_empty()
-            && manifest.match_command.is_none()
-        {
+        if manifest.kind == Kind::Filter && manifest.matches_nothing() {
             return Err(wrong("this filter matches nothing; give it `commands` or `sniff`".to_owned()));
         }
         let match_command = manifest
@@ -172,7 +170,7 @@ impl Entry {
             .iter_mut()
             .chain(&mut report.summary)
             .chain(&mut report.tool)
-            .for_each(|line| *line = text::brief(line, 300));
+            .for_each(|line| *line = text::brief(line, CHECK_LINE_BYTES));
         Ok(Some(report))
     }
 

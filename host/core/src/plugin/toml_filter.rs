@@ -97,7 +97,7 @@ impl Table<'_> {
             runner: self.switch("runner")?,
             ..Manifest::default()
         };
-        if manifest.commands.is_empty() && manifest.sniff.is_empty() && manifest.match_command.is_none() {
+        if manifest.matches_nothing() {
             return Err(self.missing("match_command"));
         }
         let tests = self.items("tests").iter().chain(outer_tests.map_or(&[][..], items)).map(Node::to_json).collect();

@@ -5,6 +5,7 @@ mod jobs;
 mod line;
 mod peel;
 mod process;
+mod reader;
 mod sandbox;
 
 pub use capture::Capture;

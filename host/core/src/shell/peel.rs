@@ -190,3 +190,17 @@ fn variable_of(word: &str) -> Option<&str> {
         name.starts_with(|c: char| !c.is_ascii_digit()) && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
     is_name.then_some(name)
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_that_follows_links_or_starts_a_program_is_not_read_only() {
+        let is_read_only = |line: &str| KNOWN.is_read_only(&line.split(' ').map(str::to_owned).collect::<Vec<_>>());
+        assert!(is_read_only("grep -rn x") && is_read_only("rg -S x"));
+        for line in ["grep -nR x", "grep -rS x", "grep --dere x", "rg -z x", "rg --search-zip x"] {
+            assert!(!is_read_only(line), "{line}");
+        }
+    }
+}

@@ -5,9 +5,9 @@ use std::collections::HashSet;
 use pando_core::Result;
 
 use super::links::{File, Links};
-use super::references::{GUESSES, MOST_RESULTS, Reference, described, references, targets};
+use super::references::{GUESSES, Reference, described, references, targets};
 use super::symbols::{Definition, not_found};
-use super::{CodeIndex, listing};
+use super::{CodeIndex, MOST_RESULTS, listing};
 use crate::language::listed;
 
 const DEEPEST: usize = 10;

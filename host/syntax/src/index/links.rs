@@ -32,6 +32,10 @@ impl File {
         };
         database.prepare_cached(&query)?.query_map(values, file)?.collect()
     }
+
+    pub(super) fn has_implicit_self(&self) -> bool {
+        Dialect::named(&self.family).is_some_and(|dialect| dialect.has_implicit_self)
+    }
 }
 
 /// What one query has looked up already.

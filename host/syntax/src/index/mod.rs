@@ -29,6 +29,8 @@ use pando_core::syntax::{CodeGraph, IndexStats, Related};
 use pando_core::{Error, Result, files};
 use rusqlite::Connection;
 
+const MOST_RESULTS: usize = 500;
+
 /// Each call has a connection of its own, so that a query never waits for an update.
 #[derive(Debug)]
 pub(crate) struct CodeIndex {

@@ -6,14 +6,12 @@ use std::rc::Rc;
 use pando_core::Result;
 use pando_core::text::{self, plural};
 
-use super::dialect::Dialect;
 use super::links::{File, Links};
 use super::symbols::{Definition, not_found};
 use super::uses::Site;
-use super::{CodeIndex, listing};
+use super::{CodeIndex, MOST_RESULTS, listing};
 use crate::language::listed;
 
-pub(super) const MOST_RESULTS: usize = 500;
 pub(super) const GUESSES: &str = "`?` marks a guess by name.";
 
 pub(super) struct Reference {
@@ -97,7 +95,7 @@ pub(super) fn references(links: &Links, name: &str, targets: &[Definition]) -> r
     let mut found = Vec::<Reference>::new();
     for (file, sites) in uses {
         let Some(file) = File::select(links.database, "id = ?", [file])?.pop().map(Rc::new) else { continue };
-        let has_implicit_self = Dialect::named(&file.family).is_some_and(|dialect| dialect.has_implicit_self);
+        let has_implicit_self = file.has_implicit_self();
         let (symbols, mut resolved) = (links.symbols_of(&file)?, HashMap::new());
         for site in Site::unpack(&sites) {
             let user = symbols.iter().rfind(|it| (it.line..=it.end_line).contains(&site.line));

@@ -4,7 +4,6 @@ use std::rc::Rc;
 
 use rusqlite::Result;
 
-use super::dialect::Dialect;
 use super::imports::ALL;
 use super::links::{File, Links};
 use super::modules::stem;
@@ -36,7 +35,7 @@ impl Links<'_> {
                 near
             })
         };
-        let has_implicit_self = Dialect::named(&file.family).is_some_and(|dialect| dialect.has_implicit_self);
+        let has_implicit_self = file.has_implicit_self();
         let is_own =
             !parent.is_empty() && (qualifier == SELF || qualifier.is_empty() && has_implicit_self && parent != name);
         let own = if is_own { members(parent)? } else { Vec::new() };

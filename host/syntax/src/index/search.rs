@@ -4,10 +4,9 @@ use pando_core::Result;
 use rusqlite::{Connection, params};
 
 use super::symbols::{COLUMNS, Definition};
-use super::{CodeIndex, listing};
+use super::{CodeIndex, MOST_RESULTS, listing};
 
 const MOST_WORDS: usize = 16;
-const MOST_RESULTS: usize = 500;
 
 impl CodeIndex {
     /// Symbols of exactly this name, then those with all its words, or failing that with any.
