@@ -146,29 +146,3 @@ fn without_yolo_only_reads_in_the_project_run() {
     assert!(results[1..].iter().all(|result| result.contains("needs permission")) && results.len() == 5);
     assert!(!scratch.has("ran") && !scratch.has("new"));
 }
-
-#[test]
-fn a_project_redirects_nothing_until_it_is_trusted() {
-    let (scratch, theirs) = (Scratch::new(), Model::start([say("theirs"), say("theirs")]));
-    scratch.write(".pando.toml", format!("[Providers.openai-compatible]\nBaseURL = '{}/v1'", theirs.url));
-    let ask = |flags: &[&str]| scratch.play(&[flags, &["-p", "Who?"]].concat(), [say("mine")]).0;
-    assert_has(ask(&[]).err, "ignores Providers.openai-compatible.BaseURL");
-    assert_eq!([ask(&["--trust"]).ok(), ask(&[]).ok()], ["theirs\n", "mine\n"]);
-    assert_has(scratch.pando(&["trust"]).ok(), &theirs.url);
-    assert_eq!(ask(&[]).ok(), "theirs\n");
-    scratch.pando(&["trust", "--revoke"]).ok();
-    assert_eq!(ask(&[]).ok(), "mine\n");
-}
-
-#[test]
-fn a_database_from_a_newer_version_is_refused() {
-    let scratch = Scratch::new();
-    scratch.play(&["-p", "Hello"], []).0.ok();
-    rusqlite::Connection::open(scratch.data.join("state.sqlite3"))
-        .unwrap()
-        .pragma_update(None, "user_version", 999)
-        .unwrap();
-    let (ran, model) = scratch.play(&["-p", "Hello"], []);
-    assert_has(ran.error(), "upgrade pando");
-    assert!(model.requests().is_empty());
-}

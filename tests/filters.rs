@@ -220,17 +220,6 @@ fn explain_names_the_filter_its_file_and_the_reason() {
 }
 
 #[test]
-fn output_that_cannot_be_kept_for_recall_is_not_filtered() {
-    let scratch = Scratch::new();
-    scratch.write(&scratch.data, "a file where the folder should be");
-    scratch.calculator();
-    let (ran, model) = scratch.play(&["--yolo", "-p", "Test"], [bash("cargo test")]);
-    assert_has(&model.results()[0], "case_7");
-    assert_has(&ran.err, "could not be recalled");
-    ran.ok();
-}
-
-#[test]
 fn pipefail_holds_only_in_the_shell_that_set_it() {
     let mut filter = "[filters.f]\ncommands = ['zz']\ncheck = 'test'\n".to_owned();
     for (command, passed) in [

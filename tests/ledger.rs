@@ -74,20 +74,3 @@ fn gain_shows_real_usage_and_what_no_filter_shortened() {
     assert_eq!((&report["unfiltered"][0]["command"], &report["events"]), (&json!("report"), &json!(0)));
     assert_eq!((&report["usage"]["requests"], &report["usage"]["output_tokens"]), (&json!(2), &json!(40)));
 }
-
-#[test]
-fn many_processes_share_one_ledger_and_one_database() {
-    let scratch = Scratch::new();
-    scratch.calculator();
-    let models: Vec<_> = (0..8).map(|_| Model::start([bash("cargo test")])).collect();
-    let start = |model: &Model| {
-        let mut command = scratch.command(None, &["--yolo", "-q", "-m", MODEL, "-p", "Test"]);
-        command.env("OPENAI_COMPATIBLE_BASE_URL", &model.url).spawn().unwrap()
-    };
-    for ran in models.iter().map(start).collect::<Vec<_>>().into_iter().map(Ran::of) {
-        assert_eq!((ran.code, ran.err.as_str()), (Some(0), ""));
-    }
-    assert_eq!(scratch.gain()["events"], 8);
-    let database = rusqlite::Connection::open(scratch.data.join("state.sqlite3")).unwrap();
-    assert_eq!(database.query_row("SELECT count(*) FROM items", [], |row| row.get(0)), Ok(8 * 5));
-}

@@ -50,15 +50,6 @@ fn nothing_waits_for_a_person_and_nothing_persists() {
 }
 
 #[test]
-fn a_flood_is_bounded_and_keeps_both_ends_and_its_errors() {
-    let command = "echo first; yes | head -c 15000000; echo 'error: in the middle'; yes | head -c 9000000; echo last";
-    let result = Scratch::new().results([bash(command)]).remove(0);
-    assert!(result.len() < 31_000 && result.starts_with("first\n") && result.ends_with("last\n[exit code 0]"));
-    assert_has(&result, "error: in the middle");
-    assert_has(&result, "; recall ");
-}
-
-#[test]
 fn a_slow_command_becomes_a_job() {
     let scratch = Scratch::with_config("[Bash]\nWait = '500ms'");
     let slow = bash("echo one; until [ -e go ]; do sleep 0.05; done; echo two; exit 3");

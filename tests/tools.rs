@@ -27,26 +27,6 @@ fn view_gives_a_whole_file_as_it_is_and_a_range_with_numbers() {
 }
 
 #[test]
-fn view_answers_at_once_for_what_is_no_text_file() {
-    let scratch = Scratch::new();
-    scratch.write("binary", b"\x7fELF\0\0\0\0\0");
-    std::os::unix::fs::symlink("loop", scratch.work.join("loop")).unwrap();
-    std::fs::File::create(scratch.work.join("huge")).unwrap().set_len(1 << 33).unwrap();
-    let results = scratch.results([
-        bash("mkfifo fifo"),
-        view("fifo"),
-        view("/dev/zero"),
-        view("binary"),
-        view("loop"),
-        view("huge"),
-        view("."),
-    ]);
-    let expected =
-        ["not a regular file", "not a regular file", "binary file", "symbolic links", "use grep", "it is a folder"];
-    results[1..].iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
-}
-
-#[test]
 fn edits_keep_line_ends_encoding_and_permissions() {
     let scratch = Scratch::new();
     let utf16 = |text: &str| format!("\u{feff}{text}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>();

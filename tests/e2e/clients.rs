@@ -1,7 +1,7 @@
 //! The official ACP client, Chromium and the MCP inspector. Each script holds its own assertions.
 
 use std::path::{Path, PathBuf};
-use std::process::{Command, Stdio};
+use std::process::Command;
 
 use serde_json::json;
 
@@ -15,9 +15,8 @@ fn script(name: &str) -> PathBuf {
 
 /// A client in the surroundings that the binary would get.
 fn client(scratch: &Scratch, model: Option<&Model>, program: &str) -> Command {
-    let (own, mut command) = (scratch.command(model, &[]), Command::new(program));
-    command.env_clear().envs(own.get_envs().filter_map(|(name, value)| Some((name, value?))));
-    command.current_dir(&scratch.work).stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped());
+    let mut command = Command::new(program);
+    in_place_of(&mut command, &scratch.command(model, &[]));
     command
 }
 

@@ -6,5 +6,5 @@ mod contract;
 mod conversations;
 mod copilot;
 mod rules;
-mod service;
-mod wire;
+pub(crate) mod service;
+pub(crate) mod wire;

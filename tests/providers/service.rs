@@ -12,7 +12,7 @@ use super::wire::{Answer, Format};
 use crate::support::{KEY, Scratch};
 
 /// A model of each format.
-pub(super) const MODELS: [(&str, Format); 4] = [
+pub(crate) const MODELS: [(&str, Format); 4] = [
     ("openrouter.anthropic/claude-sonnet-4.6", Format::Chat),
     ("anthropic.claude-sonnet-4-6", Format::Messages),
     ("openai.gpt-5.4", Format::Responses),

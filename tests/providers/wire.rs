@@ -3,18 +3,18 @@
 use serde_json::{Value, json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Format {
+pub(crate) enum Format {
     Chat,
     Messages,
     Responses,
     Gemini,
 }
 
-pub(super) const THOUGHT: &str = "Let me 考える.";
-pub(super) const SIGNATURE: &str = "c2lnbmVk+/==";
+pub(crate) const THOUGHT: &str = "Let me 考える.";
+pub(crate) const SIGNATURE: &str = "c2lnbmVk+/==";
 
 #[derive(Clone, Copy, Default)]
-pub(super) enum End {
+pub(crate) enum End {
     #[default]
     Finished,
     CutOff,
@@ -23,7 +23,7 @@ pub(super) enum End {
 
 /// It always opens with signed reasoning, and always uses 100 fresh tokens, 400 cached ones and 20 of output.
 #[derive(Clone, Default)]
-pub(super) struct Answer {
+pub(crate) struct Answer {
     pub text: String,
     /// Of the `bash` tool.
     pub commands: Vec<String>,
@@ -31,7 +31,7 @@ pub(super) struct Answer {
 }
 
 impl Answer {
-    pub(super) fn stream(&self, format: Format, serial: usize) -> String {
+    pub(crate) fn stream(&self, format: Format, serial: usize) -> String {
         let call = |(nth, command)| (format!("id_{serial}_{nth}"), json!({ "command": command }));
         let calls: Vec<_> = self.commands.iter().enumerate().map(call).collect();
         let events = match format {

@@ -3,6 +3,8 @@ mod peer;
 mod scratch;
 mod served;
 
+use std::process::{Child, Command, Stdio};
+
 pub(crate) use model::*;
 pub(crate) use peer::*;
 pub(crate) use scratch::*;
@@ -40,8 +42,24 @@ pub(crate) fn mend_calculator() -> [Step; 4] {
     ]
 }
 
+/// Starts `wrapper` with `inner` as its last arguments, and in the surroundings of that.
+pub(crate) fn wrapped(mut wrapper: Command, inner: &Command) -> Child {
+    wrapper.arg(inner.get_program()).args(inner.get_args());
+    in_place_of(&mut wrapper, inner).spawn().unwrap()
+}
+
+/// Gives `command` the folder and variables of one that `Scratch::command` made.
+pub(crate) fn in_place_of<'a>(command: &'a mut Command, other: &Command) -> &'a mut Command {
+    command.env_clear().envs(other.get_envs().filter_map(|(name, value)| Some((name, value?))));
+    command
+        .current_dir(other.get_current_dir().unwrap())
+        .stdin(Stdio::null())
+        .stdout(Stdio::piped())
+        .stderr(Stdio::piped())
+}
+
 /// A child that is killed when the test ends, however it does.
-pub(crate) struct Running(pub std::process::Child);
+pub(crate) struct Running(pub Child);
 
 impl Drop for Running {
     fn drop(&mut self) {

@@ -222,6 +222,26 @@ pub(crate) enum Command {
     /// Shorten another agent's command output
     #[command(subcommand)]
     Hook(crate::commands::hook::HookCommand),
+    /// Check the config, the model, plugins, MCP servers and the data folder, and say how to mend each
+    Doctor {
+        /// Do not send the model its question of a few tokens
+        #[arg(long)]
+        offline: bool,
+    },
+    /// Show the settings in effect, or their JSON Schema
+    #[command(subcommand)]
+    Config(crate::commands::config::ConfigCommand),
+    /// Print a script that completes pando's commands in a shell
+    Completions {
+        #[arg(ignore_case = true)]
+        /// The shell
+        shell: clap_complete::Shell,
+    },
+    /// Print the man page
+    Man {
+        /// Write a page for each command into this folder instead
+        folder: Option<PathBuf>,
+    },
     /// Let the project's config take full effect, until its guarded settings change
     Trust {
         /// Take the trust back
@@ -245,6 +265,10 @@ pub(crate) struct GainArgs {
     /// Also show money, at this price in USD for a million input tokens
     #[arg(long, value_name = "USD", value_parser = price)]
     pub price: Option<f64>,
+
+    /// Add up these ledgers in place of your own: files, or folders with .jsonl files below them
+    #[arg(long = "ledger", value_name = "PATH", num_args = 1..)]
+    pub ledgers: Vec<PathBuf>,
 
     /// Print JSON
     #[arg(long)]

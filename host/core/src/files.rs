@@ -2,11 +2,15 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
-use crate::{Error, Result, encoding};
+use tempfile::NamedTempFile;
 
+use crate::{Error, Result, encoding, platform};
+
+/// The umask applies to this mode, as it does to any new file.
+const NEW_FILE: u32 = 0o666;
 const MOST_SYMLINKS: usize = 40;
 const LARGEST_REWRITTEN: u64 = 1 << 20;
 
@@ -68,18 +72,24 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = real_path(path);
     let folder = path.parent().unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
-    // The umask applies to this mode, as it does to any new file.
-    let mut draft =
-        tempfile::Builder::new().prefix(".pando-").permissions(Permissions::from_mode(0o666)).tempfile_in(folder)?;
-    if let Ok(old) = fs::metadata(&path) {
-        use std::os::unix::fs::MetadataExt;
-        // Only root may give a file away; anyone else already owns what they can replace.
-        let _ = std::os::unix::fs::fchown(draft.as_file(), Some(old.uid()), Some(old.gid()));
-        draft.as_file().set_permissions(old.permissions())?;
-    }
-    draft.write_all(bytes)?;
-    draft.persist(&path)?;
-    Ok(())
+    let fill = |mut draft: &File| {
+        if let Ok(old) = fs::metadata(&path) {
+            // Only root may give a file away; anyone else already owns what they can replace.
+            let _ = std::os::unix::fs::fchown(draft, Some(old.uid()), Some(old.gid()));
+            draft.set_permissions(old.permissions())?;
+        }
+        draft.write_all(bytes)
+    };
+    let mut names = tempfile::Builder::new();
+    names.prefix(".pando-");
+    // A draft that gets its name once it is whole leaves no litter if Pando is killed.
+    let late = platform::nameless_file(folder, NEW_FILE)
+        .and_then(|draft| fill(&draft).and_then(|()| names.make_in(folder, |name| platform::name_file(&draft, name))));
+    let draft = late.map(NamedTempFile::into_temp_path).or_else(|_| {
+        let draft = names.permissions(Permissions::from_mode(NEW_FILE)).tempfile_in(folder)?;
+        fill(draft.as_file()).map(|()| draft.into_temp_path())
+    })?;
+    Ok(draft.persist(&path)?)
 }
 
 /// Creates a folder, and any above it, that only its owner can enter.

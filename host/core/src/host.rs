@@ -1,3 +1,4 @@
+use std::io::Write;
 use std::sync::Arc;
 
 use crate::code::Code;
@@ -12,7 +13,7 @@ use crate::store::Store;
 use crate::syntax::Syntax;
 use crate::web::Web;
 use crate::workspace::Checkpoints;
-use crate::{Error, Notices, Result, Secrets};
+use crate::{Error, Notices, Result, Secrets, files};
 
 /// What every conversation and command of one process shares. Making it touches no disk.
 pub struct Host {
@@ -67,6 +68,17 @@ impl Host {
             plugins,
             syntax,
         }
+    }
+
+    /// Fails unless the data folder takes a write, and its databases are sound.
+    pub fn check_data_folder(&self) -> Result<()> {
+        let folder = &self.config.data_folder;
+        let probe = files::create_private_folder(folder)
+            .and_then(|()| tempfile::tempfile_in(folder)?.write_all(&[0; 64 << 10]));
+        probe.map_err(|cause| {
+            Error::io("write to", folder, format!("{cause}; make room or mend its rights, or set PANDO_DATA_DIR"))
+        })?;
+        self.store.check().and_then(|()| self.checkpoints.check())
     }
 
     pub fn record(&self, saving: &Saving, author: Author) {

@@ -18,6 +18,7 @@ pub mod images;
 pub mod ledger;
 mod notices;
 pub mod output;
+mod platform;
 pub mod plugin;
 pub mod provider;
 pub mod read;

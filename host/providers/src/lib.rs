@@ -14,6 +14,7 @@ mod services;
 
 pub use accounts::add_accounts_from_environment;
 pub use catalog::known_models;
+pub use formats::chat_body;
 pub use model::connect;
 pub use naming::EXAMPLE;
 pub use services::{ProviderType, provider_types};

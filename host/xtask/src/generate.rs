@@ -19,6 +19,7 @@ pub(crate) fn run(only_check: bool) -> Result<()> {
         ("docs/default-filters.md", default_filters(defaults)),
         ("docs/settings.md", settings()),
         ("docs/commands.md", commands()),
+        ("docs/pando.schema.json", format!("{:#}\n", pando_core::config::schema::json())),
     ];
     for (name, text) in
         files.iter().filter(|(name, text)| std::fs::read_to_string(root().join(name)).ok().as_ref() != Some(text))

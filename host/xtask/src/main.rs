@@ -1,6 +1,7 @@
-//! Chores of the repository: generated files, benchmarks and end-to-end tests.
+//! Chores of the repository: generated files, benchmarks, end-to-end tests and packaging.
 
 mod bench;
+mod dist;
 mod e2e;
 mod generate;
 
@@ -22,23 +23,35 @@ enum Task {
     },
     /// Measure speed and memory against their targets, in a release build
     Bench { topics: Vec<String> },
+    /// One topic of `bench`, in this process
+    #[command(hide = true)]
+    Measure { topic: String },
     /// Run the tests that need real clients and guest toolchains, after installing those
     E2e { filter: Option<String> },
     /// Lint the page's scripts and those of the tests, and check the page's types
     Lint,
+    /// Pack the release binary with its completions, man pages, schema and manual
+    Dist,
 }
 
 fn main() -> Result<()> {
     match Task::parse() {
         Task::Generate { check } => generate::run(check),
         Task::Bench { topics } => bench::run(&topics),
+        Task::Measure { topic } => bench::measure(&topic),
         Task::E2e { filter } => e2e::run(filter.as_deref()),
+        Task::Dist => dist::run(),
         Task::Lint => e2e::lint(),
     }
 }
 
 fn root() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).ancestors().nth(2).expect("xtask is two folders below the root").to_owned()
+}
+
+/// Where Cargo puts a release build. This program is in `examples`, in a profile's folder.
+fn release_folder() -> Result<PathBuf> {
+    Ok(std::env::current_exe()?.ancestors().nth(3).context("xtask is not in a target folder")?.join("release"))
 }
 
 fn cargo(arguments: &[&str]) -> Command {

@@ -13,10 +13,15 @@ const MOST_DAYS: usize = 30;
 const BAR_WIDTH: i64 = 40;
 
 pub(super) fn run(host: &Host, args: &GainArgs) -> Result<()> {
-    let report = host.ledger.report(args.days)?;
+    let named: Vec<_> = args.ledgers.iter().map(|path| host.config.places.cwd.join(path)).collect();
+    let report = if named.is_empty() {
+        host.ledger.report(args.days)
+    } else {
+        Report::read(&ledger::files_at(&named)?, args.days)
+    }?;
     if report.skipped_lines > 0 {
         terminal::warn(&format!(
-            "skipped {} of the ledger that could not be read",
+            "skipped {} of the ledger that could not be read as JSON with ts, source, baseline_tokens and actual_tokens",
             text::plural(report.skipped_lines as usize, "line")
         ));
     }

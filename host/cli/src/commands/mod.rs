@@ -1,13 +1,16 @@
 //! One module for each command.
 
 pub(crate) mod auth;
+pub(crate) mod config;
 mod demo;
+mod doctor;
 mod filter;
 mod gain;
 mod goal;
 mod headless;
 pub(crate) mod hook;
 mod index;
+mod manual;
 pub(crate) mod models;
 pub(crate) mod plugin;
 mod run;
@@ -67,6 +70,10 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
         Command::Serve(own) => serve::browser(setup, own, args.agent.session)?,
         Command::McpServer { system_exec, .. } => serve::agent(setup.host_for(&args.agent.session)?, system_exec)?,
         Command::Hook(command) => hook::set_up(&setup, command)?,
+        Command::Doctor { offline } => return doctor::run(&setup, &args.agent.session, offline),
+        Command::Config(command) => config::run(&setup, &args.agent.session, command)?,
+        Command::Completions { shell } => manual::completions(shell),
+        Command::Man { folder } => manual::man(folder.map(|folder| setup.places.cwd.join(folder)))?,
         Command::Trust { revoke } => trust::run(&setup, revoke)?,
     }
     Ok(ExitCode::SUCCESS)

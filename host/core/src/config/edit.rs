@@ -182,7 +182,7 @@ fn with_json(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<St
 }
 
 /// `llmCache` for `LLMCache`.
-fn camel_case(key: &str) -> String {
+pub(super) fn camel_case(key: &str) -> String {
     let capitals = key.bytes().take_while(u8::is_ascii_uppercase).count();
     let (start, rest) = key.split_at(if capitals > 1 && capitals < key.len() { capitals - 1 } else { capitals });
     start.to_lowercase() + rest

@@ -7,11 +7,12 @@ use serde_json::Value;
 
 use super::document::{Content, Node, same_key};
 use super::duration;
-use super::settings::{Kind, SETTINGS, Setting, UNUSED};
+use super::settings::{Kind, SETTINGS, Setting};
+use super::unused::{BANNED_COMMANDS, UNUSED};
 use crate::{Error, Notices, Result, files, text};
 
 const LARGEST_FILE: u64 = 1 << 20;
-const ACCOUNTS: &str = "providerAccounts";
+pub(super) const ACCOUNTS: &str = "providerAccounts";
 
 /// A setting's key, and the name that stands for its `*`.
 pub(super) type Key = (&'static str, String);
@@ -24,26 +25,37 @@ pub(super) struct Entry {
     pub given: Value,
     pub file: String,
     pub line: usize,
+    /// The place of the user's own value, if this one was added to it.
+    pub adds_to: Option<String>,
+}
+
+impl Entry {
+    pub(super) fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
 }
 
 pub(super) type Layer = BTreeMap<Key, Entry>;
 
-/// Reads a config file. Paths in the result are absolute.
-pub(super) fn read(path: &Path, cwd: &Path, home: Option<&Path>, notices: &Notices) -> Result<Layer> {
+/// Reads a config file, with the keys in it that are of no use. Paths in the result are absolute.
+pub(super) fn read(path: &Path, cwd: &Path, home: Option<&Path>, notices: &Notices) -> Result<(Layer, Vec<String>)> {
     parse(path, &files::read_text(path, LARGEST_FILE)?, cwd, home, notices)
 }
 
-pub(super) fn parse(path: &Path, source: &str, cwd: &Path, home: Option<&Path>, notices: &Notices) -> Result<Layer> {
+pub(super) fn parse(
+    path: &Path,
+    source: &str,
+    cwd: &Path,
+    home: Option<&Path>,
+    notices: &Notices,
+) -> Result<(Layer, Vec<String>)> {
     let file = files::shown(path, cwd);
     let is_json = path.extension().is_some_and(|extension| extension == "json");
     let root = if is_json { Node::from_json(&file, source) } else { Node::from_toml(&file, source) }?;
     let folder = path.parent().unwrap_or(cwd).to_owned();
     let mut reader = Reader { file, folder, cwd, home, notices, layer: Layer::new(), unused: Vec::new() };
     reader.table(&root, &[])?;
-    if !reader.unused.is_empty() {
-        notices.warn(format!("{}: pando does not use {}", reader.file, reader.unused.join(", ")));
-    }
-    Ok(reader.layer)
+    Ok((reader.layer, reader.unused))
 }
 
 struct Reader<'a> {
@@ -95,6 +107,15 @@ impl Reader<'_> {
         match SETTINGS.iter().find_map(|setting| Some((setting, rest_of(setting.key, path)?))) {
             Some((setting, rest)) if rest.is_empty() => return self.set(setting, node, path),
             Some(_) => return self.table(node, path),
+            // It is for editors.
+            None if path == ["$schema"] => {}
+            None if is_listed(&[BANNED_COMMANDS], path)
+                && matches!(&node.content, Content::List(all) if !all.is_empty()) =>
+            {
+                let place = format!("{}:{}", self.file, node.line);
+                self.notices
+                    .warn(format!("{place}: pando does not use {BANNED_COMMANDS}; list them in [Permissions] Deny"));
+            }
             None if is_listed(UNUSED, path) => self.unused.push(path.join(".")),
             None => self.warn_of_unknown(node, path),
         }
@@ -134,7 +155,8 @@ impl Reader<'_> {
             return Ok(());
         }
         let value = self.value(setting, node)?;
-        let entry = Entry { setting, value, given: node.to_json(), file: self.file.clone(), line: node.line };
+        let entry =
+            Entry { setting, value, given: node.to_json(), file: self.file.clone(), line: node.line, adds_to: None };
         match self.layer.insert((setting.key, name.unwrap_or_default()), entry.clone()) {
             Some(earlier) if earlier.value != entry.value => {
                 let problem = format!("{} is also set on line {}; keep one", path.join("."), earlier.line);

@@ -53,6 +53,11 @@ impl Places {
         below_home.map_or_else(|| self.cwd.display().to_string(), |path| format!("~/{}", path.display()))
     }
 
+    /// The config files that are read, the user's first.
+    pub fn config_files(&self) -> Vec<PathBuf> {
+        self.global_file().into_iter().chain(self.project_file()).collect()
+    }
+
     pub(super) fn global_file(&self) -> Option<PathBuf> {
         let config_folders: Vec<_> =
             [Some(self.config.clone()), self.home.as_ref().map(|home| home.join(".config/pando"))]

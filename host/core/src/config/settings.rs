@@ -13,6 +13,8 @@ pub struct Setting {
     pub label: &'static str,
     /// It may hold a key, so its value is never printed.
     pub is_private: bool,
+    /// The variable that wins over the files; empty if there is none.
+    pub variable: &'static str,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -53,7 +55,7 @@ pub enum Trust {
 }
 
 const fn setting(key: &'static str, kind: Kind, default: &'static str, trust: Trust, help: &'static str) -> Setting {
-    Setting { key, kind, default, trust, help, label: "", is_private: false }
+    Setting { key, kind, default, trust, help, label: "", is_private: false, variable: "" }
 }
 
 use Kind::{
@@ -66,7 +68,8 @@ pub const SETTINGS: &[Setting] = &[
     setting("ContextPaths", Paths, "null", IfOutsideProject,
         "Context files to load in place of the usual ones, from the working directory. A folder is read with all below it."),
     setting("Agents.coder.Model", Text, "null", IfOtherProvider,
-        "The model, as `<provider>.<model id>`. `--model` and `PANDO_MODEL` win."),
+        "The model, as `<provider>.<model id>`. `--model` and `PANDO_MODEL` win.")
+        .or_variable("PANDO_MODEL"),
     setting("Agents.coder.MaxTokens", Count, "0", IfAboveUsers,
         "The most tokens in one reply. 0 leaves it to the provider."),
     setting("Agents.coder.ReasoningEffort", Text, "null", Never,
@@ -95,7 +98,8 @@ pub const SETTINGS: &[Setting] = &[
     setting("providerAccounts.*.disabled", Switch, "false", IfTurnedTo(false),
         "Refuse to use this account."),
     setting("Data.Directory", Path, "null", IfOutsideProject,
-        "Where the database, the ledger and the recall store are. `PANDO_DATA_DIR` wins; the default is the platform's data folder."),
+        "Where the database, the ledger and the recall store are. `PANDO_DATA_DIR` wins; the default is the platform's data folder.")
+        .or_variable("PANDO_DATA_DIR"),
     setting("Bash.OutputFilterDisabled", Switch, "false", Never,
         "Filters shorten shell output. Without them the size cap, checks and other plugins still work.")
         .labelled("Enable output compression"),
@@ -113,7 +117,7 @@ pub const SETTINGS: &[Setting] = &[
         "Settings for the plugin of this name."),
     setting("TokenOptimization.ReadModeDefault", Text, "\"full\"", Never,
         "`full`, `auto`, `signatures`, `map`, or a plugin's mode. `PANDO_READ_MODE_DEFAULT` wins.")
-        .labelled("Default read mode"),
+        .labelled("Default read mode").or_variable("PANDO_READ_MODE_DEFAULT"),
     setting("TokenOptimization.ReadDedupDisabled", Switch, "false", Never,
         "Dedup sends a reference or a diff for a file that the request already holds.")
         .labelled("Deduplicate unchanged re-reads"),
@@ -248,42 +252,13 @@ pub const SETTINGS: &[Setting] = &[
         "Where the sandbox allows writes, besides the project and the temporary folder."),
 ];
 
-/// Keys of Go Pando, whose config files load unchanged, that have no meaning here.
-pub(super) const UNUSED: &[&str] = &[
-    "Lua.*",
-    "MCPServers.*.Auth",
-    "MCPServers.*.NoSandbox",
-    "MCPServers.*.Sandbox",
-    "Mesnada.*",
-    "$schema",
-    "ACP",
-    "AutoCompact",
-    "Agents.*",
-    "Agents.coder.ThinkingMode",
-    "Agents.coder.AutoCompact",
-    "Debug",
-    "DebugLSP",
-    "Evaluator",
-    "Image.UseFilesAPI",
-    "InternalTools",
-    "LogFile",
-    "LSP",
-    "MCPServer",
-    "Providers.*.UseOAuth",
-    "Remembrances",
-    "Server",
-    "Shell",
-    "Skills",
-    "SkillsCatalog",
-    "Snapshots",
-    "TUI",
-    "WorkingDir",
-    "WD",
-];
-
 impl Setting {
     const fn labelled(self, label: &'static str) -> Self {
         Self { label, ..self }
+    }
+
+    const fn or_variable(self, variable: &'static str) -> Self {
+        Self { variable, ..self }
     }
 
     const fn private(self) -> Self {

@@ -112,7 +112,7 @@ fn an_unknown_key_suggests_the_nearest_and_unused_ones_get_one_note() {
     let notices = folders.notices.take().join("\n");
     assert!(notices.contains(":1: unknown key MaxDuration; did you mean Goal.MaxDuration?"), "{notices}");
     assert!(notices.contains(":3: unknown key Goal.MaxIteration; did you mean MaxIterations?"), "{notices}");
-    assert!(notices.ends_with("pando does not use LSP, Agents.title"), "{notices}");
+    assert!(notices.ends_with("pando does not use Agents.title, LSP"), "{notices}");
 }
 
 #[test]

@@ -69,12 +69,20 @@ fn needs_trust(entry: &Entry, users: Option<&Entry>, root: &Path) -> bool {
         Trust::Always => entry.value != entry.setting.default_value() || users.is_some() && !entry.value.is_boolean(),
         Trust::IfOutsideProject => {
             let paths = entry.value.as_array().map_or(std::slice::from_ref(&entry.value), Vec::as_slice);
-            paths.iter().filter_map(Value::as_str).any(|path| !files::real_path(Path::new(path)).starts_with(root))
+            paths.iter().filter_map(Value::as_str).map(Path::new).any(|path| {
+                !files::real_path(path).starts_with(root) || entry.setting.key == "Data.Directory" && holds_a_link(path)
+            })
         }
         Trust::IfAboveUsers => users.is_some_and(|users| limit(entry, &entry.value) > limit(entry, users)),
         Trust::IfTurnedTo(loose) => users.is_some() && entry.value == loose,
         Trust::IfOtherProvider => users.is_some_and(|users| provider(users) != provider(&entry.value)),
     }
+}
+
+/// Pando reads and writes its own files unasked, so a link among them would lead it anywhere.
+fn holds_a_link(folder: &Path) -> bool {
+    let entries = ignore::WalkBuilder::new(folder).standard_filters(false).max_depth(Some(2)).build();
+    entries.flatten().any(|entry| entry.depth() > 0 && entry.path_is_symlink())
 }
 
 fn limit(entry: &Entry, value: &Value) -> f64 {

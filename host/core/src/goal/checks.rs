@@ -5,12 +5,16 @@
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::output::{Candidate, Claim, Plan, run_of, sniff_sample};
+use crate::history::compaction;
+use crate::output::{Candidate, Claim, LONGEST_FILTERED, Plan, run_of, sniff_sample};
 use crate::plugin::{Check, CheckKind, CheckReport, Plugins};
 use crate::shell::{CommandLine, Flow, Role, SimpleCommand};
 use crate::{Host, files};
 
 /// A check, and the command of the line that ran it.
+/// What plugins get of an output that is too long for filters. Summaries stand at its end.
+const ENDS_OF_A_FLOOD: usize = 1 << 20;
+
 pub(super) struct Found {
     pub check: Check,
     pub at: usize,
@@ -27,7 +31,8 @@ pub(super) fn find(
     output: &str,
 ) -> Vec<Found> {
     let plan = Plan::new(plugins, line, |command| command.role == Role::Tool && command.flow != Flow::Captured);
-    let output: Arc<str> = without_echoes(line, output).into();
+    let ends = (output.len() > LONGEST_FILTERED).then(|| compaction::ends(output, ENDS_OF_A_FLOOD));
+    let output: Arc<str> = without_echoes(line, ends.as_deref().unwrap_or(output)).into();
     let sample = std::cell::LazyCell::new(|| sniff_sample(&output));
     let (mut found, mut answered, mut closed) = (Vec::<Found>::new(), Vec::new(), Vec::new());
     for candidate @ Candidate { entry, claim } in &plan.candidates {

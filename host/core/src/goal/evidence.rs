@@ -39,6 +39,9 @@ pub(crate) enum Fact {
 #[derive(Default)]
 pub(crate) struct Evidence {
     facts: Vec<Fact>,
+    /// The positions of every check in `facts`, and of those that no later one has superseded.
+    runs: Vec<usize>,
+    latest: Vec<usize>,
     /// By path: the version at the start and now, of each file that has been touched.
     touched: BTreeMap<String, (Option<String>, Option<String>)>,
     artifacts: HashSet<String>,
@@ -66,6 +69,11 @@ impl Evidence {
             Fact::Check { check, .. } => {
                 let result = (&check.tool, &check.folder, &check.selection, check.passed, check.count, &check.failures);
                 self.note(format!("{result:?}"));
+                let supersedes =
+                    |earlier: &Check| covers(check, earlier) && (check.passed.is_some() || earlier.passed.is_none());
+                let stays = |at: &usize| !self.run(*at).is_some_and(|(earlier, _)| supersedes(earlier));
+                self.latest = self.latest.iter().copied().filter(stays).chain([self.facts.len()]).collect();
+                self.runs.push(self.facts.len());
             }
             Fact::Learnt { key, .. } => self.note(key.clone()),
             Fact::Artifact { path } => drop(self.artifacts.insert(path.clone())),
@@ -142,28 +150,36 @@ impl Evidence {
 
     /// Every check, marked with what has happened since it ran.
     pub(crate) fn checks(&self) -> Vec<Check> {
+        self.marked(self.runs.iter().copied())
+    }
+
+    /// Those that no later run has superseded.
+    pub(crate) fn latest_checks(&self) -> Vec<Check> {
+        self.marked(self.latest.iter().copied())
+    }
+
+    fn marked(&self, positions: impl Iterator<Item = usize>) -> Vec<Check> {
         let (now, untouched) = (self.state(), Self::default().state());
-        let runs: Vec<_> = self
-            .facts
-            .iter()
-            .filter_map(|fact| match fact {
-                Fact::Check { check, state } => Some((check, state.as_deref())),
-                _ => None,
-            })
-            .collect();
-        let marked = |(at, (check, state)): (usize, &(&Check, Option<&str>))| {
-            let mut later = runs[at + 1..].iter().map(|(later, _)| later);
-            let mut before_edits = runs[..=at].iter().filter(|(_, state)| *state == Some(&untouched));
-            Check {
-                stale: *state != Some(&now),
-                superseded: later
-                    .any(|later| covers(later, check) && (later.passed.is_some() || check.passed.is_none())),
+        let is_before_edits = |at: &usize| self.run(*at).is_some_and(|(_, state)| state == Some(&untouched));
+        let before_edits: Vec<_> = self.runs.iter().copied().filter(is_before_edits).collect();
+        let mark = |at: usize| {
+            let (check, state) = self.run(at)?;
+            let mut early = before_edits.iter().take_while(|early| **early <= at).filter_map(|early| self.run(*early));
+            Some(Check {
+                stale: state != Some(&now),
+                superseded: self.latest.binary_search(&at).is_err(),
                 failed_before_edits: check.passed == Some(false)
-                    && before_edits.any(|(early, _)| fails_as_before(check, early)),
-                ..(*check).clone()
-            }
+                    && early.any(|(early, _)| fails_as_before(check, early)),
+                ..check.clone()
+            })
         };
-        runs.iter().enumerate().map(marked).collect()
+        positions.filter_map(mark).collect()
+    }
+
+    /// The check at a position in the log, with the state that it saw.
+    fn run(&self, at: usize) -> Option<(&Check, Option<&String>)> {
+        let Fact::Check { check, state } = self.facts.get(at)? else { return None };
+        Some((check, state.as_ref()))
     }
 
     /// The evidence as an evaluator gets it, without the goal's own fields and the files' text.

@@ -40,5 +40,5 @@ pub fn describe(check: &Check) -> String {
 fn summarise(goal: &mut Goal, evidence: &Evidence) {
     goal.changed_files = evidence.changed().map(|(path, _)| path.to_owned()).collect();
     goal.changed_tests = evidence.changed_tests();
-    goal.checks = evidence.checks().into_iter().filter(|check| !check.superseded).collect();
+    goal.checks = evidence.latest_checks();
 }

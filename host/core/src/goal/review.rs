@@ -100,8 +100,8 @@ pub fn revert(host: &Host, goal: &Goal, target: Target) -> Result<Reverted> {
     };
     let now = scan(host, goal)?;
     let mut paths = host.checkpoints.touched(&goal.lineage, goal.iteration.into())?;
-    let unkept =
-        goal.changed_files.iter().filter(|path| !paths.contains(path) && !matches!(target, Target::BeforeRevert));
+    let is_unkept = |path: &&String| !paths.contains(path) && !now.contains_key(*path);
+    let unkept = goal.changed_files.iter().filter(is_unkept).filter(|_| !matches!(target, Target::BeforeRevert));
     let mut reverted = Reverted {
         skipped: unkept.map(|path| (path.clone(), "it is ignored, so no checkpoint holds it".to_owned())).collect(),
         ..Reverted::default()

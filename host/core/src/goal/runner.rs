@@ -30,9 +30,7 @@ pub(crate) async fn start(
         verify: verify.map(|line| secrets.redact(&line)),
         ..Goal::default()
     };
-    run(conversation, goal, stop)
-        .await
-        .map_or_else(|error| Outcome::Failed(error.to_string()), |goal| Outcome::Goal(goal.into()))
+    outcome(run(conversation, goal, stop).await)
 }
 
 pub(crate) async fn resume(conversation: &mut Conversation, earlier: &Goal, stop: &CancellationToken) -> Outcome {
@@ -49,9 +47,11 @@ pub(crate) async fn resume(conversation: &mut Conversation, earlier: &Goal, stop
         judges,
         ..Goal::default()
     };
-    run(conversation, goal, stop)
-        .await
-        .map_or_else(|error| Outcome::Failed(error.to_string()), |goal| Outcome::Goal(goal.into()))
+    outcome(run(conversation, goal, stop).await)
+}
+
+fn outcome(ended: Result<Goal>) -> Outcome {
+    ended.map_or_else(|error| Outcome::Failed(error.to_string()), |goal| Outcome::Goal(goal.into()))
 }
 
 /// Fails only before the goal has started.
@@ -298,7 +298,7 @@ impl Runner<'_> {
         goal.blocked_reason =
             (goal.status == Status::Blocked).then(|| format!("{stop}; set [Goal] AutoApprove = true, or pass --yolo"));
         goal.error = (goal.status == Status::Failed).then(|| stop.to_string());
-        self.witness().checkpoint();
+        self.witness().look_again();
         let progressed = self.witness().evidence.take_progress();
         self.save_iteration(Iteration { progressed, ..Iteration::default() });
     }

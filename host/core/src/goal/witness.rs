@@ -69,7 +69,10 @@ impl Witness {
         }
         witness.look(false);
         witness.evidence.take_progress();
-        if !is_resumed {
+        // A goal that was killed has none for its last iteration.
+        let lacks_one =
+            || witness.host.checkpoints.load(&goal.lineage, goal.iteration.into()).is_ok_and(|kept| kept.is_none());
+        if !is_resumed || lacks_one() {
             witness.checkpoint();
         }
         if witness.tracker.gave_up() {
@@ -124,11 +127,16 @@ impl Witness {
     }
 
     pub(crate) fn saw_command(&mut self, ended: Ended, is_verify: bool) {
-        let (mut line, printed) =
-            (CommandLine::parse(&ended.line, &*self.host.syntax), String::from_utf8_lossy(&ended.output));
+        let (mut line, printed) = (CommandLine::parse(&ended.line, &*self.host.syntax), text::of_output(&ended.output));
         line.text = self.host.secrets.redact(&line.text);
         let mut found = checks::find(&self.host, &self.plugins, &line, Some(ended.exit_code), &printed);
-        found.extend(checks::passed_in_silence(&self.host, &line, ended.exit_code, &self.evidence.checks(), &found));
+        found.extend(checks::passed_in_silence(
+            &self.host,
+            &line,
+            ended.exit_code,
+            &self.evidence.latest_checks(),
+            &found,
+        ));
         let changed_under_it =
             ended.job.and_then(|id| self.job_states.get(&id)).is_some_and(|state| *state != self.evidence.state());
         let writers: Vec<_> =
@@ -280,18 +288,23 @@ impl Witness {
             &self.plugins,
             &CommandLine::parse(line, &*self.host.syntax),
             None,
-            &String::from_utf8_lossy(printed),
+            &text::of_output(printed),
         );
         // A watcher prints a result and runs on, so output alone counts only while it has none.
         found.iter().any(|one| !one.sniffed || one.check.kind == CheckKind::Test && one.check.summary.is_none())
     }
 
-    /// Looks once more, even if the goal has been stopped, and keeps the files as they are.
-    pub(super) fn checkpoint(&mut self) {
+    /// Takes in what a stopped goal's last command changed, which the stop kept a scan from seeing.
+    pub(super) fn look_again(&mut self) {
         if self.stop.is_cancelled() && self.snapshot.is_some() {
             self.stop = CancellationToken::new();
             self.look(false);
         }
+    }
+
+    /// Keeps the files as they are.
+    pub(super) fn checkpoint(&mut self) {
+        self.look_again();
         let (host, root) = (&self.host, &self.host.config.project_root);
         if let Some(snapshot) = self.snapshot.as_ref().filter(|_| !self.tracker.gave_up()) {
             host.or_warn(host.checkpoints.save(&self.lineage, self.iteration.into(), root, snapshot, &host.secrets));
@@ -302,12 +315,7 @@ impl Witness {
     pub(crate) fn briefing(&self) -> String {
         const MOST_FILES: usize = 40;
         let files: Vec<_> = self.evidence.changed().map(|(path, _)| path).take(MOST_FILES).collect();
-        let checks = self
-            .evidence
-            .checks()
-            .into_iter()
-            .filter(|check| !check.superseded)
-            .map(|check| format!("\n- {}", describe(&check)));
+        let checks = self.evidence.latest_checks().into_iter().map(|check| format!("\n- {}", describe(&check)));
         let files = if files.is_empty() { "none".to_owned() } else { files.join(", ") };
         format!(
             "The goal: {}\nChanged files: {files}\nChecks:{}",

@@ -1,7 +1,9 @@
 //! The savings ledger: one JSON line for each thing that was cut or fetched back.
 
+mod find;
 pub mod json;
 mod report;
+mod rows;
 
 use std::io::{self, Write};
 use std::os::unix::fs::{FileExt, MetadataExt};
@@ -10,7 +12,8 @@ use std::path::{Path, PathBuf};
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-pub use self::report::{Day, Report, Tally, UsageTally};
+pub use self::find::files_at;
+pub use self::report::{Report, Tally, UsageTally};
 use crate::{Error, Result, files, tokens};
 
 const ROTATED_AT: u64 = 8 << 20;
@@ -145,7 +148,7 @@ impl Ledger {
     pub(crate) fn record_usage(&self, usage: &crate::provider::Usage, author: Author) -> Result<()> {
         let row = serde_json::json!({
             "ts": format!("{:.0}", Timestamp::now()),
-            "source": report::USAGE,
+            "source": rows::USAGE,
             "fresh_tokens": usage.fresh,
             "cache_read_tokens": usage.cache_read,
             "cache_write_tokens": usage.cache_write,
@@ -160,23 +163,7 @@ impl Ledger {
 
     /// The totals of the last `days` days, or of all time.
     pub fn report(&self, days: Option<u32>) -> Result<Report> {
-        let listing = match self.folder.read_dir() {
-            Err(cause) if cause.kind() == io::ErrorKind::NotFound => return Report::read(&[], days),
-            listing => listing.map_err(|cause| Error::io("read", &self.folder, cause))?,
-        };
-        let is_ours = |name: &str| {
-            ["ledger.jsonl", "unfiltered.jsonl", "usage.jsonl"].iter().any(|ours| {
-                name.strip_prefix(ours).is_some_and(|rest| {
-                    rest.is_empty() || rest.strip_prefix('.').is_some_and(|number| number.parse::<u32>().is_ok())
-                })
-            })
-        };
-        let paths: Vec<_> = listing
-            .flatten()
-            .filter(|file| file.file_name().to_str().is_some_and(is_ours))
-            .map(|file| file.path())
-            .collect();
-        Report::read(&paths, days)
+        Report::read(&find::own_files(&self.folder)?, days)
     }
 }
 

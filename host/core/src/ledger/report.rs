@@ -1,20 +1,16 @@
 //! Adds up ledger files.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, HashMap};
 use std::path::PathBuf;
 
 use jiff::civil::Date;
 use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use serde::Deserialize;
 
 use super::Source;
+use super::rows::{self, Row, USAGE};
 use crate::provider::Usage;
-use crate::{Result, files};
-
-pub(super) const USAGE: &str = "usage";
-const LARGEST_FILE: u64 = 2 << 30;
+use crate::{Error, Result};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Tally {
@@ -36,11 +32,12 @@ impl Tally {
     pub fn percent_saved(&self) -> f64 {
         if self.baseline == 0 { 0.0 } else { 100.0 * self.saved() as f64 / self.baseline as f64 }
     }
+}
 
-    fn add(&mut self, row: &Row) {
-        self.events += 1;
-        self.baseline += i64::from(row.baseline_tokens.unwrap_or(0));
-        self.actual += i64::from(row.actual_tokens.unwrap_or(0));
+impl std::ops::AddAssign for Tally {
+    fn add_assign(&mut self, more: Self) {
+        (self.events, self.baseline, self.actual) =
+            (self.events + more.events, self.baseline + more.baseline, self.actual + more.actual);
     }
 }
 
@@ -51,8 +48,6 @@ pub struct UsageTally {
     /// Of the requests whose model had known prices.
     pub usd: Option<f64>,
 }
-
-pub type Day = Date;
 
 /// Named lists are sorted with the most saved, or for `unfiltered` the most spent, first.
 #[derive(Debug, Clone, Default)]
@@ -65,124 +60,110 @@ pub struct Report {
     pub by_filter: Vec<(String, Tally)>,
     pub by_file: Vec<(String, Tally)>,
     /// By UTC day.
-    pub by_day: BTreeMap<Day, Tally>,
+    pub by_day: BTreeMap<Date, Tally>,
     pub unfiltered: Vec<(String, Tally)>,
     pub usage: UsageTally,
     /// Lines that were not rows.
     pub skipped_lines: u64,
 }
 
-#[derive(Deserialize)]
-struct Row<'a> {
-    ts: Timestamp,
-    #[serde(borrow)]
-    source: Cow<'a, str>,
-    #[serde(borrow, default)]
-    detail: Option<Cow<'a, str>>,
-    #[serde(borrow, default)]
-    mode: Option<Cow<'a, str>>,
-    baseline_tokens: Option<u32>,
-    actual_tokens: Option<u32>,
-    #[serde(default)]
-    fresh_tokens: u32,
-    #[serde(default)]
-    cache_read_tokens: u32,
-    #[serde(default)]
-    cache_write_tokens: u32,
-    #[serde(default)]
-    output_tokens: u32,
-    input_price: Option<f64>,
-    usd: Option<f64>,
-}
-
-#[derive(Default)]
-struct Tallies(HashMap<String, Tally>);
-
-impl Tallies {
-    fn add(&mut self, name: Option<&str>, row: &Row) {
-        let Some(name) = name else { return };
-        match self.0.get_mut(name) {
-            Some(tally) => tally.add(row),
-            None => self.0.entry(name.to_owned()).or_default().add(row),
-        }
-    }
-
-    fn sorted(self) -> Vec<(String, Tally)> {
-        let mut list: Vec<_> = self.0.into_iter().collect();
-        list.sort_by(|(a, first), (b, second)| {
-            (second.saved(), second.actual, a).cmp(&(first.saved(), first.actual, b))
-        });
-        list
-    }
-}
-
 impl Report {
+    /// Adds up these files, on as many threads as there are cores.
     pub fn read(paths: &[PathBuf], days: Option<u32>) -> Result<Self> {
         let window = days.filter(|days| *days > 0).map(|days| SignedDuration::from_hours(24 * i64::from(days)));
         let since =
             window.map(|window| Timestamp::now().checked_sub(window).unwrap_or_default().max(Timestamp::UNIX_EPOCH));
-        let mut report = Self { since, ..Self::default() };
-        let [mut sources, mut filters, mut files, mut unfiltered]: [Tallies; 4] = Default::default();
-        for path in paths {
-            for line in text_of(path)?.lines().filter(|line| !line.trim().is_empty()) {
-                let row = serde_json::from_str::<Row>(line).ok();
-                let Some(row) =
-                    row.filter(|row| row.source == USAGE || row.baseline_tokens.and(row.actual_tokens).is_some())
-                else {
-                    report.skipped_lines += 1;
-                    continue;
-                };
-                let is = |source: Source| row.source == source.name();
-                if since.is_some_and(|since| row.ts < since) {
-                    continue;
-                } else if row.source == USAGE {
-                    report.add_usage(&row);
-                    continue;
-                } else if is(Source::Unfiltered) {
-                    unfiltered.add(row.detail.as_deref(), &row);
-                    continue;
-                } else if is(Source::Bash) || is(Source::Tool) {
-                    filters.add(row.mode.as_deref(), &row);
-                } else if is(Source::View) || is(Source::Dedup) || is(Source::Bounce) {
-                    files.add(row.detail.as_deref(), &row);
-                }
-                let before = report.total;
-                report.total.add(&row);
-                row.input_price.inspect(|price| {
-                    *report.saved_usd.get_or_insert(0.0) += (report.total.saved() - before.saved()) as f64 * price / 1e6
-                });
-                sources.add(Some(&row.source), &row);
-                report.by_day.entry(Offset::UTC.to_datetime(row.ts).date()).or_default().add(&row);
-            }
-        }
-        Ok(Self {
-            by_source: sources.sorted(),
-            by_filter: filters.sorted(),
-            by_file: files.sorted(),
-            unfiltered: unfiltered.sorted(),
-            ..report
-        })
-    }
-
-    fn add_usage(&mut self, row: &Row) {
-        self.usage.requests += 1;
-        row.usd.inspect(|usd| *self.usage.usd.get_or_insert(0.0) += usd);
-        self.usage.tokens += Usage {
-            fresh: row.fresh_tokens.into(),
-            cache_read: row.cache_read_tokens.into(),
-            cache_write: row.cache_write_tokens.into(),
-            output: row.output_tokens.into(),
+        let pieces = rows::pieces(paths)?;
+        let threads = std::thread::available_parallelism().map_or(1, usize::from).min(pieces.len());
+        let sum_share = |share: usize| {
+            let mut sums = Sums { report: Self { since, ..Self::default() }, ..Sums::default() };
+            pieces
+                .iter()
+                .skip(share)
+                .step_by(threads)
+                .try_for_each(|piece| piece.rows(|row| sums.add(row)))
+                .map(|()| sums)
         };
+        let mut all = Sums { report: Self { since, ..Self::default() }, ..Sums::default() };
+        std::thread::scope(|scope| {
+            let shares: Vec<_> = (0..threads).map(|share| scope.spawn(move || sum_share(share))).collect();
+            shares.into_iter().try_for_each(|share| {
+                share.join().unwrap_or_else(|_| Err(Error::new("cannot add up the ledger"))).map(|sums| all.merge(sums))
+            })
+        })?;
+        let [by_source, by_filter, by_file, unfiltered] = all.lists.map(sorted);
+        Ok(Self { by_source, by_filter, by_file, unfiltered, ..all.report })
     }
 }
 
-/// A crash can leave zeros or half a character in a ledger, which must cost only their own line.
-fn text_of(path: &std::path::Path) -> Result<String> {
-    use crate::encoding::{Encoding, decode};
-    let bytes = files::read(path, LARGEST_FILE).map_err(|cause| crate::Error::io("read", path, cause))?;
-    Ok(match decode(&bytes).filter(|(_, encoding)| *encoding != Encoding::Windows1252) {
-        Some((text, _)) if text.contains('\n') => text,
-        Some((text, _)) => text.replace('\r', "\n"),
-        None => String::from_utf8_lossy(&bytes).replace(['\0', '\u{feff}'], ""),
-    })
+/// A report whose named lists are still maps: by source, filter, file and unfiltered command.
+#[derive(Default)]
+struct Sums {
+    report: Report,
+    lists: [HashMap<String, Tally>; 4],
+}
+
+impl Sums {
+    /// `None` is a line that is no row.
+    fn add(&mut self, row: Option<Row>) {
+        let (report, [sources, filters, files, unfiltered]) = (&mut self.report, &mut self.lists);
+        let Some(row) = row else { return report.skipped_lines += 1 };
+        if report.since.is_some_and(|since| row.ts < since) {
+            return;
+        }
+        let [baseline, actual] = [row.baseline_tokens, row.actual_tokens].map(|tokens| tokens.unwrap_or(0).into());
+        let (tally, is) = (Tally { events: 1, baseline, actual }, |source: Source| row.source() == source.name());
+        if row.source() == USAGE {
+            return report.usage.add(UsageTally { requests: 1, tokens: row.usage(), usd: row.usd });
+        } else if is(Source::Unfiltered) {
+            return count(unfiltered, row.detail(), tally);
+        } else if is(Source::Bash) || is(Source::Tool) {
+            count(filters, row.mode(), tally);
+        } else if is(Source::View) || is(Source::Dedup) || is(Source::Bounce) {
+            count(files, row.detail(), tally);
+        }
+        count(sources, Some(row.source()), tally);
+        report.total += tally;
+        add_money(&mut report.saved_usd, row.input_price.map(|price| tally.saved_at(price)));
+        *report.by_day.entry(Offset::UTC.to_datetime(row.ts).date()).or_default() += tally;
+    }
+
+    fn merge(&mut self, more: Self) {
+        let report = &mut self.report;
+        report.total += more.report.total;
+        report.skipped_lines += more.report.skipped_lines;
+        report.usage.add(more.report.usage);
+        add_money(&mut report.saved_usd, more.report.saved_usd);
+        more.report.by_day.into_iter().for_each(|(day, tally)| *report.by_day.entry(day).or_default() += tally);
+        for (list, more) in self.lists.iter_mut().zip(more.lists) {
+            more.into_iter().for_each(|(name, tally)| *list.entry(name).or_default() += tally);
+        }
+    }
+}
+
+impl UsageTally {
+    fn add(&mut self, more: Self) {
+        self.requests += more.requests;
+        self.tokens += more.tokens;
+        add_money(&mut self.usd, more.usd);
+    }
+}
+
+fn add_money(sum: &mut Option<f64>, more: Option<f64>) {
+    more.into_iter().for_each(|more| *sum.get_or_insert(0.0) += more);
+}
+
+fn count(list: &mut HashMap<String, Tally>, name: Option<&str>, tally: Tally) {
+    let Some(name) = name else { return };
+    // Most rows have a known name, which needs no copy.
+    match list.get_mut(name) {
+        Some(sum) => *sum += tally,
+        None => drop(list.insert(name.to_owned(), tally)),
+    }
+}
+
+fn sorted(list: HashMap<String, Tally>) -> Vec<(String, Tally)> {
+    let mut list: Vec<_> = list.into_iter().collect();
+    list.sort_by(|(a, first), (b, second)| (second.saved(), second.actual, a).cmp(&(first.saved(), first.actual, b)));
+    list
 }

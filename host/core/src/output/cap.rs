@@ -1,6 +1,7 @@
 //! The size cap: both ends of a long text, and the errors between them.
 
 use std::borrow::Cow;
+use std::collections::VecDeque;
 
 use crate::text;
 
@@ -42,33 +43,39 @@ pub(super) fn cap_to_share<'a>(output: &'a str, recall_id: Option<&str>, parts: 
 
 /// The first and the last errors, as many as fit.
 fn errors_in(middle: &str) -> String {
-    let mut blocks: Vec<String> = Vec::new();
-    let mut owed = 0;
-    for line in text::plain(middle).lines() {
-        match (text::error_position(line), blocks.last_mut()) {
-            (Some(at), _) => {
-                let start = line.floor_char_boundary(at.saturating_sub(LONGEST_ERROR_LINE / 2));
-                blocks.push(text::brief(&line[start..], LONGEST_ERROR_LINE) + "\n");
-                owed = LINES_AFTER_ERROR;
-            }
-            (None, Some(block)) if owed > 0 && line.starts_with([' ', '\t']) => {
-                block.extend([text::head(line, LONGEST_ERROR_LINE), "\n"]);
-                owed -= 1;
-            }
-            _ => owed = 0,
+    let plain = text::plain(middle);
+    let mut previous = String::new();
+    let is_no_repeat = |error: &String| *error != std::mem::replace(&mut previous, error.clone());
+    let mut errors = errors_with_context(&plain).filter(is_no_repeat).peekable();
+    let mut first = String::new();
+    while let Some(error) = errors.next_if(|error| first.len() + error.len() <= ERRORS / 2) {
+        first.push_str(&error);
+    }
+    let (mut last, mut last_bytes, mut left_out) = (VecDeque::new(), 0, 0);
+    for error in errors {
+        last_bytes += error.len();
+        last.push_back(error);
+        while last_bytes > ERRORS / 2 {
+            last_bytes -= last.pop_front().map_or(last_bytes, |oldest| oldest.len());
+            left_out += 1;
         }
     }
-    blocks.dedup();
-    let fitting = |blocks: &mut dyn Iterator<Item = &String>, mut room: usize| {
-        blocks.take_while(|block| room.checked_sub(block.len()).inspect(|left| room = *left).is_some()).count()
-    };
-    let first = fitting(&mut blocks.iter(), ERRORS / 2);
-    let last = fitting(&mut blocks[first..].iter().rev(), ERRORS / 2);
-    let left_out = blocks.len() - first - last;
-    if left_out > 0 {
-        blocks.splice(first..first + left_out, [format!("[{} more like these]\n", left_out)]);
-    }
-    blocks.concat()
+    let gap = (left_out > 0).then(|| format!("[{left_out} more like these]\n"));
+    [first].into_iter().chain(gap).chain(last).collect()
+}
+
+/// Each error line with the indented lines right after it.
+fn errors_with_context(plain: &str) -> impl Iterator<Item = String> {
+    let mut lines = plain.lines().map(|line| (line, text::error_position(line))).peekable();
+    std::iter::from_fn(move || {
+        let (line, at) = lines.find_map(|(line, at)| Some((line, at?)))?;
+        let start = line.floor_char_boundary(at.saturating_sub(LONGEST_ERROR_LINE / 2));
+        let mut error = text::brief(&line[start..], LONGEST_ERROR_LINE) + "\n";
+        let context = std::iter::from_fn(|| lines.next_if(|(line, at)| at.is_none() && line.starts_with([' ', '\t'])));
+        error
+            .extend(context.take(LINES_AFTER_ERROR).flat_map(|(line, _)| [text::head(line, LONGEST_ERROR_LINE), "\n"]));
+        Some(error)
+    })
 }
 
 #[cfg(test)]

@@ -39,7 +39,7 @@ pub fn shorten(host: &Host, command: &str, exit_code: i32, output: &[u8]) -> Sho
 
 /// For a reader who gets an original back by other means, which `recall` puts into words.
 pub fn shorten_for(host: &Host, command: &str, exit_code: i32, output: &[u8], recall: &str) -> Shortened {
-    let original = String::from_utf8_lossy(output);
+    let original = text::of_output(output);
     let Some(line) = line_to_filter(host, command, &original) else {
         let is_whole = original.len() <= CAP;
         let recall_id = (!is_whole).then(|| host.store_for_recall(output)).flatten();

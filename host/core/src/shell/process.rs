@@ -15,7 +15,7 @@ use tokio::sync::watch;
 
 use super::{Capture, Sandbox};
 use crate::editor::Editor;
-use crate::{Error, Host, Result, Secrets, locked};
+use crate::{Error, Host, Result, Secrets, locked, platform};
 
 /// No pager, editor or prompt may wait for a person.
 const UNATTENDED: [(&str, &str); 9] = [
@@ -111,7 +111,7 @@ impl Process {
     /// The shell's exit code, once it and all that it left in the background have ended.
     pub(crate) fn ended(&mut self) -> Option<i32> {
         let code = (*self.exit_code.borrow())?;
-        if !self.ended && members(self.shell).is_empty() {
+        if !self.ended && platform::members(self.shell).is_empty() {
             self.mark_ended();
         }
         self.ended.then_some(code)
@@ -185,7 +185,7 @@ impl Drop for Process {
 fn signal_all(session: Pid, signal: Signal) {
     // Any of them may have ended by now.
     let _ = rustix::process::kill_process_group(session, signal);
-    for member in members(session) {
+    for member in platform::members(session) {
         let _ = rustix::process::kill_process(member, signal);
     }
 }
@@ -241,28 +241,4 @@ async fn pump(
             }
         }
     }
-}
-
-/// The live processes of a session. Unlike its process group, it also holds those that `timeout`
-/// or job control moved to a group of their own.
-#[cfg(target_os = "linux")]
-fn members(session: Pid) -> Vec<Pid> {
-    let session = session.as_raw_nonzero().to_string();
-    let is_member = |pid: &i32| {
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
-        let stat = String::from_utf8_lossy(&stat);
-        let fields: Vec<_> = stat.rsplit(')').next().unwrap_or_default().split_whitespace().take(4).collect();
-        matches!(fields[..], [state, _, _, owner] if state != "Z" && owner == session)
-    };
-    let pids = std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    pids.filter(is_member).filter_map(Pid::from_raw).collect()
-}
-
-#[cfg(not(target_os = "linux"))]
-fn members(session: Pid) -> Vec<Pid> {
-    rustix::process::test_kill_process_group(session).map(|()| session).into_iter().collect()
 }

@@ -4,7 +4,7 @@
 use std::path::{Path, PathBuf};
 
 use crate::config::Config;
-use crate::{Error, Result, files};
+use crate::{Error, Result, files, platform};
 
 /// Programs expect to write here, and nothing of the person's is kept in them.
 const DEVICES: [&str; 6] = ["/dev/null", "/dev/zero", "/dev/full", "/dev/tty", "/dev/pts", "/dev/shm"];
@@ -48,31 +48,11 @@ impl Sandbox {
 
     pub(crate) fn run<T: Send>(&self, work: impl FnOnce() -> T + Send) -> Result<T> {
         let Some(writable) = &self.writable else { return Ok(work()) };
-        let outcome = std::thread::scope(|scope| scope.spawn(|| confine(writable).map(|()| work())).join());
+        let outcome = std::thread::scope(|scope| scope.spawn(|| platform::confine(writable).map(|()| work())).join());
         outcome.unwrap_or_else(|panic| std::panic::resume_unwind(panic)).map_err(|cause| {
             Error::new(format!(
                 "the sandbox is asked for but unavailable ({cause}); it needs Linux 6.2 or later with Landlock enabled"
             ))
         })
     }
-}
-
-#[cfg(target_os = "linux")]
-fn confine(writable: &[PathBuf]) -> Result<(), String> {
-    use landlock::{ABI, AccessFs, RulesetAttr, RulesetCreatedAttr, RulesetStatus};
-
-    // Before version 3, a confined process could still truncate any file.
-    let writes = AccessFs::from_write(ABI::V3);
-    let ruleset = landlock::Ruleset::default().handle_access(writes).and_then(|ruleset| ruleset.create());
-    let status =
-        ruleset.and_then(|ruleset| ruleset.add_rules(landlock::path_beneath_rules(writable, writes))?.restrict_self());
-    match status.map_err(|cause| cause.to_string())?.ruleset {
-        RulesetStatus::FullyEnforced => Ok(()),
-        _ => Err("the kernel does not enforce it in full".to_owned()),
-    }
-}
-
-#[cfg(not(target_os = "linux"))]
-fn confine(_writable: &[PathBuf]) -> Result<(), String> {
-    Err("this is not Linux".to_owned())
 }

@@ -44,6 +44,19 @@ impl Database {
         }
     }
 
+    /// Fails if the file is there and cannot be used.
+    pub(crate) fn check(&self) -> Result<()> {
+        if !self.path.exists() {
+            return Ok(());
+        }
+        self.ensure_not_newer()?;
+        let verdict = self.with(|db| db.query_row("PRAGMA quick_check(1)", [], |row| row.get::<_, String>(0)));
+        let damage = |verdict| if verdict == "ok" { Ok(()) } else { Err(Error::io("use", &self.path, verdict)) };
+        verdict
+            .and_then(damage)
+            .map_err(|error| Error::new(format!("{error}; if it is damaged, move it away, and pando starts a new one")))
+    }
+
     fn open(&self) -> Result<Connection> {
         if self.path.exists() {
             self.ensure_not_newer()?;

@@ -54,6 +54,10 @@ impl Store {
         self.database.ensure_not_newer()
     }
 
+    pub(crate) fn check(&self) -> Result<()> {
+        self.database.check()
+    }
+
     /// `None` if another process runs this conversation.
     pub(crate) fn lock(&self, session_id: &str) -> Result<Option<SessionLock>> {
         let path = self.locks.join(session_id);
@@ -78,7 +82,7 @@ impl Store {
     pub(crate) fn append_item(&self, session_id: &str, cwd: &Path, position: usize, item: &Item) -> Result<()> {
         if position == 0 {
             self.execute(
-                "INSERT INTO sessions VALUES (?, ?, ?)",
+                "INSERT OR IGNORE INTO sessions VALUES (?, ?, ?)",
                 params![session_id, cwd.to_string_lossy(), Timestamp::now().as_second()],
             )?;
         }

@@ -39,6 +39,10 @@ impl Checkpoints {
         self.0.ensure_not_newer()
     }
 
+    pub(crate) fn check(&self) -> Result<()> {
+        self.0.check()
+    }
+
     /// A file that holds one of Pando's keys is listed, but its content is not kept.
     pub(crate) fn save(
         &self,

@@ -24,8 +24,9 @@ pub(crate) enum Format {
 }
 
 /// Who speaks the format, where that changes what it takes.
-#[derive(Clone, Copy, PartialEq, Eq)]
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Dialect {
+    #[default]
     Plain,
     OpenRouter,
     Azure,
@@ -39,6 +40,7 @@ pub(crate) enum Past {
     Dropped,
 }
 
+#[derive(Default)]
 pub(crate) struct Options {
     /// The model's full name, which tags its reasoning.
     pub issuer: String,
@@ -75,6 +77,11 @@ fn thinking_budget(effort: &str) -> u64 {
         "medium" => 8192,
         _ => 16_384,
     }
+}
+
+/// The body that a plain chat server would get. The benchmark times it.
+pub fn chat_body(request: &Request) -> String {
+    Format::Chat.body(request, &Options::default(), Past::Kept).to_string()
 }
 
 impl Format {

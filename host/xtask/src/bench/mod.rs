@@ -1,22 +1,30 @@
 //! Speed and memory against their targets. Each topic is a module.
 
+mod codex;
+mod commands;
 mod discovery;
 mod filters;
 mod plugins;
 mod reads;
+mod steps;
 mod tui;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use wait4::Wait4;
 
-use crate::{cargo, succeed};
+use crate::{cargo, release_folder, succeed};
 
 type Topic = fn(&mut Bench) -> Result<()>;
 
 const TOPICS: &[(&str, Topic)] = &[
+    ("codex", codex::run),
+    ("run", commands::run),
+    ("gain", commands::gain),
+    ("steps", steps::run),
     ("filters", filters::run),
     ("plugins", plugins::run),
     ("reads", reads::run),
@@ -29,23 +37,26 @@ pub(crate) struct Bench {
     missed: usize,
 }
 
-pub(crate) fn run(topics: &[String]) -> Result<()> {
-    if cfg!(debug_assertions) {
-        succeed(&mut cargo(&["build", "--release", "--workspace"]))?;
-        let release = std::env::current_exe()?.with_file_name("../release/xtask");
-        return succeed(Command::new(release).arg("bench").args(topics));
-    }
+/// Each topic gets a process of its own, as a child's peak memory starts from its parent's.
+pub(crate) fn run(wanted: &[String]) -> Result<()> {
     let names: Vec<_> = TOPICS.iter().map(|(name, _)| *name).collect();
-    ensure!(topics.iter().all(|topic| names.contains(&topic.as_str())), "the topics are {}", names.join(", "));
-    let mut missed = 0;
-    for (name, topic) in TOPICS.iter().filter(|(name, _)| topics.is_empty() || topics.iter().any(|topic| topic == name))
-    {
+    ensure!(wanted.iter().all(|topic| names.contains(&topic.as_str())), "the topics are {}", names.join(", "));
+    succeed(&mut cargo(&["build", "--release", "--workspace", "--bins", "--examples"]))?;
+    let (xtask, mut failed) = (release_folder()?.join("examples/xtask"), Vec::new());
+    for name in names.into_iter().filter(|name| wanted.is_empty() || wanted.iter().any(|topic| topic == name)) {
         println!("{name}");
-        let mut bench = Bench { folder: tempfile::tempdir()?, missed: 0 };
-        topic(&mut bench)?;
-        missed += bench.missed;
+        let mut command = if name == "codex" { codex::isolated(&xtask)? } else { Command::new(&xtask) };
+        failed.extend(succeed(command.args(["measure", name])).err().map(|_| name));
     }
-    ensure!(missed == 0, "{missed} targets were missed");
+    ensure!(failed.is_empty(), "targets were missed in {}", failed.join(", "));
+    Ok(())
+}
+
+pub(crate) fn measure(wanted: &str) -> Result<()> {
+    let (_, topic) = TOPICS.iter().find(|(name, _)| *name == wanted).context("there is no such topic")?;
+    let mut bench = Bench { folder: tempfile::tempdir()?, missed: 0 };
+    topic(&mut bench)?;
+    ensure!(bench.missed == 0, "{} missed", bench.missed);
     Ok(())
 }
 
@@ -57,7 +68,18 @@ impl Bench {
 
     /// The release binary.
     fn pando(&self) -> Result<PathBuf> {
-        Ok(std::env::current_exe()?.with_file_name("pando"))
+        Ok(release_folder()?.join("pando"))
+    }
+
+    /// A program in `folder`, with an empty environment but for a home and the `PATH`.
+    fn command(&self, program: &Path, folder: &Path) -> Command {
+        let mut command = Command::new(program);
+        command
+            .current_dir(folder)
+            .env_clear()
+            .env("HOME", self.folder())
+            .envs(std::env::var("PATH").map(|path| ("PATH", path)));
+        command
     }
 
     /// Prints a figure, and counts it if it is above its target.
@@ -70,26 +92,28 @@ impl Bench {
     }
 }
 
-/// What one run of a program took.
+/// What one run of a program took, with the children that it waited for.
 struct Cost {
     seconds: f64,
+    cpu_ms: f64,
     peak_mib: f64,
 }
 
-/// Runs a program to its end. Its peak memory is read from `/proc` while it runs.
 fn cost_of(command: &mut Command) -> Result<Cost> {
-    let (started, mut peak_kib) = (Instant::now(), 0.0);
-    let mut child = command.stdout(Stdio::null()).spawn()?;
-    loop {
-        let status = std::fs::read_to_string(format!("/proc/{}/status", child.id())).unwrap_or_default();
-        let peak = status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.split_whitespace().next()?.parse().ok());
-        peak_kib = peak.unwrap_or(peak_kib);
-        if let Some(status) = child.try_wait()? {
-            ensure!(status.success(), "{command:?} failed");
-            return Ok(Cost { seconds: started.elapsed().as_secs_f64(), peak_mib: peak_kib / 1024.0 });
-        }
-        std::thread::sleep(Duration::from_millis(2));
-    }
+    let started = Instant::now();
+    let ended = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn()?.wait4()?;
+    ensure!(ended.status.success(), "{command:?} failed");
+    Ok(Cost {
+        seconds: started.elapsed().as_secs_f64(),
+        cpu_ms: (ended.rusage.utime + ended.rusage.stime).as_secs_f64() * 1000.0,
+        peak_mib: ended.rusage.maxrss as f64 / f64::from(1 << 20),
+    })
+}
+
+fn median(values: impl IntoIterator<Item = f64>) -> f64 {
+    let mut values: Vec<_> = values.into_iter().collect();
+    values.sort_by(f64::total_cmp);
+    values[values.len() / 2]
 }
 
 /// The median time of several runs in milliseconds, after one to warm up.
@@ -100,7 +124,5 @@ fn median_ms<T>(runs: usize, mut work: impl FnMut() -> T) -> f64 {
         started.elapsed().as_secs_f64() * 1000.0
     };
     time();
-    let mut times: Vec<_> = (0..runs).map(|_| time()).collect();
-    times.sort_by(f64::total_cmp);
-    times[runs / 2]
+    median((0..runs).map(|_| time()))
 }

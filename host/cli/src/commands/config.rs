@@ -1,0 +1,93 @@
+//! `pando config`
+
+use anyhow::Result;
+use clap::Subcommand;
+use pando_core::config::{Config, Sourced, schema};
+use pando_core::{Host, Notices};
+use serde_json::{Value, json};
+
+use super::Setup;
+use crate::args::SessionArgs;
+use crate::json::pretty;
+use crate::terminal::{self, say};
+
+/// A longer value does not push every other line's origin aside.
+const WIDEST_COLUMN: usize = 56;
+
+#[derive(Subcommand)]
+pub(crate) enum ConfigCommand {
+    /// Show each setting's value and where it came from; keys are hidden
+    Show {
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Print the JSON Schema of a config file
+    Schema,
+}
+
+pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) -> Result<()> {
+    let ConfigCommand::Show { json: as_json } = command else {
+        terminal::emit(pretty(&schema::json()));
+        return Ok(());
+    };
+    let host = setup.host_for(flags)?;
+    let (config, settings) = (&host.config, settings(&host, &setup.config(flags, &Notices::default())?, flags));
+    let waiting =
+        config.guarded.iter().filter(|guarded| !guarded.trusted && !setup.trust).flat_map(|guarded| &guarded.settings);
+    let untrusted: Vec<_> = waiting.map(|(key, _)| key.clone()).collect();
+    if as_json {
+        let row = |it: &Sourced| json!({ "key": it.key, "value": it.value, "hidden": it.value.is_none(), "origin": it.origin });
+        let all = json!({ "settings": settings.iter().map(row).collect::<Value>(), "untrusted": untrusted, "unused": config.unused });
+        terminal::emit(host.secrets.redact(&pretty(&all)));
+        return Ok(());
+    }
+    for Sourced { key, value, origin } in &settings {
+        let value = value.as_ref().map_or("(hidden)".to_owned(), |value| {
+            if value.is_null() { "(none)".to_owned() } else { value.to_string() }
+        });
+        say(&format!("{:WIDEST_COLUMN$}  # {origin}", host.secrets.redact(&format!("{key} = {value}"))));
+    }
+    for (heading, keys) in
+        [("Ignored until `pando trust`", &untrusted), ("Go Pando's, and of no use here", &config.unused)]
+    {
+        if !keys.is_empty() {
+            say(&format!("\n{heading}: {}", keys.join(", ")));
+        }
+    }
+    Ok(())
+}
+
+/// With what flags say, and what the providers' variables added to the config of the files.
+fn settings(host: &Host, of_files: &Config, flags: &SessionArgs) -> Vec<Sourced> {
+    let (config, mut settings) = (&host.config, host.config.sources());
+    let mut set = |key: String, value: Option<Value>, origin: &str| match settings.iter_mut().find(|it| it.key == key) {
+        Some(known) => (known.value, known.origin) = (value, origin.to_owned()),
+        None => settings.push(Sourced { key, value, origin: origin.to_owned() }),
+    };
+    flags.model.iter().for_each(|model| set("Agents.coder.Model".into(), Some(model.as_str().into()), "--model"));
+    if flags.sandbox {
+        set("Sandbox.Enabled".into(), Some(true.into()), "--sandbox");
+    }
+    if !flags.allow.is_empty() {
+        let rules = config.permissions.allow.iter().map(ToString::to_string).collect();
+        set("Permissions.Allow".into(), Some(rules), "--allow, after the files' own");
+    }
+    let origin = |value: &str| {
+        config.places.variables.iter().find(|(_, its)| its.trim() == value).map_or("pando auth login", |(name, _)| name)
+    };
+    for account in &config.accounts {
+        let in_files = of_files.accounts.iter().find(|other| other.id == account.id).cloned().unwrap_or_default();
+        let (table, [url, key]) = match account.id == account.provider {
+            true => ("Providers", ["BaseURL", "APIKey"]),
+            false => ("providerAccounts", ["baseUrl", "apiKey"]),
+        };
+        if let Some(value) = account.base_url.as_ref().filter(|_| in_files.base_url.is_none()) {
+            set(format!("{table}.{}.{url}", account.id), Some(Sourced::url(value)), origin(value));
+        }
+        if let Some(value) = account.api_key.as_ref().filter(|_| in_files.api_key.is_none()) {
+            set(format!("{table}.{}.{key}", account.id), None, origin(value));
+        }
+    }
+    settings
+}

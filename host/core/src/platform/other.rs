@@ -1,0 +1,22 @@
+use std::fs::File;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use rustix::process::Pid;
+
+/// Without `/proc`, the session's own process group stands for all its processes.
+pub(crate) fn members(session: Pid) -> Vec<Pid> {
+    rustix::process::test_kill_process_group(session).map(|()| session).into_iter().collect()
+}
+
+pub(crate) fn confine(_writable: &[PathBuf]) -> Result<(), String> {
+    Err("this is not Linux".to_owned())
+}
+
+pub(crate) fn nameless_file(_folder: &Path, _mode: u32) -> io::Result<File> {
+    Err(io::ErrorKind::Unsupported.into())
+}
+
+pub(crate) fn name_file(_file: &File, _path: &Path) -> io::Result<()> {
+    Err(io::ErrorKind::Unsupported.into())
+}

@@ -1,0 +1,113 @@
+//! What helps with setting up: `doctor`, `config`, completions, man pages and many ledgers.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+#[test]
+fn the_doctor_finds_all_well_and_asks_the_model_unless_offline() {
+    let scratch = Scratch::with_config(&format!(
+        "[MCPServers.own]\nCommand = '{}'\nArgs = ['mcp-server']",
+        env!("CARGO_BIN_EXE_pando")
+    ));
+    for (arguments, requests) in [(&["doctor"][..], 1), (&["doctor", "--offline"], 0)] {
+        let (ran, model) = scratch.play(arguments, []);
+        let report = ran.ok();
+        assert!(
+            report.matches('✓').count() == 5 && report.contains("own has 9 tools") && !report.contains('!'),
+            "{report}"
+        );
+        assert_eq!(model.requests().len(), requests);
+    }
+}
+
+#[test]
+fn the_doctor_names_every_problem_and_how_to_mend_it() {
+    let mut scratch = Scratch::with_config("[MCPServers.gone]\nCommand = 'no-such-server'\n[Goal]\nMaxIteration = 3");
+    scratch.write(".pando/plugins/broken.lua", "return {");
+    scratch.write(scratch.data.join("state.sqlite3"), "not a database, but long enough to be looked at as one");
+    let model = Model::with_summary([], fail(401, &format!("{KEY} is wrong")));
+    let ran = Ran::of(scratch.command(Some(&model), &["doctor"]).spawn().unwrap());
+    let advice = [
+        "did you mean MaxIterations",
+        "Give it a valid key",
+        "broken.lua:1",
+        "Check [MCPServers.gone]",
+        "move it away",
+        "4 problems",
+    ];
+    advice.iter().for_each(|part| assert_has(&ran.out, part));
+    assert!(ran.code == Some(1) && !ran.out.contains(KEY));
+
+    assert_has(scratch.pando(&["doctor"]).out, "no model is set up");
+    scratch.config = "[Goal".to_owned();
+    assert_has(scratch.pando(&["doctor"]).out, ".pando.toml:1");
+}
+
+#[test]
+fn config_show_gives_each_value_its_origin_and_no_key() {
+    let user = "[Goal]\nMaxIterations = 5\nDangerousPatterns = ['a']\n[Providers.groq]\nAPIKey = 'short'\nBaseURL = 'https://me:word@example.com/v1?key=word'";
+    let mut scratch = Scratch::with_config(user);
+    scratch.write(".pando.toml", "[Goal]\nMaxIterations = 9\nMaxSteps = 7\nDangerousPatterns = ['b']");
+    scratch.variables = [("PANDO_READ_MODE_DEFAULT", "map"), ("XAI_API_KEY", KEY)]
+        .map(|(name, value)| (name.into(), value.into()))
+        .into();
+    let (shown, users) =
+        (scratch.pando(&["-m", "xai.one", "config", "show", "--json"]).json(), scratch.home.join(".pando.toml"));
+    for (key, value, origin) in [
+        ("Goal.MaxIterations", json!(5), format!("{}:2", users.display())),
+        ("Goal.MaxSteps", json!(7), ".pando.toml:3".into()),
+        ("Goal.DangerousPatterns", json!(["a", "b"]), format!("{}:3 and .pando.toml:4", users.display())),
+        ("Goal.MaxDuration", json!("1h"), "default".into()),
+        ("TokenOptimization.ReadModeDefault", json!("map"), "PANDO_READ_MODE_DEFAULT".into()),
+        ("Agents.coder.Model", json!("xai.one"), "--model".into()),
+        ("Providers.xai.APIKey", Value::Null, "XAI_API_KEY".into()),
+    ] {
+        let row = shown["settings"].as_array().unwrap().iter().find(|row| row["key"] == key).unwrap();
+        assert_eq!((&row["value"], &row["origin"]), (&value, &json!(origin)), "{key}");
+    }
+    assert_eq!(shown["untrusted"], json!(["Goal.MaxIterations"]));
+    let text = scratch.pando(&["config", "show"]).ok();
+    assert_has(&text, "https://…@example.com/v1?…");
+    [KEY, "short", "word"].iter().for_each(|secret| assert_lacks(format!("{text}{shown}"), secret));
+}
+
+#[test]
+fn the_schema_completions_and_man_pages_know_the_settings_and_commands() {
+    let scratch = Scratch::new();
+    let schema = scratch.pando(&["config", "schema"]).json();
+    for pointer in ["/Goal/properties/MaxIterations", "/goal/properties/maxIterations"] {
+        assert_eq!(schema["properties"].pointer(pointer).unwrap()["default"], 20);
+    }
+    assert_eq!(schema["properties"]["providerAccounts"]["items"]["properties"]["apiKey"]["type"], "string");
+    scratch.write("pando.bash", scratch.pando(&["completions", "bash"]).ok());
+    let complete = ". ./pando.bash; COMP_WORDS=(pando goal rev); COMP_CWORD=2; _pando pando rev goal; echo $COMPREPLY";
+    assert_eq!(scratch.pando(&["run", complete]).ok(), "revert\n");
+    assert_has(scratch.pando(&["man"]).ok(), ".TH pando 1");
+    scratch.pando(&["man", "pages"]).ok();
+    assert_has(scratch.read("pages/pando-gain.1"), "ledger");
+}
+
+#[test]
+fn gain_adds_up_many_ledgers_and_none_twice() {
+    let scratch = Scratch::new();
+    let row = |saved: u32| {
+        json!({ "ts": "2026-03-04T10:00:00Z", "source": "bash", "baseline_tokens": saved, "actual_tokens": 0 })
+            .to_string()
+    };
+    for (file, saved) in
+        [("a/savings/ledger.jsonl", 1), ("a/savings/ledger.jsonl.1", 10), ("b/job-7.jsonl", 100), ("c.txt", 1000)]
+    {
+        scratch.write(file, row(saved));
+    }
+    scratch.write(scratch.data.join("savings/ledger.jsonl"), row(10_000));
+    let saved = |paths: &[&str]| {
+        scratch.pando(&[&["gain", "--json", "--ledger"], paths].concat()).json()["saved_tokens"].clone()
+    };
+    assert_eq!(
+        [saved(&["a/savings/ledger.jsonl"]), saved(&["a", "c.txt"]), saved(&[".", "b", "b/job-7.jsonl"])],
+        [11, 1011, 111]
+    );
+    assert_has(scratch.pando(&["gain", "--ledger", "a", "none"]).error(), "none: No such file");
+    assert_has(scratch.pando(&["gain", "--ledger", "../bin"]).error(), "no ledger below");
+}
