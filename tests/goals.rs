@@ -1,6 +1,6 @@
 //! How goals end: limits, stalls, approval and `--verify`.
 
-use std::process::Child;
+use std::process::{Child, Command};
 
 use rustix::process::{Pid, Signal, kill_process};
 use serde_json::{Value, json};
@@ -121,6 +121,7 @@ fn dangerous_patterns_see_through_chains_and_wrappers() {
         "if true; then for x in 1; do \\rm -rf keep; done; fi",
         "echo keep | xargs rm -rf",
         "find . -name keep -exec rm -rf {} +",
+        r"find . -ok a \; -ok b \; -ok c \; -ok d \; -ok e \; -ok f \; -ok g \; -ok h \; -o -exec rm -rf keep \;",
         "eval rm -rf keep",
         "bash <<< 'rm -rf keep'",
         "rm -rf keep\necho 'unclosed",
@@ -187,4 +188,35 @@ fn jsonl_streams_versioned_events_and_a_slash_command_starts_a_goal() {
         "goal_status reply tool_call tool_result reply tool_call saving tool_result reply goal_status result"
     );
     assert_eq!(events[events.len() - 1]["status"], "completed");
+}
+
+#[test]
+fn a_log_of_its_own_output_is_no_work() {
+    for redirect in ["2> goal.log", "2>&1 > ../result | cat | tee -a goal.log > /dev/null; cat ../result"] {
+        let scratch = calculator("");
+        let model = Model::start([view("calc.rs")].into_iter().chain((0..9).map(|_| say("I added mul. Done."))));
+        let mut shell = Command::new("sh");
+        shell.args(["-c", &format!("\"$@\" {redirect}"), "sh"]);
+        let result = Ran::of(wrapped(shell, &scratch.command(Some(&model), &["--goal", "Add a mul function"]))).json();
+        assert_eq!((&result["status"], &result["changed_files"]), (&json!("stalled"), &json!([])), "{redirect}");
+        assert!(!scratch.read("goal.log").is_empty());
+    }
+}
+
+#[test]
+fn git_applies_a_patch_with_binary_files() {
+    let scratch = calculator("MaxIterations = 1");
+    let shell = |line: &str| Command::new("sh").args(["-c", line]).current_dir(&scratch.work).status().unwrap();
+    assert!(shell(r"printf '\0old' | tee changed.bin > removed.bin; cp -R . ../copy").success());
+    let work = r"printf 'caf\351\n' > latin.txt; (printf '\0'; seq 900) > changed.bin; rm removed.bin";
+    scratch.play(&FIX_TESTS, [fix(), bash(work)]);
+    assert_has(scratch.pando(&["goal", "diff"]).err, "add --binary");
+    scratch.write("../change.patch", scratch.pando(&["goal", "diff", "--binary"]).ok());
+    assert!(shell("(cd ../copy && git init -q && git apply ../change.patch) && diff -r -x .git . ../copy").success());
+}
+
+#[test]
+fn a_no_break_space_does_not_disarm_a_pattern() {
+    let scratch = calculator("MaxIterations = 1\nDangerousPatterns = ['^touch\u{a0}x']");
+    assert_has(scratch.play(&FIX_TESTS, [bash("touch x")]).1.results().remove(0), "pattern `^touch x`");
 }

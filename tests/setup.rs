@@ -24,12 +24,14 @@ fn the_doctor_finds_all_well_and_asks_the_model_unless_offline() {
 #[test]
 fn the_doctor_names_every_problem_and_how_to_mend_it() {
     let mut scratch = Scratch::with_config("[MCPServers.gone]\nCommand = 'no-such-server'\n[Goal]\nMaxIteration = 3");
+    scratch.config += "\n[Providers.antropic]\nAPIKey = 'k'";
     scratch.write(".pando/plugins/broken.lua", "return {");
     scratch.write(scratch.data.join("state.sqlite3"), "not a database, but long enough to be looked at as one");
     let model = Model::with_summary([], fail(401, &format!("{KEY} is wrong")));
     let ran = Ran::of(scratch.command(Some(&model), &["doctor"]).spawn().unwrap());
     let advice = [
         "did you mean MaxIterations",
+        "Did you mean anthropic",
         "Give it a valid key",
         "broken.lua:1",
         "Check [MCPServers.gone]",
@@ -39,6 +41,7 @@ fn the_doctor_names_every_problem_and_how_to_mend_it() {
     advice.iter().for_each(|part| assert_has(&ran.out, part));
     assert!(ran.code == Some(1) && !ran.out.contains(KEY));
 
+    scratch.config.clear();
     assert_has(scratch.pando(&["doctor"]).out, "no model is set up");
     scratch.config = "[Goal".to_owned();
     assert_has(scratch.pando(&["doctor"]).out, ".pando.toml:1");
@@ -79,7 +82,7 @@ fn the_schema_completions_and_man_pages_know_the_settings_and_commands() {
     for pointer in ["/Goal/properties/MaxIterations", "/goal/properties/maxIterations"] {
         assert_eq!(schema["properties"].pointer(pointer).unwrap()["default"], 20);
     }
-    assert_eq!(schema["properties"]["providerAccounts"]["items"]["properties"]["apiKey"]["type"], "string");
+    assert_eq!(schema["properties"]["providerAccounts"]["items"]["properties"]["apiKey"]["anyOf"][0]["type"], "string");
     scratch.write("pando.bash", scratch.pando(&["completions", "bash"]).ok());
     let complete = ". ./pando.bash; COMP_WORDS=(pando goal rev); COMP_CWORD=2; _pando pando rev goal; echo $COMPREPLY";
     assert_eq!(scratch.pando(&["run", complete]).ok(), "revert\n");

@@ -305,6 +305,9 @@ pub(crate) enum GoalCommand {
     Diff {
         #[command(flatten)]
         goal: GoalId,
+        /// Also hold the files that are not UTF-8 text, so that `git apply` takes all of it
+        #[arg(long)]
+        binary: bool,
     },
     /// Put back the files that a goal changed
     Revert {

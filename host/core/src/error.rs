@@ -23,6 +23,12 @@ impl Error {
     }
 }
 
+/// What made a request fail. The errors around the innermost say less, and hold the URL, which may hold a key.
+pub fn root_cause(error: &dyn std::error::Error) -> String {
+    let causes = std::iter::successors(error.source(), |&cause| cause.source());
+    causes.last().map_or_else(|| "the request failed".into(), ToString::to_string)
+}
+
 impl From<rusqlite::Error> for Error {
     fn from(cause: rusqlite::Error) -> Self {
         Self(format!("database error: {cause}"))

@@ -37,7 +37,7 @@ mod workspace;
 
 use std::sync::{Mutex, MutexGuard, PoisonError};
 
-pub use error::{Error, Result};
+pub use error::{Error, Result, root_cause};
 pub use host::Host;
 pub use notices::Notices;
 pub use secrets::Secrets;

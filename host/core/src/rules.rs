@@ -1,8 +1,9 @@
 //! Permission rules: `bash(cargo test)`, `edit(src/**)`, `read(/etc/**)`, `fetch(docs.rs)`.
 
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 
-use globset::{GlobBuilder, GlobSet};
+use globset::{Glob, GlobBuilder, GlobSet};
 
 use crate::config::Config;
 use crate::shell::{CommandLine, KNOWN, SimpleCommand, after_words};
@@ -30,7 +31,24 @@ enum Pattern {
     Any,
     /// After `=`: a whole command line, path or host, to the letter.
     Exact(String),
-    Glob(String, GlobSet),
+    Glob(String, Globs),
+}
+
+/// Compiled at first use, as most runs ask no rule anything.
+#[derive(Debug, Clone)]
+struct Globs(Vec<Glob>, OnceLock<GlobSet>);
+
+impl Globs {
+    fn new(globs: Vec<Glob>) -> Result<Self, globset::Error> {
+        // Only a long or nested one can fail to compile, and that must be told at once.
+        let may_fail = globs.iter().any(|glob| glob.glob().len() > 200 || glob.glob().contains('{'));
+        let compiled = if may_fail { GlobSet::new(&globs)?.into() } else { OnceLock::new() };
+        Ok(Self(globs, compiled))
+    }
+
+    fn is_match(&self, subject: impl AsRef<Path>) -> bool {
+        self.1.get_or_init(|| GlobSet::new(&self.0).unwrap_or_default()).is_match(subject)
+    }
 }
 
 impl std::fmt::Display for Rule {
@@ -94,7 +112,7 @@ impl std::str::FromStr for Rule {
             Some(exact) => Pattern::Exact(exact.to_owned()),
             None if inner.is_empty() => Pattern::Any,
             None => {
-                let set = globs.iter().map(build).collect::<Result<Vec<_>, _>>().and_then(GlobSet::new);
+                let set = globs.iter().map(build).collect::<Result<Vec<_>, _>>().and_then(Globs::new);
                 Pattern::Glob(inner.to_owned(), set.map_err(|cause| wrong(&cause.kind().to_string()))?)
             }
         };

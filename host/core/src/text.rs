@@ -115,8 +115,15 @@ pub fn brief(text: &str, bytes: usize) -> String {
 
 /// A patch for one file; empty if nothing differs.
 pub(crate) fn diff(path: &str, old: &str, new: &str) -> String {
-    let lines = similar::TextDiff::configure().timeout(std::time::Duration::from_secs(1)).diff_lines(old, new);
-    lines.unified_diff().header(&format!("a/{path}"), &format!("b/{path}")).to_string()
+    named_diff([&format!("a/{path}"), &format!("b/{path}")], old, new)
+}
+
+pub(crate) fn named_diff([old_name, new_name]: [&str; 2], old: &str, new: &str) -> String {
+    // `diff_lines` would end a line at a lone `\r` too, which `patch` and git do not.
+    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let mut options = similar::TextDiff::configure();
+    let lines = options.timeout(std::time::Duration::from_secs(1)).newline_terminated(true).diff_slices(&old, &new);
+    lines.unified_diff().header(old_name, new_name).to_string()
 }
 
 /// One file's patch without the lines that name the file.
@@ -156,6 +163,14 @@ mod tests {
     use proptest::prelude::*;
 
     use super::*;
+
+    #[test]
+    fn only_a_line_feed_ends_a_line_of_a_patch() {
+        assert_eq!(
+            hunks(&diff("f", "a\rb\nc", "a\rb\nd\n")),
+            "@@ -1,2 +1,2 @@\n a\rb\n-c\n\\ No newline at end of file\n+d\n"
+        );
+    }
 
     #[test]
     fn plain_shows_the_last_redraw_and_keeps_an_overwritten_error() {

@@ -70,8 +70,6 @@ async fn body(mut response: reqwest::Response) -> Result<Vec<u8>> {
     Err(Error::new(format!("it is larger than {} MiB; download it with a command", LARGEST_BODY >> 20)))
 }
 
-/// The innermost cause is the one that says what happened.
 fn reason(error: reqwest::Error) -> Error {
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    Error::new(causes.last().map(ToString::to_string).unwrap_or_default())
+    Error::new(pando_core::root_cause(&error))
 }

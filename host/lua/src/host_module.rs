@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use mlua::{Lua, LuaString, MultiValue, Table, UserData, UserDataMethods, Value};
 use pando_core::plugin::Call;
-use pando_core::plugin::helpers::{self, Regexes};
+use pando_core::plugin::regexes::{self, Regexes};
 use pando_core::text;
 use regex::Regex;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
@@ -112,7 +112,7 @@ impl Pattern {
 }
 
 fn groups(lua: &Lua, found: &regex::Captures) -> mlua::Result<MultiValue> {
-    helpers::groups(found)
+    regexes::groups(found)
         .map(|group| group.map_or(Ok(Value::Nil), |group| lua.create_string(group).map(Value::String)))
         .collect()
 }
@@ -140,7 +140,7 @@ impl UserData for Pattern {
         });
         methods.add_method("replace", |_, pattern, (text, replacement): (LuaString, String)| {
             with_text(&text, |text| {
-                helpers::replace(pattern.regex()?, text, &replacement).map_err(mlua::Error::runtime)
+                regexes::replace(pattern.regex()?, text, &replacement).map_err(mlua::Error::runtime)
             })
         });
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use mlua::chunk::{ChunkMode, Compiler};
 use mlua::{Function, Lua, LuaOptions, StdLib, Table, Value, Variadic};
-use pando_core::plugin::helpers::Regexes;
+use pando_core::plugin::regexes::Regexes;
 use pando_core::plugin::{Call, MEMORY_LIMIT};
 use pando_core::{Error, Result, text};
 

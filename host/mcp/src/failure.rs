@@ -1,9 +1,9 @@
 //! What went wrong with a server, in words that are safe to show.
 
-use std::error::Error;
 use std::fmt;
 
 use pando_core::external::Transport;
+use pando_core::root_cause;
 use pando_core::text::{head, inert};
 use reqwest::Url;
 use rmcp::ServiceError;
@@ -96,12 +96,6 @@ impl From<DynamicTransportError> for Failure {
             other => Self::Broken(other.to_string()),
         }
     }
-}
-
-/// The errors around it hold the URL.
-pub(crate) fn root_cause(error: &reqwest::Error) -> String {
-    let causes = std::iter::successors(error.source(), |&cause| cause.source());
-    causes.last().map_or_else(|| "the request failed".into(), ToString::to_string)
 }
 
 /// Keeps a server's URL and header values, and terminal controls, out of a message.

@@ -11,7 +11,7 @@ use rmcp::transport::common::client_side_sse::ExponentialBackoff;
 use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
 
 use crate::MAX_MESSAGE_BYTES;
-use crate::failure::{Failure, root_cause};
+use crate::failure::Failure;
 
 const MAX_REDIRECTS: usize = 5;
 /// Without a limit, a call to a server that has gone would wait for its timeout.
@@ -31,8 +31,9 @@ pub(crate) fn transport(
         // Loading the system's certificates is slow.
         client = client.tls_certs_only([]);
     }
-    let client =
-        client.build().map_err(|cause| Failure::Other(format!("cannot set up HTTP: {}", root_cause(&cause))))?;
+    let client = client
+        .build()
+        .map_err(|cause| Failure::Other(format!("cannot set up HTTP: {}", pando_core::root_cause(&cause))))?;
 
     let mut retries = ExponentialBackoff::default();
     retries.max_times = Some(MAX_STREAM_RETRIES);

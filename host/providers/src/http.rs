@@ -1,13 +1,12 @@
 //! Requests to one base URL: streamed for models, whole for small documents.
 
-use std::error::Error as _;
 use std::net::IpAddr;
 use std::time::Duration;
 
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{Stream, StreamExt};
 use pando_core::provider::{ModelError, ModelErrorKind};
-use pando_core::{Error, Result, text};
+use pando_core::{Error, Result, root_cause, text};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response, Url};
 
@@ -66,7 +65,7 @@ impl Endpoint {
             }
         }
         let client =
-            client.build().map_err(|cause| Error::new(format!("cannot set up HTTP: {}", with_causes(cause))))?;
+            client.build().map_err(|cause| Error::new(format!("cannot set up HTTP: {}", root_cause(&cause))))?;
         Ok(Self { client, url, headers: headers.into_iter().map(header).collect::<Result<_>>()? })
     }
 
@@ -84,7 +83,7 @@ impl Endpoint {
             let message = format!("{} answered with a web page; check the provider's BaseURL", self.host());
             return Err(ModelError::new(ModelErrorKind::Rejected, message));
         }
-        Ok(events(response.bytes_stream().map(|chunk| chunk.map_err(with_causes))))
+        Ok(events(response.bytes_stream().map(|chunk| chunk.map_err(|cause| root_cause(&cause)))))
     }
 
     /// The whole answer to a GET, or to a POST of `body`.
@@ -92,7 +91,7 @@ impl Endpoint {
         let request = body.map_or_else(|| self.client.get(self.at(path)), |body| self.post(path, body));
         let response = self.send(request.header(ACCEPT, "application/json").timeout(limit)).await?;
         let body = first_bytes(response, LONGEST_DOCUMENT).await;
-        body.map_err(|cause| unavailable(format!("the answer of {} broke off: {}", self.host(), with_causes(cause))))
+        body.map_err(|cause| unavailable(format!("the answer of {} broke off: {}", self.host(), root_cause(&cause))))
     }
 
     fn host(&self) -> String {
@@ -113,7 +112,7 @@ impl Endpoint {
     async fn send(&self, request: RequestBuilder) -> Result<Response, ModelError> {
         let response = request.headers(self.headers.clone()).send().await;
         let response =
-            response.map_err(|cause| unavailable(format!("cannot reach {}: {}", self.host(), with_causes(cause))))?;
+            response.map_err(|cause| unavailable(format!("cannot reach {}: {}", self.host(), root_cause(&cause))))?;
         if response.status().is_success() {
             return Ok(response);
         }
@@ -149,14 +148,6 @@ pub(crate) fn events<B: AsRef<[u8]>>(
             Err(unavailable(format!("the reply is not an event stream: {}", text::brief(&cause.to_string(), 200))))
         }
     })
-}
-
-/// The URL is left out, as it may hold a key.
-fn with_causes(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    std::iter::successors(error.source(), |cause| (*cause).source())
-        .last()
-        .map_or_else(|| error.to_string(), ToString::to_string)
 }
 
 #[cfg(test)]

@@ -16,5 +16,5 @@ pub use accounts::add_accounts_from_environment;
 pub use catalog::known_models;
 pub use formats::chat_body;
 pub use model::connect;
-pub use naming::EXAMPLE;
+pub use naming::{EXAMPLE, unusable_accounts};
 pub use services::{ProviderType, provider_types};

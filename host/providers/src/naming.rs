@@ -47,6 +47,12 @@ pub(crate) fn ready(config: &Config) -> Vec<(&Account, &'static Service)> {
     if meant.is_empty() { by_chance } else { meant }
 }
 
+/// A line for each account of a type that Pando lacks. It stops nothing until a model names it.
+pub fn unusable_accounts(config: &Config) -> impl Iterator<Item = String> {
+    let unknown = config.accounts.iter().filter(|account| Service::named(&account.provider).is_none());
+    unknown.map(|account| format!("the account {} cannot be used: {}", account.id, no_such_type(&account.provider)))
+}
+
 pub(crate) fn choose(config: &Config, catalog: &Catalog) -> Result<Choice> {
     let (account, id) = match given(&config.agent.model) {
         Some(name) => by_name(config, catalog, name)?,

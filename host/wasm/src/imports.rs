@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pando_core::plugin::{
-    Change, Check, CheckReport, CommandRun, File, Manifest, Reading, Run, Symbol, Turn, Verdict, VerdictStatus, helpers,
+    Change, Check, CheckReport, CommandRun, File, Manifest, Reading, Run, Symbol, Turn, Verdict, VerdictStatus, regexes,
 };
 use pando_core::text;
 use serde::Serialize;
@@ -141,7 +141,7 @@ impl host::HostRegex for State {
     }
 
     fn replace(&mut self, this: Resource<Pattern>, text: String, replacement: String) -> Result<String> {
-        Ok(helpers::replace(&*self.pattern(&this)?, &text, &replacement)?)
+        Ok(regexes::replace(&*self.pattern(&this)?, &text, &replacement)?)
     }
 }
 
@@ -153,7 +153,7 @@ fn matches(pattern: &regex::Regex, text: &str, most: usize) -> Result<Vec<Vec<Op
             .ok_or_else(|| wasmtime::Error::msg(pando_core::plugin::Call::out_of_memory()))?;
         Ok(group.map(str::to_owned))
     };
-    pattern.captures_iter(text).take(most).map(|found| helpers::groups(&found).map(&mut copy).collect()).collect()
+    pattern.captures_iter(text).take(most).map(|found| regexes::groups(&found).map(&mut copy).collect()).collect()
 }
 
 impl host::HostManifest for State {

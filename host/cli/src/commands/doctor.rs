@@ -60,6 +60,7 @@ fn config(host: &Host) -> Result<String> {
 
 fn model(host: &Host, is_offline: bool) -> Result<String> {
     let model = pando_providers::connect(&host.config)?;
+    pando_providers::unusable_accounts(&host.config).for_each(|problem| host.notices.warn(problem));
     let name = &model.info().name;
     if host.config.goal.max_cost.is_some() && model.info().prices.is_none() {
         bail!("[Goal] MaxCost needs the price of {name}; run `pando models --refresh`, or use MaxTokens");
@@ -126,11 +127,8 @@ fn servers(host: &Host) -> Result<String> {
 
 fn data(host: &Host) -> Result<String> {
     host.check_data_folder()?;
-    let (folder, skipped) = (&host.config.data_folder, host.ledger.report(None)?.skipped_lines);
-    if skipped > 0 {
-        host.notices
-            .warn(format!("{} of the ledger cannot be read; the rest counts", text::plural(skipped as usize, "line")));
-    }
+    let folder = &host.config.data_folder;
+    host.ledger.report(None)?.warnings().for_each(|warning| host.notices.warn(warning));
     for private in ["state.sqlite3", "checkpoints.sqlite3", "recall"].map(|name| folder.join(name)) {
         if private.metadata().is_ok_and(|stat| stat.permissions().mode() & 0o077 != 0) {
             host.notices.warn(format!("others may read {}; `chmod go=` on it stops that", private.display()));

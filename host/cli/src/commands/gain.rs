@@ -19,12 +19,7 @@ pub(super) fn run(host: &Host, args: &GainArgs) -> Result<()> {
     } else {
         Report::read(&ledger::files_at(&named)?, args.days)
     }?;
-    if report.skipped_lines > 0 {
-        terminal::warn(&format!(
-            "skipped {} of the ledger that could not be read as JSON with ts, source, baseline_tokens and actual_tokens",
-            text::plural(report.skipped_lines as usize, "line")
-        ));
-    }
+    report.warnings().for_each(|warning| terminal::warn(&warning));
     terminal::show(&if args.json {
         json::pretty(&ledger::json::report(&report, args.price))
     } else {
@@ -40,7 +35,9 @@ fn as_text(report: &Report, args: &GainArgs) -> String {
         .filter(|days| *days > 0)
         .map(|days| format!(" in the last {}", text::plural(days as usize, "day")))
         .unwrap_or_default();
-    let mut page = if total.events == 0 {
+    let mut page = if total.events == 0 && !args.ledgers.is_empty() {
+        format!("These ledgers hold no saving{period}.\n")
+    } else if total.events == 0 {
         format!("Nothing saved{period} yet. Try: pando run -- git log\n")
     } else {
         let (saved, baseline, events) =

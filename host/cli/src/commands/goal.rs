@@ -25,7 +25,19 @@ pub(super) fn run(setup: &Setup, command: GoalCommand, before: AgentArgs) -> Res
         GoalCommand::Resume { goal, agent } => {
             return resume(setup, stored::resumable(&host, goal.id.as_deref())?, agent, before);
         }
-        GoalCommand::Diff { goal } => terminal::show(&review::diff(&host, &find(goal)?)?),
+        GoalCommand::Diff { goal, binary } => {
+            let binaries = if binary { review::Binaries::Whole } else { review::Binaries::Named };
+            let patch = review::diff(&host, &find(goal)?, binaries)?;
+            terminal::show(&patch);
+            if patch.contains("\nBinary files ") {
+                terminal::warn(match binary {
+                    true => {
+                        "the patch only names the files that were too large to keep, or hold a key; copy those by hand"
+                    }
+                    false => "the patch only names binary files, so `git apply` refuses it; add --binary",
+                });
+            }
+        }
         GoalCommand::Revert { goal, to, undo } => {
             return revert(&host, &find(goal)?, if undo { Target::BeforeRevert } else { Target::Iteration(to) });
         }

@@ -14,13 +14,13 @@ pub(super) fn completions(shell: clap_complete::Shell) {
 }
 
 pub(super) fn man(folder: Option<PathBuf>) -> Result<()> {
+    let command = Args::command().disable_help_subcommand(true).propagate_version(true);
     if let Some(folder) = folder {
-        let written =
-            std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(Args::command(), &folder));
+        let written = std::fs::create_dir_all(&folder).and_then(|()| clap_mangen::generate_to(command, &folder));
         return written.with_context(|| format!("cannot write to {}", folder.display()));
     }
     let mut page = Vec::new();
-    clap_mangen::Man::new(Args::command()).render(&mut page)?;
+    clap_mangen::Man::new(command).render(&mut page)?;
     terminal::emit(page);
     Ok(())
 }

@@ -199,6 +199,8 @@ impl Reader<'_> {
 
     fn item(&self, setting: &Setting, node: &Node) -> Result<Value> {
         let Value::String(item) = node.to_json() else { return Err(self.wrong(setting, node)) };
+        // A no-break space, as pasted from a page, would make a guard match nothing.
+        let item = if matches!(setting.kind, Kind::Patterns) { item.replace('\u{a0}', " ") } else { item };
         let checked = match setting.kind {
             Kind::Paths => return Ok(self.absolute(setting, item.trim())),
             Kind::Texts => Ok(()),
@@ -206,7 +208,7 @@ impl Reader<'_> {
                 return Err(self.wrong(setting, node));
             }
             Kind::Choices(_) => return Ok(item.to_lowercase().into()),
-            Kind::Patterns => crate::plugin::helpers::compile(&item).map(drop),
+            Kind::Patterns => crate::plugin::regexes::compile(&item).map(drop),
             Kind::Rules => item.parse::<crate::rules::Rule>().map(drop),
             _ => return Ok(item.trim().into()),
         };

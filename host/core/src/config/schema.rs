@@ -36,21 +36,21 @@ fn table(settings: &[(&'static str, &Setting)]) -> Value {
 }
 
 fn value(setting: &Setting) -> Value {
-    // An empty text counts as not set, and one item as a list of one.
+    // One item counts as a list of one.
     let list = |item: Value| json!({ "anyOf": [{ "type": "array", "items": item }, item] });
-    let mut schema = match setting.kind {
+    let set = match setting.kind {
         Kind::Switch => json!({ "type": "boolean" }),
         Kind::Count => json!({ "type": "integer", "minimum": 0 }),
         Kind::Amount => json!({ "type": "number", "minimum": 0 }),
         Kind::Text | Kind::Path => json!({ "type": "string" }),
-        Kind::Choice(words) => json!({ "enum": ([words, &[""]].concat()) }),
+        Kind::Choice(words) => json!({ "enum": words }),
         Kind::Choices(words) => list(json!({ "enum": words })),
-        Kind::Url => json!({ "type": "string", "pattern": "^(https?://.+)?$" }),
-        Kind::Duration => json!({ "type": "string", "pattern": "^([0-9.]+(ns|us|µs|ms|s|m|h))*$" }),
+        Kind::Url => json!({ "type": "string", "pattern": "^https?://.+" }),
+        Kind::Duration => json!({ "type": "string", "pattern": "^ *([0-9.]+ *(ns|us|µs|ms|s|m|h) *)+$" }),
         Kind::Paths | Kind::Names | Kind::Texts | Kind::Patterns | Kind::Rules => list(json!({ "type": "string" })),
         Kind::Table => json!({ "type": "object" }),
     };
-    schema["description"] = setting.help.into();
+    let mut schema = json!({ "description": setting.help, "anyOf": [set, { "enum": ["", null] }] });
     if !setting.default_value().is_null() {
         schema["default"] = setting.default_value();
     }

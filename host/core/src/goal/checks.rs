@@ -178,7 +178,7 @@ fn without_echoes(line: &CommandLine, output: &str) -> String {
         line.commands.iter().filter(|command| command.prints()).filter_map(SimpleCommand::echoed).collect();
     for echoed in echoes.iter().flat_map(|echo| echo.lines()) {
         let pattern = regex::escape(echoed).replace(r"\$\?", r"\d+").replace(r"\$\{PIPESTATUS\[0\]\}", r"\d+");
-        let Ok(pattern) = crate::plugin::helpers::compile(&format!(r"^{pattern}\s*$")) else { continue };
+        let Ok(pattern) = crate::plugin::regexes::compile(&format!(r"^{pattern}\s*$")) else { continue };
         if let Some(at) = lines.iter().rposition(|line| pattern.is_match(line)) {
             lines.remove(at);
         }

@@ -4,6 +4,7 @@ mod checks;
 mod details;
 mod evidence;
 mod judge;
+mod patch;
 mod prompts;
 mod record;
 pub mod review;

@@ -5,10 +5,11 @@ use std::fs::{self, Permissions};
 use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
-use std::time::Duration;
 
 use tokio_util::sync::CancellationToken;
 
+pub use super::patch::Binaries;
+use super::patch::{self, Side};
 use super::{Goal, Status};
 use crate::workspace::{Checkpoints, SYMLINK, Snapshot, Tracker, Version, differences};
 use crate::{Error, Host, Result, files};
@@ -36,50 +37,18 @@ pub struct Reverted {
     pub changed_since: Vec<String>,
 }
 
-/// The goal's changes as a patch that `git apply` takes.
-pub fn diff(host: &Host, goal: &Goal) -> Result<String> {
+/// The goal's changes as a patch.
+pub fn diff(host: &Host, goal: &Goal, binaries: Binaries) -> Result<String> {
     let (first, last) = (checkpoint(host, goal, 0)?, last_checkpoint(host, goal)?);
     let mut patch = String::new();
     for (path, before, after) in differences(&first, &last) {
-        let git_mode = |version: &Version| {
-            if version.mode == SYMLINK {
-                SYMLINK
-            } else if version.mode & 0o100 == 0 {
-                0o100_644
-            } else {
-                0o100_755
-            }
-        };
-        patch += &format!("diff --git a/{path} b/{path}\n");
-        patch += &match (before.map(git_mode), after.map(git_mode)) {
-            (None, Some(mode)) => format!("new file mode {mode:o}\n"),
-            (Some(mode), None) => format!("deleted file mode {mode:o}\n"),
-            (Some(old), Some(new)) if old != new => format!("old mode {old:o}\nnew mode {new:o}\n"),
-            _ => String::new(),
-        };
-        let name = |side: &str, version: Option<&Version>| {
-            version.map_or_else(|| "/dev/null".to_owned(), |_| format!("{side}/{path}"))
-        };
-        let text = |version: Option<&Version>| -> Result<Option<String>> {
-            let bytes = version.map_or(Ok(Some(Vec::new())), |version| host.checkpoints.blob(&version.hash))?;
-            Ok(bytes.filter(|bytes| !bytes.contains(&0)).and_then(|bytes| String::from_utf8(bytes).ok()))
-        };
-        let (old_name, new_name) = (name("a", before), name("b", after));
-        patch += &match (text(before)?, text(after)?) {
-            (Some(old), Some(new)) => unified_diff(&old, &new, &old_name, &new_name),
-            _ => format!("Binary files {old_name} and {new_name} differ\n"),
-        };
+        let [old, new] = [before, after].map(|version| {
+            let bytes = version.map_or(Ok(Some(Vec::new())), |version| host.checkpoints.blob(&version.hash));
+            bytes.map(|bytes| Side { version, bytes })
+        });
+        patch += &patch::of_file(path, &old?, &new?, binaries);
     }
     Ok(patch)
-}
-
-/// For git only LF ends a line, where `similar` would also split at a lone CR.
-fn unified_diff(old: &str, new: &str, old_name: &str, new_name: &str) -> String {
-    let old: Vec<&str> = old.split_inclusive('\n').collect();
-    let new: Vec<&str> = new.split_inclusive('\n').collect();
-    let mut config = similar::TextDiff::configure();
-    let lines = config.timeout(Duration::from_secs(1)).newline_terminated(true).diff_slices(&old[..], &new[..]);
-    lines.unified_diff().header(old_name, new_name).to_string()
 }
 
 /// Puts back the files that the goal touched, and no others. What they hold now is kept first.
@@ -188,15 +157,4 @@ fn scan(host: &Host, goal: &Goal) -> Result<Snapshot> {
     scanned
         .filter(|_| goal.project.is_dir())
         .ok_or_else(|| Error::new(format!("cannot scan {}: it is gone, or too large", goal.project.display())))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn a_lone_carriage_return_ends_no_line_of_a_patch() {
-        let patch = unified_diff("1\r2\nx\n", "1\r2\ny", "a", "b");
-        assert_eq!(patch, "--- a\n+++ b\n@@ -1,2 +1,2 @@\n 1\r2\n-x\n+y\n\\ No newline at end of file\n");
-    }
 }

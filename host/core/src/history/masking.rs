@@ -27,9 +27,10 @@ pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -
     let unneeded = unneeded_since(history);
     let (mut kept, mut masked, mut rent) = (0, 0, 0);
     let (mut first, (read_price, write_price)) = (None, model.cache_prices());
-    for (position, message) in history.messages().rev() {
+    let oldest = unneeded.iter().position(Option::is_some).unwrap_or(usize::MAX);
+    for (position, message) in history.messages().rev().take_while(|(position, _)| *position >= oldest) {
         let size = size_of(&message);
-        let Some(since) = unneeded.get(&position) else {
+        let Some(since) = unneeded[position] else {
             // The newest step is not in the cache yet, so it costs the same either way.
             kept += if history.steps[position] < history.step() { size } else { 0 };
             continue;
@@ -41,14 +42,11 @@ pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -
             first = Some(position);
         }
     }
-    let mut chosen: Vec<_> =
-        unneeded.into_keys().filter(|position| first.is_some_and(|first| *position >= first)).collect();
-    chosen.sort_unstable();
-    chosen
+    (first.unwrap_or(usize::MAX)..unneeded.len()).filter(|position| unneeded[*position].is_some()).collect()
 }
 
-/// For each result that the work no longer needs, the step since which that is so.
-fn unneeded_since(history: &History) -> HashMap<usize, usize> {
+/// By position: for a result that the work no longer needs, the step since which that is so.
+fn unneeded_since(history: &History) -> Vec<Option<usize>> {
     let results: Vec<_> = history.visible_results().collect();
     let is_large = |visible: &Visible| {
         tokens::estimate(visible.result.text.len()) >= SMALLEST_MASKED || !visible.result.images.is_empty()
@@ -57,12 +55,11 @@ fn unneeded_since(history: &History) -> HashMap<usize, usize> {
         .iter()
         .rfind(|seen| seen.result.failed && matches!(seen.result.subject, Subject::Command { .. }) && is_large(seen));
     let mut later = Later::default();
-    let mut due = HashMap::new();
+    let mut due = vec![None; history.items.len()];
     for seen in results.iter().rev() {
         let is_latest_failure = latest_failure.is_some_and(|failure| failure.position == seen.position);
-        let superseded = later.superseded_at(seen);
         let aged = (!is_latest_failure).then(|| later.aged_at(seen)).flatten();
-        due.extend(superseded.into_iter().chain(aged).min().map(|step| (seen.position, step)));
+        due[seen.position] = later.superseded_at(seen).into_iter().chain(aged).min();
         later.note(seen);
     }
     // A reference or a diff goes when the text that it refers to does, and no sooner.
@@ -70,10 +67,11 @@ fn unneeded_since(history: &History) -> HashMap<usize, usize> {
         Subject::Read(read) => read.base.filter(|base| history.visible(*base).is_some()).unwrap_or(seen.position),
         _ => seen.position,
     };
-    let unneeded = results.iter().filter(|seen| is_large(seen) && seen.step < history.step());
+    let mut unneeded = vec![None; due.len()];
+    for seen in results.iter().filter(|seen| is_large(seen) && seen.step < history.step()) {
+        unneeded[seen.position] = due[due_of(seen)].filter(|step| *step <= history.step());
+    }
     unneeded
-        .filter_map(|seen| Some((seen.position, *due.get(&due_of(seen)).filter(|step| **step <= history.step())?)))
-        .collect()
 }
 
 /// A read's path, range and mode.

@@ -4,8 +4,6 @@ pub(crate) mod compaction;
 mod item;
 pub(crate) mod masking;
 
-use std::collections::HashMap;
-
 pub(crate) use self::item::{Epoch, Item, Read, Subject, ToolResult};
 use crate::provider::{Message, Request, ToolCall};
 use crate::tokens;
@@ -18,7 +16,8 @@ pub(crate) struct History {
     epoch: Option<usize>,
     compaction: Option<usize>,
     kept_from: usize,
-    stubs: HashMap<usize, String>,
+    /// What stands for each item, once it is masked.
+    stubs: Vec<Option<String>>,
     /// Where the request last changed other than by growing.
     rewritten_at: usize,
 }
@@ -36,7 +35,11 @@ impl History {
         let position = self.items.len();
         match &item {
             Item::Epoch(_) => self.epoch = Some(position),
-            Item::Mask { stubs } => self.stubs.extend(stubs.iter().cloned()),
+            Item::Mask { stubs } => {
+                for (masked, stub) in stubs.iter().filter(|(masked, _)| *masked < position) {
+                    self.stubs[*masked] = Some(stub.clone());
+                }
+            }
             Item::Compaction { kept_from, .. } => {
                 (self.compaction, self.kept_from) = (Some(position), position.min(*kept_from))
             }
@@ -46,6 +49,7 @@ impl History {
             self.rewritten_at = position;
         }
         self.steps.push(self.step() + usize::from(matches!(item, Item::Reply(_))));
+        self.stubs.push(None);
         self.items.push(item);
     }
 
@@ -89,7 +93,7 @@ impl History {
             let message = match item {
                 Item::User { text, images, .. } => Message::User { text, images },
                 Item::Reply(reply) => Message::Assistant(reply),
-                Item::ToolResult(ToolResult { call_id, text, images, failed, .. }) => match self.stubs.get(&position) {
+                Item::ToolResult(ToolResult { call_id, text, images, failed, .. }) => match &self.stubs[position] {
                     Some(stub) => Message::ToolResult { call_id, text: stub, images: &[], failed: *failed },
                     None => Message::ToolResult { call_id, text, images, failed: *failed },
                 },
@@ -113,7 +117,7 @@ impl History {
 
     pub(crate) fn visible(&self, position: usize) -> Option<Visible<'_>> {
         match self.items.get(position)? {
-            Item::ToolResult(result) if position >= self.kept_from && !self.stubs.contains_key(&position) => {
+            Item::ToolResult(result) if position >= self.kept_from && self.stubs[position].is_none() => {
                 Some(Visible { position, step: self.steps[position], result })
             }
             _ => None,

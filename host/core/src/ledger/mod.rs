@@ -209,7 +209,8 @@ mod tests {
         }
         record();
         let report = ledger.report(None).unwrap();
-        assert_eq!((report.total.events, report.total.saved(), report.skipped_lines), (5, 450, 2));
+        assert_eq!((report.total.events, report.total.saved()), (5, 450));
+        assert_eq!(report.skipped.values().sum::<usize>(), 2);
         assert!(path.with_added_extension("2").exists());
     }
 }

@@ -1,7 +1,7 @@
 //! Adds up ledger files.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use jiff::civil::Date;
 use jiff::tz::Offset;
@@ -63,11 +63,22 @@ pub struct Report {
     pub by_day: BTreeMap<Date, Tally>,
     pub unfiltered: Vec<(String, Tally)>,
     pub usage: UsageTally,
-    /// Lines that were not rows.
-    pub skipped_lines: u64,
+    /// By file, the count of lines that were not rows.
+    pub skipped: BTreeMap<PathBuf, usize>,
 }
 
 impl Report {
+    /// For each file with lines that were not rows.
+    pub fn warnings(&self) -> impl Iterator<Item = String> {
+        self.skipped.iter().map(|(file, count)| {
+            format!(
+                "skipped {} of {}; a row is JSON with ts, source, and whole numbers for baseline_tokens and actual_tokens",
+                crate::text::plural(*count, "line"),
+                file.display()
+            )
+        })
+    }
+
     /// Adds up these files, on as many threads as there are cores.
     pub fn read(paths: &[PathBuf], days: Option<u32>) -> Result<Self> {
         let window = days.filter(|days| *days > 0).map(|days| SignedDuration::from_hours(24 * i64::from(days)));
@@ -81,7 +92,7 @@ impl Report {
                 .iter()
                 .skip(share)
                 .step_by(threads)
-                .try_for_each(|piece| piece.rows(|row| sums.add(row)))
+                .try_for_each(|piece| piece.rows(|row| sums.add(row, piece.path)))
                 .map(|()| sums)
         };
         let mut all = Sums { report: Self { since, ..Self::default() }, ..Sums::default() };
@@ -105,9 +116,9 @@ struct Sums {
 
 impl Sums {
     /// `None` is a line that is no row.
-    fn add(&mut self, row: Option<Row>) {
+    fn add(&mut self, row: Option<Row>, file: &Path) {
         let (report, [sources, filters, files, unfiltered]) = (&mut self.report, &mut self.lists);
-        let Some(row) = row else { return report.skipped_lines += 1 };
+        let Some(row) = row else { return *report.skipped.entry(file.to_owned()).or_default() += 1 };
         if report.since.is_some_and(|since| row.ts < since) {
             return;
         }
@@ -131,7 +142,7 @@ impl Sums {
     fn merge(&mut self, more: Self) {
         let report = &mut self.report;
         report.total += more.report.total;
-        report.skipped_lines += more.report.skipped_lines;
+        more.report.skipped.into_iter().for_each(|(file, count)| *report.skipped.entry(file).or_default() += count);
         report.usage.add(more.report.usage);
         add_money(&mut report.saved_usd, more.report.saved_usd);
         more.report.by_day.into_iter().for_each(|(day, tally)| *report.by_day.entry(day).or_default() += tally);

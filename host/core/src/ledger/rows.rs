@@ -80,7 +80,7 @@ impl<'a> Row<'a> {
 }
 
 pub(super) struct Piece<'a> {
-    path: &'a Path,
+    pub path: &'a Path,
     /// It has the lines that start here. `None` for a whole file that has to be converted first.
     range: Option<Range<u64>>,
 }

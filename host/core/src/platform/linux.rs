@@ -1,6 +1,7 @@
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::os::fd::AsRawFd;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use landlock::{ABI, AccessFs, RulesetAttr, RulesetCreatedAttr, RulesetStatus};
@@ -17,12 +18,22 @@ pub(crate) fn members(session: Pid) -> Vec<Pid> {
         let fields: Vec<_> = stat.rsplit(')').next().unwrap_or_default().split_whitespace().take(4).collect();
         matches!(fields[..], [state, _, _, owner] if state != "Z" && owner == session)
     };
-    let pids = std::fs::read_dir("/proc")
-        .into_iter()
-        .flatten()
-        .flatten()
-        .filter_map(|entry| entry.file_name().to_str()?.parse().ok());
-    pids.filter(is_member).filter_map(Pid::from_raw).collect()
+    processes().filter(is_member).filter_map(Pid::from_raw).collect()
+}
+
+/// What is open for writing in the processes whose standard input is this pipe.
+pub(crate) fn written_by_readers(pipe: &Metadata) -> Vec<Metadata> {
+    // By the link's text, as a look at another process's file could hang on a dead mount.
+    let name = PathBuf::from(format!("pipe:[{}]", pipe.ino()));
+    let readers = processes().filter(|pid| std::fs::read_link(format!("/proc/{pid}/fd/0")).is_ok_and(|to| to == name));
+    let links = readers.flat_map(|pid| std::fs::read_dir(format!("/proc/{pid}/fd"))).flatten().flatten();
+    let written = links.filter(|link| link.metadata().is_ok_and(|link| link.mode() & 0o200 != 0));
+    written.filter_map(|link| link.path().metadata().ok()).collect()
+}
+
+fn processes() -> impl Iterator<Item = i32> {
+    let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
+    entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())
 }
 
 /// Lets this thread, and all that it starts, write only below these paths.

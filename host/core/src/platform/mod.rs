@@ -4,4 +4,4 @@
 #[cfg_attr(not(target_os = "linux"), path = "other.rs")]
 mod system;
 
-pub(crate) use self::system::{confine, members, name_file, nameless_file};
+pub(crate) use self::system::{confine, members, name_file, nameless_file, written_by_readers};

@@ -1,4 +1,4 @@
-use std::fs::File;
+use std::fs::{File, Metadata};
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -7,6 +7,10 @@ use rustix::process::Pid;
 /// Without `/proc`, the session's own process group stands for all its processes.
 pub(crate) fn members(session: Pid) -> Vec<Pid> {
     rustix::process::test_kill_process_group(session).map(|()| session).into_iter().collect()
+}
+
+pub(crate) fn written_by_readers(_pipe: &Metadata) -> Vec<Metadata> {
+    Vec::new()
 }
 
 pub(crate) fn confine(_writable: &[PathBuf]) -> Result<(), String> {

@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{
     Call, CheckKind, CheckReport, Engine, File, Kind, Manifest, Origin, Plugin, RESULT_LIMIT, Reading, Run, Source,
-    Turn, Verdict, helpers,
+    Turn, Verdict, regexes,
 };
 use crate::shell::{KNOWN, SimpleCommand, after_words};
 use crate::{Error, Result, text};
@@ -56,7 +56,7 @@ impl Entry {
         let match_command = manifest
             .match_command
             .as_deref()
-            .map(helpers::compile)
+            .map(regexes::compile)
             .transpose()
             .map_err(|cause| wrong(cause.to_string()))?;
         let is_loaded = plugin.is_some();
@@ -133,7 +133,7 @@ impl Entry {
 
     fn sniff_patterns(&self) -> &Result<Vec<Regex>> {
         self.code.sniff.get_or_init(|| {
-            self.manifest.sniff.iter().map(|pattern| helpers::compile(&format!("(?m){pattern}"))).collect()
+            self.manifest.sniff.iter().map(|pattern| regexes::compile(&format!("(?m){pattern}"))).collect()
         })
     }
 

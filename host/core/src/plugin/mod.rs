@@ -4,7 +4,7 @@ pub mod cases;
 mod contract;
 mod engine;
 mod entry;
-pub mod helpers;
+pub mod regexes;
 mod registry;
 mod search_path;
 mod toml_filter;

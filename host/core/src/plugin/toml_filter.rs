@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use super::toml_rules::{Dialect, Rules, Shortcut};
-use super::{Call, CheckKind, CheckReport, Engine, Manifest, Plugin, Run, Source, helpers};
+use super::{Call, CheckKind, CheckReport, Engine, Manifest, Plugin, Run, Source, regexes};
 use crate::config::document::{Content, Node, same_key};
 use crate::{Error, Notices, Result, text};
 
@@ -155,7 +155,7 @@ impl Table<'_> {
 
     fn compile(&self, node: &Node, key: &str) -> Result<Regex> {
         let pattern: String = self.parse(node, key, "a regular expression in quotes")?;
-        helpers::compile(&pattern).map_err(|cause| Error::at(self.file, node.line, format!("{key}: {cause}")))
+        regexes::compile(&pattern).map_err(|cause| Error::at(self.file, node.line, format!("{key}: {cause}")))
     }
 
     fn pattern(&self, key: &str) -> Result<Option<Regex>> {

@@ -5,7 +5,7 @@ use std::time::Instant;
 
 use regex::Regex;
 
-use super::{Call, RESULT_LIMIT, helpers};
+use super::{Call, RESULT_LIMIT, regexes};
 use crate::{Error, Result, text};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -52,7 +52,7 @@ impl Rules {
         for (pattern, replacement) in &self.replace {
             let mut size = 0;
             for line in lines.iter_mut().filter(|line| pattern.is_match(line)) {
-                *line = helpers::replace(pattern, line, replacement)?.into();
+                *line = regexes::replace(pattern, line, replacement)?.into();
                 size += line.len();
                 if size > RESULT_LIMIT {
                     return Err(Error::new(Call::out_of_memory()));

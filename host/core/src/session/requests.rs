@@ -79,7 +79,8 @@ impl Conversation {
     /// A goal's checkpoints also hold what its commands changed, so they answer for it.
     fn diff(&self) -> Event {
         let goal = locked(&self.link.goal).clone().filter(|_| self.edits.is_empty());
-        match goal.map_or_else(|| Ok(self.edits.diff(&self.host)), |goal| goal::review::diff(&self.host, &goal)) {
+        let of_goal = |goal| goal::review::diff(&self.host, &goal, goal::review::Binaries::Named);
+        match goal.map_or_else(|| Ok(self.edits.diff(&self.host)), of_goal) {
             Ok(patch) if patch.is_empty() => Event::Info("No file has been edited.".to_owned()),
             Ok(patch) => Event::Diff(self.host.secrets.redact(&patch)),
             Err(error) => Event::Info(error.to_string()),

@@ -4,6 +4,9 @@ use std::path::PathBuf;
 
 use super::peel::KNOWN;
 
+/// After this many flags such as `-exec`, each one's command ends at the next, or the work would be quadratic.
+const MOST_WHOLE_TAILS: usize = 8;
+
 #[derive(Debug, Clone)]
 pub struct CommandLine {
     pub text: String,
@@ -112,7 +115,9 @@ impl CommandLine {
         let peeled = |words: &[String]| KNOWN.peel(words).layers.into_iter().map(|words| words.join(" "));
         for argv in self.commands.iter().map(SimpleCommand::argv) {
             let starts = argv.iter().enumerate().filter(|(_, word)| KNOWN.command_flags.contains(word));
-            spellings.extend(starts.flat_map(|(at, _)| peeled(&argv[at + 1..])));
+            spellings.extend(starts.take(MOST_WHOLE_TAILS).flat_map(|(at, _)| peeled(&argv[at + 1..])));
+            let pieces = argv.split(|word| KNOWN.command_flags.contains(word));
+            spellings.extend(pieces.skip(1 + MOST_WHOLE_TAILS).flat_map(peeled));
         }
         // Where a script is not parsed, any run of words in the line may be a command.
         let feeds_a_shell = |command: &SimpleCommand| {

@@ -7,7 +7,7 @@ use tokio_util::sync::CancellationToken;
 use super::{Access, BlockingCall, Context, Output, Tool, described, number, typed};
 use crate::ledger::{Saving, Source};
 use crate::output::CAP;
-use crate::plugin::helpers;
+use crate::plugin::regexes;
 use crate::read::numbered;
 use crate::{Error, Result, text, tokens};
 
@@ -51,7 +51,7 @@ impl BlockingCall for Recall {
         let original = context.host.recall.get(&id)?;
         let original = String::from_utf8_lossy(&original);
         let pattern =
-            self.pattern.as_deref().filter(|pattern| !pattern.is_empty()).map(helpers::compile).transpose()?;
+            self.pattern.as_deref().filter(|pattern| !pattern.is_empty()).map(regexes::compile).transpose()?;
         let offset = self.offset.unwrap_or(0);
         let pieces = original
             .split_inclusive('\n')

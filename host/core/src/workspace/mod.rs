@@ -1,6 +1,7 @@
 //! The files of a project: which of them changed, and what they held before.
 
 mod checkpoints;
+mod own_output;
 mod tracker;
 
 use std::collections::BTreeMap;

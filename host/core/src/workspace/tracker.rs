@@ -9,6 +9,7 @@ use std::time::{Duration, Instant};
 use jiff::{SignedDuration, Timestamp};
 use tokio_util::sync::CancellationToken;
 
+use super::own_output::OwnOutput;
 use super::{CLOCK_TICK, LARGEST_KEPT, SYMLINK, Snapshot, Version, content};
 use crate::config::Config;
 use crate::read::hash;
@@ -26,6 +27,7 @@ pub(crate) struct Tracker {
     /// `None` once the project has proved too large.
     root: Option<PathBuf>,
     data_folder: PathBuf,
+    own_output: OwnOutput,
     /// The first scan and its time. Changing an ignore file neither hides one of its files, nor
     /// makes an old one look new.
     baseline: Option<(Snapshot, Timestamp)>,
@@ -35,7 +37,8 @@ pub(crate) struct Tracker {
 impl Tracker {
     pub(crate) fn new(config: &Config, baseline: Option<(Snapshot, Timestamp)>) -> Self {
         let root = Some(config.project_root.clone()).filter(|root| !config.places.is_too_wide(root));
-        Self { root, data_folder: crate::files::real_path(&config.data_folder), baseline, cache: HashMap::new() }
+        let data_folder = crate::files::real_path(&config.data_folder);
+        Self { root, data_folder, own_output: OwnOutput::find(), baseline, cache: HashMap::new() }
     }
 
     pub(crate) fn gave_up(&self) -> bool {
@@ -56,6 +59,13 @@ impl Tracker {
             else {
                 continue;
             };
+            if self.own_output.holds(&stat) {
+                // If it was there before it became our log, it must not look removed.
+                snapshot.extend(
+                    self.baseline.as_ref().and_then(|(files, _)| Some((path.clone(), files.get(&path)?.clone()))),
+                );
+                continue;
+            }
             bytes += if stat.len() <= LARGEST_KEPT { stat.len() } else { 0 };
             if count >= MOST_FILES || bytes > MOST_BYTES || started.elapsed() > LONGEST_SCAN {
                 self.root = None;

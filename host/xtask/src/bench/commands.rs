@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::Path;
+use std::process::{Command, Stdio};
 
 use anyhow::{Result, ensure};
 use serde_json::{Value, json};
@@ -25,9 +26,14 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
         let (mut bare, mut wrapped) =
             (bench.command(Path::new("true"), &project), bench.command(&bench.pando()?, &project));
         wrapped.args(["run", "--", "true"]);
-        let added = (0..101).map(|_| Ok(cost_of(&mut wrapped)?.seconds - cost_of(&mut bare)?.seconds));
-        let added = 1000.0 * median(added.collect::<Result<Vec<_>>>()?);
-        bench.report(&format!("what `pando run -- true` adds, with {count} rules and filters"), added, "ms", Some(5.0));
+        let mut added_to = |other: &mut Command| -> Result<f64> {
+            let added = (0..201).map(|_| Ok(cost_of(&mut wrapped)?.seconds - cost_of(other)?.seconds));
+            Ok(1000.0 * median(added.collect::<Result<Vec<_>>>()?))
+        };
+        let what = format!("what `pando run -- true` adds, with {count} rules and filters");
+        bench.report(&what, added_to(&mut bare)?, "ms", Some(5.0));
+        let mut shell = bench.command(Path::new("bash"), &project);
+        bench.report("  beyond `bash -c true`, which it runs", added_to(shell.args(["-c", "true"]))?, "ms", None);
     }
     Ok(())
 }
@@ -41,7 +47,9 @@ pub(super) fn gain(bench: &mut Bench) -> Result<()> {
     for millions in [1, 10] {
         let files = millions * 1_000_000 / ROWS_A_FILE;
         (1..=files).try_for_each(|number| fs::write(folder.join(format!("ledger.jsonl.{number}")), &rows))?;
-        let report: Value = serde_json::from_slice(&gain.stdout(std::process::Stdio::piped()).output()?.stdout)?;
+        // Or writing them back would compete with the reading.
+        crate::succeed(&mut Command::new("sync"))?;
+        let report: Value = serde_json::from_slice(&gain.stdout(Stdio::piped()).output()?.stdout)?;
         ensure!(report["events"] == files * ROWS_A_FILE, "gain counted {}", report["events"]);
         let costs = (0..5).map(|_| cost_of(&mut gain)).collect::<Result<Vec<_>>>()?;
         bench.report(

@@ -52,12 +52,7 @@ impl Model for Script {
             2 => ("write", json!({ "file_path": format!("new_{file}"), "content": format!("step = {step}\n") })),
             _ => ("view", json!({ "file_path": file })),
         };
-        let call = ToolCall {
-            id: format!("call_{step}"),
-            name: name.into(),
-            arguments: arguments.to_string(),
-            ..ToolCall::default()
-        };
+        let call = ToolCall { id: format!("call_{step}"), name: name.into(), arguments: arguments.to_string() };
         let mut reply = Reply { calls: (step < self.steps).then_some(call).into_iter().collect(), ..Reply::default() };
         (reply.usage.fresh, clock.replied_at) = (1000, Some(Instant::now()));
         Ok(reply)
