@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use crate::{cargo, root, succeed};
 
 pub(crate) fn run(filter: Option<&str>) -> Result<()> {
-    succeed(Command::new("rustup").args(["target", "add", "wasm32-unknown-unknown"]))?;
+    crate::add_guest_target()?;
     install_program("tmux", &["tmux"])?;
     install_program("chromium", &["chromium", "chromium-browser", "google-chrome"])?;
     let path = install_packages()?;

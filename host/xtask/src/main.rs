@@ -66,6 +66,10 @@ fn cargo(arguments: &[&str]) -> Command {
     command
 }
 
+fn add_guest_target() -> Result<()> {
+    succeed(Command::new("rustup").args(["target", "add", "wasm32-unknown-unknown"]))
+}
+
 fn succeed(command: &mut Command) -> Result<()> {
     let status = command.status().with_context(|| format!("cannot run {}", command.get_program().display()))?;
     ensure!(status.success(), "{} failed", command.get_program().display());

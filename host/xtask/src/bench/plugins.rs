@@ -12,6 +12,7 @@ use crate::{cargo, host_in, root, succeed};
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
     let host = host_in(bench.folder())?;
     let (folder, target) = (host.config.places.cwd.join(".pando/plugins"), root().join("target/tmp/guests"));
+    crate::add_guest_target()?;
     let build = ["build", "--quiet", "--release", "--example", "filter", "--target", "wasm32-unknown-unknown"];
     succeed(cargo(&build).current_dir(root().join("tests/guests/conformance")).env("CARGO_TARGET_DIR", &target))?;
     let guest = target.join("wasm32-unknown-unknown/release/examples/filter.wasm");
