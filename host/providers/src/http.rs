@@ -4,7 +4,7 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use eventsource_stream::{EventStreamError, Eventsource};
-use futures_util::{Stream, StreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt};
 use pando_core::provider::{ModelError, ModelErrorKind};
 use pando_core::{Error, Result, root_cause, text};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
@@ -141,7 +141,15 @@ pub(crate) fn events<B: AsRef<[u8]>>(
         total += chunk.as_ref().map_or(0, |chunk| chunk.as_ref().len());
         if total > LONGEST_STREAM { Err(format!("it is longer than {} MiB", LONGEST_STREAM >> 20)) } else { chunk }
     });
-    bounded.eventsource().map(|event| match event {
+    let mut is_at_start = true;
+    // The parser panics on a byte order mark. No line that counts starts with one of its bytes.
+    let unmarked = bounded.map_ok(move |chunk| {
+        let chunk = chunk.as_ref();
+        let mark = chunk.iter().take_while(|byte| is_at_start && "\u{feff}".as_bytes().contains(byte)).count();
+        is_at_start &= mark == chunk.len();
+        chunk[mark..].to_vec()
+    });
+    unmarked.eventsource().map(|event| match event {
         Ok(event) => Ok(event.data),
         Err(EventStreamError::Transport(cause)) => Err(unavailable(format!("the reply broke off: {cause}"))),
         Err(cause) => {
@@ -153,6 +161,15 @@ pub(crate) fn events<B: AsRef<[u8]>>(
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_byte_order_mark_is_dropped_however_it_is_split() {
+        let stream = "\u{feff}data: \u{feff}a\n\n".as_bytes();
+        for size in 1..=stream.len() {
+            let all = events(futures_util::stream::iter(stream.chunks(size).map(Ok))).try_collect::<Vec<_>>();
+            assert_eq!(futures_util::FutureExt::now_or_never(all).unwrap().unwrap(), ["\u{feff}a"]);
+        }
+    }
 
     #[test]
     fn a_server_that_stays_silent_is_given_up_on() {
