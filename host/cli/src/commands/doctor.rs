@@ -11,7 +11,7 @@ use pando_core::provider::{Message, ModelErrorKind, Request};
 use pando_core::shell::Sandbox;
 use pando_core::{Host, Notices, read, text};
 
-use super::{Setup, block_on};
+use super::{Setup, block_on, tools};
 use crate::args::SessionArgs;
 use crate::terminal::say;
 use crate::wiring;
@@ -107,12 +107,7 @@ fn plugins(host: &Host) -> Result<String> {
 }
 
 fn servers(host: &Host) -> Result<String> {
-    let Some(servers) = &host.servers else { return Ok("no MCP server is set up".to_owned()) };
-    block_on(async {
-        servers.settled().await;
-        Ok(())
-    })?;
-    let states = servers.states();
+    let Some(states) = tools::settled_servers(host)? else { return Ok("no MCP server is set up".to_owned()) };
     let line = |(name, state): (&String, &ServerState)| match state {
         ServerState::Ready(tools) => format!("{name} has {}", text::plural(tools.len(), "tool")),
         ServerState::Starting => format!("{name} is still starting"),

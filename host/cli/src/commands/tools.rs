@@ -1,5 +1,6 @@
 //! `pando tools` and `pando mcp list`
 
+use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -57,17 +58,20 @@ pub(super) fn tools(host: &Host, words: &[String], as_json: bool) -> Result<()> 
     Ok(())
 }
 
+/// Starts the MCP servers, and waits until each is ready or dead. `None` if none is set up.
+pub(super) fn settled_servers(host: &Host) -> Result<Option<BTreeMap<String, ServerState>>> {
+    let Some(servers) = &host.servers else { return Ok(None) };
+    block_on(async {
+        servers.settled().await;
+        Ok(Some(servers.states()))
+    })
+}
+
 pub(super) fn servers(host: &Host) -> Result<ExitCode> {
-    let Some(servers) = &host.servers else {
+    let Some(states) = settled_servers(host)? else {
         say("No MCP server is set up. Add one as [MCPServers.NAME] with a Command or a URL.");
         return Ok(ExitCode::SUCCESS);
     };
-    servers.start();
-    block_on(async {
-        servers.settled().await;
-        Ok(())
-    })?;
-    let states = servers.states();
     let row = |(name, state): (&String, &ServerState)| match state {
         ServerState::Ready(tools) => vec![name.clone(), "ready".into(), text::plural(tools.len(), "tool")],
         ServerState::Starting => vec![name.clone(), "starting".into()],

@@ -1,6 +1,6 @@
 //! The whole way of an output: parsing the command, the filter, the guard and the recall store.
 
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use anyhow::{Result, ensure};
 use pando_core::output::shorten;
@@ -76,12 +76,8 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     let (input, pando) = (bench.folder().join("output.txt"), bench.pando()?);
     std::fs::write(&input, cargo_test(50_000))?;
     let cold = median_ms(11, || {
-        let mut command = Command::new(&pando);
-        command
-            .args(["filter", "apply", "--command", "cargo test"])
-            .env_clear()
-            .env("HOME", bench.folder())
-            .current_dir(bench.folder());
+        let mut command = bench.command(&pando, bench.folder());
+        command.args(["filter", "apply", "--command", "cargo test"]);
         command.stdin(std::fs::File::open(&input)?).stdout(Stdio::null()).status()
     });
     bench.report("50 kB in a new process, which loads the tokenizer", cold, "ms", None);
