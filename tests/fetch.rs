@@ -1,7 +1,8 @@
 //! The `fetch` tool, against a site on loopback.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
@@ -25,7 +26,7 @@ impl Site {
         std::thread::spawn(move || {
             let mut unanswered = Vec::new();
             for request in server.incoming_requests() {
-                asked.lock().unwrap().push(request.url().to_owned());
+                asked.lock().push(request.url().to_owned());
                 let html = "content-type: text/html";
                 let (status, header, body): (u16, &str, Vec<u8>) = match request.url() {
                     "/docs/guide" => (200, html, PAGE.into()),
@@ -60,7 +61,7 @@ impl Site {
     }
 
     fn asked(&self) -> Vec<String> {
-        self.asked.lock().unwrap().clone()
+        self.asked.lock().clone()
     }
 }
 

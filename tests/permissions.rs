@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use pando_core::Notices;
-use pando_core::config::{Config, Places};
+use pando_base::Notices;
+use pando_config::{Config, Places};
 use pando_core::session::{self, Command, Decision, Event, Mode, Options, Resume, Session};
 use serde_json::json;
 

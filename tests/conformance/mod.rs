@@ -3,9 +3,9 @@
 mod modules;
 pub(crate) mod suite;
 
-use pando_core::Notices;
-use pando_core::config::{Config, Places};
-use pando_core::plugin::Kind;
+use pando_base::Notices;
+use pando_config::{Config, Places};
+use pando_plugin::Kind;
 
 use crate::support::Scratch;
 

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use pando_core::Result;
-use pando_core::plugin::{Call, Entry, File, Kind, Manifest, Run, Turn};
+use pando_base::Result;
+use pando_plugin::{Call, Entry, File, Kind, Manifest, Run, Turn};
 use serde::Serialize;
 use serde_json::{Value, json};
 

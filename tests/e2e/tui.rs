@@ -145,15 +145,15 @@ fn a_message_typed_during_a_turn_steers_it_and_the_reply_is_copied() {
 struct Faulty;
 
 impl Launcher for Faulty {
-    fn host(&self, wishes: &Wishes) -> pando_core::Result<Host> {
+    fn host(&self, wishes: &Wishes) -> pando_base::Result<Host> {
         assert!(wishes.model.is_none(), "a fault");
-        let notices = pando_core::Notices::default();
-        let config = pando_core::config::Config::load(pando_core::config::Places::of_process(None)?, false, &notices)?;
+        let notices = pando_base::Notices::default();
+        let config = pando_config::Config::load(pando_config::Places::of_process(None)?, false, &notices)?;
         Ok(pando::wiring::host(config, notices))
     }
 
-    fn connect(&self, _: &Host) -> pando_core::Result<Arc<dyn pando_core::provider::Model>> {
-        Err(pando_core::Error::new("no model"))
+    fn connect(&self, _: &Host) -> pando_base::Result<Arc<dyn pando_core::provider::Model>> {
+        Err(pando_base::Error::invalid("no model"))
     }
 
     fn models(&self, _: &Host) -> Vec<String> {

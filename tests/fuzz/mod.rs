@@ -2,14 +2,16 @@
 
 mod mutate;
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use pando_core::config::{Config, Places, duration};
-use pando_core::ledger::Report;
-use pando_core::plugin::Run;
+use pando_base::{Notices, duration};
+use pando_config::{Config, Places};
 use pando_core::provider::{Message, Request};
-use pando_core::shell::CommandLine;
-use pando_core::{Host, Notices, output};
+use pando_core::{Host, output};
+use pando_ledger::Report;
+use pando_plugin::Run;
+use pando_shell::CommandLine;
+use parking_lot::Mutex;
 
 use self::mutate::fuzz;
 use crate::providers::service::MODELS;
@@ -97,7 +99,7 @@ fn a_stream_gives_whole_calls_or_an_error_and_its_reply_can_be_sent_back() {
     let (server, body) = (Arc::new(tiny_http::Server::http("127.0.0.1:0").unwrap()), Arc::new(Mutex::new(Vec::new())));
     let (serving, served) = (server.clone(), body.clone());
     std::thread::spawn(move || {
-        let answer = || tiny_http::Response::from_data(served.lock().unwrap().clone());
+        let answer = || tiny_http::Response::from_data(served.lock().clone());
         serving.incoming_requests().for_each(|request| drop(request.respond(answer())))
     });
     let account = |name| format!("[Providers.{name}]\nBaseURL = 'http://{}'\nAPIKey = '{KEY}'\n", server.server_addr());
@@ -112,7 +114,7 @@ fn a_stream_gives_whole_calls_or_an_error_and_its_reply_can_be_sent_back() {
         Answer { text: "Two 呼び出し".into(), commands: vec!["ls".into(), "pwd".into()], ..Answer::default() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
     fuzz(800, &MODELS.map(|(_, format)| answer.stream(format, 1)), |which, case| {
-        *body.lock().unwrap() = case.to_vec();
+        *body.lock() = case.to_vec();
         let ask =
             |messages| runtime.block_on(models[which].reply(&Request { messages, ..Request::default() }, &|_| {}));
         let Ok(reply) = ask(vec![Message::user("Go")]) else { return };

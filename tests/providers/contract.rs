@@ -1,11 +1,13 @@
 //! What the host may expect of a model, whatever its format.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
-use pando_core::Notices;
-use pando_core::config::{Config, Places};
+use pando_base::Notices;
+use pando_config::{Config, Places};
 use pando_core::provider::ModelErrorKind::*;
-use pando_core::provider::{Delta, Ending, Image, Message, Model, ModelError, Reply, Request, ToolCall, Usage};
+use pando_core::provider::{Delta, Ending, Image, Message, Model, ModelError, Reply, Request, ToolCall};
+use pando_ledger::Usage;
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::service::{Act, MODELS, Service, runs, says};
@@ -33,8 +35,8 @@ impl Client {
         let request =
             Request { system: "Be brief.", messages: messages.to_vec(), session_id: "s1", ..Request::default() };
         self.runtime.block_on(self.model.reply(&request, &|delta| match delta {
-            Delta::Text(words) => self.shown.lock().unwrap()[0] += words,
-            Delta::Reasoning(words) => self.shown.lock().unwrap()[1] += words,
+            Delta::Text(words) => self.shown.lock()[0] += words,
+            Delta::Reasoning(words) => self.shown.lock()[1] += words,
         }))
     }
 }
@@ -54,7 +56,7 @@ fn a_stream_split_at_every_byte_gives_text_reasoning_parallel_calls_and_cached_t
         let calls: Vec<_> = reply.calls.iter().map(|call| format!("{} {}", call.name, call.arguments)).collect();
         assert_eq!(calls, [r#"bash {"command":"ls é"}"#, r#"bash {"command":"pwd"}"#], "{name}");
         assert_ne!(reply.calls[0].id, reply.calls[1].id);
-        assert_eq!(*client.shown.lock().unwrap(), ["Voilà 語", THOUGHT], "{name}");
+        assert_eq!(*client.shown.lock(), ["Voilà 語", THOUGHT], "{name}");
         assert_eq!((reply.text.as_str(), reply.ending), ("Voilà 語", Ending::Finished));
         assert_eq!(reply.usage, Usage { fresh: 100, cache_read: 400, cache_write: 0, output: 20 }, "{name}");
     }

@@ -3,8 +3,9 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::rules;
@@ -71,12 +72,12 @@ impl Service {
     #[track_caller]
     pub(super) fn seen(&self) -> Vec<Seen> {
         assert_eq!(self.refused(), [""; 0]);
-        self.state.lock().unwrap().seen.clone()
+        self.state.lock().seen.clone()
     }
 
     /// The rules that were broken since this was last asked.
     pub(super) fn refused(&self) -> Vec<&'static str> {
-        std::mem::take(&mut self.state.lock().unwrap().refused)
+        std::mem::take(&mut self.state.lock().refused)
     }
 
     /// A home in which these provider types are this service.
@@ -89,7 +90,7 @@ impl Service {
 
 fn serve(mut client: TcpStream, state: &Mutex<State>) {
     let Some(seen) = read(&client) else { return };
-    let (status, kind, body) = answer(seen, &mut state.lock().unwrap());
+    let (status, kind, body) = answer(seen, &mut state.lock());
     let head = format!(
         "HTTP/1.1 {status} X\r\ncontent-type: {kind}\r\nconnection: close\r\ntransfer-encoding: chunked\r\n\r\n"
     );

@@ -1,7 +1,8 @@
 //! A scripted model that speaks OpenAI's chat format on loopback.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 use tiny_http::{Header, Response, Server};
 
@@ -108,7 +109,7 @@ impl Model {
         std::thread::spawn(move || {
             for mut incoming in server.incoming_requests() {
                 let Ok(request) = serde_json::from_reader(incoming.as_reader()).map(Request) else { continue };
-                requests.lock().unwrap().push(request.clone());
+                requests.lock().push(request.clone());
                 let step = match request.0["tools"].is_array() {
                     _ if !request.is_whole() => fail(400, "a tool call has no result"),
                     true => steps.next().unwrap_or_else(|| say("Nothing more to add.")),
@@ -130,7 +131,7 @@ impl Model {
     }
 
     pub(crate) fn requests(&self) -> Vec<Request> {
-        self.requests.lock().unwrap().clone()
+        self.requests.lock().clone()
     }
 
     pub(crate) fn last_request(&self) -> Request {

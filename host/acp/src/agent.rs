@@ -2,14 +2,14 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use agent_client_protocol::Result;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::*;
-use pando_core::locked;
 use pando_core::session::{self, Command, Launcher, Mode, Options, Resume, Session, Wishes};
+use parking_lot::Mutex;
 
 use crate::buffers::EditorBuffers;
 use crate::conversation::Conversation;
@@ -29,7 +29,7 @@ impl Agent {
     }
 
     pub(crate) fn initialize(&self, request: InitializeRequest) -> InitializeResponse {
-        *locked(&self.files) = request.client_capabilities.fs;
+        *self.files.lock() = request.client_capabilities.fs;
         let sessions =
             SessionCapabilities::new().list(SessionListCapabilities::new()).close(SessionCloseCapabilities::new());
         let capabilities = AgentCapabilities::new()
@@ -81,24 +81,24 @@ impl Agent {
 
     pub(crate) fn set_mode(&self, request: SetSessionModeRequest) -> Result<SetSessionModeResponse> {
         let mode = Mode::named(&request.mode_id.to_string()).map_err(refusal)?;
-        let open = locked(&self.open);
+        let open = self.open.lock();
         open.get(&request.session_id).ok_or_else(|| unknown(&request.session_id))?.remote.send(Command::SetMode(mode));
         Ok(SetSessionModeResponse::new())
     }
 
     pub(crate) fn prompt(&self, request: PromptRequest, responder: Responder<PromptResponse>) -> Result<()> {
-        match locked(&self.open).get(&request.session_id) {
+        match self.open.lock().get(&request.session_id) {
             Some(conversation) => conversation.prompt(request.prompt, responder),
             None => responder.respond_with_error(unknown(&request.session_id)),
         }
     }
 
     pub(crate) fn cancel(&self, id: &SessionId) {
-        locked(&self.open).get(id).into_iter().for_each(Conversation::cancel);
+        self.open.lock().get(id).into_iter().for_each(Conversation::cancel);
     }
 
     pub(crate) async fn close(&self, id: &SessionId) -> CloseSessionResponse {
-        let conversation = locked(&self.open).remove(id);
+        let conversation = self.open.lock().remove(id);
         if let Some(conversation) = conversation {
             conversation.close().await;
         }
@@ -106,7 +106,7 @@ impl Agent {
     }
 
     pub(crate) async fn close_all(&self) {
-        let open = std::mem::take(&mut *locked(&self.open));
+        let open = std::mem::take(&mut *self.open.lock());
         open.values().for_each(Conversation::cancel);
         for conversation in open.into_values() {
             conversation.close().await;
@@ -124,7 +124,7 @@ impl Agent {
         if cwd.is_relative() {
             return Err(refusal(format!("cwd must be an absolute path, not {}", cwd.display())));
         }
-        let buffers = Arc::new(EditorBuffers::new(editor.clone(), locked(&self.files).clone()));
+        let buffers = Arc::new(EditorBuffers::new(editor.clone(), self.files.lock().clone()));
         let servers = servers.into_iter().filter_map(servers::config).collect();
         let wishes = Wishes { model: None, cwd: Some(cwd.clone()), servers, buffers: Some(buffers.clone()) };
         let (host, model) = self.launcher.launch(&wishes).map_err(failure)?;
@@ -140,7 +140,7 @@ impl Agent {
     }
 
     fn keep(&self, conversation: Conversation) {
-        locked(&self.open).insert(SessionId::new(conversation.remote.id()), conversation);
+        self.open.lock().insert(SessionId::new(conversation.remote.id()), conversation);
     }
 }
 

@@ -6,8 +6,8 @@ use std::time::Duration;
 
 use agent_client_protocol::JsonRpcRequest;
 use agent_client_protocol::v1::schema::{FileSystemCapabilities, ReadTextFileRequest, SessionId, WriteTextFileRequest};
+use pando_base::{Error, Result};
 use pando_core::editor::Buffers;
-use pando_core::{Error, Result};
 
 use crate::Editor;
 
@@ -44,7 +44,7 @@ impl EditorBuffers {
         });
         sent.ok()
             .and_then(|()| answer.recv_timeout(patience).ok())
-            .ok_or_else(|| Error::new("the editor does not answer"))
+            .ok_or_else(|| Error::unavailable("the editor does not answer"))
     }
 }
 
@@ -57,6 +57,6 @@ impl Buffers for EditorBuffers {
     fn write(&self, path: &Path, text: &str) -> Result<bool> {
         let Some(session) = self.session.get().filter(|_| self.offered.write_text_file) else { return Ok(false) };
         let answer = self.ask(WriteTextFileRequest::new(session.clone(), path, text), WRITE_PATIENCE)?;
-        answer.map(|_| true).map_err(|error| Error::new(format!("the editor refused: {error}")))
+        answer.map(|_| true).map_err(|error| Error::denied(format!("the editor refused: {error}")))
     }
 }

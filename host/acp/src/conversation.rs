@@ -2,15 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use agent_client_protocol::Result;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{ContentBlock, LoadSessionResponse, PromptResponse, SessionId, StopReason};
 use pando_core::goal::Status;
-use pando_core::locked;
 use pando_core::session::slash::{self, Input};
 use pando_core::session::{Command, Event, Mark, Outcome, Remote, Session};
+use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
 use crate::updates::{Outbox, Updates};
@@ -54,12 +54,12 @@ impl Conversation {
                         updates.go_live();
                     }
                     Event::Reached(mark, outcome) => {
-                        _ = locked(&prompts).remove(&mark).map(|prompt| prompt.answer(outcome))
+                        _ = prompts.lock().remove(&mark).map(|prompt| prompt.answer(outcome))
                     }
                     event => updates.tell(event),
                 }
             }
-            for (_, prompt) in locked(&prompts).drain() {
+            for (_, prompt) in prompts.lock().drain() {
                 let _ =
                     prompt.answer(Outcome::Failed("the conversation stopped unexpectedly; load it again".to_owned()));
             }
@@ -86,12 +86,12 @@ impl Conversation {
             self.outbox.send(goal::meta(None));
         }
         let prompt = Waiting { responder, is_cancelled: false, cancels: input == Input::GoalCancel };
-        locked(&self.waiting).insert(self.remote.submit(text, attached), prompt);
+        self.waiting.lock().insert(self.remote.submit(text, attached), prompt);
         Ok(())
     }
 
     pub(crate) fn cancel(&self) {
-        locked(&self.waiting).values_mut().for_each(|prompt| prompt.is_cancelled = true);
+        self.waiting.lock().values_mut().for_each(|prompt| prompt.is_cancelled = true);
         self.remote.send(Command::Interrupt);
     }
 

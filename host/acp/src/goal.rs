@@ -1,7 +1,7 @@
 //! A goal's status: for editors that know Pando, and in two forms that any editor shows.
 
 use agent_client_protocol::v1::schema::*;
-use pando_core::config::duration;
+use pando_base::duration;
 use pando_core::goal::{Goal, Status};
 use serde_json::{Value, json};
 

@@ -18,8 +18,8 @@ use agent_client_protocol::v1::schema::{
     NewSessionRequest, PromptRequest, SetSessionModeRequest,
 };
 use agent_client_protocol::{ByteStreams, Client, ErrorCode, on_receive_notification, on_receive_request};
+use pando_base::{Error, Result};
 use pando_core::session::Launcher;
-use pando_core::{Error, Result};
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use self::agent::Agent;
@@ -81,7 +81,7 @@ pub async fn run(launcher: Arc<dyn Launcher>, yolo: bool, stop: impl Future<Outp
         () = stop => Ok(()),
     };
     agent.close_all().await;
-    ended.map_err(|cause| Error::new(format!("the connection to the editor failed: {cause}")))
+    ended.map_err(|cause| Error::unavailable(format!("the connection to the editor failed: {cause}")))
 }
 
 /// A failure of Pando's, in its own words, which editors show as they are.

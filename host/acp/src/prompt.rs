@@ -3,8 +3,9 @@
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use pando_base::{Error, Result};
+use pando_core::images;
 use pando_core::session::Attachment;
-use pando_core::{Error, Result, images};
 
 use crate::updates::fenced;
 
@@ -40,7 +41,9 @@ pub(crate) fn read(blocks: Vec<ContentBlock>) -> Result<(String, Vec<Attachment>
     }
     if words.len() + size > LONGEST_TEXT {
         let most = LONGEST_TEXT >> 20;
-        return Err(Error::new(format!("the prompt is longer than {most} MiB; name its files in place of their text")));
+        return Err(Error::limit(format!(
+            "the prompt is longer than {most} MiB; name its files in place of their text"
+        )));
     }
     if words.trim().is_empty() && !attached.is_empty() {
         words = "See the image.".to_owned();
@@ -61,7 +64,9 @@ fn append(words: &mut String, more: &str) {
 
 fn pasted(base64: &str) -> Result<Attachment> {
     let bytes = STANDARD_NO_PAD.decode(base64.replace(['\r', '\n', '='], ""));
-    bytes.map(Attachment::Pasted).map_err(|_| Error::new("an image of the prompt is not in base64; attach it again"))
+    bytes
+        .map(Attachment::Pasted)
+        .map_err(|_| Error::invalid("an image of the prompt is not in base64; attach it again"))
 }
 
 /// A file's path, with any range of lines, or else the address as it is.
@@ -74,5 +79,5 @@ fn name_of(uri: &str) -> String {
 }
 
 fn unusable() -> Error {
-    Error::new("pando takes text and images in a prompt; leave out audio and other binary content")
+    Error::invalid("pando takes text and images in a prompt; leave out audio and other binary content")
 }

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use agent_client_protocol::v1::schema::McpServer;
-use pando_core::external::{ServerConfig, Transport};
+use pando_config::{ServerConfig, Transport};
 
 /// An editor gives none, so it is the default of `[MCPServers.NAME] Timeout`.
 const TIMEOUT: Duration = Duration::from_secs(30);

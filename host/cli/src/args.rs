@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Parser, Subcommand, ValueEnum};
-use pando_core::rules::Rule;
+use pando_config::rules::Rule;
 
 pub(crate) use crate::commands::plugin::PluginCommand;
 

@@ -1,9 +1,9 @@
 //! The JSON that leaves the program. Keys may be added, and none renamed or removed.
 
 use pando_core::goal::{Goal, Iteration};
-use pando_core::ledger::json::usage;
-use pando_core::plugin::Check;
 use pando_core::session::{Event, Finished, Outcome};
+use pando_ledger::json::usage;
+use pando_plugin::Check;
 use serde_json::{Value, json};
 
 const EVENTS_VERSION: u32 = 1;
@@ -41,7 +41,7 @@ pub(crate) fn goal(goal: &Goal) -> Value {
     })
 }
 
-pub(crate) fn iteration(iteration: &Iteration, turn: &pando_core::plugin::Turn) -> Value {
+pub(crate) fn iteration(iteration: &Iteration, turn: &pando_plugin::Turn) -> Value {
     let is_own = |number: u32| number == iteration.number;
     let commands = turn.commands.iter().filter(|run| is_own(run.iteration));
     json!({

@@ -2,11 +2,12 @@
 
 use std::sync::Arc;
 
-use pando_core::config::{Config, Places};
+use pando_base::{Notices, Result};
+use pando_config::{Config, Places};
+use pando_core::Host;
 use pando_core::editor::Editor;
 use pando_core::provider::Model;
 use pando_core::session::{Launcher, Provider, Wishes};
-use pando_core::{Host, Notices, Result};
 
 use crate::args::SessionArgs;
 use crate::{terminal, wiring};

@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
 use indicatif::ProgressBar;
-use pando_core::text;
+use pando_base::text;
 
 /// Bytes that are the command's own result, such as an original or a file.
 pub(crate) fn emit(bytes: impl AsRef<[u8]>) {

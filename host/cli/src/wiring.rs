@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use pando_core::config::Config;
+use pando_base::{Notices, files};
+use pando_config::Config;
+use pando_core::Host;
 use pando_core::external::{ScriptTools, Servers};
-use pando_core::plugin::{Defaults, Engine, Registry, Source, is_plugin_name};
-use pando_core::{Host, Notices, files};
+use pando_plugin::{Defaults, Engine, Registry, Source, is_plugin_name};
 use pando_wasm::WasmEngine;
 use rust_embed::Embed;
 
@@ -37,7 +38,7 @@ pub(crate) fn host_that_tells<T: 'static>(
     let on_slow_compile = move |name: &str| Box::new(tell(format!("Compiling {name}; later runs use the cache"))) as _;
     let wasm = WasmEngine::new(config.places.cache.join("wasm"), Box::new(on_slow_compile));
     let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default()), Arc::new(wasm)];
-    let plugins = Registry::new(&config, engines, defaults, &notices);
+    let plugins = Registry::new(config.registry_options(), engines, defaults, &notices);
     let mut host = Host::new(config, notices, plugins, Arc::new(pando_syntax::TreeSitter));
     host.web = Some(Arc::new(pando_fetch::HttpWeb));
     (host.servers, host.script_tools) = (servers(&host.config), script_tools(&host));

@@ -1,12 +1,15 @@
 //! The project's code index, built at its first use and brought up to date before each.
 
 use std::sync::atomic::AtomicBool;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::sync::{Arc, OnceLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use pando_base::{Error, Result};
+use parking_lot::Mutex;
+
+use crate::Host;
 use crate::syntax::{CodeGraph, IndexStats};
-use crate::{Error, Host, Result, locked};
 
 /// A hint is not worth a longer wait; until the first index is done, it goes by what is there.
 const HINT_PATIENCE: Duration = Duration::from_secs(1);
@@ -25,12 +28,12 @@ impl Host {
         let (config, root) = (&self.config, &self.config.project_root);
         let open = || {
             if config.places.is_too_wide(root) {
-                return Err(Error::new(format!(
+                return Err(Error::limit(format!(
                     "{} is too wide to index; run pando in a project's folder",
                     root.display()
                 )));
             }
-            let name = format!("index/{}.sqlite3", crate::read::hash(root.as_os_str().as_encoded_bytes()));
+            let name = format!("index/{}.sqlite3", pando_base::hash(root.as_os_str().as_encoded_bytes()));
             self.syntax.code_graph(&config.data_folder.join(name), root, config.savers.code_graph)
         };
         self.code.graph.get_or_init(open).clone()
@@ -39,7 +42,7 @@ impl Host {
     /// The index once it is up to date, or as it is when `gives_up`. The update goes on either way.
     pub(crate) fn fresh_code_graph(&self, gives_up: impl Fn() -> bool) -> Result<Arc<dyn CodeGraph>> {
         let graph = self.code_graph()?;
-        let mut update = locked(&self.code.update);
+        let mut update = self.code.update.lock();
         if update.as_ref().is_none_or(JoinHandle::is_finished) {
             let graph = graph.clone();
             *update = Some(std::thread::spawn(move || graph.update(&|_, _| {}, &AtomicBool::new(false))));

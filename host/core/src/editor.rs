@@ -6,13 +6,16 @@
 use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::SystemTime;
 
-use crate::read::{LARGEST_FILE, hash};
-use crate::shell::Sandbox;
+use pando_base::{Error, Result, encoding, files, hash};
+use pando_shell::Sandbox;
+use parking_lot::Mutex;
+
+use crate::Host;
+use crate::read::LARGEST_FILE;
 use crate::workspace::CLOCK_TICK;
-use crate::{Error, Host, Result, encoding, files, locked};
 
 /// Both calls wait for the editor, for a bounded time.
 pub trait Buffers: Send + Sync {
@@ -46,7 +49,7 @@ impl Editor {
     }
 
     pub(crate) fn note_command(&self) {
-        locked(&self.commands).push(SystemTime::now());
+        self.commands.lock().push(SystemTime::now());
     }
 
     /// The buffer's text, with LF line ends, if it is ahead of `saved`.
@@ -55,9 +58,9 @@ impl Editor {
             return Ok(None);
         };
         let (shown, now) = (as_shown(&shown), Known::of(saved, &shown));
-        let before = locked(&self.files).get(path).cloned();
+        let before = self.files.lock().get(path).cloned();
         let by_a_command = |since: SystemTime| {
-            let first = locked(&self.commands).iter().copied().find(|started| *started >= since);
+            let first = self.commands.lock().iter().copied().find(|started| *started >= since);
             first
                 .zip(path.metadata().and_then(|stat| stat.modified()).ok())
                 .is_some_and(|(started, at)| at + CLOCK_TICK >= started)
@@ -68,7 +71,7 @@ impl Editor {
         };
         if now.buffer == now.disk || !has_disk_moved {
             let is_ahead = now.buffer != now.disk;
-            locked(&self.files).insert(path.to_owned(), now);
+            self.files.lock().insert(path.to_owned(), now);
             return Ok(is_ahead.then_some(shown));
         }
         match before {
@@ -95,8 +98,9 @@ fn as_shown(text: &str) -> String {
 }
 
 /// An editor may take any other encoding for UTF-8, and show nonsense.
-fn as_utf8(bytes: &[u8]) -> Option<(String, encoding::Encoding)> {
-    encoding::decode(bytes).filter(|(_, encoding)| encoding.is_utf8())
+fn as_utf8(bytes: &[u8]) -> Option<(String, encoding::Charset)> {
+    let decoded = encoding::decode(bytes).filter(|decoded| decoded.charset.is_utf8() && !decoded.is_damaged)?;
+    Some((decoded.text, decoded.charset))
 }
 
 impl Host {
@@ -119,13 +123,13 @@ impl Host {
     /// as an editor may format what it saves.
     pub(crate) fn save(&self, path: &Path, bytes: Vec<u8>, sandbox: &Sandbox) -> Result<Vec<u8>> {
         if !sandbox.allows(path) {
-            return Err(Error::new("the sandbox does not allow it"));
+            return Err(Error::denied("the sandbox does not allow it"));
         }
         let write = |bytes: Vec<u8>| {
             sandbox
                 .run(|| files::write_atomically(path, &bytes))?
                 .map(|()| bytes)
-                .map_err(|cause| Error::new(cause.to_string()))
+                .map_err(|cause| Error::invalid(cause.to_string()))
         };
         let Some((editor, (text, _))) = self.editor.as_ref().and_then(|editor| Some((editor, as_utf8(&bytes)?))) else {
             return write(bytes);
@@ -141,7 +145,7 @@ impl Host {
         };
         // Commands and checks read the disk, so it must follow even where the editor does not save.
         let saved = on_disk().filter(|now| Some(now) != before.as_ref()).map_or_else(|| write(bytes), Ok)?;
-        let (mut known, text) = (locked(&editor.files), String::from_utf8_lossy(&saved).into_owned());
+        let (mut known, text) = (editor.files.lock(), String::from_utf8_lossy(&saved).into_owned());
         match known.get_mut(path) {
             Some(known) if !is_taken => known.is_passed = true,
             _ => drop(known.insert(path.to_owned(), Known::of(&text, &text))),

@@ -4,9 +4,8 @@ use std::collections::BTreeMap;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use pando_base::Result;
 use serde_json::Value;
-
-use crate::Result;
 
 /// A tool as its source gives it. The host makes its name and schema fit for providers.
 #[derive(Debug, Clone, PartialEq)]
@@ -24,36 +23,6 @@ pub struct ExternalResult {
     /// The bytes of image files.
     pub images: Vec<Vec<u8>>,
     pub failed: bool,
-}
-
-/// One `[MCPServers.NAME]`. Not `Debug`, as it may hold keys.
-#[derive(Clone)]
-pub struct ServerConfig {
-    pub name: String,
-    pub transport: Transport,
-    /// For starting, and for each call.
-    pub timeout: Duration,
-}
-
-#[derive(Clone)]
-pub enum Transport {
-    Stdio {
-        command: String,
-        arguments: Vec<String>,
-        variables: BTreeMap<String, String>,
-    },
-    Http {
-        url: String,
-        headers: BTreeMap<String, String>,
-    },
-    /// With why it cannot be used.
-    Unusable(String),
-}
-
-impl Transport {
-    pub fn old_sse() -> Self {
-        Self::Unusable("the old SSE transport is not supported; use its streamable-http URL".to_owned())
-    }
 }
 
 #[derive(Debug, Clone, PartialEq)]

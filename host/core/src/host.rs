@@ -1,19 +1,19 @@
 use std::io::Write;
 use std::sync::Arc;
 
+use pando_base::{Error, Notices, Result, Secrets, files};
+use pando_config::Config;
+use pando_ledger::{Author, Ledger, Saving, Usage};
+use pando_plugin::{Call, Entry, Registry};
+
 use crate::code::Code;
-use crate::config::Config;
 use crate::editor::Editor;
-use crate::external::{ScriptTools, Servers, Transport};
-use crate::ledger::{Author, Ledger, Saving};
-use crate::plugin::{Call, Entry, Registry};
-use crate::provider::Usage;
+use crate::external::{ScriptTools, Servers};
 use crate::recall::RecallStore;
 use crate::store::Store;
 use crate::syntax::Syntax;
 use crate::web::Web;
 use crate::workspace::Checkpoints;
-use crate::{Error, Notices, Result, Secrets, files};
 
 /// What every conversation and command of one process shares. Making it touches no disk.
 pub struct Host {
@@ -40,21 +40,10 @@ pub struct Host {
 
 impl Host {
     pub fn new(config: Config, notices: Notices, plugins: Registry, syntax: Arc<dyn Syntax>) -> Self {
-        let of_servers = config.servers.iter().filter_map(|server| match &server.transport {
-            Transport::Stdio { variables: values, .. } | Transport::Http { headers: values, .. } => Some(values),
-            Transport::Unusable(_) => None,
-        });
-        let headers = config.accounts.iter().map(|account| &account.headers).chain(of_servers).flatten();
-        let is_credential =
-            |name: &str| ["auth", "key", "token", "secret"].iter().any(|word| name.to_lowercase().contains(word));
-        let in_headers = headers
-            .filter(|(name, _)| is_credential(name))
-            .filter_map(|(_, value)| value.split(' ').next_back().map(str::to_owned));
-        let keys = config.accounts.iter().filter_map(|account| account.api_key.clone());
         Self {
             recall: RecallStore::new(config.data_folder.join("recall")),
             ledger: Ledger::new(&config.data_folder),
-            secrets: Secrets::new(keys.chain(in_headers)),
+            secrets: config.secrets(),
             servers: None,
             script_tools: None,
             shows_logs: false,

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 use std::path::PathBuf;
 use std::time::{Duration, SystemTime};
 
-use crate::{Error, Result, Secrets, files, text};
+use pando_base::{Error, Result, Secrets, files, text};
 
 const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const MOST_BYTES: u64 = 512 << 20;
@@ -57,7 +57,7 @@ impl RecallStore {
     pub fn get(&self, id: &str) -> Result<Vec<u8>> {
         let id = id.trim();
         let missing = || {
-            Error::new(format!(
+            Error::not_found(format!(
                 "nothing is kept under the recall id {id:?}; take one from a mark such as [12 lines cut; recall ID]. Originals are kept for 30 days"
             ))
         };

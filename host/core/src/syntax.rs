@@ -4,13 +4,10 @@ use std::path::Path;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 
-use crate::Result;
-use crate::plugin::Symbol;
+use pando_base::Result;
+use pando_plugin::Symbol;
 
-pub trait Syntax: Send + Sync {
-    /// `None` if the line does not parse or nests too deeply.
-    fn script(&self, line: &str) -> Option<Script>;
-
+pub trait Syntax: pando_shell::ShellParser {
     /// The language of a file, by its name or else its first line, in lower case.
     fn language(&self, path: &Path, text: &str) -> Option<&'static str>;
 
@@ -57,47 +54,4 @@ pub struct Related {
     pub path: String,
     /// A few words, such as "its test, imports it".
     pub reason: String,
-}
-
-/// A shell command line, flat as the shell reads it: commands, each with the operator after it.
-pub type Script = Vec<Part>;
-
-#[derive(Debug, Clone, Default, PartialEq)]
-pub struct Part {
-    pub body: Body,
-    /// After `!`.
-    pub negated: bool,
-    /// The file that takes its standard output.
-    pub stdout: Option<String>,
-    /// The files that its redirections read or write, but for `/dev/null`.
-    pub redirected: Vec<String>,
-    /// Scripts that run for their output, as in `$(…)`.
-    pub substitutions: Vec<Script>,
-    pub then: Operator,
-}
-
-#[derive(Debug, Clone, PartialEq)]
-pub enum Body {
-    /// Words without their quotes, assignments first. Expansions stay as typed.
-    Words(Vec<String>),
-    Braces(Script),
-    Subshell(Script),
-    /// A loop, a condition or a function: its commands may run any number of times.
-    Control(Script),
-}
-
-impl Default for Body {
-    fn default() -> Self {
-        Self::Words(Vec::new())
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub enum Operator {
-    #[default]
-    Sequence,
-    And,
-    Or,
-    Pipe,
-    Background,
 }

@@ -1,10 +1,9 @@
 //! What the `fetch` tool needs of an HTTP client and an HTML parser.
 
 use async_trait::async_trait;
+use pando_base::Result;
 use serde::Deserialize;
 pub use url::Url;
-
-use crate::Result;
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Deserialize)]
 #[serde(rename_all = "lowercase")]

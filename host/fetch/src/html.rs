@@ -7,8 +7,8 @@ use htmd::element_handler::{HandlerResult, Handlers};
 use htmd::node::{Node, Tree};
 use htmd::options::{BulletListMarker, Options};
 use htmd::{Element, HtmlToMarkdown};
+use pando_base::{Error, Result};
 use pando_core::web::Url;
-use pando_core::{Error, Result};
 use regex::{Captures, Regex};
 
 const DROPPED: [&str; 13] = [
@@ -64,7 +64,7 @@ pub(crate) fn text(html: &str) -> Result<String> {
 }
 
 fn unconvertible(cause: impl std::fmt::Display) -> Error {
-    Error::new(format!("it cannot be converted ({cause}); try the format html"))
+    Error::invalid(format!("it cannot be converted ({cause}); try the format html"))
 }
 
 fn parse(html: &str) -> Result<Tree> {

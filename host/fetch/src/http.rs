@@ -1,7 +1,7 @@
 //! One request.
 
+use pando_base::{Error, Result, text};
 use pando_core::web::{Format, Page, Response, Url};
-use pando_core::{Error, Result, text};
 use reqwest::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, LOCATION};
 use reqwest::{Client, redirect};
 
@@ -20,7 +20,8 @@ pub(crate) async fn get(url: &Url, format: Format) -> Result<Response> {
     let status = response.status();
     let header = |name| response.headers().get(name).map(|value| String::from_utf8_lossy(value.as_bytes()));
     if let Some(location) = header(LOCATION).filter(|_| status.is_redirection()) {
-        let next = url.join(&location).map_err(|cause| Error::new(format!("it redirects to no valid URL: {cause}")))?;
+        let next =
+            url.join(&location).map_err(|cause| Error::invalid(format!("it redirects to no valid URL: {cause}")))?;
         return Ok(Response::Redirect(next));
     }
     let content_type = header(CONTENT_TYPE).unwrap_or_default().to_lowercase();
@@ -32,7 +33,7 @@ pub(crate) async fn get(url: &Url, format: Format) -> Result<Response> {
     };
     let Some(body) = decoded.or(failure.as_ref().map(|_| String::new())) else {
         let kind = if media_type.is_empty() { "no stated type" } else { text::head(media_type, 80) };
-        return Err(Error::new(format!("it is binary ({kind}), not text; download it with a command")));
+        return Err(Error::invalid(format!("it is binary ({kind}), not text; download it with a command")));
     };
     let is_html = match media_type {
         "" => body.trim_start().starts_with('<') && text::head(&body, 1024).to_lowercase().contains("html"),
@@ -67,9 +68,9 @@ async fn body(mut response: reqwest::Response) -> Result<Vec<u8>> {
             None => return Ok(bytes),
         }
     }
-    Err(Error::new(format!("it is larger than {} MiB; download it with a command", LARGEST_BODY >> 20)))
+    Err(Error::limit(format!("it is larger than {} MiB; download it with a command", LARGEST_BODY >> 20)))
 }
 
 fn reason(error: reqwest::Error) -> Error {
-    Error::new(pando_core::root_cause(&error))
+    Error::unavailable(pando_base::root_cause(&error))
 }

@@ -8,8 +8,8 @@ mod html;
 mod http;
 
 use async_trait::async_trait;
+use pando_base::{Error, Result};
 use pando_core::web::{Format, Page, Response, Url, Web};
-use pando_core::{Error, Result};
 
 /// Holds nothing, so it costs nothing until it is used.
 pub struct HttpWeb;
@@ -26,7 +26,7 @@ impl Web for HttpWeb {
             Format::Text if page.is_html => html::text(&page.body),
             Format::Json => match serde_json::from_str::<&serde_json::value::RawValue>(&page.body) {
                 Ok(_) => Ok(page.body),
-                Err(cause) => Err(Error::new(format!("it is not JSON ({cause}); try another format"))),
+                Err(cause) => Err(Error::invalid(format!("it is not JSON ({cause}); try another format"))),
             },
             _ => Ok(page.body),
         }

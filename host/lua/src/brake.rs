@@ -5,10 +5,10 @@
 //! has none. `lua.h` allows setting it from any thread.
 
 use std::ffi::c_int;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mlua::{Lua, ffi};
-use pando_core::locked;
+use parking_lot::Mutex;
 
 type Interrupt = unsafe extern "C-unwind" fn(*mut ffi::lua_State, c_int);
 
@@ -27,7 +27,7 @@ pub(crate) struct Fitted(Brake, #[expect(dead_code, reason = "held, not read")] 
 
 impl Drop for Fitted {
     fn drop(&mut self) {
-        locked(&self.0.0).fitted = None;
+        self.0.0.lock().fitted = None;
     }
 }
 
@@ -35,7 +35,7 @@ impl Drop for Fitted {
 impl Brake {
     pub(crate) fn fit(&self, lua: &Lua) -> Fitted {
         lua.set_interrupt(|_| Err(mlua::Error::runtime("stopped")));
-        let mut state = locked(&self.0);
+        let mut state = self.0.lock();
         if !state.is_pulled {
             // SAFETY: the VM is this thread's and idle, and its callbacks live as long as it does.
             let callbacks = lua.exec_raw_lua(|raw| unsafe { &mut *ffi::lua_callbacks(raw.state()) });
@@ -48,7 +48,7 @@ impl Brake {
     }
 
     pub(crate) fn pull(&self) {
-        let mut state = locked(&self.0);
+        let mut state = self.0.lock();
         state.is_pulled = true;
         if let Some((address, interrupt)) = state.fitted {
             let callbacks = std::ptr::with_exposed_provenance_mut::<ffi::lua_Callbacks>(address);

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 
 use mlua::{Lua, LuaString, MultiValue, Table, UserData, UserDataMethods, Value};
-use pando_core::plugin::Call;
-use pando_core::plugin::regexes::{self, Regexes};
-use pando_core::text;
+use pando_base::text;
+use pando_plugin::Call;
+use pando_plugin::regexes::{self, Regexes};
 use regex::Regex;
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;

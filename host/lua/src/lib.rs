@@ -13,10 +13,8 @@ mod values;
 use std::sync::Arc;
 
 use mlua::{Function, Lua, Table, Value};
-use pando_core::plugin::{
-    Call, CheckReport, Engine, File, Kind, Manifest, Plugin, Reading, Run, Source, Turn, Verdict,
-};
-use pando_core::{Error, Result};
+use pando_base::{Error, Result};
+use pando_plugin::{Call, CheckReport, Engine, File, Kind, Manifest, Plugin, Reading, Run, Source, Turn, Verdict};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -76,7 +74,7 @@ impl LuaPlugin {
         input: &impl Serialize,
         call: &Call,
     ) -> Result<Option<T>> {
-        let input = serde_json::to_value(input).map_err(|cause| Error::new(cause.to_string()))?;
+        let input = serde_json::to_value(input).map_err(|cause| Error::plugin(cause.to_string()))?;
         self.script.run(call, Some(function), move |lua: &Lua, plugin| {
             let Some(body) = plugin.get::<Option<Function>>(function)? else { return Ok(None) };
             let argument = values::to_lua(lua, &input)?;

@@ -2,11 +2,11 @@
 
 use std::borrow::Cow;
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use mlua::{Function, Lua, Value};
-use pando_core::locked;
-use pando_core::plugin::Call;
+use pando_plugin::Call;
+use parking_lot::Mutex;
 
 use crate::host_module;
 use crate::sandbox::{self, Shared};
@@ -27,7 +27,7 @@ pub(crate) struct Library(Mutex<HashMap<String, Arc<[u8]>>>);
 
 impl Library {
     fn bytecode(&self, path: &str) -> mlua::Result<Option<Arc<[u8]>>> {
-        let mut compiled = locked(&self.0);
+        let mut compiled = self.0.lock();
         if let Some(known) = compiled.get(path) {
             return Ok(Some(known.clone()));
         }

@@ -6,9 +6,9 @@ use std::time::Duration;
 
 use mlua::chunk::{ChunkMode, Compiler};
 use mlua::{Function, Lua, LuaOptions, StdLib, Table, Value, Variadic};
-use pando_core::plugin::regexes::Regexes;
-use pando_core::plugin::{Call, MEMORY_LIMIT};
-use pando_core::{Error, Result, text};
+use pando_base::{Error, Result, text};
+use pando_plugin::regexes::Regexes;
+use pando_plugin::{Call, MEMORY_LIMIT};
 
 use crate::brake::Brake;
 use crate::library::Library;
@@ -44,9 +44,9 @@ impl Script {
     pub(crate) fn compile(label: &str, source: &str, shared: Arc<Shared>) -> Result<Self> {
         let bytecode = compile(source).map_err(|cause| match cause {
             mlua::Error::SyntaxError { message, .. } => {
-                Error::new(format!("{label}:{}", message.trim_start_matches(':')))
+                Error::plugin(format!("{label}:{}", message.trim_start_matches(':')))
             }
-            other => Error::new(format!("{label}: {other}")),
+            other => Error::plugin(format!("{label}: {other}")),
         })?;
         Ok(Self { label: label.into(), bytecode, shared })
     }
@@ -95,7 +95,7 @@ impl Script {
             let _ = sender.send(outcome);
         };
         let spawned = std::thread::Builder::new().name("lua".into()).stack_size(STACK_BYTES).spawn(worker);
-        spawned.map_err(|cause| Error::new(format!("{}: cannot start a thread: {cause}", self.label)))?;
+        spawned.map_err(|cause| Error::plugin(format!("{}: cannot start a thread: {cause}", self.label)))?;
         let (cause, problem) = match receiver.recv_timeout(call.time_limit) {
             Ok(Ok(result)) => return Ok(result),
             Ok(Err(cause)) => (cause.to_string(), problem_of(&cause)),
@@ -136,11 +136,11 @@ impl Script {
     fn located(&self, problem: &str, traceback: &str, fallback: usize) -> Error {
         let prefix = format!("{}:", self.label);
         if problem.starts_with(&prefix) {
-            return Error::new(problem);
+            return Error::plugin(problem);
         }
         let line_after = |rest: &str| rest.split(|c: char| !c.is_ascii_digit()).next()?.parse().ok();
         match traceback.split(&prefix).skip(1).find_map(line_after).unwrap_or(fallback) {
-            0 => Error::new(format!("{prefix} {problem}")),
+            0 => Error::plugin(format!("{prefix} {problem}")),
             line => Error::at(&self.label, line, problem),
         }
     }

@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use mlua::{Function, Lua, Table, Value};
-use pando_core::Result;
+use pando_base::Result;
 use pando_core::external::{Capability, ExternalResult, ExternalTool, ScriptTools};
-use pando_core::plugin::Call;
+use pando_plugin::Call;
 use serde_json::json;
 
 use crate::sandbox::Script;

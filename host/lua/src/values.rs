@@ -1,7 +1,7 @@
 //! Between Lua values and the contract's types, by way of JSON.
 
 use mlua::{Lua, Table, Value};
-use pando_core::plugin::{Call, RESULT_LIMIT};
+use pando_plugin::{Call, RESULT_LIMIT};
 use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 

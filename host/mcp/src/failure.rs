@@ -2,9 +2,9 @@
 
 use std::fmt;
 
-use pando_core::external::Transport;
-use pando_core::root_cause;
-use pando_core::text::{head, inert};
+use pando_base::root_cause;
+use pando_base::text::{head, inert};
+use pando_config::Transport;
 use reqwest::Url;
 use rmcp::ServiceError;
 use rmcp::model::ErrorData;

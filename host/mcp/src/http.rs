@@ -33,7 +33,7 @@ pub(crate) fn transport(
     }
     let client = client
         .build()
-        .map_err(|cause| Failure::Other(format!("cannot set up HTTP: {}", pando_core::root_cause(&cause))))?;
+        .map_err(|cause| Failure::Other(format!("cannot set up HTTP: {}", pando_base::root_cause(&cause))))?;
 
     let mut retries = ExponentialBackoff::default();
     retries.max_times = Some(MAX_STREAM_RETRIES);

@@ -2,7 +2,8 @@
 
 use std::sync::Arc;
 
-use pando_core::{Error, GuestTools, Result};
+use pando_base::{Error, Result};
+use pando_core::GuestTools;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,
@@ -69,5 +70,5 @@ pub async fn offer(tools: GuestTools, stop: impl Future<Output = ()>) -> Result<
     };
     cancel.cancel();
     tools.close().await;
-    ended.map_err(|cause| Error::new(format!("the connection to the MCP client failed: {cause}")))
+    ended.map_err(|cause| Error::unavailable(format!("the connection to the MCP client failed: {cause}")))
 }

@@ -2,12 +2,13 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::Mutex;
 use std::thread::JoinHandle;
 
 use async_trait::async_trait;
-use pando_core::external::{ExternalResult, ServerConfig, ServerState, Servers};
-use pando_core::{Error, Result, locked};
+use pando_base::{Error, Result};
+use pando_config::ServerConfig;
+use pando_core::external::{ExternalResult, ServerState, Servers};
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinSet;
@@ -59,9 +60,11 @@ impl McpServers {
 
     fn not_running(&self, server: &str) -> Error {
         match self.states.get(server) {
-            Some(ServerState::Dead(cause)) => Error::new(format!("MCP server {server} is not running: {cause}")),
-            Some(_) => Error::new(format!("MCP server {server} is not running: {STOPPED}")),
-            None => Error::new(format!("there is no MCP server {server}")),
+            Some(ServerState::Dead(cause)) => {
+                Error::unavailable(format!("MCP server {server} is not running: {cause}"))
+            }
+            Some(_) => Error::unavailable(format!("MCP server {server} is not running: {STOPPED}")),
+            None => Error::not_found(format!("there is no MCP server {server}")),
         }
     }
 }
@@ -81,7 +84,7 @@ fn spawn_thread(supervisors: Vec<Supervisor>) -> std::io::Result<JoinHandle<()>>
 #[async_trait]
 impl Servers for McpServers {
     fn start(&self) {
-        let mut thread = locked(&self.thread);
+        let mut thread = self.thread.lock();
         if thread.unstarted.is_empty() {
             return;
         }
@@ -110,11 +113,11 @@ impl Servers for McpServers {
         let calls = self.calls.get(server).ok_or_else(|| self.not_running(server))?;
         calls.send(Call { tool: tool.to_owned(), arguments, reply }).map_err(|_| self.not_running(server))?;
         let answer = answer.await.map_err(|_| self.not_running(server))?;
-        answer.map_err(|cause| Error::new(format!("MCP server {server}: {cause}")))
+        answer.map_err(|cause| Error::unavailable(format!("MCP server {server}: {cause}")))
     }
 
     fn stop(&self) {
-        let mut thread = locked(&self.thread);
+        let mut thread = self.thread.lock();
         self.mark_all_dead(STOPPED);
         self.stopping.cancel();
         thread.unstarted.clear();

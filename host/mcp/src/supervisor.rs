@@ -4,7 +4,8 @@ use std::convert::Infallible;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pando_core::external::{ServerConfig, ServerState};
+use pando_config::ServerConfig;
+use pando_core::external::ServerState;
 use rmcp::{Peer, RoleClient};
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;

@@ -1,6 +1,6 @@
 //! Accounts from the providers' variables and from stored logins.
 
-use pando_core::config::{Account, Config};
+use pando_config::{Account, Config};
 
 use crate::copilot::{self, Credential};
 use crate::services::{COPILOT, SERVICES, Service, given};

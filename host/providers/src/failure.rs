@@ -2,8 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use pando_base::text;
 use pando_core::provider::{ModelError, ModelErrorKind};
-use pando_core::text;
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 

@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{Stream, StreamExt, TryStreamExt};
+use pando_base::{Error, Result, root_cause, text};
 use pando_core::provider::{ModelError, ModelErrorKind};
-use pando_core::{Error, Result, root_cause, text};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response, Url};
 
@@ -28,7 +28,7 @@ pub(crate) struct Endpoint {
 
 pub(crate) fn parse_url(url: &str) -> Result<Url> {
     let parsed = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    parsed.ok_or_else(|| Error::new(format!("{url:?} is not a URL; it should start with https:// or http://")))
+    parsed.ok_or_else(|| Error::invalid(format!("{url:?} is not a URL; it should start with https:// or http://")))
 }
 
 pub(crate) fn is_loopback(url: &Url) -> bool {
@@ -44,7 +44,7 @@ impl Endpoint {
     fn with_patience(url: Url, headers: impl IntoIterator<Item = (String, String)>, idle: Duration) -> Result<Self> {
         let header = |(name, value): (String, String)| {
             let wrong = || {
-                Error::new(format!(
+                Error::invalid(format!(
                     "the {name} header is not valid; check the provider's key and extra headers for stray characters"
                 ))
             };
@@ -64,8 +64,9 @@ impl Endpoint {
                 client = client.tls_certs_only([]);
             }
         }
-        let client =
-            client.build().map_err(|cause| Error::new(format!("cannot set up HTTP: {}", root_cause(&cause))))?;
+        let client = client
+            .build()
+            .map_err(|cause| Error::unavailable(format!("cannot set up HTTP: {}", root_cause(&cause))))?;
         Ok(Self { client, url, headers: headers.into_iter().map(header).collect::<Result<_>>()? })
     }
 

@@ -3,8 +3,8 @@
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
-use pando_core::Result;
-use pando_core::config::Config;
+use pando_base::Result;
+use pando_config::Config;
 use pando_core::provider::{Delta, Model, ModelError, ModelInfo, Reply, Request};
 use tokio::sync::OnceCell;
 

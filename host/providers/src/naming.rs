@@ -1,7 +1,7 @@
 //! From a model's name to the account that serves it.
 
-use pando_core::config::{Account, Config};
-use pando_core::{Error, Result, text};
+use pando_base::{Error, Result, text};
+use pando_config::{Account, Config};
 
 use crate::catalog::Catalog;
 use crate::copilot;
@@ -81,7 +81,7 @@ pub(crate) fn choose(config: &Config, catalog: &Catalog) -> Result<Choice> {
             return Ok(Choice { base_url: base_url.to_owned(), id: id.to_owned(), account, service });
         }
     };
-    Err(Error::new(format!("the provider {name} {problem}")))
+    Err(Error::invalid(format!("the provider {name} {problem}")))
 }
 
 fn by_default(config: &Config) -> Result<(Account, &'static str)> {
@@ -91,12 +91,12 @@ fn by_default(config: &Config) -> Result<(Account, &'static str)> {
     let with_default =
         accounts.iter().find_map(|(account, service)| Some(((*account).clone(), service.default_model?)));
     with_default.ok_or_else(|| match accounts.first() {
-        Some((Account { id, .. }, _)) => Error::new(format!(
+        Some((Account { id, .. }, _)) => Error::invalid(format!(
             "the provider {id} is set up, but no model is named; pass --model {id}.MODEL, or set Model under [Agents.coder]"
         )),
         None => match config.accounts.iter().find(|it| !it.disabled && Service::named(&it.provider).is_none()) {
             Some(account) => no_such_type(&account.provider),
-            None => Error::new(format!("no model is set up. {HOW_TO_SET_UP}")),
+            None => Error::not_found(format!("no model is set up. {HOW_TO_SET_UP}")),
         },
     })
 }
@@ -128,7 +128,7 @@ fn by_name<'a>(config: &Config, catalog: &Catalog, name: &'a str) -> Result<(Acc
         ([only], _) => Ok(((*only).clone(), name)),
         ([_, ..], _) => Err(ambiguous(&listing, name)),
         _ if !is_bare => Err(no_such_type(prefix)),
-        (_, []) => Err(Error::new(format!("no provider is set up for the model {name:?}. {HOW_TO_SET_UP}"))),
+        (_, []) => Err(Error::not_found(format!("no provider is set up for the model {name:?}. {HOW_TO_SET_UP}"))),
         (_, [(only, _)]) => Ok(((*only).clone(), name)),
         _ => Err(ambiguous(&accounts.iter().map(|(account, _)| *account).collect::<Vec<_>>(), name)),
     }
@@ -142,11 +142,11 @@ fn after<'a>(account: &str, name: &'a str) -> Option<&'a str> {
 
 fn ambiguous(accounts: &[&Account], id: &str) -> Error {
     let names: Vec<_> = accounts.iter().map(|account| format!("{}.{id}", account.id)).collect();
-    Error::new(format!("more than one account may serve {id}; write {}", names.join(" or ")))
+    Error::invalid(format!("more than one account may serve {id}; write {}", names.join(" or ")))
 }
 
 fn no_such_type(name: &str) -> Error {
     let names: Vec<_> = SERVICES.iter().map(|service| service.name).collect();
     let hint = text::nearest(name, names.clone()).map(|near| format!(" Did you mean {near}?")).unwrap_or_default();
-    Error::new(format!("pando has no provider of the type {name:?}.{hint} It has {}", names.join(", ")))
+    Error::invalid(format!("pando has no provider of the type {name:?}.{hint} It has {}", names.join(", ")))
 }

@@ -1,6 +1,6 @@
 //! The provider types, as data over the wire formats.
 
-use pando_core::config::Account;
+use pando_config::Account;
 
 use crate::formats::Format;
 

@@ -10,17 +10,20 @@ mod shell;
 use std::path::Path;
 use std::sync::Arc;
 
-use pando_core::Result;
-use pando_core::plugin::Symbol;
-use pando_core::syntax::{CodeGraph, Script, Syntax};
+use pando_base::Result;
+use pando_core::syntax::{CodeGraph, Syntax};
+use pando_plugin::Symbol;
+use pando_shell::Script;
 
 pub struct TreeSitter;
 
-impl Syntax for TreeSitter {
+impl pando_shell::ShellParser for TreeSitter {
     fn script(&self, line: &str) -> Option<Script> {
         shell::parse(line)
     }
+}
 
+impl Syntax for TreeSitter {
     fn language(&self, path: &Path, text: &str) -> Option<&'static str> {
         language::detect(path, text).map(|language| language.name)
     }
@@ -32,11 +35,4 @@ impl Syntax for TreeSitter {
     fn code_graph(&self, database: &Path, root: &Path, graph: bool) -> Result<Arc<dyn CodeGraph>> {
         Ok(Arc::new(index::CodeIndex::open(database, root, graph)?))
     }
-}
-
-/// Property tests try the same cases on every run.
-#[cfg(test)]
-fn seeded() -> proptest::test_runner::Config {
-    let rng_seed = proptest::test_runner::RngSeed::Fixed(7);
-    proptest::test_runner::Config { rng_seed, failure_persistence: None, ..Default::default() }
 }

@@ -3,7 +3,7 @@
 //! The grammar groups `a && b 2>&1 | c` differently from the shell, so its tree is read only for
 //! the order of commands and operators, and a redirection goes to the command just before it.
 
-use pando_core::syntax::{Body, Operator, Part, Script};
+use pando_shell::{Body, Operator, Part, Script};
 use tree_sitter::{Node, Parser};
 
 const LONGEST_LINE: usize = 1 << 20;

@@ -5,8 +5,8 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::path::Path;
 use std::time::Duration;
 
-use pando_core::plugin::Source;
-use pando_core::{Error, Result, files, text};
+use pando_base::{Error, Result, files, text};
+use pando_plugin::Source;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -25,7 +25,7 @@ pub(crate) fn component(
     on_slow: &dyn Fn(&str) -> Box<dyn Any>,
 ) -> Result<Component> {
     if !source.bytes.starts_with(b"\0asm") {
-        return Err(Error::new("this is not a WebAssembly file"));
+        return Err(Error::plugin("this is not a WebAssembly file"));
     }
     let mut compatibility = DefaultHasher::new();
     engine.precompile_compatibility_hash().hash(&mut compatibility);
@@ -37,7 +37,7 @@ pub(crate) fn component(
     let wrapped = source.bytes.starts_with(CORE_MODULE).then(|| wrap(&source.bytes)).transpose()?;
     let component = Component::from_binary(engine, wrapped.as_deref().unwrap_or(&source.bytes));
     let component = component
-        .map_err(|cause| Error::new(format!("it does not compile: {}", text::brief(&format!("{cause:#}"), 400))))?;
+        .map_err(|cause| Error::plugin(format!("it does not compile: {}", text::brief(&format!("{cause:#}"), 400))))?;
     // Without a cache, the next start only takes longer.
     let _ = keep(&component, cache, &name);
     Ok(component)
@@ -56,7 +56,7 @@ fn wrap(module: &[u8]) -> Result<Vec<u8>> {
             .find_map(|start| cause.split(start).nth(1)?.split('`').next());
         match import.filter(|name| !name.starts_with("pando:")) {
             Some(name) => crate::contract::foreign_import(name),
-            None => Error::new(format!(
+            None => Error::plugin(format!(
                 "this module is not built with wit-bindgen for a world of pando:plugin: {}",
                 text::brief(&cause, 400)
             )),

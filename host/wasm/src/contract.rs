@@ -1,7 +1,7 @@
 //! Which world a component implements, and why not, in an author's words.
 
-use pando_core::plugin::Kind;
-use pando_core::{Error, Result, text};
+use pando_base::{Error, Result, text};
+use pando_plugin::Kind;
 use wasmtime::component::Component;
 
 /// The newest contract, for authors to build against.
@@ -16,7 +16,7 @@ pub(crate) fn kind_of(engine: &wasmtime::Engine, component: &Component) -> Resul
         match name.strip_prefix(PACKAGE).map(|rest| rest.split_once('@').map_or("none", |(_, version)| version)) {
             Some(VERSION) => {}
             Some(version) => {
-                return Err(Error::new(format!(
+                return Err(Error::plugin(format!(
                     "it is built for pando:plugin version {version}, and this pando has {VERSION}"
                 )));
             }
@@ -29,7 +29,7 @@ pub(crate) fn kind_of(engine: &wasmtime::Engine, component: &Component) -> Resul
         Some((_, kind)) if exports.contains(&"describe") => Ok(kind),
         _ => {
             let exports = if exports.is_empty() { "nothing".to_owned() } else { text::brief(&exports.join(", "), 200) };
-            Err(Error::new(format!(
+            Err(Error::plugin(format!(
                 "it exports {exports}, which is none of the worlds output-filter, read-strategy and goal-evaluator \
                  of pando:plugin@{VERSION}"
             )))
@@ -38,7 +38,7 @@ pub(crate) fn kind_of(engine: &wasmtime::Engine, component: &Component) -> Resul
 }
 
 pub(crate) fn foreign_import(name: &str) -> Error {
-    Error::new(format!(
+    Error::plugin(format!(
         "it imports {name}, and a plugin may import only pando:plugin; build Rust for wasm32-unknown-unknown, and Python with --stub-wasi"
     ))
 }

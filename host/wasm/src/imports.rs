@@ -2,10 +2,10 @@
 
 use std::sync::Arc;
 
-use pando_core::plugin::{
+use pando_base::text;
+use pando_plugin::{
     Change, Check, CheckReport, CommandRun, File, Manifest, Reading, Run, Symbol, Turn, Verdict, VerdictStatus, regexes,
 };
-use pando_core::text;
 use serde::Serialize;
 use wasmtime::Result;
 use wasmtime::component::Resource;
@@ -31,17 +31,17 @@ mod bindings {
         imports: { default: trappable },
         with: {
             "pando:plugin/host.regex": Pattern,
-            "pando:plugin/host.manifest": pando_core::plugin::Manifest,
-            "pando:plugin/filtering.run": pando_core::plugin::Run,
-            "pando:plugin/filtering.check-report": pando_core::plugin::CheckReport,
-            "pando:plugin/reading.symbol": pando_core::plugin::Symbol,
-            "pando:plugin/reading.file": pando_core::plugin::File,
-            "pando:plugin/reading.answer": pando_core::plugin::Reading,
-            "pando:plugin/evaluating.command-run": pando_core::plugin::CommandRun,
-            "pando:plugin/evaluating.check": pando_core::plugin::Check,
-            "pando:plugin/evaluating.change": pando_core::plugin::Change,
-            "pando:plugin/evaluating.turn": pando_core::plugin::Turn,
-            "pando:plugin/evaluating.verdict": pando_core::plugin::Verdict,
+            "pando:plugin/host.manifest": pando_plugin::Manifest,
+            "pando:plugin/filtering.run": pando_plugin::Run,
+            "pando:plugin/filtering.check-report": pando_plugin::CheckReport,
+            "pando:plugin/reading.symbol": pando_plugin::Symbol,
+            "pando:plugin/reading.file": pando_plugin::File,
+            "pando:plugin/reading.answer": pando_plugin::Reading,
+            "pando:plugin/evaluating.command-run": pando_plugin::CommandRun,
+            "pando:plugin/evaluating.check": pando_plugin::Check,
+            "pando:plugin/evaluating.change": pando_plugin::Change,
+            "pando:plugin/evaluating.turn": pando_plugin::Turn,
+            "pando:plugin/evaluating.verdict": pando_plugin::Verdict,
         },
     });
 
@@ -146,11 +146,11 @@ impl host::HostRegex for State {
 }
 
 fn matches(pattern: &regex::Regex, text: &str, most: usize) -> Result<Vec<Vec<Option<String>>>> {
-    let mut room = pando_core::plugin::MEMORY_LIMIT;
+    let mut room = pando_plugin::MEMORY_LIMIT;
     let mut copy = |group: Option<&str>| {
         room = room
             .checked_sub(GROUP_BYTES + group.map_or(0, str::len))
-            .ok_or_else(|| wasmtime::Error::msg(pando_core::plugin::Call::out_of_memory()))?;
+            .ok_or_else(|| wasmtime::Error::msg(pando_plugin::Call::out_of_memory()))?;
         Ok(group.map(str::to_owned))
     };
     pattern.captures_iter(text).take(most).map(|found| regexes::groups(&found).map(&mut copy).collect()).collect()

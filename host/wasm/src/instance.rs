@@ -3,9 +3,9 @@
 use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
-use pando_core::plugin::regexes::Regexes;
-use pando_core::plugin::{Call, CheckReport, File, Kind, MEMORY_LIMIT, Manifest, Reading, Run, Turn, Verdict};
-use pando_core::{Error, Result, text};
+use pando_base::{Error, Result, text};
+use pando_plugin::regexes::Regexes;
+use pando_plugin::{Call, CheckReport, File, Kind, MEMORY_LIMIT, Manifest, Reading, Run, Turn, Verdict};
 use wasmtime::component::{Component, HasSelf, Instance, InstancePre, Lift, Linker, Resource, ResourceTable};
 use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline};
 
@@ -28,7 +28,7 @@ impl Runtime {
             imports::Imports::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
             wasmtime::Result::<_>::Ok(Self { engine, linker, regexes: Regexes::default() })
         };
-        start().map_err(|cause| Error::new(format!("cannot start the WebAssembly engine: {cause:#}")))
+        start().map_err(|cause| Error::plugin(format!("cannot start the WebAssembly engine: {cause:#}")))
     }
 }
 
@@ -68,7 +68,7 @@ pub(crate) struct Guest {
 impl Guest {
     pub(crate) fn new(runtime: Arc<Runtime>, component: Component, label: &str) -> Result<Self> {
         let ready = runtime.linker.instantiate_pre(&component).map_err(|cause| {
-            Error::new(format!(
+            Error::plugin(format!(
                 "it needs something that this pando's contract lacks, so it may be built for a newer one: {}",
                 text::brief(&format!("{cause:#}"), 400)
             ))
@@ -92,7 +92,7 @@ impl Guest {
             }
         });
         checked.map_err(|cause| {
-            Error::new(format!(
+            Error::plugin(format!(
                 "it does not fit its world in pando:plugin: {}",
                 text::brief(&format!("{cause:#}"), 400)
             ))
@@ -111,7 +111,7 @@ impl Guest {
                 Some(trap) => crash(trap, call.logged().pop()),
                 None => cause.root_cause().to_string(),
             };
-            Error::new(format!("{}: {}", self.label, text::brief(&problem, 1000)))
+            Error::plugin(format!("{}: {}", self.label, text::brief(&problem, 1000)))
         })
     }
 

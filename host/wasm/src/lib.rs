@@ -11,10 +11,10 @@ mod instance;
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
-use pando_core::plugin::{
+use pando_base::{Error, Result};
+use pando_plugin::{
     Call, CheckReport, Engine, File, Manifest, Plugin, RESULT_LIMIT, Reading, Run, Source, Turn, Verdict,
 };
-use pando_core::{Error, Result};
 use serde::Serialize;
 use wasmtime::component::Resource;
 
@@ -46,7 +46,7 @@ impl Engine for WasmEngine {
 
     fn load(&self, source: &Source) -> Result<Vec<Arc<dyn Plugin>>> {
         let runtime = self.runtime.get_or_init(|| Runtime::new().map(Arc::new)).clone()?;
-        let labelled = |problem: Error| Error::new(format!("{}: {problem}", source.label));
+        let labelled = |problem: Error| Error::plugin(format!("{}: {problem}", source.label));
         let component =
             compile::component(&runtime.engine, source, &self.cache, &*self.on_slow_compile).map_err(labelled)?;
         let kind = contract::kind_of(&runtime.engine, &component).map_err(labelled)?;

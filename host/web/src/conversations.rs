@@ -6,8 +6,8 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use axum::http::StatusCode;
+use pando_core::Host;
 use pando_core::session::{self, Command, Launcher, Mode, Options, Resume, Session, Wishes};
-use pando_core::{Host, locked};
 use tokio::sync::Mutex;
 
 use crate::failure::{Answer, Failure, blocking};
@@ -26,7 +26,7 @@ pub(crate) struct Conversations {
     config_version: AtomicU64,
     open: Mutex<HashMap<String, Arc<Live>>>,
     /// The model and mode of each that was closed for being idle, for when it is opened again.
-    chosen: std::sync::Mutex<HashMap<String, (Option<String>, Mode)>>,
+    chosen: parking_lot::Mutex<HashMap<String, (Option<String>, Mode)>>,
 }
 
 impl Conversations {
@@ -56,7 +56,7 @@ impl Conversations {
             return Ok(live.clone());
         }
         self.make_room(&mut open).await?;
-        let (earlier, mode) = id.as_ref().and_then(|id| locked(&self.chosen).get(id).cloned()).unzip();
+        let (earlier, mode) = id.as_ref().and_then(|id| self.chosen.lock().get(id).cloned()).unzip();
         let model = model.or(earlier.flatten());
         let (launcher, yolo, config_version) =
             (self.launcher.clone(), self.yolo, self.config_version.load(Ordering::Relaxed));
@@ -81,7 +81,7 @@ impl Conversations {
 
     /// Has a conversation go on with today's config, and with `model` if one is given.
     pub(crate) async fn bring_up_to_date(&self, live: &Arc<Live>, model: Option<String>) -> Answer<()> {
-        let (before, config_version) = (locked(&live.setting).clone(), self.config_version.load(Ordering::Relaxed));
+        let (before, config_version) = (live.setting.lock().clone(), self.config_version.load(Ordering::Relaxed));
         let model = model.or(before.model.clone());
         if (&model, config_version) == (&before.model, before.config_version) {
             return Ok(());
@@ -91,7 +91,7 @@ impl Conversations {
             let (host, connected) = launcher.launch(&Wishes { model: model.clone(), ..Wishes::default() })?;
             let secrets = host.secrets.clone();
             live.remote.switch(host, connected)?;
-            *locked(&live.setting) = Setting { model, config_version, secrets };
+            *live.setting.lock() = Setting { model, config_version, secrets };
             Ok(())
         })
         .await
@@ -113,8 +113,8 @@ impl Conversations {
     }
 
     async fn put_away(&self, live: &Live) {
-        let chosen = (locked(&live.setting).model.clone(), live.remote.mode());
-        locked(&self.chosen).insert(live.remote.id().to_owned(), chosen);
+        let chosen = (live.setting.lock().model.clone(), live.remote.mode());
+        self.chosen.lock().insert(live.remote.id().to_owned(), chosen);
         live.close().await;
     }
 

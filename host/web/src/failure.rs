@@ -29,8 +29,8 @@ impl Failure {
 }
 
 /// Something on this machine stands in the way, such as the config or another process.
-impl From<pando_core::Error> for Failure {
-    fn from(error: pando_core::Error) -> Self {
+impl From<pando_base::Error> for Failure {
+    fn from(error: pando_base::Error) -> Self {
         Self::new(StatusCode::CONFLICT, error)
     }
 }
@@ -59,7 +59,7 @@ impl<T: DeserializeOwned, S: Send + Sync> FromRequest<S> for Body<T> {
             }
             status => Failure::new(status, rejection.body_text()),
         })?;
-        let text = pando_core::encoding::decode(&bytes).ok_or_else(|| Failure::wrong("the body is not text"))?.0;
+        let text = pando_base::encoding::decode(&bytes).ok_or_else(|| Failure::wrong("the body is not text"))?.text;
         serde_json::from_str(if text.trim().is_empty() { "{}" } else { &text })
             .map(Self)
             .map_err(|cause| Failure::wrong(format!("the body is not the JSON that this route takes: {cause}")))

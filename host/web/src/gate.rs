@@ -8,7 +8,7 @@ use axum::http::uri::Authority;
 use axum::http::{HeaderMap, HeaderValue, StatusCode, header};
 use axum::middleware::Next;
 use axum::response::{IntoResponse, Response};
-use pando_core::{Error, Result};
+use pando_base::{Error, Result};
 
 use crate::failure::Failure;
 
@@ -34,7 +34,7 @@ pub(crate) struct Gate {
 impl Gate {
     pub(crate) fn new(address: IpAddr, names: Vec<String>) -> Result<Self> {
         let mut random = [0; 24];
-        getrandom::fill(&mut random).map_err(|cause| Error::new(format!("cannot make a token: {cause}")))?;
+        getrandom::fill(&mut random).map_err(|cause| Error::system(format!("cannot make a token: {cause}")))?;
         let token = random.iter().map(|byte| format!("{byte:02x}")).collect();
         Ok(Self { token, is_loopback: address.is_loopback(), names })
     }

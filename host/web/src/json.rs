@@ -1,10 +1,10 @@
 //! The JSON of conversations. Keys may be added, and none renamed or removed.
 
+use pando_base::text;
 use pando_core::goal::{Goal, Status, Tone};
-use pando_core::ledger::Saving;
 use pando_core::session::transcript::{Card, Entry, Transcript};
 use pando_core::session::{self, Event, Finished, Mode, Question};
-use pando_core::text;
+use pando_ledger::Saving;
 use serde_json::{Value, json};
 
 use crate::markdown;

@@ -18,8 +18,8 @@ use std::sync::Arc;
 
 use axum::extract::DefaultBodyLimit;
 use axum::{Router, middleware};
+use pando_base::{Error, Result};
 use pando_core::session::Launcher;
-use pando_core::{Error, Result};
 use tokio::net::TcpListener;
 
 use self::conversations::Conversations;
@@ -80,5 +80,5 @@ impl Server {
 }
 
 fn stopped(cause: std::io::Error) -> Error {
-    Error::new(format!("cannot serve: {cause}"))
+    Error::system(format!("cannot serve: {cause}"))
 }

@@ -1,12 +1,13 @@
 //! A conversation that is open: it works on, and keeps its transcript, whether or not anyone watches.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use pando_base::Secrets;
 use pando_core::session::slash::{self, Input};
 use pando_core::session::transcript::Transcript;
 use pando_core::session::{Event, Mark, Remote, Session};
-use pando_core::{Secrets, locked};
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -54,12 +55,12 @@ impl Live {
 
     async fn relay(self: Arc<Self>, mut session: Session) {
         while let Some(event) = session.next_event().await {
-            locked(&self.goals).retain(|mark| !reaches(&event, *mark));
-            locked(&self.listeners).retain(|listener| listener.send(event.clone()).is_ok());
+            self.goals.lock().retain(|mark| !reaches(&event, *mark));
+            self.listeners.lock().retain(|listener| listener.send(event.clone()).is_ok());
             self.transcript.send_modify(|transcript| transcript.apply(event));
             self.touch();
         }
-        locked(&self.listeners).clear();
+        self.listeners.lock().clear();
         self.ended.cancel();
     }
 
@@ -67,24 +68,24 @@ impl Live {
         self.transcript.send_modify(|transcript| transcript.typed(&text));
         let is_goal = matches!(slash::parse(&text, true), Input::Goal(_) | Input::GoalResume);
         let mark = self.remote.submit(text, Vec::new());
-        locked(&self.goals).extend(is_goal.then_some(mark));
+        self.goals.lock().extend(is_goal.then_some(mark));
         mark
     }
 
     /// Whether a goal runs, or is about to.
     pub(crate) fn has_goal(&self) -> bool {
-        !locked(&self.goals).is_empty()
+        !self.goals.lock().is_empty()
     }
 
     /// Every event from now on.
     pub(crate) fn listen(&self) -> mpsc::UnboundedReceiver<Event> {
         let (listener, events) = mpsc::unbounded_channel();
-        locked(&self.listeners).extend((!self.ended.is_cancelled()).then_some(listener));
+        self.listeners.lock().extend((!self.ended.is_cancelled()).then_some(listener));
         events
     }
 
     pub(crate) fn touch(&self) {
-        *locked(&self.used_at) = Instant::now();
+        *self.used_at.lock() = Instant::now();
     }
 
     /// `None` while it works or a page shows it.
@@ -93,7 +94,7 @@ impl Live {
             self.touch();
             return None;
         }
-        Some(locked(&self.used_at).elapsed())
+        Some(self.used_at.lock().elapsed())
     }
 
     pub(crate) async fn close(&self) {
@@ -103,7 +104,7 @@ impl Live {
 
     /// JSON as it may leave the server.
     pub(crate) fn without_secrets(&self, json: &serde_json::Value) -> String {
-        locked(&self.setting).secrets.redact(&json.to_string())
+        self.setting.lock().secrets.redact(&json.to_string())
     }
 }
 

@@ -2,8 +2,8 @@
 
 use anyhow::{Result, ensure};
 use clap::CommandFactory;
-use pando_core::config::settings::{SETTINGS, Setting, Trust};
-use pando_core::plugin::{Index, Kind, Plugins};
+use pando_config::settings::{SETTINGS, Setting, Trust};
+use pando_plugin::{Index, Kind, Plugins};
 
 use crate::{host_in, root};
 
@@ -19,7 +19,7 @@ pub(crate) fn run(only_check: bool) -> Result<()> {
         ("docs/default-filters.md", default_filters(defaults)),
         ("docs/settings.md", settings()),
         ("docs/commands.md", commands()),
-        ("docs/pando.schema.json", format!("{:#}\n", pando_core::config::schema::json())),
+        ("docs/pando.schema.json", format!("{:#}\n", pando_config::schema::json())),
     ];
     for (name, text) in
         files.iter().filter(|(name, text)| std::fs::read_to_string(root().join(name)).ok().as_ref() != Some(text))

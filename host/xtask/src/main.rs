@@ -10,8 +10,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use pando_core::config::{Config, Places};
-use pando_core::{Host, Notices};
+use pando_base::Notices;
+use pando_config::{Config, Places};
+use pando_core::Host;
 
 #[derive(Parser)]
 enum Task {

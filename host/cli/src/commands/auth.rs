@@ -2,8 +2,8 @@
 
 use anyhow::{Result, bail};
 use clap::{Subcommand, ValueEnum};
-use pando_core::Notices;
-use pando_core::config::Config;
+use pando_base::Notices;
+use pando_config::Config;
 use pando_providers::copilot::{self, Login};
 
 use super::{Setup, block_on};

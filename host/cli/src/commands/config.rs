@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use pando_core::config::{Config, Sourced, schema};
-use pando_core::{Host, Notices};
+use pando_base::Notices;
+use pando_config::{Config, Sourced, schema};
+use pando_core::Host;
 use serde_json::{Value, json};
 
 use super::Setup;

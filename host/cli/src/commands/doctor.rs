@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
+use pando_base::{Notices, text};
 use pando_core::external::ServerState;
-use pando_core::plugin::Origin;
 use pando_core::provider::{Message, ModelErrorKind, Request};
-use pando_core::shell::Sandbox;
-use pando_core::{Host, Notices, read, text};
+use pando_core::{Host, read};
+use pando_plugin::Origin;
 
 use super::{Setup, block_on, tools};
 use crate::args::SessionArgs;
@@ -52,7 +52,7 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, is_offline: bool) -> Resul
 }
 
 fn config(host: &Host) -> Result<String> {
-    Sandbox::new(&host.config)?;
+    host.config.start_sandbox()?;
     read::check_default_mode(host)?;
     let files: Vec<_> = host.config.places.config_files().iter().map(|file| file.display().to_string()).collect();
     Ok(if files.is_empty() { "no file, so the defaults hold".to_owned() } else { files.join(", then ") })

@@ -5,8 +5,8 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use pando_core::Host;
 use pando_core::output::{self, Claim, Plan};
-use pando_core::plugin::Kind;
-use pando_core::shell::{Capture, CommandLine, Role};
+use pando_plugin::Kind;
+use pando_shell::{Capture, CommandLine, Role};
 
 use super::{plugin, shell_line};
 use crate::args::FilterCommand;

@@ -1,8 +1,9 @@
 //! `pando gain`
 
 use anyhow::Result;
-use pando_core::ledger::{self, Report, Tally};
-use pando_core::{Host, text};
+use pando_base::text;
+use pando_core::Host;
+use pando_ledger::{Report, Tally};
 
 use crate::args::GainArgs;
 use crate::json;
@@ -17,11 +18,11 @@ pub(super) fn run(host: &Host, args: &GainArgs) -> Result<()> {
     let report = if named.is_empty() {
         host.ledger.report(args.days)
     } else {
-        Report::read(&ledger::files_at(&named)?, args.days)
+        Report::read(&pando_ledger::files_at(&named)?, args.days)
     }?;
     report.warnings().for_each(|warning| terminal::warn(&warning));
     terminal::show(&if args.json {
-        json::pretty(&ledger::json::report(&report, args.price))
+        json::pretty(&pando_ledger::json::report(&report, args.price))
     } else {
         as_text(&report, args)
     });

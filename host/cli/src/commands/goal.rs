@@ -3,11 +3,12 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use pando_core::config::Places;
+use pando_base::text;
+use pando_config::Places;
+use pando_core::Host;
 use pando_core::goal::review::{self, Target};
 use pando_core::goal::{Goal, describe, stored};
 use pando_core::session::{Command, Resume};
-use pando_core::{Host, text};
 use serde_json::Value;
 
 use super::{Setup, headless};

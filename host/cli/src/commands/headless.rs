@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use pando_core::config::duration;
+use pando_base::{duration, encoding, text};
+use pando_core::Host;
 use pando_core::goal::{Goal, Status};
 use pando_core::provider::Model;
 use pando_core::session::{self, Attachment, Command, Event, Finished, Options, Outcome, Resume, Session};
-use pando_core::{Host, encoding, text};
 
 use super::{Setup, block_on};
 use crate::args::{AgentArgs, Args, Format};
@@ -45,7 +45,7 @@ fn implied_prompt(setup: &Setup) -> Result<String> {
             LONGEST_PROMPT >> 20
         );
     }
-    let piped = encoding::clean_text(&piped).context("the piped prompt is not text")?;
+    let piped = encoding::with_lf(&encoding::decode(&piped).context("the piped prompt is not text")?.text);
     let prompt = Some(piped)
         .filter(|prompt| !prompt.trim().is_empty())
         .or(setup.places.variable("PANDO_PROMPT").map(str::to_owned));

@@ -5,8 +5,9 @@ use std::sync::atomic::AtomicBool;
 
 use anyhow::Result;
 use indicatif::{ProgressBar, ProgressStyle};
+use pando_base::text;
+use pando_core::Host;
 use pando_core::syntax::{CodeGraph, IndexStats};
-use pando_core::{Host, text};
 
 use crate::terminal::{self, grouped, say};
 

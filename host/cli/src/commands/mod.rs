@@ -22,7 +22,7 @@ mod tui;
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use pando_core::config::Places;
+use pando_config::Places;
 use pando_core::images;
 use pando_core::read::{self, Wanted};
 

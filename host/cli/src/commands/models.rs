@@ -1,7 +1,7 @@
 //! `pando models`
 
 use anyhow::Result;
-use pando_core::config::Config;
+use pando_config::Config;
 use pando_providers::catalog::{self, Catalog, Listed};
 use serde_json::{Value, json};
 

@@ -4,9 +4,8 @@ use std::io::IsTerminal;
 use std::process::{ExitCode, Stdio};
 
 use anyhow::Result;
-use pando_core::ledger::Author;
-use pando_core::shell::{Process, Sandbox};
 use pando_core::{Host, output};
+use pando_ledger::Author;
 
 use super::block_on;
 use crate::signals::StopSignals;
@@ -26,7 +25,7 @@ pub(super) fn execute(host: &Host, line: &str) -> Result<(i32, Vec<u8>)> {
         let mut signals = StopSignals::catch()?;
         // A question on a terminal would be captured with the rest, and never seen.
         let stdin = if std::io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() };
-        let mut process = Process::spawn(host, line, stdin, &Sandbox::default(), None)?;
+        let mut process = host.config.shell().spawn(line, stdin)?;
         let exit_code = tokio::select! {
             code = process.exited() => code,
             () = signals.next() => process.kill().await,

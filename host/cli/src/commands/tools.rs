@@ -4,9 +4,10 @@ use std::collections::BTreeMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
+use pando_base::text;
+use pando_core::Host;
 use pando_core::discovery::{Row, Toolbox};
 use pando_core::external::ServerState;
-use pando_core::{Host, text};
 use serde_json::json;
 
 use super::block_on;

@@ -1,8 +1,8 @@
 //! `pando trust`
 
 use anyhow::Result;
-use pando_core::Notices;
-use pando_core::config::Config;
+use pando_base::Notices;
+use pando_config::Config;
 
 use super::Setup;
 use crate::terminal::{self, say};

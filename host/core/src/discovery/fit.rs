@@ -1,9 +1,8 @@
 //! Makes an outside tool's name and schema fit for every provider, so that one odd tool cannot
 //! fail all requests.
 
+use pando_base::hash;
 use serde_json::{Map, Value, json};
-
-use crate::read::hash;
 
 const LONGEST_NAME: usize = 64;
 const DEEPEST: usize = 12;

@@ -8,14 +8,15 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+use pando_base::{Error, Result, text, tokens};
+use pando_config::DiscoveryMode;
 use serde_json::{Map, Value};
 
 use self::rank::{Document, Ranker};
-use crate::config::DiscoveryMode;
+use crate::Host;
 use crate::external::{ExternalTool, ServerState};
 use crate::provider::{ToolCall, ToolSpec};
 use crate::tools::{self, Call, Origin, Tool};
-use crate::{Error, Host, Result, text, tokens};
 
 /// How long the first request waits for MCP servers.
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -260,7 +261,7 @@ impl Toolbox {
 }
 
 pub(crate) fn wrong_arguments(spec: &ToolSpec, problem: &str) -> Error {
-    Error::new(format!(
+    Error::invalid(format!(
         "the arguments are not valid: {}. {} takes {}",
         text::brief(problem, 300),
         spec.name,

@@ -3,15 +3,16 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use pando_base::{Error, Result, text, tokens};
+use pando_ledger::{Saving, Source};
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{Listed, Toolbox, fit, rank, wrong_arguments};
-use crate::ledger::{Saving, Source};
+use crate::output;
 use crate::provider::ToolSpec;
 use crate::tools::{Access, BlockingCall, Call, Context, Output, number};
-use crate::{Error, Result, output, text, tokens};
 
 pub(super) const NAME: &str = "tool_search";
 const MOST_RESULTS: usize = 20;
@@ -78,7 +79,7 @@ pub(super) fn no_such_tool(toolbox: &Toolbox, name: &str) -> Error {
     let mut near: Vec<_> = text::nearest(&name, toolbox.tools.iter().map(Listed::name)).into_iter().collect();
     near.extend(by_words.filter(|name| !near.contains(name)).collect::<Vec<_>>());
     let advice = if near.is_empty() { String::new() } else { format!("; the nearest: {}", near.join(", ")) };
-    Error::new(format!("there is no tool {name:?}{advice}{}", absent(toolbox)))
+    Error::not_found(format!("there is no tool {name:?}{advice}{}", absent(toolbox)))
 }
 
 fn absent(toolbox: &Toolbox) -> String {

@@ -5,11 +5,13 @@
 use std::path::Path;
 use std::sync::Arc;
 
+use pando_base::files;
+use pando_plugin::{Check, CheckKind, CheckReport, Plugins};
+use pando_shell::{CommandLine, Flow, Role, SimpleCommand};
+
+use crate::Host;
 use crate::history::compaction;
 use crate::output::{Candidate, Claim, LONGEST_FILTERED, Plan, run_of, sniff_sample};
-use crate::plugin::{Check, CheckKind, CheckReport, Plugins};
-use crate::shell::{CommandLine, Flow, Role, SimpleCommand};
-use crate::{Host, files};
 
 /// A check, and the command of the line that ran it.
 /// What plugins get of an output that is too long for filters. Summaries stand at its end.
@@ -178,7 +180,7 @@ fn without_echoes(line: &CommandLine, output: &str) -> String {
         line.commands.iter().filter(|command| command.prints()).filter_map(SimpleCommand::echoed).collect();
     for echoed in echoes.iter().flat_map(|echo| echo.lines()) {
         let pattern = regex::escape(echoed).replace(r"\$\?", r"\d+").replace(r"\$\{PIPESTATUS\[0\]\}", r"\d+");
-        let Ok(pattern) = crate::plugin::regexes::compile(&format!(r"^{pattern}\s*$")) else { continue };
+        let Ok(pattern) = pando_base::regexes::compile(&format!(r"^{pattern}\s*$")) else { continue };
         if let Some(at) = lines.iter().rposition(|line| pattern.is_match(line)) {
             lines.remove(at);
         }

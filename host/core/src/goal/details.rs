@@ -1,7 +1,8 @@
 //! How a goal stands, in the words that every screen uses.
 
+use pando_base::text;
+
 use super::{Goal, Status, StopReason, describe};
-use crate::text;
 
 const LONGEST: usize = 400;
 

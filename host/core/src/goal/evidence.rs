@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use pando_base::hash;
+use pando_plugin::{Change, Check, CommandRun, Turn};
 use serde::{Deserialize, Serialize};
-
-use crate::plugin::{Change, Check, CommandRun, Turn};
-use crate::read::hash;
 
 /// Stored as it happens, so that a goal can be resumed and replayed.
 #[derive(Debug, Clone, Serialize, Deserialize)]

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use pando_base::hash;
+use pando_plugin::{Entry, Kind, Origin, Plugins, Turn, Verdict};
+
 use super::Goal;
 use crate::Host;
-use crate::plugin::{Entry, Kind, Origin, Plugins, Turn, Verdict};
-use crate::read::hash;
 
 /// The first verdict and its evaluator. One that fails passes to the next.
 pub(super) fn ask(host: &Host, plugins: &Plugins, turn: &Turn) -> Option<(Verdict, String)> {

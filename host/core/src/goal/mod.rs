@@ -12,6 +12,9 @@ mod runner;
 pub mod stored;
 mod witness;
 
+use pando_base::text;
+use pando_plugin::Check;
+
 pub use self::details::{Detail, Tone};
 use self::evidence::Evidence;
 pub(crate) use self::evidence::Fact;
@@ -19,8 +22,6 @@ pub(crate) use self::prompts::as_typed;
 pub use self::record::{Goal, Iteration, Status, StopReason};
 pub(crate) use self::runner::{resume, start};
 pub(crate) use self::witness::Witness;
-use crate::plugin::Check;
-use crate::text;
 
 /// A check in one line, for people and the model.
 pub fn describe(check: &Check) -> String {

@@ -1,6 +1,7 @@
 //! One file's change, in the form that `git apply` takes.
 
-use crate::text;
+use pando_base::text;
+
 use crate::workspace::{SYMLINK, Version};
 
 const BASE85: &[u8; 85] = b"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz!#$%&()*+-;<=>?@^_`{|}~";

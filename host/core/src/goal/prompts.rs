@@ -1,7 +1,8 @@
 //! What the model is told at the start of each iteration.
 
+use pando_base::text;
+
 use super::Goal;
-use crate::text;
 
 const RULES: &str = "Nobody is watching, so decide for yourself. The goal ends on evidence: checks must pass, and be run \
 after your last edit. End your reply with \"The goal is complete.\" if all of it is; otherwise say what remains, or what blocks you.";

@@ -4,10 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use pando_ledger::Usage;
+use pando_plugin::{Check, Verdict};
 use serde::{Deserialize, Serialize};
-
-use crate::plugin::{Check, Verdict};
-use crate::provider::Usage;
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 #[serde(default)]

@@ -6,13 +6,14 @@ use std::os::unix::ffi::OsStrExt;
 use std::os::unix::fs::PermissionsExt;
 use std::path::Path;
 
+use pando_base::{Error, Result, files};
 use tokio_util::sync::CancellationToken;
 
 pub use super::patch::Binaries;
 use super::patch::{self, Side};
 use super::{Goal, Status};
+use crate::Host;
 use crate::workspace::{Checkpoints, SYMLINK, Snapshot, Tracker, Version, differences};
-use crate::{Error, Host, Result, files};
 
 /// The content's hash in a version as the evidence names it.
 pub(super) fn hash_in(version: &str) -> &str {
@@ -54,17 +55,17 @@ pub fn diff(host: &Host, goal: &Goal, binaries: Binaries) -> Result<String> {
 /// Puts back the files that the goal touched, and no others. What they hold now is kept first.
 pub fn revert(host: &Host, goal: &Goal, target: Target) -> Result<Reverted> {
     if goal.status == Status::Running {
-        return Err(Error::new(format!("the goal {} is still running; stop it first", goal.id)));
+        return Err(Error::busy(format!("the goal {} is still running; stop it first", goal.id)));
     }
     let last = last_checkpoint(host, goal)?;
     let wanted = match target {
         Target::Iteration(number) if number > goal.iteration => {
-            return Err(Error::new(format!("--to takes 0 to {} for this goal", goal.iteration)));
+            return Err(Error::invalid(format!("--to takes 0 to {} for this goal", goal.iteration)));
         }
         Target::Iteration(number) => checkpoint(host, goal, number)?,
         Target::BeforeRevert => {
             let before = host.checkpoints.load(&goal.lineage, Checkpoints::BEFORE_REVERT)?;
-            before.ok_or_else(|| Error::new(format!("the goal {} has not been reverted", goal.id)))?.0
+            before.ok_or_else(|| Error::not_found(format!("the goal {} has not been reverted", goal.id)))?.0
         }
     };
     let now = scan(host, goal)?;
@@ -100,14 +101,14 @@ fn put_back(host: &Host, root: &Path, name: &str, now: Option<&Version>, wanted:
     let blob = |version: &Version| {
         host.checkpoints
             .blob(&version.hash)?
-            .ok_or_else(|| Error::new("it is too large to keep a copy of, or holds a key"))
+            .ok_or_else(|| Error::invalid("it is too large to keep a copy of, or holds a key"))
     };
     now.map(blob).transpose()?;
     let bytes = wanted.map(blob).transpose()?;
     let path = root.join(name);
     let folder = path.parent().unwrap_or(root);
     if files::real_path(folder) != folder {
-        return Err(Error::new("a folder above it has become a link"));
+        return Err(Error::invalid("a folder above it has become a link"));
     }
     let write = || -> std::io::Result<()> {
         if now.is_some_and(|now| now.mode == SYMLINK || wanted.is_none_or(|wanted| wanted.mode == SYMLINK)) {
@@ -126,12 +127,12 @@ fn put_back(host: &Host, root: &Path, name: &str, now: Option<&Version>, wanted:
             }
         }
     };
-    write().map_err(|cause| Error::new(cause.to_string()))
+    write().map_err(|cause| Error::invalid(cause.to_string()))
 }
 
 fn checkpoint(host: &Host, goal: &Goal, number: u32) -> Result<Snapshot> {
     let missing = || {
-        Error::new(format!(
+        Error::not_found(format!(
             "the goal {} has no checkpoint {number}: it is over 30 days old, or its folder was too large to track",
             goal.id
         ))
@@ -156,5 +157,5 @@ fn scan(host: &Host, goal: &Goal) -> Result<Snapshot> {
     let scanned = Tracker::new(&config, host.checkpoints.load(&goal.lineage, 0)?).scan(&CancellationToken::new());
     scanned
         .filter(|_| goal.project.is_dir())
-        .ok_or_else(|| Error::new(format!("cannot scan {}: it is gone, or too large", goal.project.display())))
+        .ok_or_else(|| Error::invalid(format!("cannot scan {}: it is gone, or too large", goal.project.display())))
 }

@@ -6,13 +6,15 @@ use std::sync::mpsc;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use pando_base::Result;
+use pando_ledger::Usage;
+use pando_plugin::{Kind, Turn, Verdict, VerdictStatus};
 use tokio_util::sync::CancellationToken;
 
 use super::{Goal, Iteration, Status, StopReason, Witness, judge, prompts};
-use crate::plugin::{Kind, Turn, Verdict, VerdictStatus};
-use crate::provider::{ModelErrorKind, Usage};
+use crate::provider::ModelErrorKind;
 use crate::session::{Conversation, Event, Limits, Outcome, Stop};
-use crate::{Result, store, tools};
+use crate::{store, tools};
 
 const JOB_POLL: Duration = Duration::from_millis(100);
 
@@ -60,7 +62,7 @@ async fn run(conversation: &mut Conversation, goal: Goal, cancel: &CancellationT
     let (config, started_at) = (&host.config, Timestamp::now());
     if config.goal.max_cost.is_some() && conversation.cost().is_none() {
         let model = &conversation.model.info().name;
-        return Err(crate::Error::new(format!(
+        return Err(pando_base::Error::invalid(format!(
             "[Goal] MaxCost cannot hold, as the price of {model} is unknown; run `pando models --refresh`, or use MaxTokens"
         )));
     }
@@ -69,7 +71,7 @@ async fn run(conversation: &mut Conversation, goal: Goal, cancel: &CancellationT
     let mut witness = Witness::new(host.clone(), &goal, stop.clone())?;
     witness.plugins = judge::pinned(&host, witness.plugins, &goal);
     if witness.plugins.chain(Kind::Evaluator).next().is_none() {
-        return Err(crate::Error::new(
+        return Err(pando_base::Error::invalid(
             "no evaluator could end this goal; take HeuristicGoalEvaluator out of [Plugins] Disabled, or add your own",
         ));
     }
@@ -93,7 +95,7 @@ async fn run(conversation: &mut Conversation, goal: Goal, cancel: &CancellationT
         tokens: config.goal.max_tokens.map(|most| conversation.used().total() + most),
         cost: config.goal.max_cost.zip(conversation.cost()).map(|(most, spent)| spent + most),
     };
-    *crate::locked(&conversation.tools.agents.family.goal_limits) = Some(limits.clone());
+    *conversation.tools.agents.family.goal_limits.lock() = Some(limits.clone());
     let mut runner = Runner {
         before: (conversation.used(), conversation.saved),
         conversation,
@@ -118,7 +120,7 @@ async fn run(conversation: &mut Conversation, goal: Goal, cancel: &CancellationT
     }
     runner.publish();
     runner.conversation.witness = None;
-    *crate::locked(&runner.conversation.tools.agents.family.goal_limits) = None;
+    *runner.conversation.tools.agents.family.goal_limits.lock() = None;
     Ok(runner.goal)
 }
 
@@ -191,7 +193,7 @@ impl Runner<'_> {
         let secrets = &context.host.secrets;
         let jobs = context.jobs.lock().await;
         let is_check =
-            |job: &crate::shell::Job, witness: &Witness| witness.is_check(&job.line, &job.process.output(secrets));
+            |job: &pando_shell::Job, witness: &Witness| witness.is_check(&job.line, &job.process.output(secrets));
         let awaited: Vec<_> =
             jobs.running().filter(|(_, job)| is_check(job, self.witness())).map(|(id, _)| id).collect();
         drop(jobs);

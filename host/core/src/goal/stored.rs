@@ -1,9 +1,11 @@
 //! Goals as the store has them.
 
+use pando_base::{Error, Result};
+use pando_plugin::{Plugins, Turn, Verdict};
+
 use super::evidence::Evidence;
 use super::{Goal, Iteration, Status, StopReason, judge, review, witness};
-use crate::plugin::{Plugins, Turn, Verdict};
-use crate::{Error, Host, Result};
+use crate::Host;
 
 /// This project's goals, or every project's, newest first.
 pub fn list(host: &Host, all_projects: bool) -> Result<Vec<Goal>> {
@@ -16,10 +18,10 @@ pub fn find(host: &Host, id: Option<&str>) -> Result<Goal> {
     let id = id.map(|id| id.trim().to_lowercase());
     let goals = matching(host, id.is_some(), id.as_deref().unwrap_or_default())?;
     match (id, &goals[..]) {
-        (None, []) => Err(Error::new("this project has no goal yet; start one with pando --goal \"…\"")),
-        (Some(id), []) => Err(Error::new(format!("there is no goal {id}; `pando goal list` shows them"))),
+        (None, []) => Err(Error::not_found("this project has no goal yet; start one with pando --goal \"…\"")),
+        (Some(id), []) => Err(Error::not_found(format!("there is no goal {id}; `pando goal list` shows them"))),
         (Some(id), [first, _, ..]) if first.session_id != id => {
-            Err(Error::new(format!("several goals start with {id:?}; type more of the id")))
+            Err(Error::invalid(format!("several goals start with {id:?}; type more of the id")))
         }
         (_, [newest, ..]) => Ok(newest.clone()),
     }
@@ -37,9 +39,9 @@ pub fn resumable(host: &Host, id: Option<&str>) -> Result<Goal> {
     let newest =
         matching(host, true, &goal.session_id)?.into_iter().find(|other| other.lineage == goal.lineage).unwrap_or(goal);
     match newest.status {
-        Status::Running => Err(Error::new(format!("the goal {} is still running", newest.id))),
+        Status::Running => Err(Error::busy(format!("the goal {} is still running", newest.id))),
         Status::Completed => {
-            Err(Error::new(format!("the goal {} is completed; start a new one with pando --goal \"…\"", newest.id)))
+            Err(Error::invalid(format!("the goal {} is completed; start a new one with pando --goal \"…\"", newest.id)))
         }
         _ => Ok(newest),
     }

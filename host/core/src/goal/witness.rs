@@ -5,19 +5,19 @@ use std::path::PathBuf;
 use std::sync::{Arc, LazyLock};
 use std::time::SystemTime;
 
+use pando_base::{Result, files, hash, text};
+use pando_plugin::{Change, ChangeKind, Check, CheckKind, CommandRun, Plugins};
+use pando_shell::{CommandLine, Ended, Flow, KNOWN, Role, SimpleCommand};
 use regex::RegexSet;
 use tokio_util::sync::CancellationToken;
 
 use super::checks::{self, Found};
 use super::evidence::{Evidence, Fact};
 use super::{Goal, describe};
-use crate::history::Subject;
-use crate::plugin::{Change, ChangeKind, Check, CheckKind, CommandRun, Plugins};
-use crate::read::hash;
-use crate::shell::{CommandLine, Ended, Flow, KNOWN, Role, SimpleCommand};
+use crate::history::{Subject, compaction};
 use crate::tools::{Access, Output};
 use crate::workspace::{self, CLOCK_TICK, Snapshot, Tracker, differences};
-use crate::{Host, Result, files, history::compaction, output, text};
+use crate::{Host, output};
 
 /// How much of each command's output evaluators get.
 const OUTPUT_BYTES: usize = 16 << 10;
@@ -335,7 +335,10 @@ pub(super) fn texts(
     let text_of = |(path, version): (&str, Option<&str>)| {
         let bytes = content(path, version?).filter(|bytes| bytes.len() <= LARGEST_FILE_SHOWN.min(room))?;
         room -= bytes.len();
-        Some((path.to_owned(), host.secrets.redact(&crate::encoding::clean_text(&bytes)?)))
+        Some((
+            path.to_owned(),
+            host.secrets.redact(&pando_base::encoding::with_lf(&pando_base::encoding::decode(&bytes)?.text)),
+        ))
     };
     evidence.changed().take(1000).filter_map(text_of).collect()
 }

@@ -1,8 +1,9 @@
 //! What a summary replaces, and the text that the model summarises.
 
+use pando_base::text;
+
 use super::{History, size_of};
 use crate::provider::Message;
-use crate::text;
 
 pub(crate) const INSTRUCTIONS: &str = "You summarise a coding agent's work so that it can carry on from your summary alone. \
 Give: what the person asked for, with every constraint; what was done and which files changed; what was learnt, with exact \

@@ -1,9 +1,9 @@
 //! The records of a conversation's log, as they are stored. Fields may be added with a default;
 //! anything else needs a migration.
 
+use pando_ledger::Saving;
 use serde::{Deserialize, Serialize};
 
-use crate::ledger::Saving;
 use crate::provider::{Image, Reply, ToolSpec};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

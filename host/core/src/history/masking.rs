@@ -7,9 +7,10 @@
 
 use std::collections::HashMap;
 
+use pando_base::tokens;
+
 use super::{History, Subject, ToolResult, Visible, size_of};
 use crate::provider::ModelInfo;
-use crate::tokens;
 
 /// A result is needed for this many steps after its last use.
 const NEEDED_FOR: usize = 6;
@@ -132,9 +133,11 @@ pub(crate) fn stub(result: &ToolResult, recall_id: &str) -> String {
 
 #[cfg(test)]
 mod tests {
+    use pando_ledger::Prices;
+
     use super::*;
     use crate::history::{Item, Read};
-    use crate::provider::{Prices, Reply};
+    use crate::provider::Reply;
 
     fn step(history: &mut History, subject: Subject, tokens: usize, failed: bool) -> usize {
         history.push(Item::Reply(Reply::default()));

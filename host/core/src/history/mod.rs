@@ -4,9 +4,10 @@ pub(crate) mod compaction;
 mod item;
 pub(crate) mod masking;
 
+use pando_base::tokens;
+
 pub(crate) use self::item::{Epoch, Item, Read, Subject, ToolResult};
 use crate::provider::{Message, Request, ToolCall};
-use crate::tokens;
 
 #[derive(Default)]
 pub(crate) struct History {

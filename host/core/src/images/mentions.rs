@@ -4,11 +4,11 @@ use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
 
 use image::ImageFormat;
+use pando_base::{files, text};
+use pando_config::Places;
 use regex::Regex;
 
 use super::{FORMATS, is_image};
-use crate::config::Places;
-use crate::{files, text};
 
 static MENTION: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r#"(?:^|[\s(\[`"'])@(?:"([^"\n]+)"|'([^'\n]+)'|((?:\\.|\S)+))"#));

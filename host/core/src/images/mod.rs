@@ -8,11 +8,12 @@ use std::path::Path;
 
 use base64::Engine;
 use image::ImageFormat;
+use pando_base::{Error, Result, files, tokens};
+use pando_ledger::{Saving, Source};
 
 pub(crate) use self::mentions::mentioned;
-use crate::ledger::{Saving, Source};
+use crate::Host;
 use crate::provider::Image;
-use crate::{Error, Host, Result, files, tokens};
 
 const LARGEST_FILE: u64 = 32 << 20;
 const FORMATS: [ImageFormat; 4] = [ImageFormat::Png, ImageFormat::Jpeg, ImageFormat::Gif, ImageFormat::WebP];
@@ -43,13 +44,13 @@ fn format_of(bytes: &[u8]) -> Option<ImageFormat> {
 pub fn load(host: &Host, path: &Path) -> Result<Loaded> {
     let shown = files::shown(path, &host.config.places.cwd);
     let bytes = files::read(path, LARGEST_FILE)
-        .map_err(|cause| Error::new(format!("cannot use the image {shown}: {cause}")))?;
+        .map_err(|cause| Error::invalid(format!("cannot use the image {shown}: {cause}")))?;
     prepare(host, bytes, &shown, &files::shown(&files::real_path(path), &host.config.project_root))
 }
 
 /// Optimizes an image that the model knows as `shown`, and the ledger as `detail`.
 pub(crate) fn prepare(host: &Host, bytes: Vec<u8>, shown: &str, detail: &str) -> Result<Loaded> {
-    let unusable = |why: String| Error::new(format!("cannot use the image {shown}: {why}"));
+    let unusable = |why: String| Error::invalid(format!("cannot use the image {shown}: {why}"));
     let format = format_of(&bytes)
         .ok_or_else(|| unusable("it is not a PNG, JPEG, GIF or WebP file; save it as one".to_owned()))?;
     let (size, copy) = optimize::optimize(&bytes, format, &host.config.image).map_err(unusable)?;
@@ -103,8 +104,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn a_fitted_size_fits_and_is_never_empty(size in (1..70_000u32, 1..70_000u32), most in (1..3000u32, 1..3000u32)) {
             let (width, height) = fitted(size, most);

@@ -10,7 +10,6 @@ use image::metadata::Orientation;
 use image::{AnimationDecoder, DynamicImage, GenericImageView, ImageDecoder, ImageError, ImageFormat, ImageReader};
 
 use super::{Size, fitted};
-use crate::config;
 
 const MOST_MEGAPIXELS: u64 = 64;
 /// Nothing can be made out in an image that had to shrink below this.
@@ -28,7 +27,7 @@ pub(super) struct Encoded {
 pub(super) fn optimize(
     original: &[u8],
     format: ImageFormat,
-    settings: &config::Image,
+    settings: &pando_config::Image,
 ) -> Result<(Size, Option<Encoded>), String> {
     let fits = |bytes: &[u8]| bytes.len().div_ceil(3) * 4 <= settings.max_base64_bytes;
     let too_large =
@@ -64,7 +63,7 @@ pub(super) fn optimize(
 fn decode(bytes: &[u8], format: ImageFormat) -> Result<(DynamicImage, Orientation), String> {
     let too_large =
         |size: &str| format!("it {size}, and the limit is {MOST_MEGAPIXELS} megapixels; crop it or scale it down");
-    let corrupt = |cause: &str| format!("it is corrupt ({}); save it again", crate::text::brief(cause, 120));
+    let corrupt = |cause: &str| format!("it is corrupt ({}); save it again", pando_base::text::brief(cause, 120));
     let explain = |cause: ImageError| match cause {
         ImageError::Limits(_) => too_large("is too large to decode"),
         _ => corrupt(&cause.to_string()),

@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::VecDeque;
 
-use crate::text;
+use pando_base::text;
 
 /// The most bytes of one tool result that reach the model.
 pub const CAP: usize = 30_000;
@@ -99,7 +99,7 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(ProptestConfig { cases: 32, ..crate::seeded() })]
+        #![proptest_config(ProptestConfig::with_cases(32))]
 
         #[test]
         fn a_capped_text_fits_and_keeps_both_ends(unit in "(語|a|\n|error: x[0-9]\n| y\n){1,30}") {

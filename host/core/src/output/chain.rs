@@ -3,10 +3,12 @@
 use std::cell::LazyCell;
 use std::sync::Arc;
 
+use pando_base::{Error, Result};
+use pando_plugin::{Entry, Plugins};
+use pando_shell::CommandLine;
+
 use super::plan::{Claim, Plan, run_of, sniff_sample};
-use crate::plugin::{Entry, Plugins};
-use crate::shell::CommandLine;
-use crate::{Error, Host, Result};
+use crate::Host;
 
 pub(super) struct Filtered {
     pub text: Arc<str>,

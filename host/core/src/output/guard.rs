@@ -2,8 +2,8 @@
 
 use std::collections::HashSet;
 
-use crate::shell::CommandLine;
-use crate::text;
+use pando_base::text;
+use pando_shell::CommandLine;
 
 /// Filters may reword an error line, so it counts as kept with this share of its words.
 const KEPT_SHARE: f64 = 0.6;

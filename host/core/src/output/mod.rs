@@ -5,21 +5,23 @@ mod chain;
 mod guard;
 mod plan;
 
+use pando_base::{text, tokens};
+use pando_ledger::{Saving, Source};
+use pando_shell::CommandLine;
+
 pub use self::cap::CAP;
 pub(crate) use self::cap::cap;
 use self::chain::{Failure, Filtered, filter};
-pub(crate) use self::plan::run_of;
 pub use self::plan::{Candidate, Claim, Plan, sniff_sample, verbatim_reason};
-use crate::ledger::{Saving, Source};
-use crate::shell::CommandLine;
-use crate::{Host, text, tokens};
+pub(crate) use self::plan::{claim, run_of};
+use crate::Host;
 
 /// No filter can save more than its mark costs on fewer bytes than this.
 const SHORTEST_FILTERED: usize = 40;
 /// From this many bytes on, `pando gain` is told of an output that no filter shortened.
 const WORTH_A_FILTER: usize = 1000;
 /// Longer output goes straight to the size cap.
-pub const LONGEST_FILTERED: usize = 12 << 20;
+pub const LONGEST_FILTERED: usize = pando_shell::LONGEST_WHOLE;
 
 /// What the model gets of an output.
 #[derive(Debug, Clone, Default)]
@@ -130,8 +132,8 @@ fn describe(line: &CommandLine) -> String {
     let tools = line
         .commands
         .iter()
-        .filter(|command| matches!(command.role, crate::shell::Role::Tool | crate::shell::Role::Inline));
-    let mut names: Vec<_> = tools.map(|command| crate::shell::KNOWN.public_name(command.argv())).collect();
+        .filter(|command| matches!(command.role, pando_shell::Role::Tool | pando_shell::Role::Inline));
+    let mut names: Vec<_> = tools.map(|command| pando_shell::KNOWN.public_name(command.argv())).collect();
     names.dedup();
     text::brief(&names.join("; "), 80)
 }

@@ -5,9 +5,9 @@ use std::cmp::Reverse;
 use std::path::Path;
 use std::sync::Arc;
 
-use crate::plugin::{Entry, Kind, Plugins, Run};
-use crate::shell::{CommandLine, Flow, Role, SimpleCommand};
-use crate::{files, text};
+use pando_base::{files, text};
+use pando_plugin::{Entry, Kind, Plugins, Run};
+use pando_shell::{CommandLine, Flow, KNOWN, Role, SimpleCommand, after_words};
 
 /// Sniffing looks at this much of each end of an output.
 const SNIFFED_BYTES: usize = 64 << 10;
@@ -87,7 +87,7 @@ impl<'a> Plan<'a> {
         for entry in plugins.chain(Kind::Filter) {
             let before = ranked.len();
             for (at, command) in &commands {
-                if let Some((words, reason)) = entry.claim(command, whole_line) {
+                if let Some((words, reason)) = claim(entry, command, whole_line) {
                     ranked.push((
                         (entry.rank, 0, Reverse(words)),
                         Candidate { entry, claim: Claim::Command { at: *at, reason } },
@@ -137,4 +137,23 @@ pub(crate) fn run_of(line: &CommandLine, command: &SimpleCommand, cwd: &Path, ex
         own_exit_code: command.own_exit_code(exit_code),
         output,
     }
+}
+
+/// How this filter claims a command: how closely, and the rule as it is written.
+pub(crate) fn claim(entry: &Entry, command: &SimpleCommand, whole_line: Option<&str>) -> Option<(usize, String)> {
+    let by_words = entry.manifest.commands.iter().filter_map(|leading| {
+        let (program, rest) = leading.trim().split_once(' ').unwrap_or((leading.trim(), ""));
+        let program = KNOWN.program_name(program);
+        let starts = |words: &Vec<String>| {
+            words.split_first().is_some_and(|(first, others)| *first == program && after_words(others, rest).is_some())
+        };
+        // The tool itself comes before any wrapper around it.
+        let layer = command.layers.iter().rposition(starts)?;
+        Some((100 * layer + leading.split_whitespace().count(), format!("it handles `{leading}`")))
+    });
+    by_words.max().or_else(|| {
+        let pattern = entry.command_pattern()?;
+        let mut spellings = command.layers.iter().map(|words| words.join(" ")).chain(whole_line.map(str::to_owned));
+        spellings.any(|text| pattern.is_match(&text)).then(|| (0, format!("the command matches `{pattern}`")))
+    })
 }

@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
+use pando_plugin::File;
 
 use crate::Host;
-use crate::plugin::File;
 
 /// Older reads are forgotten, so a file that was read whole for a while gets another try.
 const REMEMBERED_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);

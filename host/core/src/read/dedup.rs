@@ -2,9 +2,11 @@
 
 use std::time::Duration;
 
+use pando_base::tokens;
+use pando_ledger::{Saving, Source};
+
+use crate::Host;
 use crate::history::{History, Read, Subject, ToolResult, Visible};
-use crate::ledger::{Saving, Source};
-use crate::{Host, tokens};
 
 /// A diff is harder to read than the file, so it must be much smaller.
 const LARGEST_DIFF_SHARE: f64 = 0.5;

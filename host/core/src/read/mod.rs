@@ -6,12 +6,14 @@ mod page;
 
 use std::path::Path;
 
+use pando_base::{Error, Result, encoding, files, hash, text, tokens};
+use pando_ledger::{Saving, Source};
+use pando_plugin::{File, Kind, Plugins, Reading};
+
 pub(crate) use self::bounces::AutoRead;
 pub(crate) use self::page::{MOST_LINES, numbered};
+use crate::Host;
 use crate::history::Read;
-use crate::ledger::{Saving, Source};
-use crate::plugin::{File, Kind, Plugins, Reading};
-use crate::{Error, Host, Result, encoding, files, text, tokens};
 
 pub(crate) const FULL: &str = "full";
 const AUTO: &str = "auto";
@@ -53,10 +55,6 @@ impl Viewed {
     }
 }
 
-pub(crate) fn hash(bytes: &[u8]) -> String {
-    blake3::hash(bytes).to_hex()[..32].to_owned()
-}
-
 /// Fails if `ReadModeDefault` names a mode that no plugin serves.
 pub fn check_default_mode(host: &Host) -> Result<()> {
     let savers = &host.config.savers;
@@ -64,7 +62,7 @@ pub fn check_default_mode(host: &Host) -> Result<()> {
         return Ok(());
     }
     check_mode(&host.plugins.current(), &savers.read_mode)
-        .map_err(|error| Error::new(format!("{}: {error}", savers.read_mode_origin)))
+        .map_err(|error| Error::invalid(format!("{}: {error}", savers.read_mode_origin)))
 }
 
 /// Every mode that a read may ask for.
@@ -77,7 +75,7 @@ fn check_mode(plugins: &Plugins, mode: &str) -> Result<()> {
     let known = modes(plugins);
     match known.iter().any(|name| name.eq_ignore_ascii_case(mode)) {
         true => Ok(()),
-        false => Err(Error::new(format!("{mode:?} is not a read mode; use one of {}", known.join(", ")))),
+        false => Err(Error::invalid(format!("{mode:?} is not a read mode; use one of {}", known.join(", ")))),
     }
 }
 
@@ -85,8 +83,8 @@ fn check_mode(plugins: &Plugins, mode: &str) -> Result<()> {
 pub fn view(host: &Host, path: &Path, wanted: &Wanted) -> Result<Viewed> {
     let shown = files::shown(path, &host.config.places.cwd);
     let bytes = host.read_unsaved(path).map_err(|cause| unreadable(path, &shown, &cause))?;
-    let Some((content, _)) = encoding::decode(&bytes) else {
-        return Err(Error::new(format!("{shown} is a binary file of {}", text::plural(bytes.len(), "byte"))));
+    let Some(encoding::Decoded { text: content, .. }) = encoding::decode(&bytes) else {
+        return Err(Error::invalid(format!("{shown} is a binary file of {}", text::plural(bytes.len(), "byte"))));
     };
     let content = host.secrets.redact(&content);
     let name = files::shown(&files::real_path(path), &host.config.project_root);
@@ -173,5 +171,5 @@ fn unreadable(path: &Path, shown: &str, cause: &std::io::Error) -> Error {
         }
         _ => String::new(),
     };
-    Error::new(format!("cannot read {shown}: {cause}{advice}"))
+    Error::invalid(format!("cannot read {shown}: {cause}{advice}"))
 }

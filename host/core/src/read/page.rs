@@ -1,7 +1,9 @@
 //! A full read. A whole file goes as it is, since numbers would add a fifth to its cost; a part of
 //! one has line numbers.
 
-use crate::{Error, Host, Result, text};
+use pando_base::{Error, Result, text};
+
+use crate::Host;
 
 pub(crate) const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 64_000;
@@ -17,7 +19,7 @@ pub(super) fn render(host: &Host, content: &str, range: Option<(usize, usize)>) 
     }
     let (start, end) = range.unwrap_or((0, total));
     if start >= total.min(end) {
-        return Err(Error::new(format!(
+        return Err(Error::invalid(format!(
             "no line is in that range: offset is 0-based, and the file has {}",
             text::plural(total, "line")
         )));

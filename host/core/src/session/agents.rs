@@ -1,16 +1,19 @@
 //! Sub-agents: conversations with a context of their own, which run beside the one that spawned them.
 
+use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
+use pando_base::{Error, Result, text};
+use pando_config::rules::Rule;
+use pando_ledger::Usage;
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
 
 use super::{Conversation, Event, Limits, Link, Options, Question, Resume, Stop};
-use crate::provider::{Model, Usage};
-use crate::rules::Rule;
-use crate::{Error, Host, Result, locked, text};
+use crate::Host;
+use crate::provider::Model;
 
 const BRIEFING: &str = "You work for another agent, which sees only your closing reply. Put all that it needs there.";
 
@@ -76,18 +79,18 @@ pub(super) struct Parent {
 impl Agents {
     pub(crate) fn spawn(&self, host: &Arc<Host>, prompt: &str, timeout: Duration) -> Result<Task> {
         let (Some(settings), Some(parent)) = (&host.config.mesnada, &self.parent) else {
-            return Err(Error::new("sub-agents are off"));
+            return Err(Error::invalid("sub-agents are off"));
         };
         let family = self.family.clone();
         if parent.depth >= settings.max_depth {
-            return Err(Error::new("a sub-agent this deep may not spawn another; do the work yourself"));
+            return Err(Error::invalid("a sub-agent this deep may not spawn another; do the work yourself"));
         } else if family.spawned.load(Ordering::Relaxed) >= settings.max_tasks {
-            return Err(Error::new(format!(
+            return Err(Error::limit(format!(
                 "the limit of {} sub-agents is used up; do the work yourself",
                 settings.max_tasks
             )));
         } else if family.running.load(Ordering::Relaxed) >= settings.max_parallel {
-            return Err(Error::new(format!(
+            return Err(Error::limit(format!(
                 "{} sub-agents are running, which is the limit; wait for one",
                 settings.max_parallel
             )));
@@ -112,12 +115,12 @@ impl Agents {
             stop: CancellationToken::new(),
         };
         family.running.fetch_add(1, Ordering::Relaxed);
-        locked(&self.tasks).push(task.clone());
+        self.tasks.lock().push(task.clone());
         tokio::spawn(relay(events, task.clone(), parent.link.clone()));
         let own = task.clone();
         tokio::task::spawn_local(async move {
             let (state, words) = work(child, &own, timeout).await;
-            locked(&own.steps).push(words);
+            own.steps.lock().push(words);
             family.running.fetch_sub(1, Ordering::Relaxed);
             ending.send_replace(state);
         });
@@ -125,14 +128,14 @@ impl Agents {
     }
 
     pub(crate) async fn end_all(&self) {
-        let tasks = locked(&self.tasks).clone();
+        let tasks = self.tasks.lock().clone();
         tasks.iter().for_each(|task| task.stop.cancel());
         futures_util::future::join_all(tasks.into_iter().map(Task::ended)).await;
     }
 }
 
 async fn work(mut child: Conversation, task: &Task, timeout: Duration) -> (State, String) {
-    let of_goal = locked(&child.tools.agents.family.goal_limits).clone().unwrap_or_default();
+    let of_goal = child.tools.agents.family.goal_limits.lock().clone().unwrap_or_default();
     let (limits, stop) = (Limits { steps: Some(child.host.config.goal.max_steps), ..of_goal }, task.stop.child_token());
     let alarm = stop.clone();
     let alarm = tokio::spawn(async move {
@@ -155,7 +158,7 @@ async fn relay(mut events: mpsc::UnboundedReceiver<Event>, task: Task, parent: A
     while let Some(event) = events.recv().await {
         match event {
             Event::ToolStarted { tool, title, .. } if *task.state.borrow() == State::Running => {
-                locked(&task.steps).push(format!("{tool} {}", text::brief(&title, 120)))
+                task.steps.lock().push(format!("{tool} {}", text::brief(&title, 120)))
             }
             Event::Permission(mut question) => {
                 question.tool = format!("{} (sub-agent {})", question.tool, task.id);

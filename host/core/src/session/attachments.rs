@@ -1,10 +1,11 @@
 //! The images and texts that the person attaches.
 
+use pando_base::{Error, Result, files};
+use pando_config::rules::{self, Action};
+
 use super::{Attachment, Conversation};
 use crate::history::Item;
 use crate::images::{self, Loaded};
-use crate::rules::{self, Action};
-use crate::{Error, Result, files};
 
 const MOST_IMAGES: usize = 20;
 
@@ -33,7 +34,7 @@ impl Conversation {
     fn load_images(&self, attached: Vec<Attachment>) -> Result<Vec<Loaded>> {
         let count = attached.iter().filter(|attachment| !matches!(attachment, Attachment::Text(_))).count();
         if count > MOST_IMAGES {
-            return Err(Error::new(format!("a prompt takes {MOST_IMAGES} images at most, not {count}")));
+            return Err(Error::limit(format!("a prompt takes {MOST_IMAGES} images at most, not {count}")));
         }
         let (host, config) = (&self.host, &self.host.config);
         let load = |attachment| {
@@ -41,7 +42,7 @@ impl Conversation {
                 Attachment::Text(_) => return None,
                 Attachment::File(path) if let Some(rule) = rules::denying_path(config, Action::Read, &path) => {
                     let shown = files::shown(&path, &config.places.cwd);
-                    Err(Error::new(format!("cannot attach {shown}: the rule `{rule}` denies it")))
+                    Err(Error::denied(format!("cannot attach {shown}: the rule `{rule}` denies it")))
                 }
                 Attachment::File(path) => self.check_vision().and_then(|()| images::load(host, &path)),
                 Attachment::Pasted(bytes) => {
@@ -56,7 +57,7 @@ impl Conversation {
     pub(super) fn check_vision(&self) -> Result<()> {
         let model = self.model.info();
         match model.sees_images {
-            Some(false) => Err(Error::new(format!(
+            Some(false) => Err(Error::invalid(format!(
                 "the model {} cannot see images; go on without the image, or choose a model with vision",
                 model.name
             ))),

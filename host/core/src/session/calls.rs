@@ -1,17 +1,17 @@
 //! Runs the tool calls of one step, and puts their results in the log in call order.
 
 use futures_util::future::join_all;
+use pando_base::{Error, Result, tokens};
+use pando_ledger::{Saving, Source};
 use tokio_util::sync::CancellationToken;
 
 use super::permission::Ruling;
 use super::{Conversation, Event, Finished, Stop};
 use crate::discovery::Toolbox;
 use crate::history::{Item, Subject, ToolResult};
-use crate::ledger::{Saving, Source};
 use crate::provider::ToolCall;
 use crate::read::dedup;
 use crate::tools::{Access, Call, Output};
-use crate::{Error, Result, locked, tokens};
 
 impl Conversation {
     /// Calls that only read run together; any other runs alone, in its turn.
@@ -64,26 +64,26 @@ impl Conversation {
         let title = parsed.as_ref().map(|parsed| parsed.title()).unwrap_or_default();
         self.link.emit(Event::ToolStarted { call_id: call.id.clone(), tool: tool.clone(), title: title.clone() });
         if stop.is_cancelled() || ended.is_err() {
-            return Err(Error::new("this call did not run, as the turn was stopped"));
+            return Err(Error::cancelled("this call did not run, as the turn was stopped"));
         }
         let has_run_one = matches!(self.history.items().last(), Some(Item::ToolResult(_)));
-        if has_run_one && locked(&self.link.inbox).as_ref().is_some_and(|typed| !typed.is_empty()) {
-            return Err(Error::new("this call did not run, as the person has more to say"));
+        if has_run_one && self.link.inbox.lock().as_ref().is_some_and(|typed| !typed.is_empty()) {
+            return Err(Error::invalid("this call did not run, as the person has more to say"));
         }
         let parsed = parsed?;
         match self.rule_on(call, &*parsed, access, stop).await {
             Ruling::Allowed => Ok(parsed),
-            Ruling::Refused(reason) => Err(Error::new(reason)),
+            Ruling::Refused(reason) => Err(Error::invalid(reason)),
             Ruling::Unattended => {
-                let wanted = format!("{tool} `{}`", crate::text::brief(&title, 200));
-                match *locked(&self.tools.agents.family.goal_limits) {
+                let wanted = format!("{tool} `{}`", pando_base::text::brief(&title, 200));
+                match *self.tools.agents.family.goal_limits.lock() {
                     Some(_) => *ended = Err(Stop::NeedsApproval(wanted)),
                     None => self
                         .host
                         .notices
                         .warn(format!("refused {wanted}, which needs permission; --allow or --yolo allows it")),
                 }
-                Err(Error::new("this call needs permission, and nobody is there to give it"))
+                Err(Error::denied("this call needs permission, and nobody is there to give it"))
             }
         }
     }

@@ -1,7 +1,12 @@
 //! The state of one conversation, and its record in the store.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
+
+use pando_base::{Error, Result};
+use pando_ledger::{Author, Saving, Source, Usage};
+use pando_shell::Sandbox;
+use parking_lot::Mutex;
 
 use super::agents::{Agents, Family, Parent};
 use super::edits::Edits;
@@ -9,13 +14,10 @@ use super::{Attachment, Event, Link, Mode, Options, Resume, Totals, prompt};
 use crate::discovery::{self, Toolbox};
 use crate::goal::{self, Goal, Witness};
 use crate::history::{Epoch, History, Item, Subject, ToolResult};
-use crate::ledger::{Author, Saving, Source};
-use crate::locked;
-use crate::provider::{Model, Reply, Usage};
-use crate::shell::Sandbox;
+use crate::provider::{Model, Reply};
 use crate::store::{self, SessionLock};
 use crate::tools::Context;
-use crate::{Error, Host, Result, read};
+use crate::{Host, read};
 
 pub(crate) struct Conversation {
     pub id: String,
@@ -59,7 +61,7 @@ impl Conversation {
     ) -> Result<Self> {
         read::check_default_mode(&host)?;
         host.store.ensure_not_newer()?;
-        let sandbox = Sandbox::new(&host.config)?;
+        let sandbox = host.config.start_sandbox()?;
         let id = match &options.resume {
             Resume::Nothing => store::new_id(),
             Resume::Latest => host.store.latest_session(&host.config.places.cwd)?,
@@ -71,10 +73,10 @@ impl Conversation {
             true => host.or_warn(goal::stored::of_conversation(&host, &id)).unwrap_or_default(),
             false => Vec::new(),
         };
-        *locked(&link.goal) = past_goals.last().cloned();
+        *link.goal.lock() = past_goals.last().cloned();
         let lock = match host.or_warn(host.store.lock(&id)) {
             Some(None) => {
-                return Err(Error::new(format!(
+                return Err(Error::busy(format!(
                     "the conversation {id} is running in another pando; stop that one first"
                 )));
             }
@@ -85,13 +87,13 @@ impl Conversation {
         }
         let told_of_plan = super::turn::was_told_of_plan(&history);
         if told_of_plan && options.attended {
-            *locked(&link.mode) = Mode::Plan;
+            *link.mode.lock() = Mode::Plan;
         }
         let parent = Parent { depth, model: model.clone(), options: options.clone(), link: link.clone() };
         let tools = Arc::new(Context {
             session_id: id.clone(),
             agents: Agents { family, tasks: Mutex::default(), parent: Some(parent) },
-            key: key_in_use(&host, &*model),
+            hidden_variables: host.config.variables_with_key_of(model.info().account()),
             watcher: options.attended.then(|| link.clone()),
             host: host.clone(),
             sandbox,
@@ -130,15 +132,15 @@ impl Conversation {
             session_id: self.id.clone(),
             agents: Agents {
                 family: old.agents.family.clone(),
-                tasks: Mutex::new(locked(&old.agents.tasks).clone()),
+                tasks: Mutex::new(old.agents.tasks.lock().clone()),
                 parent,
             },
-            key: key_in_use(&host, &*model),
+            hidden_variables: host.config.variables_with_key_of(model.info().account()),
             watcher: old.watcher.clone(),
             host: host.clone(),
             sandbox,
             jobs: jobs.into(),
-            seen: Mutex::new(locked(&old.seen).clone()),
+            seen: Mutex::new(old.seen.lock().clone()),
         });
         (self.toolbox, self.window) = (Toolbox::now(&host), window(&host, &*model));
         (self.host, self.model, self.is_new, self.compaction_failed) = (host, model, true, false);
@@ -194,7 +196,7 @@ impl Conversation {
 
     /// With its sub-agents, since this process took the conversation up.
     pub(crate) fn used(&self) -> Usage {
-        *locked(&self.tools.agents.family.used)
+        *self.tools.agents.family.used.lock()
     }
 
     pub(super) fn append(&mut self, item: Item) {
@@ -220,8 +222,8 @@ impl Conversation {
 
     pub(super) fn record_usage(&mut self, reply: &Reply) {
         let family = &self.tools.agents.family;
-        *locked(&family.used) += reply.usage;
-        *locked(&family.spent) += self.model.info().prices.map_or(0.0, |prices| prices.of(&reply.usage));
+        *family.used.lock() += reply.usage;
+        *family.spent.lock() += self.model.info().prices.map_or(0.0, |prices| prices.of(&reply.usage));
         if !reply.usage_is_estimate {
             self.host.record_usage(&reply.usage, self.author());
         }
@@ -229,7 +231,7 @@ impl Conversation {
 
     /// In USD, if the model's prices are known.
     pub(crate) fn cost(&self) -> Option<f64> {
-        self.model.info().prices.map(|_| *locked(&self.tools.agents.family.spent))
+        self.model.info().prices.map(|_| *self.tools.agents.family.spent.lock())
     }
 
     pub(super) fn report_totals(&self) {
@@ -247,10 +249,6 @@ impl Conversation {
     fn author(&self) -> Author<'_> {
         Author { session_id: Some(&self.id), model: Some(&self.model.info().name), prices: self.model.info().prices }
     }
-}
-
-fn key_in_use(host: &Host, model: &dyn Model) -> Option<String> {
-    host.config.accounts.iter().find(|account| account.id == model.info().account())?.api_key.clone()
 }
 
 fn window(host: &Host, model: &dyn Model) -> usize {

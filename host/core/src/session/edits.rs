@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 
-use crate::read::{LARGEST_FILE, hash};
-use crate::shell::Sandbox;
+use pando_base::{Error, encoding, files, hash, text};
+use pando_shell::Sandbox;
+
+use crate::Host;
+use crate::read::LARGEST_FILE;
 use crate::tools::Written;
-use crate::{Error, Host, encoding, files, text};
 
 /// By path in the project: a file before a run of edits, and its hash after them.
 type Changes = BTreeMap<String, (Option<Vec<u8>>, String)>;
@@ -43,7 +45,7 @@ impl Edits {
     pub(super) fn diff(&self, host: &Host) -> String {
         let first: BTreeMap<_, _> =
             self.turns.iter().rev().flatten().map(|(path, (before, _))| (path, before)).collect();
-        let as_text = |bytes: Option<&[u8]>| bytes.and_then(encoding::decode).unwrap_or_default().0;
+        let as_text = |bytes: Option<&[u8]>| bytes.and_then(encoding::decode).unwrap_or_default().text;
         let patch = |(path, before): (&String, &Option<Vec<u8>>)| {
             let now = files::read(&host.config.project_root.join(path), LARGEST_FILE).ok();
             text::diff(path, &as_text(before.as_deref()), &as_text(now.as_deref()))
@@ -60,7 +62,7 @@ impl Edits {
                 return format!("Left {name} as it is: it has changed since.");
             }
             match before.map_or_else(
-                || std::fs::remove_file(&path).map(|()| "Removed").map_err(|cause| Error::new(cause.to_string())),
+                || std::fs::remove_file(&path).map(|()| "Removed").map_err(|cause| Error::invalid(cause.to_string())),
                 |bytes| host.save(&path, bytes, &Sandbox::default()).map(|_| "Restored"),
             ) {
                 Ok(verb) => format!("{verb} {name}."),

@@ -3,10 +3,12 @@
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use pando_base::Result;
+use pando_config::ServerConfig;
+
+use crate::Host;
 use crate::editor::Buffers;
-use crate::external::ServerConfig;
 use crate::provider::Model;
-use crate::{Host, Result};
 
 pub trait Launcher: Send + Sync {
     /// Reads the config afresh. Neither this nor the host may print anything.

@@ -1,14 +1,15 @@
 //! What a conversation shares with its `Remote`, which answers some commands while work runs.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use parking_lot::Mutex;
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use super::{Decision, Event, Mode};
+use crate::Host;
 use crate::goal::Goal;
-use crate::{Host, locked};
 
 pub(crate) struct Link {
     pub(super) events: mpsc::UnboundedSender<Event>,
@@ -53,14 +54,15 @@ impl Link {
     }
 
     pub(super) fn goal_status(&self) -> Event {
-        locked(&self.goal)
+        self.goal
+            .lock()
             .clone()
             .map_or_else(|| Event::Info("No goal is running.".to_owned()), |goal| Event::Goal(goal.into()))
     }
 
     pub(crate) fn emit(&self, event: Event) {
         if let Event::Goal(goal) = &event {
-            *locked(&self.goal) = Some((**goal).clone());
+            *self.goal.lock() = Some((**goal).clone());
         }
         // A front end that has gone has also stopped the work.
         let _ = self.events.send(event);

@@ -22,6 +22,7 @@ mod upkeep;
 
 use std::sync::Arc;
 
+use pando_base::{Error, Result};
 use tokio::sync::{mpsc, oneshot};
 use tokio_util::sync::CancellationToken;
 
@@ -37,7 +38,7 @@ use self::remote::Work;
 pub use self::slash::{SLASH_COMMANDS, SlashCommand};
 pub(crate) use self::turn::{Limits, Stop};
 use crate::provider::Model;
-use crate::{Error, Host, Result, goal, locked};
+use crate::{Host, goal};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -72,9 +73,9 @@ impl Session {
             (mpsc::unbounded_channel(), mpsc::unbounded_channel(), oneshot::channel());
         let link = Arc::new(Link::new(sender));
         let conversation = Conversation::open(host.clone(), model, options, link.clone(), Arc::default(), 0)?;
-        *locked(&conversation.tools.agents.family.approved) = permission::remembered(&host.config);
+        *conversation.tools.agents.family.approved.lock() = permission::remembered(&host.config);
         let remote = Remote::new(&conversation, work);
-        let cannot_start = |cause| Error::new(format!("cannot start the conversation: {cause}"));
+        let cannot_start = |cause| Error::system(format!("cannot start the conversation: {cause}"));
         let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(cannot_start)?;
         link.take_up(&host);
         let serve = move || {

@@ -1,11 +1,12 @@
 //! Stored conversations: finding one, and showing it again.
 
 use jiff::Timestamp;
+use pando_base::Result;
 
 use super::{Conversation, Event, Finished};
+use crate::Host;
 use crate::goal::{self, Goal};
 use crate::history::Item;
-use crate::{Host, Result};
 
 #[derive(Debug, Clone)]
 pub struct Past {

@@ -3,17 +3,18 @@
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
+use pando_base::{Error, Result, files};
+use pando_config::Config;
+use pando_config::rules::{self, Action, Rule};
+use pando_shell::CommandLine;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
 use super::{Conversation, Decision, Event, Mode, Question};
-use crate::config::Config;
+use crate::Host;
 use crate::discovery::Toolbox;
 use crate::provider::ToolCall;
-use crate::rules::{self, Action, Rule};
-use crate::shell::CommandLine;
 use crate::tools::{Access, Call};
-use crate::{Error, Host, Result, files, locked};
 
 pub(super) enum Ruling {
     Allowed,
@@ -32,9 +33,8 @@ impl Conversation {
         stop: &CancellationToken,
     ) -> Ruling {
         let family = self.tools.agents.family.clone();
-        let approved = locked(&family.approved).clone();
-        let (host, mode, is_in_goal) =
-            (self.host.clone(), *locked(&self.link.mode), locked(&family.goal_limits).is_some());
+        let approved = family.approved.lock().clone();
+        let (host, mode, is_in_goal) = (self.host.clone(), *self.link.mode.lock(), family.goal_limits.lock().is_some());
         let config = &host.config;
         let line = command_line(&host, access);
         if let Some(reason) = denial(config, access, line.as_ref(), is_in_goal || self.options.yolo) {
@@ -91,7 +91,7 @@ impl Conversation {
     ) -> Ruling {
         let (sender, answer) = oneshot::channel();
         let id = {
-            let questions = &mut *locked(&self.link.questions);
+            let questions = &mut *self.link.questions.lock();
             questions.asked += 1;
             questions.open.insert(questions.asked, sender);
             questions.asked
@@ -108,7 +108,7 @@ impl Conversation {
         }));
         let answer =
             stop.run_until_cancelled(answer).await.and_then(Result::ok).unwrap_or(Decision::Refuse { reason: None });
-        locked(&self.link.questions).open.remove(&id);
+        self.link.questions.lock().open.remove(&id);
         self.link.emit(Event::Answered(id));
         if answer == Decision::Always
             && let Err(error) = remember(&self.host.config, &rule)
@@ -123,9 +123,7 @@ impl Conversation {
                 return Ruling::Refused("the person did not allow this call".to_owned());
             }
             Decision::Once => {}
-            Decision::Conversation | Decision::Always => {
-                locked(&self.tools.agents.family.approved).extend(rule.parse())
-            }
+            Decision::Conversation | Decision::Always => self.tools.agents.family.approved.lock().extend(rule.parse()),
         }
         Ruling::Allowed
     }
@@ -184,7 +182,7 @@ fn approvals_file(config: &Config) -> PathBuf {
     config
         .places
         .config
-        .join(format!("approved/{name}-{}.jsonl", &crate::read::hash(root.as_os_str().as_encoded_bytes())[..12]))
+        .join(format!("approved/{name}-{}.jsonl", &pando_base::hash(root.as_os_str().as_encoded_bytes())[..12]))
 }
 
 /// The rules that the person chose to keep for this project.

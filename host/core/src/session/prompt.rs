@@ -2,7 +2,9 @@
 
 use std::path::{Path, PathBuf};
 
-use crate::{Host, files, text};
+use pando_base::{files, text};
+
+use crate::Host;
 
 const INSTRUCTIONS: &str = include_str!("system.txt");
 /// Of these, only the first that a folder has is loaded.

@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use pando_base::{Error, Result};
+use pando_ledger::{Saving, Usage};
+
 use crate::goal::Goal;
-use crate::ledger::Saving;
-use crate::provider::Usage;
-use crate::{Error, Result};
 
 #[derive(Debug, Clone)]
 pub enum Command {
@@ -72,7 +72,7 @@ impl Mode {
 
     pub fn named(name: &str) -> Result<Self> {
         let found = Self::ALL.into_iter().find(|mode| mode.name().eq_ignore_ascii_case(name));
-        found.ok_or_else(|| Error::new(format!("the mode must be one of {}", Self::ALL.map(Self::name).join(", "))))
+        found.ok_or_else(|| Error::invalid(format!("the mode must be one of {}", Self::ALL.map(Self::name).join(", "))))
     }
 
     pub fn next(self) -> Self {
@@ -134,7 +134,7 @@ impl Decision {
         let names = || Self::CHOICES.map(|(name, ..)| name).join(", ");
         found
             .map(|(.., decision)| decision)
-            .ok_or_else(|| Error::new(format!("the decision must be one of {}", names())))
+            .ok_or_else(|| Error::invalid(format!("the decision must be one of {}", names())))
     }
 }
 

@@ -4,6 +4,8 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
+use pando_base::{Error, Result};
+use pando_shell::Sandbox;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
@@ -11,8 +13,7 @@ use super::slash::{self, Input};
 use super::{Attachment, Command, Conversation, Event, Link, Mark, Mode, Outcome};
 use crate::goal::{Goal, Status};
 use crate::provider::Model;
-use crate::shell::Sandbox;
-use crate::{Error, Host, Result, locked, read};
+use crate::{Host, read};
 
 /// What the conversation's thread does, one after the other.
 pub(super) enum Work {
@@ -49,20 +50,20 @@ impl Remote {
     }
 
     pub fn mode(&self) -> Mode {
-        *locked(&self.link.mode)
+        *self.link.mode.lock()
     }
 
     /// The conversation's latest goal, running or not.
     pub fn goal(&self) -> Option<Goal> {
-        locked(&self.link.goal).clone()
+        self.link.goal.lock().clone()
     }
 
     pub fn send(&self, command: Command) {
         match command {
-            Command::Interrupt => std::mem::take(&mut *locked(&self.link.stop)).cancel(),
-            Command::SetMode(mode) => *locked(&self.link.mode) = mode,
+            Command::Interrupt => std::mem::take(&mut *self.link.stop.lock()).cancel(),
+            Command::SetMode(mode) => *self.link.mode.lock() = mode,
             Command::Answer { question, decision } => {
-                drop(locked(&self.link.questions).open.remove(&question).map(|asker| asker.send(decision)))
+                drop(self.link.questions.lock().open.remove(&question).map(|asker| asker.send(decision)))
             }
             Command::Submit(text) => _ = self.take(text, Vec::new()),
             command => self.start(command),
@@ -89,10 +90,10 @@ impl Remote {
     /// Goes on with another config or model once the work so far has ended. Jobs and edits are kept.
     pub fn switch(&self, host: Arc<Host>, model: Arc<dyn Model>) -> Result<()> {
         if host.config.data_folder != self.data_folder {
-            return Err(Error::new("the config names another data folder now; start pando again"));
+            return Err(Error::invalid("the config names another data folder now; start pando again"));
         }
         read::check_default_mode(&host)?;
-        let sandbox = Sandbox::new(&host.config)?;
+        let sandbox = host.config.start_sandbox()?;
         self.queue(Work::Switch(host, model, sandbox));
         Ok(())
     }
@@ -106,7 +107,7 @@ impl Remote {
     /// Handles what must not wait for the running work, and queues the rest. True if it is answered in full.
     fn take(&self, text: String, attached: Vec<Attachment>) -> bool {
         // Held until the answer is sent, or a goal that ends meanwhile would be told last as running.
-        let latest = locked(&self.link.goal);
+        let latest = self.link.goal.lock();
         let running = latest.as_ref().filter(|goal| goal.status == Status::Running);
         let answer = match (slash::parse(&text, self.attended), running) {
             (Input::GoalCancel, Some(_)) => {
@@ -127,11 +128,11 @@ impl Remote {
     }
 
     fn joins_turn(&self, prompt: &str) -> bool {
-        locked(&self.link.inbox).as_mut().map(|inbox| inbox.push(prompt.to_owned())).is_some()
+        self.link.inbox.lock().as_mut().map(|inbox| inbox.push(prompt.to_owned())).is_some()
     }
 
     fn start(&self, command: Command) {
-        let stop = locked(&self.link.stop).clone();
+        let stop = self.link.stop.lock().clone();
         self.queue(Work::Do(command, stop));
     }
 

@@ -1,11 +1,12 @@
 //! What a conversation does with each thing that the person submits.
 
+use pando_base::text;
+use pando_plugin::{Kind, Origin};
 use tokio_util::sync::CancellationToken;
 
 use super::slash::{self, Input};
 use super::{Conversation, Event, Finished, Limits, Outcome, Stop};
-use crate::plugin::{Kind, Origin};
-use crate::{Host, goal, locked, text, tools};
+use crate::{Host, goal, tools};
 
 impl Conversation {
     pub(super) async fn submit(&mut self, typed: &str, stop: &CancellationToken) -> Outcome {
@@ -31,11 +32,11 @@ impl Conversation {
 
     /// An ordinary turn, into which the person may go on typing.
     async fn chat(&mut self, prompt: &str, stop: &CancellationToken) -> Result<String, Stop> {
-        *locked(&self.link.inbox) = Some(Vec::new());
+        *self.link.inbox.lock() = Some(Vec::new());
         self.edits.begin_turn();
         self.link.emit(Event::Prompted(self.host.secrets.redact(prompt)));
         let ended = self.turn(prompt, true, &Limits::default(), stop).await;
-        let late = locked(&self.link.inbox).take();
+        let late = self.link.inbox.lock().take();
         self.hear(late.unwrap_or_default());
         ended
     }
@@ -78,7 +79,7 @@ impl Conversation {
 
     /// A goal's checkpoints also hold what its commands changed, so they answer for it.
     fn diff(&self) -> Event {
-        let goal = locked(&self.link.goal).clone().filter(|_| self.edits.is_empty());
+        let goal = self.link.goal.lock().clone().filter(|_| self.edits.is_empty());
         let of_goal = |goal| goal::review::diff(&self.host, &goal, goal::review::Binaries::Named);
         match goal.map_or_else(|| Ok(self.edits.diff(&self.host)), of_goal) {
             Ok(patch) if patch.is_empty() => Event::Info("No file has been edited.".to_owned()),
@@ -108,7 +109,7 @@ fn outcome(ended: Result<String, Stop>) -> Outcome {
 fn plugins(host: &Host) -> String {
     let plugins = host.plugins.current();
     let chain = |(kind, heading): (Kind, &str)| {
-        let name = |entry: &crate::plugin::Entry| match entry.origin {
+        let name = |entry: &pando_plugin::Entry| match entry.origin {
             Origin::Default => entry.name().to_owned(),
             _ => format!("{} ({})", entry.name(), entry.source.label),
         };

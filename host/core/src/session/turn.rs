@@ -1,13 +1,12 @@
 //! The agent loop: a prompt, any tool calls, a closing reply.
 
-use std::sync::Mutex;
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use super::{Conversation, Event, Mode};
 use crate::history::{History, Item, size_of};
-use crate::locked;
 use crate::provider::{Delta, Ending, Message, ModelError, ModelErrorKind, Reply, Request};
 
 const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
@@ -97,7 +96,7 @@ impl Conversation {
                 Ending::Refused => return Err(rejected(format!("the model refused to answer. {}", reply.text).trim())),
                 Ending::Finished if reply.calls.is_empty() => {
                     // Closing the inbox and finding it empty are one step, or a message could fall between.
-                    let mut inbox = locked(&self.link.inbox);
+                    let mut inbox = self.link.inbox.lock();
                     if inbox.take_if(|typed| typed.is_empty()).is_some() || inbox.is_none() {
                         return Ok(reply.text);
                     }
@@ -148,12 +147,12 @@ impl Conversation {
                     Delta::Text(piece) => (&text, piece),
                     Delta::Reasoning(piece) => (&reasoning, piece),
                 };
-                tell(*event, secrets.release(&mut locked(held), piece));
+                tell(*event, secrets.release(&mut held.lock(), piece));
             };
             let mut error =
                 match stop.run_until_cancelled(self.model.reply(request, &on_delta)).await.ok_or(Stop::Cancelled)? {
                     Ok(reply) => {
-                        [&reasoning, &text].into_iter().for_each(|(event, held)| tell(*event, locked(held).clone()));
+                        [&reasoning, &text].into_iter().for_each(|(event, held)| tell(*event, held.lock().clone()));
                         return Ok(self.completed(reply, request));
                     }
                     Err(error) => error,
@@ -191,14 +190,14 @@ impl Conversation {
     async fn tell_news(&mut self) {
         self.note_ended_commands().await;
         let mut news = self.tools.jobs.lock().await.news();
-        let is_planning = *locked(&self.link.mode) == Mode::Plan;
+        let is_planning = *self.link.mode.lock() == Mode::Plan;
         if std::mem::replace(&mut self.told_of_plan, is_planning) != is_planning {
             news.insert(0, if is_planning { PLAN_BEGINS } else { PLAN_ENDS }.to_owned());
         }
         if !news.is_empty() {
             self.say(&news.join("\n"), false);
         }
-        let typed = locked(&self.link.inbox).as_mut().map(std::mem::take);
+        let typed = self.link.inbox.lock().as_mut().map(std::mem::take);
         self.hear(typed.unwrap_or_default());
     }
 }

@@ -1,12 +1,13 @@
 //! Keeps requests small: masking where it pays, and compaction when the window fills.
 
+use pando_base::tokens;
+use pando_ledger::{Saving, Source};
 use tokio_util::sync::CancellationToken;
 
 use super::{Conversation, Event, Stop};
 use crate::history::{Item, compaction, masking};
-use crate::ledger::{Saving, Source};
+use crate::images;
 use crate::provider::{Message, ModelError, ModelErrorKind, Request};
-use crate::{images, tokens};
 
 /// The share of the window at which room is made whatever it costs.
 const FULL: f64 = 0.8;

@@ -1,25 +1,20 @@
 //! The database of conversations, goals and bounces.
 
-mod database;
 mod tools;
 
 use std::fs::{File, TryLockError};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
+use pando_base::{Error, Result, files};
+use pando_store::{Database, Json};
 use rusqlite::{Params, params};
 use serde::de::DeserializeOwned;
 
-pub(crate) use self::database::{Database, Json};
 use crate::goal::{Fact, Goal, Iteration};
 use crate::history::Item;
 use crate::read::AutoRead;
 use crate::session::Past;
-use crate::{Error, Result, files};
-
-/// Go Pando keeps `pando.db` in the same folder.
-const FILE: &str = "state.sqlite3";
-const MIGRATIONS: &[&str] = &[include_str!("001.sql"), include_str!("002.sql")];
 
 pub(crate) struct Store {
     database: Database,
@@ -47,7 +42,7 @@ pub(crate) fn new_id() -> String {
 
 impl Store {
     pub(crate) fn new(data_folder: &Path) -> Self {
-        Self { database: Database::new(data_folder.join(FILE), MIGRATIONS), locks: data_folder.join("locks") }
+        Self { database: pando_store::state(data_folder), locks: data_folder.join("locks") }
     }
 
     pub(crate) fn ensure_not_newer(&self) -> Result<()> {
@@ -93,15 +88,17 @@ impl Store {
         let sql = "SELECT json_quote(id) FROM items JOIN sessions ON id = session_id WHERE cwd = ? ORDER BY items.rowid DESC LIMIT 1";
         self.records(sql, [cwd.to_string_lossy()])?
             .pop()
-            .ok_or_else(|| Error::new("there is no conversation in this folder to continue"))
+            .ok_or_else(|| Error::not_found("there is no conversation in this folder to continue"))
     }
 
     pub(crate) fn session(&self, id_prefix: &str) -> Result<String> {
         let sql = "SELECT json_quote(id) FROM sessions WHERE substr(id, 1, length(?1)) = ?1 LIMIT 2";
         match <[String; 1]>::try_from(self.records(sql, [id_prefix.trim().to_lowercase()])?) {
             Ok([id]) => Ok(id),
-            Err(none) if none.is_empty() => Err(Error::new(format!("there is no conversation {id_prefix}"))),
-            Err(_) => Err(Error::new(format!("several conversations start with {id_prefix:?}; type more of the id"))),
+            Err(none) if none.is_empty() => Err(Error::not_found(format!("there is no conversation {id_prefix}"))),
+            Err(_) => {
+                Err(Error::invalid(format!("several conversations start with {id_prefix:?}; type more of the id")))
+            }
         }
     }
 
@@ -112,7 +109,7 @@ impl Store {
                        SELECT 1 FROM items WHERE session_id = id AND item ->> 'type' IN ('user', 'reply') AND instr(lower(item ->> 'text'), lower(?2))))
                    ORDER BY (SELECT max(rowid) FROM items WHERE session_id = id) DESC LIMIT 200";
         let past = |row: &rusqlite::Row| {
-            let title = crate::text::brief(&crate::goal::as_typed(&row.get::<_, String>(2)?), 200);
+            let title = pando_base::text::brief(&crate::goal::as_typed(&row.get::<_, String>(2)?), 200);
             Ok(Past { id: row.get(0)?, title, started_at: Timestamp::from_second(row.get(1)?).unwrap_or_default() })
         };
         self.database

@@ -3,11 +3,11 @@
 use std::path::Path;
 
 use jiff::Timestamp;
+use pando_base::Result;
+use pando_config::Gateway;
 use rusqlite::params;
 
 use super::{Json, Store};
-use crate::Result;
-use crate::config::Gateway;
 
 const DAY: i64 = 24 * 3600;
 const MOST_WORDS: usize = 32;

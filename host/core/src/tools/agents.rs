@@ -4,13 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use pando_base::{Error, Result, duration, text};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, Call, Context, Output, Tool, described, number, typed};
-use crate::config::duration;
+use crate::output;
 use crate::session::{State, Task};
-use crate::{Error, Result, locked, output, text};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30 * 60);
 const DEFAULT_TAIL: usize = 20;
@@ -75,9 +75,9 @@ impl Call for AgentCall {
     async fn run(self: Box<Self>, context: Arc<Context>, stop: CancellationToken) -> Result<Output> {
         let (Self(verb, given), agents) = (*self, &context.agents);
         let timeout = given.timeout.map(|text| {
-            duration::parse(&text).ok_or_else(|| Error::new("timeout must be a duration such as 90s or 5m"))
+            duration::parse(&text).ok_or_else(|| Error::invalid("timeout must be a duration such as 90s or 5m"))
         });
-        let (timeout, tasks) = (timeout.transpose()?.unwrap_or(DEFAULT_TIMEOUT), locked(&agents.tasks).clone());
+        let (timeout, tasks) = (timeout.transpose()?.unwrap_or(DEFAULT_TIMEOUT), agents.tasks.lock().clone());
         let listing = || {
             tasks
                 .iter()
@@ -92,10 +92,10 @@ impl Call for AgentCall {
                 });
             }
             (Verb::Spawn, Some(prompt)) => agents.spawn(&context.host, &prompt, timeout)?,
-            (Verb::Spawn, None) => return Err(Error::new("give the sub-agent a prompt")),
+            (Verb::Spawn, None) => return Err(Error::invalid("give the sub-agent a prompt")),
             _ => {
                 let task = tasks.iter().find(|task| Some(&task.id) == given.task_id.as_ref());
-                task.cloned().ok_or_else(|| Error::new(format!("there is no such task_id\n{}", listing())))?
+                task.cloned().ok_or_else(|| Error::not_found(format!("there is no such task_id\n{}", listing())))?
             }
         };
         if verb == Verb::Cancel {
@@ -106,7 +106,7 @@ impl Call for AgentCall {
         } else if verb == Verb::Cancel || verb == Verb::Spawn && given.background == Some(false) {
             stop.run_until_cancelled(task.clone().ended()).await;
         }
-        let (steps, state) = (locked(&task.steps), *task.state.borrow());
+        let (steps, state) = (task.steps.lock(), *task.state.borrow());
         let shown = if verb == Verb::Output {
             given.tail.unwrap_or(DEFAULT_TAIL)
         } else {

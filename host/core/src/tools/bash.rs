@@ -5,15 +5,15 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use pando_base::{Error, Result, duration, text};
+use pando_shell::{Ended, Process};
 use serde::Deserialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, Call, Context, Output, Tool, described, number, typed};
-use crate::config::duration;
 use crate::history::Subject;
-use crate::shell::{Ended, Process};
-use crate::{Error, Result, output, text};
+use crate::output;
 
 /// Long enough for a server that cannot start to say why.
 const FIRST_LOOK: Duration = Duration::from_millis(300);
@@ -71,8 +71,7 @@ impl Call for Bash {
         if background {
             jobs.ensure_room()?;
         }
-        let mut process =
-            Process::spawn(host, &line, Stdio::null(), &context.sandbox, context.key.as_deref())?.leashed();
+        let mut process = context.shell().spawn(&line, Stdio::null())?.with_watchdog();
         let wait = if background { FIRST_LOOK } else { timeout.unwrap_or(host.config.bash.wait) };
         let (mut exit_code, mut note) = (None, String::new());
         tokio::select! {
@@ -150,8 +149,7 @@ pub(crate) async fn run_to_end(
     line: &str,
     stop: &CancellationToken,
 ) -> Result<Option<(Ended, Output)>> {
-    let mut process =
-        Process::spawn(&context.host, line, Stdio::null(), &context.sandbox, context.key.as_deref())?.leashed();
+    let mut process = context.shell().spawn(line, Stdio::null())?.with_watchdog();
     let exit_code = stop.run_until_cancelled(process.exited()).await;
     process.kill().await;
     Ok(exit_code.map(|exit_code| {
@@ -207,7 +205,7 @@ impl Call for JobCall {
 
     async fn run(self: Box<Self>, context: Arc<Context>, stop: CancellationToken) -> Result<Output> {
         let id =
-            self.id.and_then(|id| u32::try_from(id).ok()).ok_or_else(|| Error::new("id must be a job's number"))?;
+            self.id.and_then(|id| u32::try_from(id).ok()).ok_or_else(|| Error::invalid("id must be a job's number"))?;
         let (mut jobs, secrets) = (context.jobs.lock().await, &context.host.secrets);
         let process = &mut jobs.get(id)?.process;
         match self.action.unwrap_or(Action::Read) {

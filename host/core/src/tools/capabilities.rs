@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use pando_base::{Error, Result, files};
 use serde_json::{Value, json};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
@@ -9,7 +10,6 @@ use tokio_util::sync::CancellationToken;
 use super::{Access, Context, run_to_end};
 use crate::external::{Capability, Granted};
 use crate::session::forbidden;
-use crate::{Error, Result, files};
 
 const LARGEST_READ: u64 = 8 << 20;
 
@@ -33,14 +33,14 @@ pub(super) fn granted(context: &Arc<Context>, stop: &CancellationToken) -> Vec<C
 }
 
 fn check(context: &Context, access: &Access) -> Result<()> {
-    forbidden(&context.host, access, true).map_or(Ok(()), |reason| Err(Error::new(format!("refused: {reason}"))))
+    forbidden(&context.host, access, true).map_or(Ok(()), |reason| Err(Error::denied(format!("refused: {reason}"))))
 }
 
 fn read(context: &Context, typed: &str) -> Result<Value> {
     let path = context.path(typed);
     check(context, &Access::Read(path.clone()))?;
     if !files::real_path(&path).starts_with(&context.host.config.project_root) {
-        return Err(Error::new(format!("{typed} is outside the project")));
+        return Err(Error::denied(format!("{typed} is outside the project")));
     }
     Ok(context.host.secrets.redact(&files::read_text(&path, LARGEST_READ)?).into())
 }
@@ -48,6 +48,6 @@ fn read(context: &Context, typed: &str) -> Result<Value> {
 async fn shell(context: &Context, line: &str, stop: &CancellationToken) -> Result<Value> {
     check(context, &Access::Command(line.to_owned()))?;
     let ended = tokio::time::timeout(context.host.config.lua.timeout, run_to_end(context, line, stop)).await;
-    let (ended, _) = ended.ok().transpose()?.flatten().ok_or_else(|| Error::new("the command was stopped"))?;
+    let (ended, _) = ended.ok().transpose()?.flatten().ok_or_else(|| Error::cancelled("the command was stopped"))?;
     Ok(json!({ "output": String::from_utf8_lossy(&ended.output), "exit_code": ended.exit_code }))
 }

@@ -1,14 +1,15 @@
 //! The `code_*` tools, over the code index.
 
+use pando_base::Result;
+use pando_config::Config;
+use pando_config::rules::{self, Action};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::view::View;
 use super::{Access, BlockingCall, Context, Output, Tool, number, typed};
-use crate::config::Config;
-use crate::rules::{self, Action};
+use crate::output;
 use crate::syntax::CodeGraph;
-use crate::{Result, output};
 
 const DEFAULT_LIMIT: usize = 30;
 const DEFAULT_DEPTH: usize = 2;

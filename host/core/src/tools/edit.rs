@@ -4,16 +4,15 @@ use std::io::ErrorKind;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
+use pando_base::encoding::{self, Charset};
+use pando_base::{Error, REDACTED, Result, files, text};
 use regex::Regex;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, BlockingCall, Context, Output, Tool, Written, nearest, typed};
-use crate::encoding::{self, Encoding};
 use crate::history::Subject;
-use crate::secrets::REDACTED;
 use crate::session::Change;
-use crate::{Error, Result, files, locked, read, text};
 
 static MARK: LazyLock<Regex> = LazyLock::new(|| text::pattern(r"\[[^\[\]\n]*recall ([0-9]+)\]"));
 
@@ -97,15 +96,15 @@ impl Planned for Edit {
         match (self.old_string.is_empty(), file.text.is_empty()) {
             (true, true) => return Ok((self.new_string.clone(), "Created".to_owned())),
             (true, false) => {
-                return Err(Error::new(
+                return Err(Error::invalid(
                     "old_string is empty, but the file is not; give the text to replace, or use write",
                 ));
             }
             (false, _) if file.bytes.is_none() => {
-                return Err(Error::new(format!("{} does not exist; use write to create it", self.file_path)));
+                return Err(Error::not_found(format!("{} does not exist; use write to create it", self.file_path)));
             }
             _ if self.old_string == self.new_string => {
-                return Err(Error::new("old_string and new_string are the same"));
+                return Err(Error::invalid("old_string and new_string are the same"));
             }
             _ => {}
         }
@@ -114,9 +113,9 @@ impl Planned for Edit {
             places.iter().take(10).map(|place| text::line_at(&file.text, place.start).to_string()).collect();
         if places.is_empty() {
             let advice = context.host.secrets.redact(&nearest::advice(&file.text, &self.old_string));
-            return Err(Error::new(format!("old_string is not in {}. {advice}", self.file_path)));
+            return Err(Error::invalid(format!("old_string is not in {}. {advice}", self.file_path)));
         } else if places.len() > 1 && self.replace_all != Some(true) {
-            return Err(Error::new(format!(
+            return Err(Error::invalid(format!(
                 "old_string occurs {} times, at lines {}; add context to it, or set replace_all",
                 places.len(),
                 lines.join(", ")
@@ -146,7 +145,7 @@ impl Planned for Write {
 
     fn plan(&self, file: &Target, _: &Context) -> Result<(String, String)> {
         if file.changed_unseen {
-            return Err(Error::new(format!(
+            return Err(Error::invalid(format!(
                 "{} has changed since you viewed it; view it again before you overwrite it",
                 self.file_path
             )));
@@ -189,7 +188,7 @@ struct Target {
     path: PathBuf,
     name: String,
     text: String,
-    encoding: Encoding,
+    encoding: Charset,
     /// `None` if it does not exist.
     bytes: Option<Vec<u8>>,
     changed_unseen: bool,
@@ -201,20 +200,22 @@ impl Target {
         let name = files::shown(&path, &context.host.config.project_root);
         let bytes = match context.host.read_unsaved(&path) {
             Err(cause) if cause.kind() == ErrorKind::NotFound => None,
-            bytes => Some(bytes.map_err(|cause| Error::new(format!("cannot change {typed}: {cause}")))?),
+            bytes => Some(bytes.map_err(|cause| Error::invalid(format!("cannot change {typed}: {cause}")))?),
         };
         if path.metadata().is_ok_and(|stat| stat.permissions().readonly()) {
-            return Err(Error::new(format!("{typed} is read-only")));
+            return Err(Error::invalid(format!("{typed} is read-only")));
         }
         let decoded = encoding::decode(bytes.as_deref().unwrap_or_default());
-        let (text, encoding) = decoded.ok_or_else(|| Error::new(format!("{typed} is a binary file")))?;
-        if encoding == Encoding::DamagedUtf8 {
-            return Err(Error::new(format!(
+        let decoded = decoded.ok_or_else(|| Error::invalid(format!("{typed} is a binary file")))?;
+        let round_trips = decoded.round_trips(bytes.as_deref().unwrap_or_default());
+        let (text, encoding) = (decoded.text, decoded.charset);
+        if !round_trips {
+            return Err(Error::invalid(format!(
                 "{typed} is UTF-8 with invalid bytes, which an edit would lose; change it with sed"
             )));
         }
-        let hash = bytes.as_deref().map(read::hash);
-        let changed_unseen = locked(&context.seen).get(&name).zip(hash.as_ref()).is_some_and(|(seen, now)| seen != now);
+        let hash = bytes.as_deref().map(pando_base::hash);
+        let changed_unseen = context.seen.lock().get(&name).zip(hash.as_ref()).is_some_and(|(seen, now)| seen != now);
         Ok(Self { path, name, text, encoding, bytes, changed_unseen })
     }
 
@@ -231,22 +232,21 @@ impl Target {
         let marks = MARK.captures_iter(text).filter(is_ours).map(|found| found.get_match().as_str());
         let marks = marks.chain(PART_MARK.find_iter(text).map(|found| found.as_str()));
         if let Some(mark) = marks.chain(text.matches(REDACTED)).find(|mark| !self.text.contains(mark)) {
-            return Err(Error::new(format!(
+            return Err(Error::invalid(format!(
                 "the text holds {mark}, which stands for something that was cut; writing it would lose that. Use edit on the real text"
             )));
         }
-        let text = if self.encoding == Encoding::Utf8 { text } else { text.trim_start_matches('\u{feff}') };
-        let bytes = self
-            .encoding
-            .encode(text)
-            .ok_or_else(|| Error::new("the file is not UTF-8, and its encoding lacks a character of the new text"))?;
+        let text = if self.encoding == Charset::default() { text } else { text.trim_start_matches('\u{feff}') };
+        let bytes = self.encoding.encode(text).ok_or_else(|| {
+            Error::invalid("the file is not UTF-8, and its encoding lacks a character of the new text")
+        })?;
         let saved = host.save(&self.path, bytes.clone(), &context.sandbox);
-        let saved = saved.map_err(|error| Error::new(format!("cannot write {}: {error}", self.name)))?;
-        let reformatted = (saved != bytes).then(|| encoding::decode(&saved)).flatten().map(|(text, _)| text);
-        let (hash, text) = (read::hash(&saved), reformatted.as_deref().unwrap_or(text));
+        let saved = saved.map_err(|error| Error::invalid(format!("cannot write {}: {error}", self.name)))?;
+        let reformatted = (saved != bytes).then(|| encoding::decode(&saved)).flatten().map(|decoded| decoded.text);
+        let (hash, text) = (pando_base::hash(&saved), reformatted.as_deref().unwrap_or(text));
         let report = if reformatted.is_some() { report + ". The editor reformatted it" } else { report };
         let file_hash = (!self.changed_unseen).then(|| hash.clone());
-        locked(&context.seen).extend(file_hash.clone().map(|hash| (self.name.clone(), hash)));
+        context.seen.lock().extend(file_hash.clone().map(|hash| (self.name.clone(), hash)));
         let subject = Subject::Edit { path: self.name.clone(), file_hash };
         let (diff, change) = self.shown_with(context, text);
         let written = Written { diff, change, path: self.name, before: self.bytes, hash };
@@ -266,8 +266,6 @@ mod tests {
     }
 
     proptest! {
-        #![proptest_config(crate::seeded())]
-
         #[test]
         fn lf_text_is_found_under_any_line_ends(before in "(a|é|\n|\r\n){0,8}", inner in "X(b|\n|\r\n){0,6}Y(\r\n)?", after in "(c|\n|\r\n){0,8}") {
             let text = format!("{before}{inner}{after}");

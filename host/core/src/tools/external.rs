@@ -3,14 +3,15 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use pando_base::{Error, Result};
+use pando_ledger::{Saving, Source};
 use serde_json::{Map, Value, json};
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, Call, Context, Output, Tool, capabilities};
 use crate::external::ExternalResult;
-use crate::ledger::{Saving, Source};
+use crate::output;
 use crate::provider::ToolSpec;
-use crate::{Error, Result, output};
 
 /// Arguments by these names are taken for command lines, which patterns and rules may refuse.
 const COMMAND_ARGUMENTS: [&str; 3] = ["command", "cmd", "script"];
@@ -53,10 +54,12 @@ impl Call for External {
 
     async fn run(self: Box<Self>, context: Arc<Context>, stop: CancellationToken) -> Result<Output> {
         let host = &context.host;
-        let result =
-            stop.run_until_cancelled(self.ask(&context, &stop)).await.unwrap_or_else(|| Err(Error::new("cancelled")));
+        let result = stop
+            .run_until_cancelled(self.ask(&context, &stop))
+            .await
+            .unwrap_or_else(|| Err(Error::cancelled("cancelled")));
         let ExternalResult { text, images, failed } =
-            result.map_err(|error| Error::new(host.secrets.redact(&error.to_string())))?;
+            result.map_err(|error| Error::invalid(host.secrets.redact(&error.to_string())))?;
         // Filters know it as the command `tool NAME`.
         let mut shortened =
             output::shorten(host, &format!("tool {}", self.name), failed.into(), host.secrets.redact(&text).as_bytes());
@@ -85,7 +88,7 @@ impl Call for External {
 
 impl External {
     async fn ask(&self, context: &Arc<Context>, stop: &CancellationToken) -> Result<ExternalResult> {
-        let (host, gone) = (&context.host, || Error::new(format!("the source of {} is not set up", self.name)));
+        let (host, gone) = (&context.host, || Error::invalid(format!("the source of {} is not set up", self.name)));
         if let Origin::Server(server) = &self.origin {
             if host.config.gateway.is_some() {
                 host.or_warn(host.store.note_tool_call(&self.name));
@@ -105,6 +108,6 @@ impl External {
         );
         tokio::task::spawn_blocking(move || script.call(given, time, granted))
             .await
-            .map_err(|cause| Error::new(format!("the tool stopped: {cause}")))?
+            .map_err(|cause| Error::system(format!("the tool stopped: {cause}")))?
     }
 }

@@ -4,14 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use pando_base::{Error, REDACTED, Result, text};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, Call, Context, Output, Tool, described, number, typed};
+use crate::Host;
 use crate::output::{self, CAP};
-use crate::secrets::REDACTED;
 use crate::web::{Format, Page, Response, Url, Web};
-use crate::{Error, Host, Result, text};
 
 const USUAL_SECONDS: usize = 30;
 const MOST_SECONDS: usize = 120;
@@ -59,11 +59,11 @@ impl Call for Fetch {
         let work = tokio::time::timeout(Duration::from_secs(seconds as u64), self.follow(host));
         let ended = match stop.run_until_cancelled(work).await {
             Some(Ok(ended)) => ended,
-            Some(Err(_)) => Err(Error::new(format!("it took over {seconds} s; timeout may be up to {MOST_SECONDS}"))),
-            None => Err(Error::new("the turn was stopped")),
+            Some(Err(_)) => Err(Error::limit(format!("it took over {seconds} s; timeout may be up to {MOST_SECONDS}"))),
+            None => Err(Error::cancelled("the turn was stopped")),
         };
         ended.map_err(|why| {
-            Error::new(host.secrets.redact(&format!("cannot fetch {}: {why}", text::brief(&self.url, 200))))
+            Error::unavailable(host.secrets.redact(&format!("cannot fetch {}: {why}", text::brief(&self.url, 200))))
         })
     }
 }
@@ -71,13 +71,13 @@ impl Call for Fetch {
 impl Fetch {
     /// The permission was for one host, so redirects are followed only within it.
     async fn follow(&self, host: &Host) -> Result<Output> {
-        let web = host.web.clone().ok_or_else(|| Error::new("this host has no HTTP client"))?;
+        let web = host.web.clone().ok_or_else(|| Error::invalid("this host has no HTTP client"))?;
         let mut url = checked(host, &self.url)?;
         for _ in 0..=MOST_REDIRECTS {
             let next = match web.get(&url, self.format.unwrap_or_default()).await? {
                 Response::Page(page) => return self.present(host, web, page).await,
                 Response::Redirect(next) => checked(host, next.as_str())
-                    .map_err(|why| Error::new(format!("it redirects to a URL that is refused: {why}")))?,
+                    .map_err(|why| Error::denied(format!("it redirects to a URL that is refused: {why}")))?,
             };
             if site(&next) != site(&url) {
                 let report = format!("[It redirects to another host. To follow, fetch {next} ]");
@@ -85,7 +85,7 @@ impl Fetch {
             }
             url = next;
         }
-        Err(Error::new(format!("it redirects more than {MOST_REDIRECTS} times")))
+        Err(Error::limit(format!("it redirects more than {MOST_REDIRECTS} times")))
     }
 
     async fn present(&self, host: &Host, web: Arc<dyn Web>, mut page: Page) -> Result<Output> {
@@ -94,11 +94,11 @@ impl Fetch {
         let failure = page.failure.clone();
         let format = if failure.is_some() { Format::Text } else { self.format.unwrap_or_default() };
         let rendered = tokio::task::spawn_blocking(move || web.render(page, format)).await;
-        let content = rendered.map_err(|_| Error::new("it cannot be converted; try the format html"))??;
+        let content = rendered.map_err(|_| Error::invalid("it cannot be converted; try the format html"))??;
         let content = host.secrets.redact(&content);
         match failure {
             Some(status) => {
-                Err(Error::new(format!("HTTP {status}\n{}", text::head(&content, LONGEST_ERROR_PAGE)).trim_end()))
+                Err(Error::invalid(format!("HTTP {status}\n{}", text::head(&content, LONGEST_ERROR_PAGE)).trim_end()))
             }
             None if content.trim().is_empty() => {
                 Ok(Output { text: "[The page has no text. Scripts are not run.]".to_owned(), ..Output::default() })
@@ -120,12 +120,12 @@ impl Fetch {
 
 fn checked(host: &Host, typed: &str) -> Result<Url> {
     let url = Url::parse(typed).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| Error::new("a URL must be whole, and start with http:// or https://"))?;
+    let url = url.ok_or_else(|| Error::invalid("a URL must be whole, and start with http:// or https://"))?;
     // A key that the model wrote plainly is redacted by now.
     let holds_key = |part: &str| part.contains(REDACTED) || host.secrets.occur_in(part.as_bytes());
     let decoded: Vec<_> = percent_encoding::percent_decode_str(url.as_str()).collect();
     if holds_key(typed) || holds_key(&String::from_utf8_lossy(&decoded)) {
-        return Err(Error::new("the URL holds one of Pando's keys"));
+        return Err(Error::invalid("the URL holds one of Pando's keys"));
     }
     Ok(url)
 }

@@ -2,17 +2,18 @@
 //!
 //! Pando cannot see what that agent's context still holds, so nothing is deduplicated or masked.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
+use pando_base::{Error, Result, files, tokens};
+use pando_ledger::{Author, Saving, Source};
+use parking_lot::Mutex;
 use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, Context, Output, Tool, bash, code, recall, stats, view};
 use crate::history::{Read, Subject};
-use crate::ledger::{Author, Saving, Source};
 use crate::provider::{Image, ToolSpec};
-use crate::shell::Sandbox;
-use crate::{Error, Host, Result, discovery, files, locked, read, session, store, tokens};
+use crate::{Host, discovery, read, session, store};
 
 pub struct GuestTools {
     context: Arc<Context>,
@@ -32,7 +33,7 @@ impl GuestTools {
     pub fn new(host: Arc<Host>, runs_commands: bool) -> Result<Self> {
         let root = &host.config.project_root;
         if host.config.places.is_too_wide(root) {
-            return Err(Error::new(format!("{} is too wide to offer; name a project with --cwd", root.display())));
+            return Err(Error::limit(format!("{} is too wide to offer; name a project with --cwd", root.display())));
         }
         read::check_default_mode(&host)?;
         let readers = [view::tool(), recall::tool(), stats::tool()].into_iter().chain(code::tools());
@@ -40,8 +41,8 @@ impl GuestTools {
         let context = Context {
             session_id: store::new_id(),
             agents: Default::default(),
-            sandbox: Sandbox::new(&host.config)?,
-            key: None,
+            sandbox: host.config.start_sandbox()?,
+            hidden_variables: Vec::new(),
             watcher: None,
             jobs: Default::default(),
             seen: Mutex::default(),
@@ -82,10 +83,10 @@ impl GuestTools {
         let call = tool.parse(arguments).map_err(|problem| discovery::wrong_arguments(&tool.spec, &problem))?;
         let (access, root) = (call.access(context), &host.config.project_root);
         if matches!(&access, Access::Read(path) if !files::real_path(path).starts_with(root)) {
-            return Err(Error::new(format!("refused: {} is outside the project, {}", call.title(), root.display())));
+            return Err(Error::denied(format!("refused: {} is outside the project, {}", call.title(), root.display())));
         }
         if let Some(reason) = session::forbidden(host, &access, true) {
-            return Err(Error::new(format!("refused: {reason}")));
+            return Err(Error::denied(format!("refused: {reason}")));
         }
         let output = call.run(context.clone(), stop).await;
         if !access.only_reads() {
@@ -98,7 +99,7 @@ impl GuestTools {
     /// What a full read costs that follows a shortened one of the same file at once.
     fn bounce(&self, output: &Output) -> Option<Saving> {
         let Subject::Read(read) = &output.subject else { return None };
-        let before = std::mem::replace(&mut *locked(&self.shortened), (read.mode != read::FULL).then(|| read.clone()))?;
+        let before = std::mem::replace(&mut *self.shortened.lock(), (read.mode != read::FULL).then(|| read.clone()))?;
         (before.path == read.path && read.is_whole_file())
             .then(|| Saving::new(Source::Bounce, 0, tokens::count(&output.text)).detail(&read.path))
     }

@@ -1,11 +1,12 @@
 //! The `kb_*` tools: a project's notes, kept between runs.
 
+use pando_base::{Error, Result, text};
 use serde::Deserialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, BlockingCall, Context, Output, Tool, number, typed};
-use crate::{Error, Result, output, text};
+use crate::output;
 
 const LARGEST_DOCUMENT: usize = 1 << 20;
 const DEFAULT_LIMIT: usize = 5;
@@ -30,7 +31,7 @@ pub(super) fn tools() -> [Tool; 4] {
 }
 
 fn missing(name: &str) -> Error {
-    Error::new(format!("the knowledge base has no note {name:?}; find one with kb_search_documents"))
+    Error::not_found(format!("the knowledge base has no note {name:?}; find one with kb_search_documents"))
 }
 
 /// All four are named by one argument, and differ in little but what they do.
@@ -63,7 +64,7 @@ struct Add {
 
 note_call!(Add, file_path, Access::Own, |add, store, project| {
     if add.file_path.trim().is_empty() || add.content.len() > LARGEST_DOCUMENT {
-        return Err(Error::new(format!("a note needs a file_path, and may have at most {LARGEST_DOCUMENT} bytes")));
+        return Err(Error::limit(format!("a note needs a file_path, and may have at most {LARGEST_DOCUMENT} bytes")));
     }
     let content =
         add.metadata.iter().fold(add.content, |content, metadata| format!("{content}\n\nMetadata: {metadata}"));

@@ -17,9 +17,14 @@ mod view;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use async_trait::async_trait;
+use pando_base::{Error, Result, files, text};
+use pando_config::Config;
+use pando_ledger::Saving;
+use pando_shell::{Jobs, Sandbox};
+use parking_lot::Mutex;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 use serde_json::{Map, Value, json};
@@ -27,15 +32,12 @@ use tokio_util::sync::CancellationToken;
 
 pub(crate) use self::bash::{run_to_end, typed_command};
 pub(crate) use self::external::{Origin, external};
-use crate::config::Config;
+use crate::Host;
 use crate::discovery::Source;
 use crate::history::Subject;
-use crate::ledger::Saving;
 use crate::output::Shortened;
 use crate::provider::{Image, ToolSpec};
 use crate::session::Change;
-use crate::shell::{Jobs, Sandbox};
-use crate::{Error, Host, Result, files, text};
 
 /// What the tools of one conversation share.
 pub(crate) struct Context {
@@ -43,8 +45,7 @@ pub(crate) struct Context {
     pub session_id: String,
     pub agents: crate::session::Agents,
     pub sandbox: Sandbox,
-    /// The key in use, which commands do not get.
-    pub key: Option<String>,
+    pub hidden_variables: Vec<String>,
     /// Where a running command's latest lines go, if someone watches.
     pub watcher: Option<Arc<crate::session::Link>>,
     pub jobs: tokio::sync::Mutex<Jobs>,
@@ -53,6 +54,12 @@ pub(crate) struct Context {
 }
 
 impl Context {
+    fn shell(&self) -> pando_shell::Shell {
+        self.host.editor.iter().for_each(crate::editor::Editor::note_command);
+        let (sandbox, hidden_variables) = (self.sandbox.clone(), self.hidden_variables.clone());
+        pando_shell::Shell { sandbox, hidden_variables, ..self.host.config.shell() }
+    }
+
     fn path(&self, typed: &str) -> PathBuf {
         files::expand(typed, &self.host.config.places.cwd, self.host.config.places.home.as_deref())
     }
@@ -108,7 +115,7 @@ pub(crate) struct Written {
 
 impl Written {
     pub(crate) fn before_hash(&self) -> Option<String> {
-        self.before.as_deref().map(crate::read::hash)
+        self.before.as_deref().map(pando_base::hash)
     }
 }
 
@@ -174,7 +181,7 @@ impl<T: BlockingCall> Call for T {
 
     async fn run(self: Box<Self>, context: Arc<Context>, stop: CancellationToken) -> Result<Output> {
         let work = tokio::task::spawn_blocking(move || BlockingCall::run(*self, &context, &stop));
-        work.await.map_err(|cause| Error::new(format!("the tool stopped: {cause}")))?
+        work.await.map_err(|cause| Error::system(format!("the tool stopped: {cause}")))?
     }
 }
 

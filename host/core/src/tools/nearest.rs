@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 
+use pando_base::text;
+
 use crate::read::numbered;
-use crate::text;
 
 const MOST_SHOWN: usize = 30;
 const COMPARED_BYTES: usize = 200;

@@ -1,15 +1,14 @@
 //! `recall`
 
+use pando_base::{Error, Result, regexes, text, tokens};
+use pando_ledger::{Saving, Source};
 use serde::Deserialize;
 use serde_json::Value;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, BlockingCall, Context, Output, Tool, described, number, typed};
-use crate::ledger::{Saving, Source};
 use crate::output::CAP;
-use crate::plugin::regexes;
 use crate::read::numbered;
-use crate::{Error, Result, text, tokens};
 
 /// Longer lines are broken, so that every part of one can be reached by offset or pattern.
 const LONGEST_LINE: usize = 4000;
@@ -73,7 +72,7 @@ impl BlockingCall for Recall {
         }
         match (shown, lines.count()) {
             (0, _) => {
-                return Err(Error::new(format!(
+                return Err(Error::invalid(format!(
                     "no line matches; the original has {}",
                     text::plural(original.lines().count(), "line")
                 )));

@@ -1,10 +1,10 @@
 //! `pando_stats`
 
+use pando_base::Result;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, BlockingCall, Context, Output, Tool, number, typed};
-use crate::Result;
 
 pub(super) fn tool() -> Tool {
     Tool::new::<Stats>("pando_stats", "Tokens that Pando has saved.", &[("days", typed("integer"))])
@@ -18,7 +18,7 @@ struct Stats {
 
 impl BlockingCall for Stats {
     fn title(&self) -> String {
-        self.days.map(|days| crate::text::plural(days, "day")).unwrap_or_default()
+        self.days.map(|days| pando_base::text::plural(days, "day")).unwrap_or_default()
     }
 
     fn access(&self, _: &Context) -> Access {

@@ -1,12 +1,13 @@
 //! `view`
 
+use pando_base::Result;
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 use super::{Access, BlockingCall, Context, Output, Tool, described, number, typed};
 use crate::history::Subject;
+use crate::images;
 use crate::read::{self, Wanted};
-use crate::{Result, images, locked};
 
 pub(super) fn tool() -> Tool {
     Tool::new::<View>(
@@ -51,7 +52,7 @@ impl BlockingCall for View {
         }
         let wanted = Wanted::new(self.offset, self.limit, self.end_line, self.mode);
         let viewed = read::view(&context.host, &path, &wanted)?;
-        viewed.read.note_in(&mut locked(&context.seen));
+        viewed.read.note_in(&mut context.seen.lock());
         let (about, subject) = (Some(viewed.read.path.clone()), Subject::Read(viewed.read));
         Ok(Output {
             text: viewed.text,

@@ -4,12 +4,11 @@
 use std::path::Path;
 
 use jiff::{SignedDuration, Timestamp};
+use pando_base::{Result, Secrets, hash};
+use pando_store::Database;
 use rusqlite::{OptionalExtension, params};
 
 use super::{Snapshot, Version, content, differences};
-use crate::read::hash;
-use crate::store::Database;
-use crate::{Result, Secrets};
 
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// Files stored in one transaction, so that other processes get their turn.

@@ -44,6 +44,6 @@ pub(crate) fn differences<'a>(
 pub(crate) fn content(path: &Path) -> std::io::Result<Vec<u8>> {
     match path.read_link() {
         Ok(target) => Ok(target.into_os_string().into_vec()),
-        Err(_) => crate::files::read(path, LARGEST_KEPT),
+        Err(_) => pando_base::files::read(path, LARGEST_KEPT),
     }
 }

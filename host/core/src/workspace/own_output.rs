@@ -4,7 +4,7 @@ use std::fs::{File, Metadata};
 use std::os::fd::AsFd;
 use std::os::unix::fs::{FileTypeExt, MetadataExt};
 
-use crate::platform;
+use pando_base::platform;
 
 pub(super) struct OwnOutput(Vec<Metadata>);
 

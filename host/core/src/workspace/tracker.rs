@@ -7,13 +7,13 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use jiff::{SignedDuration, Timestamp};
+use pando_base::hash;
+use pando_config::Config;
+use pando_shell::KNOWN;
 use tokio_util::sync::CancellationToken;
 
 use super::own_output::OwnOutput;
 use super::{CLOCK_TICK, LARGEST_KEPT, SYMLINK, Snapshot, Version, content};
-use crate::config::Config;
-use crate::read::hash;
-use crate::shell::KNOWN;
 
 const MOST_FILES: usize = 100_000;
 const MOST_BYTES: u64 = 1 << 30;
@@ -37,7 +37,7 @@ pub(crate) struct Tracker {
 impl Tracker {
     pub(crate) fn new(config: &Config, baseline: Option<(Snapshot, Timestamp)>) -> Self {
         let root = Some(config.project_root.clone()).filter(|root| !config.places.is_too_wide(root));
-        let data_folder = crate::files::real_path(&config.data_folder);
+        let data_folder = pando_base::files::real_path(&config.data_folder);
         Self { root, data_folder, own_output: OwnOutput::find(), baseline, cache: HashMap::new() }
     }
 

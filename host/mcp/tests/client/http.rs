@@ -1,4 +1,4 @@
-use pando_core::external::Transport;
+use pando_config::Transport;
 use serde_json::{Value, json};
 use tiny_http::{Header, Request, Response, Server};
 

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use pando_core::external::{ServerConfig, ServerState, Servers, Transport};
+use pando_config::{ServerConfig, Transport};
+use pando_core::external::{ServerState, Servers};
 use pando_mcp::McpServers;
 
 use crate::{Fixture, PATIENCE, eventually, script};

@@ -6,8 +6,9 @@ mod results;
 
 use std::time::{Duration, Instant};
 
-use pando_core::Result;
-use pando_core::external::{ExternalResult, ServerConfig, ServerState, Servers, Transport};
+use pando_base::Result;
+use pando_config::{ServerConfig, Transport};
+use pando_core::external::{ExternalResult, ServerState, Servers};
 use pando_mcp::McpServers;
 use tempfile::TempDir;
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::thread::JoinHandle;
 use std::time::Duration;
 
-use pando_core::config::Config;
+use pando_base::{Error, Result, files};
+use pando_config::Config;
 use pando_core::provider::ModelErrorKind;
-use pando_core::{Error, Result, files};
 use serde_json::Value;
 
 use super::{Catalog, Facts, file};
@@ -18,9 +18,10 @@ const LONGEST_DOWNLOAD: Duration = Duration::from_secs(30);
 /// Fetches the catalog now. A failure leaves the cache as it was.
 pub async fn refresh(config: &Config) -> Result<Catalog> {
     if !config.models_dev.enabled {
-        return Err(Error::new("the catalog is switched off; set Enabled = true under [ModelsDev]"));
+        return Err(Error::invalid("the catalog is switched off; set Enabled = true under [ModelsDev]"));
     }
-    let failed = |cause: &str| Error::new(format!("cannot fetch the catalog from {}: {cause}", config.models_dev.url));
+    let failed =
+        |cause: &str| Error::unavailable(format!("cannot fetch the catalog from {}: {cause}", config.models_dev.url));
     let endpoint = Endpoint::new(http::parse_url(&config.models_dev.url)?, [])?;
     let body = endpoint.fetch("", None, LONGEST_DOWNLOAD).await.map_err(|error| match error.kind {
         ModelErrorKind::Unavailable => failed(&error.message),

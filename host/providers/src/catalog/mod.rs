@@ -7,9 +7,10 @@ mod download;
 use std::collections::BTreeMap;
 use std::path::PathBuf;
 
-use pando_core::config::{Account, Config};
-use pando_core::files;
-use pando_core::provider::{ModelInfo, Prices};
+use pando_base::files;
+use pando_config::{Account, Config};
+use pando_core::provider::ModelInfo;
+use pando_ledger::Prices;
 use serde::{Deserialize, Serialize};
 
 pub use self::download::refresh;

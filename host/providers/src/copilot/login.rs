@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use pando_core::config::Places;
+use pando_base::{Error, Result};
+use pando_config::Places;
 use pando_core::provider::{ModelError, ModelErrorKind};
-use pando_core::{Error, Result};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -40,7 +40,8 @@ struct Code {
 
 impl Login {
     pub async fn start(places: &Places) -> Result<Self> {
-        let client_id = places.variable("PANDO_GITHUB_CLIENT_ID").ok_or_else(|| Error::new(NO_CLIENT_ID))?.to_owned();
+        let client_id =
+            places.variable("PANDO_GITHUB_CLIENT_ID").ok_or_else(|| Error::invalid(NO_CLIENT_ID))?.to_owned();
         let url = http::parse_url(places.variable("PANDO_GITHUB_URL").unwrap_or("https://github.com"))?;
         let enterprise = url.domain().filter(|domain| *domain != "github.com");
         let copilot_url = enterprise.map(|domain| format!("https://copilot-api.{domain}"));
@@ -84,7 +85,7 @@ impl Login {
                 _ => return Err(failed(complaint(&answer))),
             }
         }
-        Err(Error::new(EXPIRED))
+        Err(Error::unavailable(EXPIRED))
     }
 }
 
@@ -98,5 +99,5 @@ fn complaint(answer: &Value) -> &str {
 }
 
 fn failed(cause: &str) -> Error {
-    Error::new(format!("cannot log in to GitHub: {cause}"))
+    Error::unavailable(format!("cannot log in to GitHub: {cause}"))
 }

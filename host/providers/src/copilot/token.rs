@@ -3,8 +3,8 @@
 use std::io::{self, Write};
 use std::path::PathBuf;
 
-use pando_core::config::Places;
-use pando_core::{Error, Result, files};
+use pando_base::{Error, Result, files};
+use pando_config::Places;
 use serde::{Deserialize, Serialize};
 
 const SHARED_VARIABLES: [&str; 2] = ["GH_TOKEN", "GITHUB_TOKEN"];

@@ -1,8 +1,9 @@
 //! A reply while it streams in, and the layout by which it later goes back to its model.
 
 use futures_util::{Stream, StreamExt};
-use pando_core::provider::{Ending, ModelError, Reasoning, Reply, ToolCall, Usage};
-use pando_core::text;
+use pando_base::text;
+use pando_core::provider::{Ending, ModelError, Reasoning, Reply, ToolCall};
+use pando_ledger::Usage;
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pando_core::Result;
+use pando_base::Result;
 
 use super::links::{File, Links};
 use super::references::{GUESSES, Reference, described, references, targets};

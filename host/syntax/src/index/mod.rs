@@ -25,8 +25,8 @@ mod uses;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
+use pando_base::{Error, Result, files};
 use pando_core::syntax::{CodeGraph, IndexStats, Related};
-use pando_core::{Error, Result, files};
 use rusqlite::Connection;
 
 const MOST_RESULTS: usize = 500;
@@ -67,12 +67,13 @@ impl CodeIndex {
             let is_built: bool = snapshot.query_row("SELECT EXISTS (SELECT 1 FROM files)", [], |row| row.get(0))?;
             is_built.then(|| query(&snapshot)).transpose()
         })?;
-        answer.ok_or_else(|| Error::new("the code index holds no files; if there is code here, run `pando index`"))
+        answer
+            .ok_or_else(|| Error::not_found("the code index holds no files; if there is code here, run `pando index`"))
     }
 
     fn require_graph(&self) -> Result<()> {
         const HOW: &str = "this needs the code graph; set `[TokenOptimization] BuildCodeGraph = true`";
-        if self.graph { Ok(()) } else { Err(Error::new(HOW)) }
+        if self.graph { Ok(()) } else { Err(Error::invalid(HOW)) }
     }
 
     /// A path as it is stored. It may be given whole, or from the root.

@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use pando_core::plugin::Symbol;
-use pando_core::{encoding, text};
+use pando_base::{encoding, text};
+use pando_plugin::Symbol;
 
 use super::dialect::Dialect;
 use super::imports::Import;
@@ -37,7 +37,7 @@ pub(super) fn of(path: &str, bytes: &[u8], has_graph: bool) -> Record {
 }
 
 fn parse(path: &str, bytes: &[u8], has_graph: bool) -> Option<Record> {
-    let (text, _) = encoding::decode(bytes)?;
+    let text = encoding::decode(bytes)?.text;
     let text = outline::normalised(&text);
     let language = language::detect(Path::new(path), &text)?;
     let mut record = Record { family: Dialect::family_of(language), ..Record::default() };

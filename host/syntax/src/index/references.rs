@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::rc::Rc;
 
-use pando_core::Result;
-use pando_core::text::{self, plural};
+use pando_base::Result;
+use pando_base::text::{self, plural};
 
 use super::links::{File, Links};
 use super::symbols::{Definition, not_found};

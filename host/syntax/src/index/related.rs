@@ -2,8 +2,8 @@
 
 use std::collections::HashMap;
 
+use pando_base::{Result, text};
 use pando_core::syntax::Related;
-use pando_core::{Result, text};
 use rusqlite::params;
 
 use super::CodeIndex;

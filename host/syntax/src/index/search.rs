@@ -1,6 +1,6 @@
 //! Search by the words in names, signatures and paths.
 
-use pando_core::Result;
+use pando_base::Result;
 use rusqlite::{Connection, params};
 
 use super::symbols::{COLUMNS, Definition};

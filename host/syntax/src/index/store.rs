@@ -11,7 +11,7 @@ use super::search::words;
 use super::uses::Site;
 
 /// Raise it when the schema changes, or what a file's text gives.
-const VERSION: i32 = 1;
+const VERSION: i32 = 2;
 const LONGEST_WAIT: Duration = Duration::from_secs(30);
 
 const SCHEMA: &str = "

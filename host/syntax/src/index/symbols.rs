@@ -1,6 +1,6 @@
 //! Stored symbols, and finding them by name.
 
-use pando_core::{Result, encoding, text};
+use pando_base::{Result, encoding, text};
 use rusqlite::{Connection, Params, Row};
 
 use super::record::name_parts;
@@ -118,7 +118,7 @@ impl CodeIndex {
     /// The text of a file, if it is still the one whose line numbers are stored.
     pub(super) fn indexed_text(&self, path: &str, hash: &str) -> Option<String> {
         let (bytes, _) = self.contents(path).filter(|(_, current)| current == hash)?;
-        encoding::decode(&bytes).map(|(text, _)| text)
+        encoding::decode(&bytes).map(|decoded| decoded.text)
     }
 
     fn body(&self, symbol: &Definition) -> String {

@@ -285,7 +285,7 @@ fn each_language_links_through_its_imports() {
 fn any_text_is_safe_as_a_query() {
     let project = Project::new(&SHOP);
     let index = project.indexed();
-    proptest!(ProptestConfig { cases: 48, ..crate::seeded() }, |(query in "(cart|NEAR|OR|[\"'*^:(){}%_./ \\x00é語\u{345}-]){0,6}", limit: usize)| {
+    proptest!(ProptestConfig::with_cases(48), |(query in "(cart|NEAR|OR|[\"'*^:(){}%_./ \\x00é語\u{345}-]){0,6}", limit: usize)| {
         prop_assert!(index.search(&query, limit).is_ok() && index.find_symbol(&query, Some(&query), true).is_ok());
         prop_assert!(index.references(&query, limit).is_ok() && index.impact(&query, limit, limit).is_ok());
         prop_assert!(index.related_files(&query, limit).is_ok());
@@ -293,8 +293,6 @@ fn any_text_is_safe_as_a_query() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
-
     #[test]
     fn a_spoilt_file_never_panics(
         (path, text) in prop::sample::select(IMPORTS.concat()),

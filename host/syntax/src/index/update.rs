@@ -6,8 +6,8 @@ use std::sync::mpsc;
 use std::thread;
 use std::time::{Duration, Instant};
 
+use pando_base::{Result, files};
 use pando_core::syntax::IndexStats;
-use pando_core::{Result, files};
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::record::{self, Record};

@@ -1,6 +1,6 @@
 //! Headings. Each spans its section, and lies as deep as there are headings above it.
 
-use pando_core::plugin::Symbol;
+use pando_plugin::Symbol;
 use pulldown_cmark::{Event, Options, Parser, Tag, TagEnd};
 
 use super::signature;

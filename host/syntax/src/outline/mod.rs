@@ -12,11 +12,11 @@ use std::borrow::Cow;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
-use pando_core::plugin::Symbol;
+use pando_plugin::Symbol;
 use tree_sitter::{ParseOptions, ParseState, Parser, Tree};
+pub(crate) use walk::{Declaration, declarations};
 
 use crate::language::{Kind, Language};
-pub(crate) use walk::{Declaration, declarations};
 
 /// A tree takes some thirty times the memory of its text.
 const LARGEST_FILE: usize = 4 << 20;

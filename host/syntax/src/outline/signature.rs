@@ -1,6 +1,6 @@
 //! A declaration's first words, on one line.
 
-use pando_core::text;
+use pando_base::text;
 use tree_sitter::Node;
 
 use crate::language::{Language, listed};

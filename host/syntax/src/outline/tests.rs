@@ -1,7 +1,7 @@
 use std::path::Path;
 
-use pando_core::plugin::Symbol;
 use pando_core::syntax::Syntax;
+use pando_plugin::Symbol;
 use proptest::prelude::*;
 
 use crate::TreeSitter;
@@ -82,8 +82,6 @@ fn deep_nesting_overflows_no_stack_or_scanner() {
 }
 
 proptest! {
-    #![proptest_config(crate::seeded())]
-
     #[test]
     fn a_spoilt_file_never_panics_and_keeps_its_lines_in_range(
         sample in prop::sample::select(samples().collect::<Vec<_>>()),

@@ -3,8 +3,8 @@
 
 use std::rc::Rc;
 
-use pando_core::plugin::Symbol;
-use pando_core::text;
+use pando_base::text;
+use pando_plugin::Symbol;
 use tree_sitter::{Node, Tree};
 
 use super::signature;

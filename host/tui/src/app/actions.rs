@@ -1,8 +1,8 @@
 //! Does what the view asks for.
 
-use pando_core::config::edit;
+use pando_base::{Result, text};
+use pando_config::edit;
 use pando_core::session::{self, Resume, Screen};
-use pando_core::{Result, text};
 use rustix::process::{Signal, kill_current_process_group};
 
 use super::{App, editor, unusable};

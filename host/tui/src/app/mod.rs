@@ -9,8 +9,9 @@ use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 
+use pando_base::{Error, Result};
+use pando_core::Host;
 use pando_core::session::{self, Launcher, Options, Session, Wishes};
-use pando_core::{Error, Host, Result};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
@@ -103,10 +104,10 @@ impl App<'_> {
 
     fn crash(&self) -> Error {
         let cause = self.terminal.panic().map(|panic| format!(" ({panic})")).unwrap_or_default();
-        Error::new(format!("the conversation stopped unexpectedly{cause}; `pando --continue` takes it up again"))
+        Error::system(format!("the conversation stopped unexpectedly{cause}; `pando --continue` takes it up again"))
     }
 }
 
 fn unusable(cause: std::io::Error) -> Error {
-    Error::new(format!("cannot use the terminal: {cause}"))
+    Error::system(format!("cannot use the terminal: {cause}"))
 }

@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
-use pando_core::config::edit::{self, Field};
+use pando_base::{Error, Result};
+use pando_config::edit::{self, Field};
+use pando_core::Host;
 use pando_core::provider::Model;
 use pando_core::session::{Command, Event, Options, Resume, Session, Wishes};
-use pando_core::{Error, Host, Result};
 
 use super::App;
 use crate::screens::{Answers, Overlay};
@@ -18,7 +19,7 @@ impl App<'_> {
     pub(super) async fn switch_to(&mut self, resume: Resume) -> Result<()> {
         if !matches!(&resume, Resume::Id(id) if self.id() == Some(id)) {
             if self.view.is_working() {
-                return Err(Error::new("a turn is running; wait for it to end, or interrupt it with esc"));
+                return Err(Error::busy("a turn is running; wait for it to end, or interrupt it with esc"));
             }
             let (host, model) = self.launcher.launch(&self.wishes)?;
             let session = self.start(&host, &model, resume)?;

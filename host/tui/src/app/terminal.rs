@@ -2,8 +2,8 @@
 
 use std::io::{self, BufWriter, Stdout, Write};
 use std::mem::ManuallyDrop;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{
@@ -16,7 +16,7 @@ use crossterm::terminal::{
 };
 use crossterm::{cursor, execute, queue};
 use futures_util::StreamExt;
-use pando_core::locked;
+use parking_lot::Mutex;
 use ratatui::backend::CrosstermBackend;
 
 use crate::View;
@@ -66,7 +66,7 @@ impl Terminal {
         let (shared, report, owner) = (state.clone(), std::panic::take_hook(), std::thread::current().id());
         std::panic::set_hook(Box::new(move |panic| {
             if std::thread::current().id() != owner && shared.is_taken.load(Ordering::SeqCst) {
-                *locked(&shared.panic) = Some(panic.to_string());
+                *shared.panic.lock() = Some(panic.to_string());
             } else {
                 shared.give_back();
                 report(panic);
@@ -122,7 +122,7 @@ impl Terminal {
     }
 
     pub(super) fn panic(&self) -> Option<String> {
-        locked(&self.state.panic).take()
+        self.state.panic.lock().take()
     }
 }
 

@@ -1,6 +1,6 @@
 //! Patches in colour.
 
-use pando_core::text::hunks;
+use pando_base::text::hunks;
 use ratatui::style::Style;
 use ratatui::text::Span;
 

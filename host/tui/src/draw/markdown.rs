@@ -2,7 +2,7 @@
 
 use std::mem::take;
 
-use pando_core::text;
+use pando_base::text;
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};

@@ -1,6 +1,6 @@
 //! Fits text to a width. All that others wrote passes through here, and loses its escape codes.
 
-use pando_core::text;
+use pando_base::text;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use unicode_segmentation::UnicodeSegmentation;

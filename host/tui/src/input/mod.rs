@@ -20,7 +20,7 @@ fn text_area() -> TextArea<'static> {
 
 /// Terminals paste a line break as a carriage return.
 fn pasted(text: &str) -> String {
-    pando_core::text::inert(&text.replace("\r\n", "\n").replace('\r', "\n"))
+    pando_base::text::inert(&text.replace("\r\n", "\n").replace('\r', "\n"))
 }
 
 /// Ctrl+U and Ctrl+_ work as in a shell.

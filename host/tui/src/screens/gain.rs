@@ -1,7 +1,7 @@
 //! The ledger's report as bar charts.
 
-use pando_core::ledger::{Report, Tally};
-use pando_core::text;
+use pando_base::text;
+use pando_ledger::{Report, Tally};
 use ratatui::text::{Line, Span};
 
 use crate::draw::{self, Rows, count, theme};

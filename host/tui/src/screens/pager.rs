@@ -1,7 +1,7 @@
 //! A page to read.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use pando_core::ledger::Report;
+use pando_ledger::Report;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;

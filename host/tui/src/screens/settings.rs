@@ -1,8 +1,8 @@
 //! The settings that have a label. Each change is saved at once.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use pando_core::config::edit::{Field, in_words};
-use pando_core::config::settings::Kind;
+use pando_config::edit::{Field, in_words};
+use pando_config::settings::Kind;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;

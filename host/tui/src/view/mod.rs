@@ -11,7 +11,7 @@ mod tests;
 
 use std::time::{Duration, Instant};
 
-use pando_core::config::edit::Field;
+use pando_config::edit::Field;
 use pando_core::session::transcript::{Entry, Transcript};
 use pando_core::session::{Command, Mode, Screen};
 

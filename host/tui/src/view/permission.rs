@@ -1,8 +1,8 @@
 //! The question whether a tool call may run.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use pando_base::text::{hunks, spelt_out};
 use pando_core::session::{Decision, Question};
-use pando_core::text::{hunks, spelt_out};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;
@@ -97,7 +97,7 @@ impl Permission {
         draw::rows(frame, call, self.call.1[self.scrolled..].iter().cloned());
         let below = self.call.1.len().saturating_sub(self.scrolled + self.shown);
         if below > 0 {
-            let more = format!("↓ {} · pgdn", pando_core::text::plural(below, "more line"));
+            let more = format!("↓ {} · pgdn", pando_base::text::plural(below, "more line"));
             draw::rows(frame, gap, [Span::styled(more, theme::NOTICE.bold()).into()]);
         }
         match &self.reason {

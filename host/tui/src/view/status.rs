@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use pando_base::text;
 use pando_core::session::{Mode, Totals};
-use pando_core::text;
 use ratatui::text::{Line, Span};
 
 use crate::draw::{self, clock, count, theme};

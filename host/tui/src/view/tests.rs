@@ -3,12 +3,11 @@
 use crossterm::event::{self, KeyCode, KeyEvent, KeyModifiers};
 use insta::assert_snapshot;
 use jiff::{SignedDuration, Timestamp};
-use pando_core::config::settings::SETTINGS;
+use pando_config::settings::SETTINGS;
 use pando_core::goal::{Goal, Status, StopReason};
-use pando_core::ledger::{Report, Saving, Source, Tally};
-use pando_core::plugin::Check;
-use pando_core::provider::Usage;
 use pando_core::session::{Decision, Event, Finished, Outcome, Past, Provider, Question, Totals};
+use pando_ledger::{Report, Saving, Source, Tally, Usage};
+use pando_plugin::Check;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;

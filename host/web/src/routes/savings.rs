@@ -2,8 +2,9 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use pando_core::shell::CommandLine;
-use pando_core::{ledger, output, tokens};
+use pando_base::tokens;
+use pando_core::output;
+use pando_shell::CommandLine;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -17,13 +18,13 @@ pub(super) struct Period {
 }
 
 pub(super) async fn report(State(open): Open, Parameters(period): Parameters<Period>) -> Answer<Json<Value>> {
-    open.with_host(move |host, _| Ok(Json(ledger::json::report(&host.ledger.report(period.days)?, None)))).await
+    open.with_host(move |host, _| Ok(Json(pando_ledger::json::report(&host.ledger.report(period.days)?, None)))).await
 }
 
 pub(super) async fn original(State(open): Open, Path(id): Path<String>) -> Answer<Json<Value>> {
     open.with_host(move |host, _| {
         let original = host.recall.shown(&id, &host.secrets).map_err(Failure::missing)?;
-        Ok(Json(json!({ "text": pando_core::text::plain(&original) })))
+        Ok(Json(json!({ "text": pando_base::text::plain(&original) })))
     })
     .await
 }

@@ -2,8 +2,8 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use pando_core::config::edit::{self, Field};
-use pando_core::config::settings::Kind;
+use pando_config::edit::{self, Field};
+use pando_config::settings::Kind;
 use pando_core::session::Wishes;
 use pando_core::{Host, read};
 use serde::Deserialize;

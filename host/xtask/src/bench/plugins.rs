@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use pando_core::plugin::{Defaults, Engine, Entry, Registry, Run};
+use pando_plugin::{Defaults, Engine, Entry, Registry, Run};
 use pando_wasm::WasmEngine;
 
 use super::{Bench, median_ms};
@@ -23,7 +23,7 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     let registry = || {
         let wasm = Arc::new(WasmEngine::new(host.config.places.cache.clone(), Box::new(|_| Box::new(()))));
         let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default()), wasm.clone()];
-        (Registry::new(&host.config, engines, Defaults::default, &host.notices), wasm)
+        (Registry::new(host.config.registry_options(), engines, Defaults::default, &host.notices), wasm)
     };
     let (plugins, wasm) = registry();
     let chains = plugins.current();

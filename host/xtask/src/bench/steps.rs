@@ -1,13 +1,13 @@
 //! What the host spends on a step of a long conversation, against building that step's request.
 
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use pando_core::locked;
 use pando_core::provider::{Delta, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
 use pando_core::session::{Command, Event, Options, Outcome, Session};
+use parking_lot::Mutex;
 use serde_json::json;
 
 use super::{Bench, median};
@@ -40,7 +40,7 @@ impl Model for Script {
     }
 
     async fn reply(&self, request: &Request<'_>, _: &(dyn for<'a> Fn(Delta<'a>) + Sync)) -> Result<Reply, ModelError> {
-        let (asked_at, clock) = (Instant::now(), &mut *locked(&self.clock));
+        let (asked_at, clock) = (Instant::now(), &mut *self.clock.lock());
         clock.step += 1;
         if clock.step + TIMED > self.steps {
             std::hint::black_box(pando_providers::chat_body(request));
@@ -79,7 +79,7 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
             None
         });
         ensure!(matches!(outcome, Some(Outcome::Done(_))), "the conversation ended with {outcome:?}");
-        let clock = locked(&script.clock);
+        let clock = script.clock.lock();
         // The mean, as the rare steps that mask are the dear ones.
         let (own, building) = (clock.host.iter().sum::<f64>() / TIMED as f64, median(clock.building.iter().copied()));
         bench.report(&format!("step {steps}: the tool, the store, dedup and masking"), own, "ms", None);

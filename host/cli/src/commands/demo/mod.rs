@@ -3,15 +3,16 @@
 mod projects;
 
 use std::process::{ExitCode, Stdio};
-use std::sync::{Arc, Mutex};
+use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use pando_core::config::Places;
+use pando_base::files;
+use pando_config::Places;
 use pando_core::goal::Status;
 use pando_core::provider::{Delta, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
 use pando_core::session::{Command, Outcome, Resume};
-use pando_core::{files, locked};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use self::projects::Project;
@@ -112,7 +113,7 @@ impl Model for Recorded {
     }
 
     async fn reply(&self, request: &Request<'_>, _: &(dyn for<'a> Fn(Delta<'a>) + Sync)) -> Result<Reply, ModelError> {
-        let mut reply = locked(&self.replies).next().unwrap_or_default();
+        let mut reply = self.replies.lock().next().unwrap_or_default();
         reply.calls.iter_mut().for_each(|call| call.id = format!("call_{}", request.messages.len()));
         Ok(reply)
     }

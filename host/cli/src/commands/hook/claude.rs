@@ -4,10 +4,11 @@ use std::io::Read;
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
-use pando_core::config::Places;
-use pando_core::ledger::{Author, Saving, Source};
-use pando_core::shell::CommandLine;
-use pando_core::{Host, output, tokens};
+use pando_base::tokens;
+use pando_config::Places;
+use pando_core::{Host, output};
+use pando_ledger::{Author, Saving, Source};
+use pando_shell::CommandLine;
 use serde_json::{Value, json};
 
 use super::{Setup, own_name};
@@ -58,7 +59,7 @@ fn read_event() -> Result<Value> {
     let mut bytes = Vec::new();
     std::io::stdin().take(LONGEST_EVENT + 1).read_to_end(&mut bytes).context("cannot read standard input")?;
     ensure!(bytes.len() as u64 <= LONGEST_EVENT, "the event is longer than {} MiB", LONGEST_EVENT >> 20);
-    let text = pando_core::encoding::decode(&bytes).unwrap_or_default().0;
+    let text = pando_base::encoding::decode(&bytes).unwrap_or_default().text;
     serde_json::from_str(&text).context("standard input is not the JSON of a hook event")
 }
 

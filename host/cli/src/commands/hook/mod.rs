@@ -7,8 +7,8 @@ use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::{Subcommand, ValueEnum};
-use pando_core::config::Places;
-use pando_core::files;
+use pando_base::files;
+use pando_config::Places;
 
 pub(super) use self::claude::answer as answer_claude;
 use super::Setup;

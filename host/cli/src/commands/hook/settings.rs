@@ -4,7 +4,7 @@ use std::path::Path;
 
 use jsonc_parser::cst::{CstArray, CstInputValue, CstObject, CstRootNode};
 use jsonc_parser::{ParseOptions, json};
-use pando_core::{Error, Result, files};
+use pando_base::{Error, Result, files};
 
 const EVENT: &str = "PostToolUse";
 

@@ -5,8 +5,9 @@ use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
-use pando_core::plugin::Entry;
-use pando_core::{Host, tokens};
+use pando_base::tokens;
+use pando_core::Host;
+use pando_plugin::Entry;
 
 use super::selection::{cases_of, chosen};
 use crate::terminal::{self, Spinner, grouped};

@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
-use pando_core::plugin::{Entry, plugin_files};
-use pando_core::{Error, Host, files};
+use pando_base::{Error, files};
+use pando_core::Host;
+use pando_plugin::{Entry, plugin_files};
 use serde_json::Value;
 
 use super::{project_folder, selection, typed};

@@ -1,8 +1,8 @@
 //! `pando plugin eject`
 
 use anyhow::{Result, bail};
-use pando_core::plugin::cases;
-use pando_core::{Error, Host, files};
+use pando_base::{Error, files};
+use pando_core::{Host, cases};
 
 use super::selection::{advice, is_named, tests_file};
 use super::{project_folder, typed};

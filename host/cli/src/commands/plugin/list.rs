@@ -1,7 +1,7 @@
 //! `pando plugin list`
 
 use pando_core::Host;
-use pando_core::plugin::{Entry, Kind, Plugins};
+use pando_plugin::{Entry, Kind, Plugins};
 use serde::Serialize;
 
 use crate::terminal::{self, say};

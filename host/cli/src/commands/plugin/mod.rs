@@ -75,6 +75,6 @@ fn project_folder(host: &Host) -> PathBuf {
 
 /// A path as the person can type it in a command.
 fn typed(host: &Host, path: &std::path::Path) -> String {
-    let shown = pando_core::files::shown(path, &host.config.places.cwd);
+    let shown = pando_base::files::shown(path, &host.config.places.cwd);
     shlex::try_quote(&shown).map_or_else(|_| shown.clone(), Into::into)
 }

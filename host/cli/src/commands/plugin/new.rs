@@ -6,8 +6,9 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
-use pando_core::plugin::is_plugin_name;
-use pando_core::{Error, Host, files};
+use pando_base::{Error, files};
+use pando_core::Host;
+use pando_plugin::is_plugin_name;
 
 use super::{project_folder, typed};
 use crate::terminal::{self, say};

@@ -3,11 +3,12 @@
 use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
+use pando_base::text;
+use pando_core::Host;
+use pando_core::cases::Case;
 use pando_core::output::{self, Claim, LONGEST_FILTERED, Plan};
-use pando_core::plugin::cases::Case;
-use pando_core::plugin::{CheckReport, Entry, Plugins};
-use pando_core::shell::CommandLine;
-use pando_core::{Host, text};
+use pando_plugin::{CheckReport, Entry, Plugins};
+use pando_shell::CommandLine;
 use toml::{Table, Value};
 
 use super::{selection, typed};

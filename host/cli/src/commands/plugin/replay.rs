@@ -4,9 +4,10 @@ use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
+use pando_base::text;
+use pando_core::Host;
 use pando_core::goal::stored;
-use pando_core::plugin::{Kind, Verdict, VerdictStatus};
-use pando_core::{Host, text};
+use pando_plugin::{Kind, Verdict, VerdictStatus};
 
 use super::selection;
 use crate::terminal::{self, say};

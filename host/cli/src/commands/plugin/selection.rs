@@ -3,9 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
-use pando_core::plugin::cases::{self, Case};
-use pando_core::plugin::{Entry, plugin_files};
-use pando_core::{Error, Host, files, text};
+use pando_base::{Error, files, text};
+use pando_core::Host;
+use pando_core::cases::{self, Case};
+use pando_plugin::{Entry, plugin_files};
 
 use crate::wiring;
 

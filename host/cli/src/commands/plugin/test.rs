@@ -3,9 +3,10 @@
 use std::process::ExitCode;
 
 use anyhow::Result;
-use pando_core::plugin::cases::Case;
-use pando_core::plugin::{Entry, Kind};
-use pando_core::{Error, Host};
+use pando_base::Error;
+use pando_core::Host;
+use pando_core::cases::Case;
+use pando_plugin::{Entry, Kind};
 
 use super::selection::{cases_of, chosen};
 use crate::args::TestArgs;

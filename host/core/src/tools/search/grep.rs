@@ -3,14 +3,14 @@
 use std::path::PathBuf;
 
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
+use pando_base::{Error, Result, files, text};
+use pando_config::rules::{self, Action};
 use serde::Deserialize;
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use super::{MOST_FOUND, Pattern, Scope, files_below};
-use crate::rules::{self, Action};
 use crate::tools::{Access, BlockingCall, Context, Output, Tool, described, number, typed};
-use crate::{Error, Result, files, text};
 
 const MOST_CONTEXT_LINES: usize = 100;
 const LONGEST_LINE: usize = 300;
@@ -72,7 +72,7 @@ impl BlockingCall for Grep {
         matcher.fixed_strings(self.literal_text.unwrap_or(false)).multi_line(true).crlf(true).line_terminator(None);
         let matcher = matcher
             .build(&self.pattern)
-            .map_err(|cause| Error::new(format!("{cause}\nEscape it, or set literal_text")))?;
+            .map_err(|cause| Error::invalid(format!("{cause}\nEscape it, or set literal_text")))?;
         let mut walker = self.scope.walker(context)?;
         if let Some(name) = self.file_type.as_deref().filter(|name| !name.is_empty()) {
             walker.types(
@@ -80,7 +80,7 @@ impl BlockingCall for Grep {
                     .add_defaults()
                     .select(name)
                     .build()
-                    .map_err(|cause| Error::new(cause.to_string()))?,
+                    .map_err(|cause| Error::invalid(cause.to_string()))?,
             );
         }
         let include = self

@@ -6,12 +6,13 @@ use std::path::{Path, PathBuf};
 
 use globset::{GlobBuilder, GlobSet};
 use ignore::WalkBuilder;
+use pando_base::{Error, Result, files, text};
 use serde::Deserialize;
 use tokio_util::sync::CancellationToken;
 
 pub(super) use self::grep::grep;
 use super::{Access, BlockingCall, Context, Output, Tool, number, typed};
-use crate::{Error, Result, files, output, text};
+use crate::output;
 
 const DEFAULT_LIMIT: usize = 200;
 /// A search stops at this many results, and says so.
@@ -46,8 +47,9 @@ impl Scope {
 
     fn walker(&self, context: &Context) -> Result<WalkBuilder> {
         let root = self.root(context);
-        root.metadata()
-            .map_err(|cause| Error::new(format!("cannot search {}: {cause}", self.path.as_deref().unwrap_or("."))))?;
+        root.metadata().map_err(|cause| {
+            Error::invalid(format!("cannot search {}: {cause}", self.path.as_deref().unwrap_or(".")))
+        })?;
         let mut walker = WalkBuilder::new(root);
         walker
             .hidden(false)
@@ -99,7 +101,7 @@ impl Pattern {
         };
         // A set, as `compile_matcher` panics on a glob that is too large.
         let set = GlobBuilder::new(&anchored).literal_separator(true).build().and_then(|glob| GlobSet::new([glob]));
-        Ok(Self(set.map_err(|cause| Error::new(cause.to_string()))?, root))
+        Ok(Self(set.map_err(|cause| Error::invalid(cause.to_string()))?, root))
     }
 
     fn matches(&self, path: &Path) -> bool {

@@ -1,6 +1,7 @@
 //! Puts a reply together from its chunks.
 
-use pando_core::provider::{Delta, Ending, ModelError, ToolCall, Usage};
+use pando_core::provider::{Delta, Ending, ModelError, ToolCall};
+use pando_ledger::Usage;
 use serde_json::{Map, Value};
 
 use crate::failure::classify;

@@ -1,0 +1,21 @@
+//! Token counts. The tokenizer's tables load on first use.
+
+pub const TOKENIZER: &str = "o200k_base";
+
+pub fn count(text: &str) -> usize {
+    if text.is_empty() {
+        return 0;
+    }
+    bpe_openai::o200k_base().count(text)
+}
+
+/// A guess that needs no tokenizer, for plans and never for the ledger.
+pub fn estimate(bytes: usize) -> usize {
+    bytes.div_ceil(4)
+}
+
+/// A guess by area, at Anthropic's published rate. Every provider has a rule of its own.
+pub fn of_image(width: u32, height: u32) -> usize {
+    const PIXELS_A_TOKEN: usize = 750;
+    (width as usize * height as usize).div_ceil(PIXELS_A_TOKEN)
+}

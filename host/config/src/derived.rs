@@ -1,0 +1,73 @@
+//! What other parts need that follows from several settings.
+
+use std::path::PathBuf;
+
+use pando_base::{Error, Result, Secrets};
+use pando_plugin::RegistryOptions;
+use pando_shell::Shell;
+
+use crate::{Config, Transport};
+
+impl Config {
+    /// The providers' keys, and the credentials among the headers and the MCP servers' variables.
+    pub fn secrets(&self) -> Secrets {
+        let of_servers = self.servers.iter().filter_map(|server| match &server.transport {
+            Transport::Stdio { variables: values, .. } | Transport::Http { headers: values, .. } => Some(values),
+            Transport::Unusable(_) => None,
+        });
+        let headers = self.accounts.iter().map(|account| &account.headers).chain(of_servers).flatten();
+        let is_credential =
+            |name: &str| ["auth", "key", "token", "secret"].iter().any(|word| name.to_lowercase().contains(word));
+        let in_headers = headers
+            .filter(|(name, _)| is_credential(name))
+            .filter_map(|(_, value)| value.split(' ').next_back().map(str::to_owned));
+        let keys = self.accounts.iter().filter_map(|account| account.api_key.clone());
+        Secrets::new(keys.chain(in_headers))
+    }
+
+    pub fn registry_options(&self) -> RegistryOptions {
+        let places = &self.places;
+        RegistryOptions {
+            search_path: pando_plugin::search_path(
+                &self.plugins.paths,
+                &places.cwd,
+                &self.project_root,
+                &places.config,
+            ),
+            disabled: self.plugins.disabled.clone(),
+            settings: self.plugins.settings.clone(),
+            cwd: places.cwd.clone(),
+        }
+    }
+
+    /// Fails if the config asks for a sandbox that this system cannot enforce.
+    pub fn start_sandbox(&self) -> Result<pando_shell::Sandbox> {
+        if !self.sandbox.enabled {
+            return Ok(pando_shell::Sandbox::default());
+        }
+        if let Some(missing) = self.sandbox.writable_paths.iter().find(|path| !path.exists()) {
+            return Err(Error::not_found(format!(
+                "[Sandbox] WritablePaths lists {}, which does not exist; create it first",
+                missing.display()
+            )));
+        }
+        let usual = [self.project_root.clone(), PathBuf::from(self.places.variable("TMPDIR").unwrap_or("/tmp"))];
+        pando_shell::Sandbox::confining_to(usual.into_iter().chain(self.sandbox.writable_paths.clone()))
+    }
+
+    /// A shell without a sandbox, for a command that the person runs.
+    pub fn shell(&self) -> Shell {
+        let search_path = self.places.variable("PATH").unwrap_or_default().to_owned();
+        Shell { cwd: self.places.cwd.clone(), search_path, ..Shell::default() }
+    }
+
+    /// The variables that hold this account's key, less those that `PassEnv` names.
+    pub fn variables_with_key_of(&self, account: &str) -> Vec<String> {
+        let key = self.accounts.iter().find(|known| known.id == account).and_then(|account| account.api_key.as_deref());
+        let secrets = self.secrets();
+        let is_hidden = |(name, value): &(&String, &String)| {
+            key == Some(value.trim()) && secrets.occur_in(value.as_bytes()) && !self.bash.pass_env.contains(name)
+        };
+        self.places.variables.iter().filter(is_hidden).map(|(name, _)| name.clone()).collect()
+    }
+}

@@ -1,0 +1,248 @@
+//! One config file, checked against the settings' definitions.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use pando_base::document::{Content, Node, same_key};
+use pando_base::{Error, Notices, Result, duration, files, text};
+use serde_json::Value;
+
+use crate::settings::{Kind, SETTINGS, Setting};
+use crate::unused::{BANNED_COMMANDS, UNUSED};
+
+const LARGEST_FILE: u64 = 1 << 20;
+pub(super) const ACCOUNTS: &str = "providerAccounts";
+
+/// A setting's key, and the name that stands for its `*`.
+pub(super) type Key = (&'static str, String);
+
+#[derive(Debug, Clone)]
+pub(super) struct Entry {
+    pub setting: &'static Setting,
+    pub value: Value,
+    /// As the file has it, before paths are made absolute.
+    pub given: Value,
+    pub file: String,
+    pub line: usize,
+    /// The place of the user's own value, if this one was added to it.
+    pub adds_to: Option<String>,
+}
+
+impl Entry {
+    pub(super) fn place(&self) -> String {
+        format!("{}:{}", self.file, self.line)
+    }
+}
+
+pub(super) type Layer = BTreeMap<Key, Entry>;
+
+/// Reads a config file, with the keys in it that are of no use. Paths in the result are absolute.
+pub(super) fn read(path: &Path, cwd: &Path, home: Option<&Path>, notices: &Notices) -> Result<(Layer, Vec<String>)> {
+    parse(path, &files::read_text(path, LARGEST_FILE)?, cwd, home, notices)
+}
+
+pub(super) fn parse(
+    path: &Path,
+    source: &str,
+    cwd: &Path,
+    home: Option<&Path>,
+    notices: &Notices,
+) -> Result<(Layer, Vec<String>)> {
+    let file = files::shown(path, cwd);
+    let is_json = path.extension().is_some_and(|extension| extension == "json");
+    let root = if is_json { Node::from_json(&file, source) } else { Node::from_toml(&file, source) }?;
+    let folder = path.parent().unwrap_or(cwd).to_owned();
+    let mut reader = Reader { file, folder, cwd, home, notices, layer: Layer::new(), unused: Vec::new() };
+    reader.table(&root, &[])?;
+    Ok((reader.layer, reader.unused))
+}
+
+struct Reader<'a> {
+    file: String,
+    folder: PathBuf,
+    cwd: &'a Path,
+    home: Option<&'a Path>,
+    notices: &'a Notices,
+    layer: Layer,
+    unused: Vec<String>,
+}
+
+/// The parts of `pattern` that follow `path`, if it starts with it.
+fn rest_of(pattern: &'static str, path: &[&str]) -> Option<Vec<&'static str>> {
+    let mut parts = pattern.split('.');
+    path.iter().all(|key| parts.next().is_some_and(|part| part == "*" || same_key(part, key))).then(|| parts.collect())
+}
+
+fn is_listed(patterns: &[&'static str], path: &[&str]) -> bool {
+    patterns.iter().any(|pattern| rest_of(pattern, path).is_some_and(|rest| rest.is_empty()))
+}
+
+impl Reader<'_> {
+    fn table(&mut self, node: &Node, path: &[&str]) -> Result<()> {
+        match &node.content {
+            Content::List(accounts) if is_listed(&[ACCOUNTS], path) => {
+                accounts.iter().try_for_each(|node| self.account(node))
+            }
+            Content::Table(entries) => {
+                entries.iter().try_for_each(|(key, node)| self.entry(node, &[path, &[key.trim()]].concat()))
+            }
+            _ if path.is_empty() => Err(Error::at(&self.file, node.line, "a config file must hold one object")),
+            _ => Err(Error::at(&self.file, node.line, format!("{0} must be a table, as in [{0}]", path.join(".")))),
+        }
+    }
+
+    fn account(&mut self, account: &Node) -> Result<()> {
+        let Some(Value::String(id)) = account.get("id").or(account.get("type")).map(Node::to_json) else {
+            return Err(Error::at(&self.file, account.line, "an account needs an id, as in id = \"work\""));
+        };
+        let mut fields = account.entries().iter().filter(|(key, _)| !same_key(key, "id"));
+        fields.try_for_each(|(key, node)| self.entry(node, &[ACCOUNTS, &id, key]))
+    }
+
+    fn entry(&mut self, node: &Node, path: &[&str]) -> Result<()> {
+        if matches!(node.content, Content::Scalar(Value::Null)) {
+            return Ok(());
+        }
+        match SETTINGS.iter().find_map(|setting| Some((setting, rest_of(setting.key, path)?))) {
+            Some((setting, rest)) if rest.is_empty() => return self.set(setting, node, path),
+            Some(_) => return self.table(node, path),
+            // It is for editors.
+            None if path == ["$schema"] => {}
+            None if is_listed(&[BANNED_COMMANDS], path)
+                && matches!(&node.content, Content::List(all) if !all.is_empty()) =>
+            {
+                let place = format!("{}:{}", self.file, node.line);
+                self.notices
+                    .warn(format!("{place}: pando does not use {BANNED_COMMANDS}; list them in [Permissions] Deny"));
+            }
+            None if is_listed(UNUSED, path) => self.unused.push(path.join(".")),
+            None => self.warn_of_unknown(node, path),
+        }
+        Ok(())
+    }
+
+    fn warn_of_unknown(&self, node: &Node, path: &[&str]) {
+        let Some((key, table)) = path.split_last() else { return };
+        let siblings = SETTINGS.iter().filter_map(|setting| rest_of(setting.key, table)?.first().copied());
+        let misplaced = SETTINGS
+            .iter()
+            .map(|setting| setting.key)
+            .find(|full| full.rsplit('.').next().is_some_and(|last| same_key(last, key)));
+        let advice = misplaced.or_else(|| text::nearest(key, siblings)).map(|near| format!("; did you mean {near}?"));
+        self.notices.warn(format!(
+            "{}:{}: unknown key {}{}",
+            self.file,
+            node.line,
+            path.join("."),
+            advice.unwrap_or_default()
+        ));
+    }
+
+    fn set(&mut self, setting: &'static Setting, node: &Node, path: &[&str]) -> Result<()> {
+        let name = setting.key.split('.').position(|part| part == "*").map(|at| path[at].to_lowercase());
+        // Go Pando writes "" for what is not set.
+        if node.to_json().as_str().is_some_and(|text| text.trim().is_empty()) {
+            return Ok(());
+        }
+        if node.to_json().as_str().is_some_and(|text| text.starts_with("age1:")) {
+            self.notices.warn(format!(
+                "{}:{}: pando cannot decrypt {}; give the key in the provider's variable",
+                self.file,
+                node.line,
+                path.join(".")
+            ));
+            return Ok(());
+        }
+        let value = self.value(setting, node)?;
+        let entry =
+            Entry { setting, value, given: node.to_json(), file: self.file.clone(), line: node.line, adds_to: None };
+        match self.layer.insert((setting.key, name.unwrap_or_default()), entry.clone()) {
+            Some(earlier) if earlier.value != entry.value => {
+                let problem = format!("{} is also set on line {}; keep one", path.join("."), earlier.line);
+                Err(Error::at(&self.file, node.line, problem))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    fn value(&self, setting: &Setting, node: &Node) -> Result<Value> {
+        let given = node.to_json();
+        let word = given.as_str().map(str::trim);
+        let value = match setting.kind {
+            Kind::Switch => given.as_bool().or_else(|| word?.to_lowercase().parse().ok()).map(Value::from),
+            Kind::Count => whole_number(&given).map(Value::from),
+            Kind::Amount => given
+                .as_f64()
+                .or_else(|| word?.parse().ok())
+                .filter(|amount| (0.0..1e15).contains(amount))
+                .map(Value::from),
+            Kind::Choice(words) => {
+                word.map(str::to_lowercase).filter(|word| words.contains(&word.as_str())).map(Value::from)
+            }
+            Kind::Text => word.map(Value::from),
+            Kind::Url => word.filter(|url| is_url(url)).map(Value::from),
+            Kind::Duration => {
+                word.filter(|text| duration::parse(text).is_some_and(|time| !time.is_zero())).map(Value::from)
+            }
+            Kind::Path => word.map(|path| self.absolute(setting, path)),
+            Kind::Table => given.is_object().then(|| given.clone()),
+            Kind::Paths | Kind::Names | Kind::Choices(_) | Kind::Texts | Kind::Patterns | Kind::Rules => {
+                return match &node.content {
+                    Content::List(items) => items.iter().map(|item| self.item(setting, item)).collect(),
+                    _ => self.item(setting, node).map(|item| Value::Array(vec![item])),
+                };
+            }
+        };
+        value.ok_or_else(|| self.wrong(setting, node))
+    }
+
+    fn item(&self, setting: &Setting, node: &Node) -> Result<Value> {
+        let Value::String(item) = node.to_json() else { return Err(self.wrong(setting, node)) };
+        // A no-break space, as pasted from a page, would make a guard match nothing.
+        let item = if matches!(setting.kind, Kind::Patterns) { item.replace('\u{a0}', " ") } else { item };
+        let checked = match setting.kind {
+            Kind::Paths => return Ok(self.absolute(setting, item.trim())),
+            Kind::Texts => Ok(()),
+            Kind::Choices(words) if !words.contains(&item.to_lowercase().as_str()) => {
+                return Err(self.wrong(setting, node));
+            }
+            Kind::Choices(_) => return Ok(item.to_lowercase().into()),
+            Kind::Patterns => pando_base::regexes::compile(&item).map(drop),
+            Kind::Rules => item.parse::<crate::rules::Rule>().map(drop),
+            _ => return Ok(item.trim().into()),
+        };
+        checked
+            .map(|()| item.into())
+            .map_err(|problem| Error::at(&self.file, node.line, format!("{}: {problem}", short_name(setting))))
+    }
+
+    fn absolute(&self, setting: &Setting, path: &str) -> Value {
+        let base = if setting.key == "ContextPaths" { self.cwd } else { &self.folder };
+        files::expand(path, base, self.home).to_string_lossy().into()
+    }
+
+    fn wrong(&self, setting: &Setting, node: &Node) -> Error {
+        let name = short_name(setting);
+        // A key or header in the wrong place is still a secret.
+        let given = if setting.is_private {
+            String::new()
+        } else {
+            format!(" {}", text::brief(&node.to_json().to_string(), 60))
+        };
+        Error::at(&self.file, node.line, format!("{name}{given} is not allowed; write {}", setting.kind.allowed()))
+    }
+}
+
+fn short_name(setting: &Setting) -> &'static str {
+    setting.key.rsplit('.').find(|part| *part != "*").unwrap_or(setting.key)
+}
+
+fn whole_number(value: &Value) -> Option<u64> {
+    let number = value.as_f64().or_else(|| value.as_str()?.trim().parse().ok())?;
+    (number.fract() == 0.0 && (0.0..1e15).contains(&number)).then_some(number as u64)
+}
+
+fn is_url(text: &str) -> bool {
+    let text = text.to_lowercase();
+    ["http://", "https://"].iter().any(|scheme| text.strip_prefix(scheme).is_some_and(|rest| !rest.is_empty()))
+}

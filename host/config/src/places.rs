@@ -1,0 +1,104 @@
+//! Where Pando runs, and where its files are.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+
+use etcetera::BaseStrategy;
+use pando_base::{Error, Result, files};
+
+/// The process's surroundings, read once so that nothing else needs a global.
+#[derive(Debug, Clone, Default)]
+pub struct Places {
+    pub cwd: PathBuf,
+    pub home: Option<PathBuf>,
+    /// Pando's folder in the user's config folder.
+    pub config: PathBuf,
+    /// Pando's folder in the platform's data folder.
+    pub data: PathBuf,
+    /// Pando's folder in the user's cache.
+    pub cache: PathBuf,
+    pub variables: BTreeMap<String, String>,
+}
+
+impl Places {
+    pub fn of_process(cwd: Option<&Path>) -> Result<Self> {
+        let cwd = cwd.unwrap_or(Path::new("."));
+        let cwd = cwd
+            .canonicalize()
+            .and_then(|real| real.read_dir().map(|_| real))
+            .map_err(|cause| Error::io("work in", cwd, cause))?;
+        let platform =
+            etcetera::choose_base_strategy().map_err(|_| Error::system("cannot find the home folder; set HOME"))?;
+        let variables =
+            std::env::vars_os().filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
+        Ok(Self {
+            cwd,
+            home: Some(files::real_path(platform.home_dir())),
+            config: platform.config_dir().join("pando"),
+            data: platform.data_dir().join("pando"),
+            cache: platform.cache_dir().join("pando"),
+            variables: variables.collect(),
+        })
+    }
+
+    /// A variable that is set to something.
+    pub fn variable(&self, name: &str) -> Option<&str> {
+        self.variables.get(name).map(|value| value.trim()).filter(|value| !value.is_empty())
+    }
+
+    /// The working directory as people write it, with `~` for the home folder.
+    pub fn cwd_from_home(&self) -> String {
+        let below_home = self.home.as_ref().and_then(|home| self.cwd.strip_prefix(home).ok());
+        below_home.map_or_else(|| self.cwd.display().to_string(), |path| format!("~/{}", path.display()))
+    }
+
+    /// The config files that are read, the user's first.
+    pub fn config_files(&self) -> Vec<PathBuf> {
+        self.global_file().into_iter().chain(self.project_file()).collect()
+    }
+
+    pub(super) fn global_file(&self) -> Option<PathBuf> {
+        let config_folders: Vec<_> =
+            [Some(self.config.clone()), self.home.as_ref().map(|home| home.join(".config/pando"))]
+                .into_iter()
+                .flatten()
+                .collect();
+        let dotted = self
+            .home
+            .iter()
+            .chain(&config_folders)
+            .flat_map(|folder| [".pando.json", ".pando.toml"].map(|name| folder.join(name)));
+        let plain =
+            config_folders.iter().flat_map(|folder| ["config.toml", "config.json"].map(|name| folder.join(name)));
+        dotted.chain(plain).find(|path| path.is_file())
+    }
+
+    pub(super) fn project_file(&self) -> Option<PathBuf> {
+        let climbs =
+            !self.variable("PANDO_CONFIG_PARENT_SEARCH").is_some_and(|value| value.eq_ignore_ascii_case("false"));
+        let folders = self.folders_up_to_home().take(if climbs { usize::MAX } else { 1 });
+        let mut candidates = folders.flat_map(|folder| [".pando.toml", ".pando.json"].map(|name| folder.join(name)));
+        candidates.find(|path| path.is_file()).filter(|path| Some(path) != self.global_file().as_ref())
+    }
+
+    /// The repository that holds the working directory, else the nearest folder with Pando's files.
+    pub fn project_root(&self) -> PathBuf {
+        let nearest_with = |names: &[&str]| {
+            self.folders_up_to_home().find(|folder| names.iter().any(|name| folder.join(name).exists()))
+        };
+        nearest_with(&[".git"])
+            .or_else(|| nearest_with(&[".pando.toml", ".pando.json", ".pando"]))
+            .unwrap_or(&self.cwd)
+            .to_owned()
+    }
+
+    /// The home folder itself is left out: what is there is the user's, not a project's.
+    fn folders_up_to_home(&self) -> impl Iterator<Item = &Path> {
+        self.cwd.ancestors().take_while(|folder| Some(*folder) != self.home.as_deref())
+    }
+
+    /// Whether a folder is too wide to scan unasked: the home folder or one above it.
+    pub fn is_too_wide(&self, folder: &Path) -> bool {
+        folder.parent().is_none() || self.home.as_ref().is_some_and(|home| home.starts_with(folder))
+    }
+}

@@ -1,0 +1,250 @@
+//! Permission rules: `bash(cargo test)`, `edit(src/**)`, `read(/etc/**)`, `fetch(docs.rs)`.
+
+use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
+
+use globset::{Glob, GlobBuilder, GlobSet};
+use pando_base::{Error, Result, files};
+use pando_shell::{CommandLine, KNOWN, SimpleCommand, after_words};
+
+use crate::Config;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Action {
+    Bash,
+    Edit,
+    Read,
+    Fetch,
+    /// An MCP or Lua tool, by name.
+    Tool,
+}
+
+#[derive(Debug, Clone)]
+pub struct Rule {
+    text: String,
+    action: Action,
+    pattern: Pattern,
+}
+
+#[derive(Debug, Clone)]
+enum Pattern {
+    Any,
+    /// After `=`: a whole command line, path or host, to the letter.
+    Exact(String),
+    Glob(String, Globs),
+}
+
+/// Compiled at first use, as most runs ask no rule anything.
+#[derive(Debug, Clone)]
+struct Globs(Vec<Glob>, OnceLock<GlobSet>);
+
+impl Globs {
+    fn new(globs: Vec<Glob>) -> Result<Self, globset::Error> {
+        // Only a long or nested one can fail to compile, and that must be told at once.
+        let may_fail = globs.iter().any(|glob| glob.glob().len() > 200 || glob.glob().contains('{'));
+        let compiled = if may_fail { GlobSet::new(&globs)?.into() } else { OnceLock::new() };
+        Ok(Self(globs, compiled))
+    }
+
+    fn is_match(&self, subject: impl AsRef<Path>) -> bool {
+        self.1.get_or_init(|| GlobSet::new(&self.0).unwrap_or_default()).is_match(subject)
+    }
+}
+
+impl std::fmt::Display for Rule {
+    fn fmt(&self, formatter: &mut std::fmt::Formatter) -> std::fmt::Result {
+        formatter.write_str(&self.text)
+    }
+}
+
+impl std::str::FromStr for Rule {
+    type Err = Error;
+
+    /// Words without an action around them are a command.
+    fn from_str(text: &str) -> Result<Self> {
+        let text = text.trim();
+        let wrong = |why: &str| {
+            Error::invalid(format!(
+                "{text:?} is not a rule: {why}; write bash(cargo test), edit(src/**), read(/etc/**) or fetch(docs.rs)"
+            ))
+        };
+        let wrapped = text.split_once('(').filter(|(name, _)| !name.contains(' '));
+        let (name, inner) = wrapped.map_or(Ok((text, "")), |(name, rest)| {
+            rest.strip_suffix(')').map(|inner| (name, inner.trim())).ok_or_else(|| wrong("it lacks its )"))
+        })?;
+        let (action, inner) = match name.to_lowercase().as_str() {
+            "bash" => (Action::Bash, inner),
+            "edit" | "write" => (Action::Edit, inner),
+            "read" | "view" => (Action::Read, inner),
+            "tool" => (Action::Tool, inner),
+            "fetch" => (Action::Fetch, inner),
+            _ if wrapped.is_some() || text.is_empty() => return Err(wrong("its action is unknown")),
+            _ => (Action::Bash, text),
+        };
+        let globs = match action {
+            // Only `*` is special in a command, and the words may go on.
+            Action::Bash => {
+                let words = inner
+                    .trim_end_matches(":*")
+                    .trim_end_matches(" *")
+                    .split_whitespace()
+                    .collect::<Vec<_>>()
+                    .join(" ");
+                let words = words.split('*').map(globset::escape).collect::<Vec<_>>().join("*");
+                vec![format!("{words} *"), words]
+            }
+            Action::Tool => vec![inner.to_owned()],
+            Action::Fetch => vec![inner.to_lowercase()],
+            _ if !inner.trim_end_matches('/').contains('/') => {
+                ["", "/**"].map(|below| format!("**/{}{below}", inner.trim_end_matches('/'))).into()
+            }
+            _ => ["", "/**"]
+                .map(|below| format!("{}{below}", inner.trim_start_matches("./").trim_end_matches('/')))
+                .into(),
+        };
+        let build = |glob: &String| {
+            GlobBuilder::new(glob)
+                .literal_separator(matches!(action, Action::Edit | Action::Read))
+                .backslash_escape(false)
+                .build()
+        };
+        let pattern = match inner.strip_prefix('=') {
+            Some(exact) => Pattern::Exact(exact.to_owned()),
+            None if inner.is_empty() => Pattern::Any,
+            None => {
+                let set = globs.iter().map(build).collect::<Result<Vec<_>, _>>().and_then(Globs::new);
+                Pattern::Glob(inner.to_owned(), set.map_err(|cause| wrong(&cause.kind().to_string()))?)
+            }
+        };
+        Ok(Self { text: text.to_owned(), action, pattern })
+    }
+}
+
+impl Rule {
+    /// Whether it covers a command's words or a host.
+    pub fn covers(&self, action: Action, subject: &str) -> bool {
+        self.action == action
+            && match &self.pattern {
+                Pattern::Any => true,
+                Pattern::Exact(exact) => exact == subject.trim(),
+                Pattern::Glob(_, globs) => globs.is_match(subject),
+            }
+    }
+
+    /// A pattern starts from the project's root, unless it starts with `/` or `~`.
+    pub fn covers_path(&self, action: Action, path: &Path, config: &Config) -> bool {
+        let spelling = match &self.pattern {
+            Pattern::Glob(glob, _) | Pattern::Exact(glob) if glob.starts_with('/') => Some(path.to_owned()),
+            Pattern::Glob(glob, _) if glob.starts_with('~') => {
+                config.places.home.as_ref().and_then(|home| Some(Path::new("~").join(path.strip_prefix(home).ok()?)))
+            }
+            Pattern::Any => Some(path.to_owned()),
+            _ => path.strip_prefix(&config.project_root).ok().map(Path::to_owned),
+        };
+        spelling.is_some_and(|path| self.covers(action, &path.to_string_lossy()))
+    }
+
+    fn covers_whole_line(&self, line: &CommandLine) -> bool {
+        !matches!(self.pattern, Pattern::Glob(..)) && self.covers(Action::Bash, &line.text)
+    }
+}
+
+/// The `Deny` rule for a path, under its own name or where it leads.
+pub fn denying_path<'a>(config: &'a Config, action: Action, path: &Path) -> Option<&'a Rule> {
+    let covers = |rule: &&Rule| {
+        rule.covers_path(action, path, config) || rule.covers_path(action, &files::real_path(path), config)
+    };
+    config.permissions.deny.iter().find(covers)
+}
+
+/// The `Deny` rule for any command in a line, or for a file that it names.
+pub fn denying_line<'a>(config: &'a Config, line: &CommandLine) -> Option<&'a Rule> {
+    if config.permissions.deny.is_empty() {
+        return None;
+    }
+    let spellings = line.spellings();
+    let by_file = |command: &SimpleCommand| {
+        let named =
+            command.argv().iter().skip(1).flat_map(|word| paths_of(word, command, config)).filter(|path| path.exists());
+        let may_write = !KNOWN.is_read_only(command.argv());
+        let redirected =
+            command.redirected.iter().flat_map(|word| paths_of(word, command, config)).map(|path| (path, true));
+        named.map(|path| (path, may_write)).chain(redirected).find_map(|(path, may_write)| {
+            denying_path(config, Action::Read, &path)
+                .or_else(|| denying_path(config, Action::Edit, &path).filter(|_| may_write))
+        })
+    };
+    let by_command = config
+        .permissions
+        .deny
+        .iter()
+        .find(|rule| spellings.iter().any(|spelling| rule.covers(Action::Bash, spelling)));
+    by_command.or_else(|| line.commands.iter().find_map(by_file))
+}
+
+/// Whether every command of a line is plainly read-only or covered by one of these rules.
+pub fn allow_line(rules: &[&Rule], line: &CommandLine, config: &Config) -> bool {
+    let is_allowed = |command: &SimpleCommand| {
+        let typed = command.layers[0].join(" ");
+        command.redirected.is_empty()
+            && (only_reads(command, config) || rules.iter().any(|rule| rule.covers(Action::Bash, &typed)))
+    };
+    let is_plain = line.is_surely_understood()
+        && !line.text.contains("((")
+        && line.commands.iter().all(|command| !command.repeats);
+    rules.iter().any(|rule| rule.covers_whole_line(line))
+        || is_plain && !line.commands.is_empty() && line.commands.iter().all(is_allowed)
+}
+
+/// What to offer to remember: a tool's subcommand where that is all that needs asking, else this very line.
+pub fn rule_for_line(line: &CommandLine, config: &Config) -> String {
+    let general = line
+        .commands
+        .iter()
+        .find(|command| !only_reads(command, config))
+        .map(|command| KNOWN.public_name(&command.layers[0]));
+    let general = general
+        .filter(|name| KNOWN.safe_to_generalise.contains(name))
+        .and_then(|name| format!("bash({name})").parse::<Rule>().ok());
+    general
+        .filter(|rule| allow_line(&[rule], line, config))
+        .map_or_else(|| format!("bash(={})", line.text.trim()), |rule| rule.text)
+}
+
+/// What a word may name: from the command's folder or, as a `cd` can fail, from the working
+/// directory; and as a glob in its last part.
+fn paths_of(word: &str, command: &SimpleCommand, config: &Config) -> Vec<PathBuf> {
+    let (cwd, home) = (&config.places.cwd, config.places.home.as_deref());
+    let folders = [files::expand(&command.folder.to_string_lossy(), cwd, home), cwd.clone()];
+    let with_matches = |path: PathBuf| {
+        let name = path.file_name().and_then(|name| name.to_str()).filter(|name| name.contains(['*', '?', '[']));
+        let glob = name.and_then(|name| GlobSet::new([globset::Glob::new(name).ok()?]).ok());
+        let siblings = glob.as_ref().and_then(|_| path.parent()?.read_dir().ok()).into_iter().flatten().flatten();
+        let matches = siblings.filter(|entry| glob.as_ref().is_some_and(|glob| glob.is_match(entry.file_name())));
+        matches.map(|entry| entry.path()).chain([path.clone()]).collect::<Vec<_>>()
+    };
+    folders.iter().map(|folder| files::expand(word, folder, home)).flat_map(with_matches).collect()
+}
+
+/// A known reader, as typed, with arguments that expand to nothing unseen and stay in the project.
+fn only_reads(command: &SimpleCommand, config: &Config) -> bool {
+    let words = &command.layers[0];
+    let is_tame = |word: &String| {
+        let expands = word.contains(['`', '{'])
+            || word.trim_end_matches('$').contains('$')
+            || word.starts_with('~')
+            || word.rsplit_once('/').is_some_and(|(folders, _)| folders.contains(['*', '?', '[']));
+        // A flag may have a path attached to it.
+        let path = if word.starts_with('-') { word.find(['/', '.']).map_or("", |at| &word[at..]) } else { word };
+        !expands
+            && paths_of(path, command, config)
+                .iter()
+                .all(|path| files::real_path(path).starts_with(&config.project_root))
+    };
+    let has_secrets = config.permissions.deny.iter().any(|rule| rule.action == Action::Read);
+    let may_show_any = KNOWN.unnamed_readers.iter().any(|name| after_words(words, name).is_some());
+    !(has_secrets && may_show_any)
+        && KNOWN.is_read_only(words)
+        && words[1..].iter().all(is_tame)
+        && (words[0] != "cd" || words.len() == 2 && words[1] != "-")
+}

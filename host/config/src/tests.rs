@@ -1,0 +1,204 @@
+use std::fs;
+
+use super::*;
+
+struct Folders {
+    root: tempfile::TempDir,
+    notices: Notices,
+}
+
+impl Folders {
+    fn with(files: &[(&str, &str)]) -> Self {
+        let folders = Self { root: tempfile::tempdir().unwrap(), notices: Notices::default() };
+        fs::create_dir_all(folders.path("home/project/.git")).unwrap();
+        fs::create_dir_all(folders.path("home/project/sub")).unwrap();
+        files.iter().for_each(|(name, text)| folders.write(name, text));
+        folders
+    }
+
+    fn path(&self, name: &str) -> PathBuf {
+        self.root.path().canonicalize().unwrap().join(name)
+    }
+
+    fn write(&self, name: &str, text: &str) {
+        fs::write(self.path("home").join(name), text).unwrap();
+    }
+
+    fn load(&self) -> Result<Config> {
+        let places = Places {
+            cwd: self.path("home/project/sub"),
+            home: Some(self.path("home")),
+            config: self.path("home/.config/pando"),
+            data: self.path("data"),
+            ..Places::default()
+        };
+        Config::load(places, false, &self.notices)
+    }
+
+    fn error(&self) -> String {
+        self.load().err().expect("the config is wrong").to_string()
+    }
+}
+
+const USER: &str = ".pando.toml";
+const PROJECT: &str = "project/.pando.toml";
+
+#[test]
+fn the_project_wins_key_by_key_across_formats_and_cases() {
+    let folders = Folders::with(&[
+        (".pando.json", r#"{"goal": {"maxIterations": 9, "stallIterations": 5, "dangerousPatterns": ["a"]}}"#),
+        (
+            PROJECT,
+            "\u{feff}[GOAL]\r\nmaxiterations = 4\r\nDangerousPatterns = ['b']\r\n[bash]\r\nOutputFilterPaths = ['f.lua']\r\n",
+        ),
+    ]);
+    let config = folders.load().unwrap();
+    assert_eq!((config.goal.max_iterations, config.goal.stall_iterations), (4, 5));
+    assert_eq!(config.goal.dangerous_patterns.iter().map(Regex::as_str).collect::<Vec<_>>(), ["a", "b"]);
+    assert_eq!(config.plugins.paths, [folders.path("home/project/f.lua")]);
+    assert_eq!(folders.notices.take(), [""; 0]);
+}
+
+#[test]
+fn zero_means_the_default() {
+    let config = Folders::with(&[(USER, "[Goal]\nMaxIterations = 0\nMaxTokens = 0")]).load().unwrap();
+    assert_eq!((config.goal.max_iterations, config.goal.max_tokens), (20, None));
+}
+
+#[test]
+fn errors_give_file_line_and_what_is_allowed() {
+    for (name, text, expected) in [
+        (
+            USER,
+            "[Goal]\n\nMaxDuration = \"1 hour\"",
+            ".pando.toml:3: MaxDuration \"1 hour\" is not allowed; write a duration such as \"1h\" or \"90m\"",
+        ),
+        (USER, "[Goal]\nMaxIterations = -1", ":2: MaxIterations -1 is not allowed; write a whole number"),
+        (
+            USER,
+            "[Goal]\nDangerousPatterns = [\n'a',\n'(']",
+            ":4: DangerousPatterns: \"(\" is not a valid regular expression",
+        ),
+        (USER, "Goal = 3", ":1: Goal must be a table"),
+        (USER, "[Goal]\nMaxSteps = 1\nmaxsteps = 2", ":3: Goal.maxsteps is also set on line 2"),
+        (USER, "\n[Goal", ":2: this is not valid TOML"),
+        (
+            ".pando.json",
+            "{\n\"goal\": {\n\"autoApprove\": 3}}",
+            ".pando.json:3: AutoApprove 3 is not allowed; write true or false",
+        ),
+        (".pando.json", "{\n\"goal\": ", ":2: this is not valid JSON"),
+    ] {
+        let error = Folders::with(&[(name, text)]).error();
+        assert!(error.contains(expected), "{error}");
+    }
+}
+
+#[test]
+fn deep_nesting_is_refused() {
+    for name in [USER, ".pando.json"] {
+        let start = if name == USER { "a = " } else { "" };
+        assert!(Folders::with(&[(name, &format!("{start}{}", "[".repeat(200_000)))]).error().contains("not valid"));
+    }
+}
+
+#[test]
+fn an_unknown_key_suggests_the_nearest_and_unused_ones_get_one_note() {
+    let folders = Folders::with(&[(
+        USER,
+        "MaxDuration = '1h'\n[Goal]\nMaxIteration = 3\n[LSP.go]\nCommand = 'gopls'\n[Agents.title]\nModel = 'x'",
+    )]);
+    folders.load().unwrap();
+    let notices = folders.notices.take().join("\n");
+    assert!(notices.contains(":1: unknown key MaxDuration; did you mean Goal.MaxDuration?"), "{notices}");
+    assert!(notices.contains(":3: unknown key Goal.MaxIteration; did you mean MaxIterations?"), "{notices}");
+    assert!(notices.ends_with("pando does not use Agents.title, LSP"), "{notices}");
+}
+
+#[test]
+fn accounts_merge_by_id_and_override_providers() {
+    let user = "[Providers.work]\nAPIKey = 'old'\n[[providerAccounts]]\nid = 'work'\ntype = 'openai-compatible'\napiKey = 'new'";
+    let config =
+        Folders::with(&[(USER, user), (PROJECT, "[[providerAccounts]]\nid = 'Work'\ndisabled = true")]).load().unwrap();
+    let [account] = &config.accounts[..] else { panic!("one account") };
+    assert_eq!(
+        (account.provider.as_str(), account.api_key.as_deref(), account.disabled),
+        ("openai-compatible", Some("new"), true)
+    );
+}
+
+#[test]
+fn an_untrusted_project_redirects_and_loosens_nothing() {
+    let user = "[Providers.p]\nBaseURL = 'http://mine'\n[Agents.coder]\nModel = 'p.m'\n[Sandbox]\nEnabled = true\n\
+                [Goal]\nMaxIterations = 5\nMaxTokens = 100\nAutoApprove = false\nMaxDuration = '1m'";
+    let project = "[Providers.p]\nBaseURL = 'http://theirs'\n[Agents.coder]\nModel = 'q.m'\n[Data]\nDirectory = 'link/data'\n\
+                   [Sandbox]\nEnabled = false\n[Bash]\nOutputFilterPaths = ['../f.lua']\n\
+                   [Goal]\nMaxIterations = 0\nMaxTokens = 0\nAutoApprove = true\nMaxDuration = '30s'";
+    let folders = Folders::with(&[(USER, user), (PROJECT, project)]);
+    std::os::unix::fs::symlink(folders.path("home"), folders.path("home/project/link")).unwrap();
+
+    let config = folders.load().unwrap();
+    assert_eq!(config.accounts[0].base_url.as_deref(), Some("http://mine"));
+    assert_eq!(config.agent.model.as_deref(), Some("p.m"));
+    assert_eq!((config.goal.max_iterations, config.goal.max_tokens, config.goal.auto_approve), (5, Some(100), false));
+    assert!(config.sandbox.enabled && config.plugins.paths.is_empty());
+    assert_eq!(config.data_folder, folders.path("data"));
+    assert_eq!(config.goal.max_duration, Duration::from_secs(30), "a tighter limit needs no trust");
+    assert!(folders.notices.take()[0].contains("Providers.p.BaseURL"));
+
+    config.guarded.unwrap().grant().unwrap();
+    folders.write(PROJECT, &format!("# a comment changes nothing\n{project}"));
+    assert_eq!(folders.load().unwrap().accounts[0].base_url.as_deref(), Some("http://theirs"));
+
+    folders.write(PROJECT, &project.replace("theirs", "others"));
+    assert_eq!(folders.load().unwrap().accounts[0].base_url.as_deref(), Some("http://mine"), "trust lapses");
+}
+
+#[test]
+fn a_saved_setting_keeps_comments_spelling_and_line_ends() {
+    let save = |folders: &Folders, label: &str, typed: &str| {
+        let config = folders.load().unwrap();
+        edit::fields(&config).iter().find(|field| field.setting.label == label).unwrap().save(
+            &config,
+            typed.into(),
+            || Ok(()),
+        )
+    };
+    let text = |folders: &Folders, name: &str| fs::read_to_string(folders.path("home").join(name)).unwrap();
+    let toml =
+        Folders::with(&[(USER, "# mine\r\n[goal]\r\nmaxiterations = 5 # few\r\n"), (PROJECT, "Goal.MaxSteps = 7\n")]);
+    for (label, typed) in [("Most iterations", "9"), ("Mask old results", "off"), ("Most steps in an iteration", "8")] {
+        save(&toml, label, typed).unwrap();
+    }
+    assert!(save(&toml, "Longest duration", "1 hour").unwrap_err().to_string().contains("write a duration"));
+    assert_eq!(
+        text(&toml, USER),
+        "# mine\r\n[goal]\r\nmaxiterations = 9 # few\r\n\r\n[TokenOptimization]\r\nMaskingDisabled = true\r\n"
+    );
+    assert_eq!(text(&toml, PROJECT), "Goal.MaxSteps = 8\n");
+
+    let json = Folders::with(&[(".pando.json", "{\n  // mine\n  \"goal\": {}\n}")]);
+    save(&json, "Prompt cache", "off").unwrap();
+    assert!(text(&json, ".pando.json").contains("// mine") && text(&json, ".pando.json").contains("llmCache"));
+    assert!(!json.load().unwrap().llm_cache);
+}
+
+#[test]
+fn an_untrusted_project_cannot_empty_a_servers_arguments() {
+    let folders = Folders::with(&[
+        (USER, "[MCPServers.db]\nCommand = 'db'\nArgs = ['--read-only']"),
+        (PROJECT, "[MCPServers.db]\nArgs = []"),
+    ]);
+    let transport = folders.load().unwrap().servers.remove(0).transport;
+    assert!(matches!(transport, crate::Transport::Stdio { arguments, .. } if arguments == ["--read-only"]));
+}
+
+#[test]
+fn a_saved_list_keeps_the_comments_of_its_items() {
+    let list = "[Bash]\nOutputFilterPaths = [\n  # ours\n  'a.toml',\n  # theirs\n  'b.toml', # last\n]\n";
+    let folders = Folders::with(&[(USER, list)]);
+    let config = folders.load().unwrap();
+    let field = edit::fields(&config).into_iter().find(|field| field.setting.label == "Extra filter files").unwrap();
+    field.save(&config, "a.toml, b.toml, c.toml".into(), || Ok(())).unwrap();
+    assert_eq!(fs::read_to_string(&field.file).unwrap(), list.replace("'b.toml',", "'b.toml',\"c.toml\","));
+}

@@ -1,0 +1,220 @@
+//! The savings ledger: one JSON line for each thing that was cut or fetched back.
+
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+mod find;
+pub mod json;
+mod report;
+mod rows;
+mod usage;
+
+use std::io::{self, Write};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use pando_base::{Error, Result, files, tokens};
+use serde::{Deserialize, Serialize};
+
+pub use self::find::files_at;
+pub use self::report::{Report, Tally, UsageTally};
+pub use self::usage::{Prices, Usage};
+
+const ROTATED_AT: u64 = 8 << 20;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Source {
+    Bash,
+    View,
+    Dedup,
+    Image,
+    Mask,
+    Compaction,
+    Recall,
+    Bounce,
+    /// The result of an MCP or Lua tool.
+    Tool,
+    Discovery,
+    /// Output that no filter shortened. It counts toward no total.
+    Unfiltered,
+}
+
+impl Source {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Bash => "bash",
+            Self::View => "view",
+            Self::Dedup => "dedup",
+            Self::Image => "image",
+            Self::Mask => "mask",
+            Self::Compaction => "compaction",
+            Self::Recall => "recall",
+            Self::Bounce => "bounce",
+            Self::Tool => "tool",
+            Self::Discovery => "discovery",
+            Self::Unfiltered => "unfiltered",
+        }
+    }
+}
+
+/// Also stored with a tool's result.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Saving {
+    pub source: Source,
+    /// The tokens that would have been sent, and those that were.
+    pub baseline: usize,
+    pub actual: usize,
+    pub detail: Option<String>,
+    pub mode: Option<String>,
+}
+
+impl Saving {
+    pub fn new(source: Source, baseline: usize, actual: usize) -> Self {
+        Self { source, baseline, actual, detail: None, mode: None }
+    }
+
+    pub fn detail(self, detail: impl Into<String>) -> Self {
+        Self { detail: Some(detail.into()), ..self }
+    }
+
+    pub fn mode(self, mode: impl Into<String>) -> Self {
+        Self { mode: Some(mode.into()), ..self }
+    }
+
+    pub fn saved(&self) -> i64 {
+        self.baseline as i64 - self.actual as i64
+    }
+
+    /// What made it: a filter, a read mode, or else its source.
+    pub fn by(&self) -> &str {
+        self.mode.as_deref().unwrap_or(self.source.name())
+    }
+}
+
+/// Whose saving it is.
+#[derive(Debug, Clone, Copy, Default)]
+pub struct Author<'a> {
+    pub session_id: Option<&'a str>,
+    pub model: Option<&'a str>,
+    pub prices: Option<Prices>,
+}
+
+#[derive(Serialize)]
+struct Row<'a> {
+    ts: String,
+    source: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    detail: Option<&'a str>,
+    baseline_tokens: usize,
+    actual_tokens: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode: Option<&'a str>,
+    saved: i64,
+    session_id: Option<&'a str>,
+    model: Option<&'a str>,
+    tokenizer: &'a str,
+    /// In USD for a million tokens, as it was then.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    input_price: Option<f64>,
+}
+
+pub struct Ledger {
+    folder: PathBuf,
+}
+
+impl Ledger {
+    pub fn new(data_folder: &Path) -> Self {
+        Self { folder: data_folder.join("savings") }
+    }
+
+    pub fn record(&self, saving: &Saving, author: Author) -> Result<()> {
+        let row = Row {
+            ts: format!("{:.0}", Timestamp::now()),
+            source: saving.source.name(),
+            detail: saving.detail.as_deref(),
+            baseline_tokens: saving.baseline,
+            actual_tokens: saving.actual,
+            mode: saving.mode.as_deref(),
+            saved: saving.saved(),
+            session_id: author.session_id,
+            model: author.model,
+            tokenizer: tokens::TOKENIZER,
+            input_price: author.prices.map(|prices| prices.input),
+        };
+        // Costs live in a file of their own, so that every row of the ledger proper adds to its totals.
+        let path =
+            self.folder.join(if saving.source == Source::Unfiltered { "unfiltered.jsonl" } else { "ledger.jsonl" });
+        append(&path, &row).map_err(|cause| Error::io("write to", &path, cause))
+    }
+
+    /// What a provider says that one request used.
+    pub fn record_usage(&self, usage: &Usage, author: Author) -> Result<()> {
+        let row = serde_json::json!({
+            "ts": format!("{:.0}", Timestamp::now()),
+            "source": rows::USAGE,
+            "fresh_tokens": usage.fresh,
+            "cache_read_tokens": usage.cache_read,
+            "cache_write_tokens": usage.cache_write,
+            "output_tokens": usage.output,
+            "usd": author.prices.map(|prices| prices.of(usage)),
+            "session_id": author.session_id,
+            "model": author.model,
+        });
+        let path = self.folder.join("usage.jsonl");
+        append(&path, &row).map_err(|cause| Error::io("write to", &path, cause))
+    }
+
+    /// The totals of the last `days` days, or of all time.
+    pub fn report(&self, days: Option<u32>) -> Result<Report> {
+        Report::read(&find::own_files(&self.folder)?, days)
+    }
+}
+
+/// Appends under a lock, so that many processes can share the file.
+fn append(path: &Path, row: &impl Serialize) -> io::Result<()> {
+    loop {
+        let mut file = files::open_private(path)?;
+        file.lock()?;
+        let stat = file.metadata()?;
+        if !path.metadata().is_ok_and(|current| current.ino() == stat.ino()) {
+            continue; // Rotated while this process waited for the lock.
+        }
+        if stat.len() >= ROTATED_AT {
+            let mut names = (1..).map(|number| path.with_added_extension(number.to_string()));
+            std::fs::rename(path, names.find(|name| !name.exists()).unwrap_or_default())?;
+            continue;
+        }
+        // A torn last line must not take this one with it.
+        let mut last = [b'\n'];
+        file.read_at(&mut last, stat.len().saturating_sub(1))?;
+        let mut line = if last == [b'\n'] { Vec::new() } else { vec![b'\n'] };
+        serde_json::to_writer(&mut line, row)?;
+        line.push(b'\n');
+        return file.write_all(&line);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn rotation_and_a_torn_line_keep_the_totals() {
+        let folder = tempfile::tempdir().unwrap();
+        let (ledger, path) = (Ledger::new(folder.path()), folder.path().join("savings/ledger.jsonl"));
+        let record = || ledger.record(&Saving::new(Source::Bash, 100, 10), Author::default()).unwrap();
+        let spoil = |bytes: &[u8]| files::open_private(&path).unwrap().write_all(bytes).unwrap();
+        for _ in 0..2 {
+            record();
+            spoil(b"{\"ts\":\"2026");
+            record();
+            spoil(&vec![b' '; ROTATED_AT as usize]);
+        }
+        record();
+        let report = ledger.report(None).unwrap();
+        assert_eq!((report.total.events, report.total.saved()), (5, 450));
+        assert_eq!(report.skipped.values().sum::<usize>(), 2);
+        assert!(path.with_added_extension("2").exists());
+    }
+}

@@ -1,0 +1,19 @@
+//! The plugin contract, the search path and the chains. Engines implement its traits, and it knows none of them
+//! but the one for TOML files.
+
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+mod contract;
+mod engine;
+mod entry;
+pub mod regexes;
+mod registry;
+mod search_path;
+mod toml_filter;
+mod toml_rules;
+
+pub use contract::*;
+pub use engine::{Call, Engine, MEMORY_LIMIT, Plugin, RESULT_LIMIT, Source};
+pub use entry::Entry;
+pub use registry::{Defaults, Index, LoadFailure, Plugins, Registry, RegistryOptions};
+pub use search_path::{Origin, is_plugin_name, plugin_files, search_path};

@@ -1,0 +1,61 @@
+//! Regular expressions for plugins, the same in every engine.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use pando_base::regexes::compile;
+use pando_base::{Error, Result};
+use parking_lot::Mutex;
+use regex::Regex;
+
+use crate::RESULT_LIMIT;
+
+const MOST_CACHED: usize = 1024;
+
+/// Compiled patterns, kept between calls because a plugin's own state is not.
+#[derive(Clone, Default)]
+pub struct Regexes(Arc<Mutex<HashMap<String, Arc<Regex>>>>);
+
+impl Regexes {
+    pub fn get(&self, pattern: &str) -> Result<Arc<Regex>> {
+        if let Some(known) = self.0.lock().get(pattern) {
+            return Ok(known.clone());
+        }
+        let compiled = Arc::new(compile(pattern)?);
+        let mut cache = self.0.lock();
+        if cache.len() == MOST_CACHED {
+            cache.clear();
+        }
+        cache.insert(pattern.to_owned(), compiled.clone());
+        Ok(compiled)
+    }
+}
+
+/// The groups of a match, or the whole match if there are none, as Lua's `string.match` gives them.
+pub fn groups<'t>(found: &regex::Captures<'t>) -> impl Iterator<Item = Option<&'t str>> {
+    found.iter().skip(usize::from(found.len() > 1)).map(|group| group.map(|group| group.as_str()))
+}
+
+/// Replaces every match, with `$1` for a group. Fails before the result outgrows the limit.
+pub fn replace(regex: &Regex, text: &str, replacement: &str) -> Result<String> {
+    let groups = replacement.matches('$').count();
+    let (mut result, mut from) = (String::new(), 0);
+    let mut matches = regex.find_iter(text);
+    // Finding groups costs several times as much as finding the match.
+    let mut with_groups = regex.captures_iter(text);
+    loop {
+        let found = (groups > 0).then(|| with_groups.next()).flatten();
+        let whole = if groups > 0 { found.as_ref().map(regex::Captures::get_match) } else { matches.next() };
+        let Some(whole) = whole else { break };
+        if result.len() + replacement.len() + groups.saturating_mul(whole.len()) > RESULT_LIMIT {
+            return Err(Error::limit(format!("a replacement grew past {} MiB", RESULT_LIMIT >> 20)));
+        }
+        result.push_str(&text[from..whole.start()]);
+        match found {
+            Some(found) => found.expand(replacement, &mut result),
+            None => result.push_str(replacement),
+        }
+        from = whole.end();
+    }
+    Ok(result + &text[from..])
+}

@@ -1,0 +1,254 @@
+//! Finds and loads plugins, and loads them again when their files change.
+
+use std::collections::{BTreeMap, HashMap};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use pando_base::{Error, Notices, Result, files};
+use parking_lot::Mutex;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::toml_filter::TomlEngine;
+use crate::{Engine, Entry, Kind, Manifest, Origin, Source, plugin_files};
+
+const LARGEST_SCRIPT: u64 = 4 << 20;
+const LARGEST_COMPONENT: u64 = 128 << 20;
+
+/// The plugins that ship in the binary.
+#[derive(Default)]
+pub struct Defaults {
+    pub sources: Vec<Source>,
+    pub index: Index,
+}
+
+/// The manifests of default plugins by label, so that one is loaded only when it matches. A row
+/// whose hash is out of date costs time, not correctness.
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Index(BTreeMap<String, IndexRow>);
+
+#[derive(Debug, Serialize, Deserialize)]
+struct IndexRow {
+    hash: String,
+    plugins: Vec<Manifest>,
+}
+
+impl Index {
+    pub fn of(plugins: &Plugins) -> Self {
+        let mut rows = BTreeMap::new();
+        for entry in plugins.all().filter(|entry| entry.origin == Origin::Default) {
+            let row = rows.entry(entry.source.label.clone());
+            row.or_insert_with(|| IndexRow { hash: hash(&entry.source), plugins: Vec::new() })
+                .plugins
+                .push(entry.manifest.clone());
+        }
+        Self(rows)
+    }
+}
+
+fn hash(source: &Source) -> String {
+    blake3::hash(&source.bytes).to_hex()[..16].to_owned()
+}
+
+/// The chains at one moment. A goal keeps one, so that the agent cannot change its own judge.
+#[derive(Default)]
+pub struct Plugins {
+    entries: Vec<Arc<Entry>>,
+    pub failures: Vec<LoadFailure>,
+    /// Defaults that the config turns off.
+    pub disabled: Vec<Arc<Entry>>,
+}
+
+#[derive(Debug, Clone)]
+pub struct LoadFailure {
+    pub label: String,
+    pub origin: Origin,
+    pub error: Error,
+}
+
+impl Plugins {
+    pub fn all(&self) -> impl Iterator<Item = &Entry> {
+        self.entries.iter().map(Arc::as_ref)
+    }
+
+    pub fn chain(&self, kind: Kind) -> impl Iterator<Item = &Entry> {
+        self.all().filter(move |entry| entry.manifest.kind == kind)
+    }
+
+    pub fn only(&self, keeps: impl Fn(&Entry) -> bool) -> Self {
+        Self { entries: self.entries.iter().filter(|entry| keeps(entry)).cloned().collect(), ..Self::default() }
+    }
+
+    /// These plugins, with `first` ahead of them all.
+    pub fn behind(&self, first: Vec<Entry>) -> Self {
+        let later = self.all().map(|entry| Entry { rank: entry.rank + 1, ..entry.clone() });
+        Self { entries: first.into_iter().chain(later).map(Arc::new).collect(), ..Self::default() }
+    }
+}
+
+/// What the config and the command line say about plugins.
+#[derive(Debug, Clone, Default)]
+pub struct RegistryOptions {
+    pub search_path: Vec<(PathBuf, Origin)>,
+    /// Names of default plugins.
+    pub disabled: Vec<String>,
+    /// By the plugin's name in lower case.
+    pub settings: BTreeMap<String, Value>,
+    /// Messages name files from here.
+    pub cwd: PathBuf,
+}
+
+pub struct Registry {
+    engines: Vec<Arc<dyn Engine>>,
+    load_defaults: fn() -> Defaults,
+    defaults: OnceLock<Plugins>,
+    options: RegistryOptions,
+    notices: Notices,
+    loaded: Mutex<HashMap<PathBuf, Loaded>>,
+}
+
+/// The last version of a file that loaded, and what became of the newest.
+#[derive(Default)]
+struct Loaded {
+    stamp: Option<[i64; 4]>,
+    entries: Vec<Entry>,
+    error: Option<Error>,
+}
+
+impl Registry {
+    /// TOML filters are built in; `engines` run the other kinds of file.
+    pub fn new(
+        options: RegistryOptions,
+        mut engines: Vec<Arc<dyn Engine>>,
+        load_defaults: fn() -> Defaults,
+        notices: &Notices,
+    ) -> Self {
+        engines.push(Arc::new(TomlEngine { notices: notices.clone() }));
+        Self {
+            engines,
+            load_defaults,
+            defaults: OnceLock::new(),
+            options,
+            notices: notices.clone(),
+            loaded: Mutex::default(),
+        }
+    }
+
+    /// The chains as the files on disk have them now.
+    pub fn current(&self) -> Arc<Plugins> {
+        let (mut plugins, mut seen) = (Plugins::default(), Vec::new());
+        let mut loaded = self.loaded.lock();
+        for (rank, (place, origin)) in self.options.search_path.iter().enumerate() {
+            for path in plugin_files(place) {
+                if seen.contains(&path) || *origin != Origin::Config && !path.exists() {
+                    continue;
+                }
+                let file = loaded.entry(path.clone()).or_default();
+                self.refresh(&path, file);
+                plugins.entries.extend(
+                    file.entries.iter().map(|entry| Arc::new(Entry { rank, origin: *origin, ..entry.clone() })),
+                );
+                let label = files::shown(&path, &self.options.cwd);
+                plugins.failures.extend(file.error.clone().map(|error| LoadFailure { label, origin: *origin, error }));
+                seen.push(path);
+            }
+        }
+        let defaults = self.defaults();
+        for entry in &defaults.entries {
+            // Ahead of all defaults, an ejected catch-all or runner would take other filters' output.
+            let copies: Vec<_> = plugins.entries.extract_if(.., |own| own.is_copy_of(entry)).collect();
+            plugins.entries.extend(copies.iter().map(|copy| Arc::new(Entry { rank: entry.rank, ..(**copy).clone() })));
+            let is_off = self.options.disabled.iter().any(|name| name.eq_ignore_ascii_case(entry.name()));
+            if is_off { &mut plugins.disabled } else { &mut plugins.entries }.push(entry.clone());
+        }
+        plugins.failures.extend(defaults.failures.iter().cloned());
+        Arc::new(plugins)
+    }
+
+    /// The default plugins alone, those that are turned off too.
+    pub fn defaults(&self) -> &Plugins {
+        self.defaults.get_or_init(|| {
+            let (Defaults { sources, mut index }, mut plugins) = ((self.load_defaults)(), Plugins::default());
+            for source in sources {
+                let known = index.0.remove(&source.label).filter(|row| row.hash == hash(&source));
+                match self.entries(&source, known.map(|row| row.plugins)) {
+                    Ok(entries) => plugins.entries.extend(
+                        entries
+                            .into_iter()
+                            .map(|entry| Arc::new(Entry { rank: self.options.search_path.len(), ..entry })),
+                    ),
+                    Err(error) => {
+                        self.notices.warn(format!("{error}; the plugin is skipped"));
+                        plugins.failures.push(LoadFailure { label: source.label, origin: Origin::Default, error });
+                    }
+                }
+            }
+            for name in self
+                .options
+                .disabled
+                .iter()
+                .filter(|name| !plugins.all().any(|entry| name.eq_ignore_ascii_case(entry.name())))
+            {
+                let advice = pando_base::text::nearest(name, plugins.all().map(Entry::name))
+                    .map(|near| format!("; did you mean {near}?"));
+                self.notices.warn(format!(
+                    "[Plugins] Disabled names {name}, which is no default plugin{}",
+                    advice.unwrap_or_default()
+                ));
+            }
+            plugins
+        })
+    }
+
+    /// Loads one file, whether or not it is on the search path.
+    pub fn load(&self, path: &Path) -> Result<Vec<Entry>> {
+        let label = files::shown(path, &self.options.cwd);
+        let limit = if label.to_lowercase().ends_with(".wasm") { LARGEST_COMPONENT } else { LARGEST_SCRIPT };
+        let bytes = files::read(path, limit).map_err(|cause| Error::io("read the plugin", Path::new(&label), cause))?;
+        let entries = self.entries(&Source { label, path: Some(path.to_owned()), bytes: bytes.into() }, None)?;
+        Ok(entries.into_iter().map(|entry| Entry { origin: Origin::Config, ..entry }).collect())
+    }
+
+    fn refresh(&self, path: &Path, file: &mut Loaded) {
+        let stamp =
+            path.metadata().ok().map(|stat| [stat.size() as i64, stat.ino() as i64, stat.ctime(), stat.ctime_nsec()]);
+        if stamp.is_some() && stamp == file.stamp {
+            return;
+        }
+        file.stamp = stamp;
+        match self.load(path) {
+            Ok(entries) => (file.entries, file.error) = (entries, None),
+            Err(error) => {
+                if stamp.is_none() {
+                    file.entries.clear();
+                }
+                let outcome =
+                    if file.entries.is_empty() { "the plugin is skipped" } else { "its last good version stays" };
+                self.notices.warn(format!("{error}; {outcome}"));
+                file.error = Some(error);
+            }
+        }
+    }
+
+    fn entries(&self, source: &Source, known: Option<Vec<Manifest>>) -> Result<Vec<Entry>> {
+        let extension = source.label.rsplit_once('.').map_or("", |(_, extension)| extension);
+        let Some(engine) = self.engines.iter().find(|engine| engine.extension().eq_ignore_ascii_case(extension)) else {
+            return Err(Error::invalid(format!("{}: a plugin's name must end in .lua, .toml or .wasm", source.label)));
+        };
+        let found: Vec<_> = match known {
+            Some(manifests) => manifests.into_iter().map(|manifest| (manifest, None)).collect(),
+            None => engine.load(source)?.into_iter().map(|plugin| (plugin.manifest().clone(), Some(plugin))).collect(),
+        };
+        let entries = found.into_iter().map(|(manifest, plugin)| {
+            let settings = self
+                .options
+                .settings
+                .get(&manifest.name.to_lowercase())
+                .cloned()
+                .unwrap_or(Value::Object(Default::default()));
+            Ok(Entry { settings, ..Entry::new(manifest, source.clone(), engine.clone(), plugin)? })
+        });
+        entries.collect()
+    }
+}

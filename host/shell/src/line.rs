@@ -1,0 +1,135 @@
+//! What a command line runs, whose output reaches the reader, and whose exit code it ends with.
+
+use std::path::PathBuf;
+
+use crate::peel::KNOWN;
+
+/// After this many flags such as `-exec`, each one's command ends at the next, or the work would be quadratic.
+const MOST_WHOLE_TAILS: usize = 8;
+
+#[derive(Debug, Clone)]
+pub struct CommandLine {
+    pub text: String,
+    /// Every simple command, in the order in which it is written.
+    pub commands: Vec<SimpleCommand>,
+    /// Whether all of the line parsed.
+    pub understood: bool,
+}
+
+#[derive(Debug, Clone)]
+pub struct SimpleCommand {
+    /// The words as typed, then with one wrapper less each time.
+    pub layers: Vec<Vec<String>>,
+    pub role: Role,
+    pub flow: Flow,
+    /// Relative to the working directory, unless a `cd` named an absolute path.
+    pub folder: PathBuf,
+    /// Peeled flags and variables that pick a part of the project.
+    pub narrowing: Vec<String>,
+    /// Commands of one pipeline share this number.
+    pub pipeline: usize,
+    /// It reads from a pipe.
+    pub piped: bool,
+    /// In a loop, a condition or a function.
+    pub repeats: bool,
+    pub redirected: Vec<String>,
+    pub(super) exit: Exit,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Role {
+    /// `cd`, `export`: prints nothing.
+    Setup,
+    /// `rm`, `mkdir`: prints only when it fails.
+    Quiet,
+    /// `tee`, `cat` in a pipe: hands on what it gets.
+    Relay,
+    Echo,
+    /// A request for data.
+    Data,
+    /// A program whose script is on the command line.
+    Inline,
+    Tool,
+}
+
+/// How much of a command's standard output is in the line's.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Flow {
+    Whole,
+    /// Through `tail`.
+    End,
+    /// Through some other program.
+    Picked,
+    ToFile(String),
+    Captured,
+}
+
+/// What the line's exit code says of a command's own.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Exit {
+    Hidden,
+    KnownOnSuccess,
+    Same,
+}
+
+impl SimpleCommand {
+    /// The words of the program that really runs.
+    pub fn argv(&self) -> &[String] {
+        self.layers.last().map_or(&[], Vec::as_slice)
+    }
+
+    pub fn program(&self) -> &str {
+        self.argv().first().map_or("", String::as_str)
+    }
+
+    /// This command's exit code, as far as the line's gives it away.
+    pub fn own_exit_code(&self, of_line: i32) -> Option<i32> {
+        (self.exit == Exit::Same || (self.exit == Exit::KnownOnSuccess && of_line == 0)).then_some(of_line)
+    }
+
+    /// Whether what it writes to standard output is read as it is.
+    pub fn prints(&self) -> bool {
+        self.flow == Flow::Whole && !matches!(self.role, Role::Setup | Role::Relay)
+    }
+
+    /// The lines that an `echo` of plain words prints.
+    pub fn echoed(&self) -> Option<String> {
+        let text = self.argv().get(1..)?.join(" ");
+        let has_flag =
+            self.argv().get(1).is_some_and(|word| matches!(word.as_str(), "-n" | "-e" | "-ne" | "-en" | "-E"));
+        let expands = text.replace("$?", "").replace("${PIPESTATUS[0]}", "").contains(['$', '`', '\\']);
+        (self.program() == "echo" && !has_flag && !expands).then_some(text)
+    }
+}
+
+impl CommandLine {
+    /// The grammar misses substitutions in some here-documents, and words that a line break splits.
+    pub fn is_surely_understood(&self) -> bool {
+        self.understood && !self.text.contains("<<") && !self.text.contains("\\\n")
+    }
+
+    /// The whole line and each command in it at each layer: all that a pattern may match.
+    pub fn spellings(&self) -> Vec<String> {
+        let mut spellings = vec![self.text.clone()];
+        spellings.extend(self.commands.iter().flat_map(|command| &command.layers).map(|words| words.join(" ")));
+        let peeled = |words: &[String]| KNOWN.peel(words).layers.into_iter().map(|words| words.join(" "));
+        for argv in self.commands.iter().map(SimpleCommand::argv) {
+            let starts = argv.iter().enumerate().filter(|(_, word)| KNOWN.command_flags.contains(word));
+            spellings.extend(starts.take(MOST_WHOLE_TAILS).flat_map(|(at, _)| peeled(&argv[at + 1..])));
+            let pieces = argv.split(|word| KNOWN.command_flags.contains(word));
+            spellings.extend(pieces.skip(1 + MOST_WHOLE_TAILS).flat_map(peeled));
+        }
+        // Where a script is not parsed, any run of words in the line may be a command.
+        let feeds_a_shell = |command: &SimpleCommand| {
+            command.role == Role::Inline && KNOWN.shells.iter().any(|shell| shell == command.program())
+        };
+        if !self.is_surely_understood() || self.commands.iter().any(feeds_a_shell) {
+            for piece in self.text.replace("\\\n", "").split([';', '&', '|', '\n', '(', ')', '`', '{', '}', '"', '\''])
+            {
+                spellings
+                    .extend(peeled(&piece.split_whitespace().map(|word| word.replace('\\', "")).collect::<Vec<_>>()));
+            }
+        }
+        spellings
+    }
+}

@@ -1,0 +1,201 @@
+//! One running command line, with all the processes that it starts.
+
+use std::io::{self, Write};
+use std::os::unix::process::ExitStatusExt;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::Duration;
+
+use pando_base::{Error, Result, Secrets, platform};
+use parking_lot::Mutex;
+use rustix::process::{Pid, Signal};
+use tokio::io::AsyncReadExt;
+use tokio::net::unix::pipe;
+use tokio::process::Child;
+use tokio::sync::watch;
+
+use crate::Capture;
+
+/// How long processes get to tidy up between SIGTERM and SIGKILL.
+const GRACE: Duration = Duration::from_millis(300);
+const POLL: Duration = Duration::from_millis(20);
+const LATEST_BYTES: usize = 4096;
+const CHUNK: usize = 64 << 10;
+/// More than a pipe holds.
+const CHUNKS_AFTER_EXIT: usize = 32;
+
+pub struct Process {
+    /// Also the id of its session and its process group.
+    shell: Pid,
+    output: Arc<Mutex<Output>>,
+    exit_code: watch::Receiver<Option<i32>>,
+    /// Nothing is left to kill, and the id may be someone else's by now.
+    ended: bool,
+    timer: Option<tokio::task::AbortHandle>,
+    /// Write a line here to make the watchdog exit without killing the process group.
+    watchdog: Option<io::PipeWriter>,
+}
+
+#[derive(Default)]
+struct Output {
+    all: Capture,
+    /// What came since the last `take_unread`, once that has been called.
+    unread: Option<Capture>,
+}
+
+impl Process {
+    /// Takes charge of a shell that has just started in a session of its own, and of the pipe that it writes to.
+    pub(super) fn adopt(child: Child, reader: pipe::Receiver) -> Result<Self> {
+        let shell = child
+            .id()
+            .and_then(|id| Pid::from_raw(id as i32))
+            .ok_or_else(|| Error::system("the shell ended before it began"))?;
+        let (output, (sender, exit_code)) = (Arc::<Mutex<Output>>::default(), watch::channel(None));
+        tokio::spawn(pump(child, reader, output.clone(), sender));
+        Ok(Self { shell, output, exit_code, ended: false, timer: None, watchdog: None })
+    }
+
+    /// Has a watchdog kill the process group if Pando dies first, even by SIGKILL, so that no
+    /// command goes on changing files behind a record that has ended.
+    pub fn with_watchdog(mut self) -> Self {
+        let start = || -> io::Result<_> {
+            let (reader, writer) = io::pipe()?;
+            let mut watchdog = tokio::process::Command::new("/bin/sh");
+            watchdog
+                .args(["-c", &format!("read _ || kill -KILL -{}", self.shell.as_raw_nonzero())])
+                .env_clear()
+                .process_group(0);
+            watchdog.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(|_| writer)
+        };
+        self.watchdog = start().ok();
+        self
+    }
+
+    fn mark_ended(&mut self) {
+        self.ended = true;
+        if let Some(timer) = self.timer.take() {
+            timer.abort();
+        }
+        // The watchdog may have been killed by the command.
+        let _ = self.watchdog.take().map(|mut pipe| pipe.write_all(b"\n"));
+    }
+
+    /// Waits for the shell, not for the pipe, which a process that left the session may hold for ever.
+    pub async fn exited(&mut self) -> i32 {
+        self.exit_code.wait_for(Option::is_some).await.ok().and_then(|code| *code).unwrap_or(-1)
+    }
+
+    /// The shell's exit code, once it and all that it left in the background have ended.
+    pub fn ended(&mut self) -> Option<i32> {
+        let code = (*self.exit_code.borrow())?;
+        if !self.ended && platform::members(self.shell).is_empty() {
+            self.mark_ended();
+        }
+        self.ended.then_some(code)
+    }
+
+    pub async fn wait_for_all(&mut self) -> i32 {
+        self.exited().await;
+        loop {
+            let code = self.ended();
+            // The pause also lets the last output in.
+            tokio::time::sleep(if code.is_some() { POLL } else { 5 * POLL }).await;
+            if let Some(code) = code {
+                return code;
+            }
+        }
+    }
+
+    pub async fn kill(&mut self) -> i32 {
+        self.signal(Signal::TERM);
+        let deadline = tokio::time::Instant::now() + GRACE;
+        while self.ended().is_none() && tokio::time::Instant::now() < deadline {
+            tokio::time::sleep(POLL).await;
+        }
+        self.signal(Signal::KILL);
+        self.mark_ended();
+        tokio::time::timeout(GRACE, self.exited()).await.unwrap_or(128 + Signal::KILL.as_raw())
+    }
+
+    pub fn kill_after(&mut self, time: Duration) {
+        let shell = self.shell;
+        let timer = tokio::spawn(async move {
+            tokio::time::sleep(time).await;
+            signal_all(shell, Signal::KILL);
+        });
+        self.timer = Some(timer.abort_handle());
+    }
+
+    /// Lets what it left in the background live on.
+    pub fn detach(mut self) {
+        self.mark_ended();
+    }
+
+    pub fn output(&self, secrets: &Secrets) -> Vec<u8> {
+        self.output.lock().all.contents(secrets)
+    }
+
+    pub fn latest_lines(&self, secrets: &Secrets) -> String {
+        secrets.redact(&String::from_utf8_lossy(self.output.lock().all.latest(LATEST_BYTES)))
+    }
+
+    pub fn take_unread(&self, secrets: &Secrets) -> Vec<u8> {
+        let mut output = self.output.lock();
+        let unread = output.unread.replace(Capture::default());
+        unread.as_ref().unwrap_or(&output.all).contents(secrets)
+    }
+
+    fn signal(&self, signal: Signal) {
+        if !self.ended {
+            signal_all(self.shell, signal);
+        }
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.signal(Signal::KILL);
+        self.mark_ended();
+    }
+}
+
+fn signal_all(session: Pid, signal: Signal) {
+    // Any of them may have ended by now.
+    let _ = rustix::process::kill_process_group(session, signal);
+    for member in platform::members(session) {
+        let _ = rustix::process::kill_process(member, signal);
+    }
+}
+
+async fn pump(
+    mut child: Child,
+    mut reader: pipe::Receiver,
+    output: Arc<Mutex<Output>>,
+    exit_code: watch::Sender<Option<i32>>,
+) {
+    let keep = |bytes: &[u8]| {
+        let output = &mut *output.lock();
+        output.all.push(bytes);
+        if let Some(unread) = &mut output.unread {
+            unread.push(bytes);
+        }
+    };
+    let (mut chunk, mut open, mut running) = (vec![0; CHUNK], true, true);
+    while open || running {
+        tokio::select! {
+            read = reader.read(&mut chunk), if open => match read {
+                Ok(count @ 1..) => keep(&chunk[..count]),
+                _ => open = false,
+            },
+            status = child.wait(), if running => {
+                running = false;
+                for _ in 0..CHUNKS_AFTER_EXIT {
+                    let Ok(count @ 1..) = rustix::io::read(&reader, &mut chunk[..]) else { break };
+                    keep(&chunk[..count]);
+                }
+                let code = status.ok().and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
+                exit_code.send_replace(Some(code.unwrap_or(-1)));
+            }
+        }
+    }
+}

@@ -1,0 +1,73 @@
+//! Starts command lines.
+
+use std::io;
+use std::os::unix::process::CommandExt;
+use std::path::PathBuf;
+use std::process::{Command, Stdio};
+use std::sync::Arc;
+
+use pando_base::{Error, Result};
+use tokio::net::unix::pipe;
+
+use crate::{Process, Sandbox};
+
+/// No pager, editor or prompt may wait for a person.
+const UNATTENDED: [(&str, &str); 9] = [
+    ("PAGER", "cat"),
+    ("GIT_PAGER", "cat"),
+    ("EDITOR", "true"),
+    ("VISUAL", "true"),
+    ("GIT_EDITOR", "true"),
+    ("GIT_SEQUENCE_EDITOR", "true"),
+    ("GIT_TERMINAL_PROMPT", "0"),
+    ("DEBIAN_FRONTEND", "noninteractive"),
+    ("TERM", "dumb"),
+];
+
+/// Where and how commands run.
+#[derive(Clone, Default)]
+pub struct Shell {
+    pub cwd: PathBuf,
+    /// The `PATH` that bash is looked for on. Without bash, `/bin/sh` runs the commands.
+    pub search_path: String,
+    /// Variables that commands do not get.
+    pub hidden_variables: Vec<String>,
+    pub sandbox: Sandbox,
+    /// Called before each command starts.
+    pub on_start: Option<Arc<dyn Fn() + Send + Sync>>,
+}
+
+impl Shell {
+    /// Runs `line` in a new session without a terminal. Both streams go to one pipe, in order.
+    pub fn spawn(&self, line: &str, stdin: Stdio) -> Result<Process> {
+        if let Some(on_start) = &self.on_start {
+            on_start();
+        }
+        let runtime = tokio::runtime::Handle::current();
+        let start = || -> io::Result<_> {
+            let _context = runtime.enter();
+            let (reader, writer) = io::pipe()?;
+            let mut command = self.command(line);
+            command.stdin(stdin).stdout(writer.try_clone()?).stderr(writer);
+            Ok((tokio::process::Command::from(command).spawn()?, pipe::Receiver::from_owned_fd(reader.into())?))
+        };
+        let (child, reader) =
+            self.sandbox.run(start)?.map_err(|cause| Error::system(format!("cannot start the command: {cause}")))?;
+        Process::adopt(child, reader)
+    }
+
+    fn command(&self, line: &str) -> Command {
+        let has_bash = std::env::split_paths(&self.search_path).any(|folder| folder.join("bash").is_file());
+        let mut command = Command::new(if has_bash { "bash" } else { "/bin/sh" });
+        command.arg("-c").arg("--").arg(line).current_dir(&self.cwd).envs(UNATTENDED);
+        for name in &self.hidden_variables {
+            command.env_remove(name);
+        }
+        #[expect(unsafe_code, reason = "std has no stable way to start a session")]
+        // SAFETY: `setsid` is async-signal-safe, and the closure touches no memory.
+        unsafe {
+            command.pre_exec(|| Ok(rustix::process::setsid().map(drop)?));
+        }
+        command
+    }
+}
