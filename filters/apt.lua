@@ -22,6 +22,7 @@ return {
   kind = "filter",
   name = "apt",
   description = "Keeps the plan, the versions of the packages asked for, and errors",
+  exclusive = true,
   match_command = [[^apt(?:-get)? (?:install|reinstall|remove|purge|autoremove|update|upgrade|dist-upgrade|full-upgrade)\b]],
   composable = true,
   apply = function(run)

@@ -40,6 +40,7 @@ return {
   kind = "filter",
   name = "cargo-build",
   description = "Drops cargo's progress, and shortens the diagnostics of rustc, rustdoc and clippy",
+  exclusive = true,
   commands = { "cargo build", "cargo b", "cargo check", "cargo c", "cargo doc", "cargo clippy" },
   sniff = { [[^ +(Compiling|Checking) [^ ]+ v[0-9]+\.|^    Finished .* target\(s\) in ]], [[^ +--> .*\.rs:[0-9]+:]] },
   composable = true,

@@ -73,6 +73,7 @@ return {
   kind = "filter",
   name = "cargo-nextest",
   description = "Keeps each failure with its output, compiler errors and the summary",
+  exclusive = true,
   commands = { "cargo nextest run", "cargo nextest r" },
   sniff = { [[^ +Starting [0-9]+ tests? across [0-9]+ binar]], SUMMARY },
   composable = true,

@@ -112,6 +112,7 @@ return {
   kind = "filter",
   name = "cargo-test",
   description = "Keeps each failure with its output, compiler errors and each suite's result",
+  exclusive = true,
   commands = { "cargo test", "cargo t" },
   sniff = { RESULT, [[^running [0-9]+ tests?$]] },
   composable = true,

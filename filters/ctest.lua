@@ -75,6 +75,7 @@ return {
   kind = "filter",
   name = "ctest",
   description = "Keeps the tests that did not pass, their output and the total",
+  exclusive = true,
   commands = { "ctest" },
   sniff = { [[^[0-9]+% tests passed.* out of [0-9]+$|^ *[0-9]+/[0-9]+ Test +#[0-9]+: |^No tests were found!!!$]] },
   composable = true,

@@ -9,6 +9,7 @@ return {
   kind = "filter",
   name = "du",
   description = "In a long report, names each folder once, with the sizes of its entries on one line",
+  exclusive = true,
   commands = { "du" },
   composable = true,
   apply = function(run)

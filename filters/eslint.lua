@@ -17,6 +17,7 @@ return {
   kind = "filter",
   name = "eslint",
   description = "Lists errors before warnings, and a repeated message once with all its places",
+  exclusive = true,
   commands = { "eslint" },
   sniff = { [[^✖ [0-9]+ problems? \([0-9]+ errors?, [0-9]+ warnings?\)$]] },
   composable = true,

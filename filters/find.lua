@@ -8,6 +8,7 @@ return {
   kind = "filter",
   name = "find",
   description = "Names each folder once, with its entries on one line",
+  exclusive = true,
   commands = { "find" },
   composable = true,
   apply = function(run)

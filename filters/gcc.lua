@@ -120,6 +120,7 @@ return {
   kind = "filter",
   name = "gcc",
   description = "Keeps the errors and warnings of gcc and clang, without carets, include chains and library candidates",
+  exclusive = true,
   commands = { "gcc", "g++", "cc", "c++", "clang", "clang++" },
   sniff = { [[^\S+\.(?:[ch]|cc|hh|[ch]pp|[ch]xx|tcc):[0-9]+:[0-9]+: (?:fatal error|error|warning): ]] },
   composable = true,

@@ -9,6 +9,7 @@ return {
   kind = "filter",
   name = "git-branch",
   description = "Drops the padding, and lists a remote's branches on one line",
+  exclusive = true,
   commands = { "git branch" },
   composable = true,
   apply = function(run)

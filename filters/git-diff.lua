@@ -6,6 +6,7 @@ return {
   kind = "filter",
   name = "git-diff",
   description = "Keeps every changed line with its position, and one line of context on either side",
+  exclusive = true,
   commands = { "git diff", "git stash show" },
   composable = true,
   apply = function(run)

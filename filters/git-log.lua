@@ -32,6 +32,7 @@ return {
   kind = "filter",
   name = "git-log",
   description = "Puts each commit's hash, day, author and subject on one line, keeps its body, and shortens patches",
+  exclusive = true,
   commands = { "git log", "git show" },
   composable = true,
   apply = function(run)

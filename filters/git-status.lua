@@ -21,6 +21,7 @@ return {
   kind = "filter",
   name = "git-status",
   description = "Drops the hints, and lists files on one line for each state",
+  exclusive = true,
   commands = { "git status", "git stash" },
   sniff = { [[^(?:Changes not staged for commit|Untracked files):\n  \(use "git ]] },
   composable = true,

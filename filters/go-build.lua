@@ -54,6 +54,7 @@ return {
   kind = "filter",
   name = "go-build",
   description = "Groups the findings of go build, go vet and golangci-lint by file, and merges repeats",
+  exclusive = true,
   commands = { "go build", "go vet", "golangci-lint run" },
   sniff = { [[^(?:vet: )?\S+\.go:[0-9]+:[0-9]+: ]], [[^0 issues\.$]] },
   composable = true,

@@ -141,6 +141,7 @@ return {
   kind = "filter",
   name = "go-test",
   description = "Keeps failures, logs, panics and benchmarks, also from -json; counts passing tests",
+  exclusive = true,
   commands = { "go test" },
   sniff = {
     [[^(ok  |FAIL)\t\S+(\t([0-9.]+s|\(cached\))| \[(build|setup) failed\])|^--- (PASS|FAIL): \S+ \([0-9.]+s\)$]],

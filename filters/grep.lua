@@ -56,6 +56,7 @@ return {
   kind = "filter",
   name = "grep",
   description = "Names each file once, above its hits",
+  exclusive = true,
   commands = { "grep", "egrep", "fgrep", "rg", "git grep" },
   composable = true,
   apply = function(run)

@@ -11,6 +11,7 @@ return {
   kind = "filter",
   name = "javac",
   description = "Lists errors before warnings, merges repeated messages and drops carets",
+  exclusive = true,
   commands = { "javac" },
   sniff = { [[^\S+\.java:[0-9]+: (?:error|warning): ]] },
   composable = true,

@@ -104,6 +104,7 @@ return {
   kind = "filter",
   name = "jest",
   description = "Keeps failures, prints and totals; drops passing tests, code frames and library frames",
+  exclusive = true,
   commands = { "jest" },
   sniff = { [[^Test Suites: .*[0-9]+ total$]], [[^ ?(PASS|FAIL) +\S+\.(test|spec)\.[cm]?[jt]sx?( \(.*\))?$]] },
   composable = true,

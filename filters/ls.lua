@@ -47,6 +47,7 @@ return {
   kind = "filter",
   name = "ls",
   description = "Puts names on one line, and in a long listing says a shared mode, owner and date once",
+  exclusive = true,
   commands = { "ls" },
   composable = true,
   apply = function(run)

@@ -79,6 +79,7 @@ return {
   kind = "filter",
   name = "mocha",
   description = "Keeps failures, prints and totals; drops passing tests, their suites and library frames",
+  exclusive = true,
   commands = { "mocha", "_mocha" },
   sniff = { [[^  [0-9]+ passing \([0-9]+[a-z]+\)$]] },
   composable = true,

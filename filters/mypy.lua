@@ -48,6 +48,7 @@ return {
   kind = "filter",
   name = "mypy",
   description = "Gives a repeated error once with its places, and notes without their prefix",
+  exclusive = true,
   commands = { "mypy", "dmypy run", "dmypy check" },
   sniff = { FAILURE, SUCCESS },
   composable = true,

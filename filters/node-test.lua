@@ -89,6 +89,7 @@ return {
   kind = "filter",
   name = "node-test",
   description = "Keeps the failures, prints and totals of `node --test`, from its TAP and spec reporters",
+  exclusive = true,
   commands = { "node --test" },
   match_command = [[^node( \S+)* --test( |$)]],
   sniff = { [[^(#|ℹ) duration_ms [0-9.]+$]] },

@@ -20,6 +20,7 @@ return {
   kind = "filter",
   name = "npm-install",
   description = "Drops funding notes and request logs, and names deprecated packages on one line when they are many",
+  exclusive = true,
   commands = {
     "npm install",
     "npm i",

@@ -62,6 +62,7 @@ return {
   kind = "filter",
   name = "phpunit",
   description = "Keeps each failure once, prints and totals; drops progress and passing tests",
+  exclusive = true,
   commands = { "phpunit", "phpunit.phar" },
   sniff = { [[^PHPUnit [0-9.]+ by Sebastian|^OK \([0-9]+ tests?, [0-9]+ assert|^Tests: [0-9]+, Assertions: ]] },
   composable = true,

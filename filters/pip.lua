@@ -26,6 +26,7 @@ return {
   kind = "filter",
   name = "pip",
   description = "Keeps what was installed and what failed, without downloads and build steps",
+  exclusive = true,
   commands = { "pip install", "pip uninstall", "pip download", "pip wheel" },
   composable = true,
   apply = function(run)

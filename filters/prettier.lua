@@ -13,6 +13,7 @@ return {
   kind = "filter",
   name = "prettier",
   description = "Drops the files that Prettier left unchanged",
+  exclusive = true,
   commands = { "prettier" },
   sniff = { [[^Checking formatting\.\.\.$]], [[^\S+ [0-9]+ms \(unchanged\)$]] },
   composable = true,

@@ -217,6 +217,7 @@ return {
   kind = "filter",
   name = "pytest",
   description = "Keeps each failing statement with its error and output, the warnings and the summary",
+  exclusive = true,
   commands = { "pytest", "py.test" },
   sniff = { [[^=+ test session starts =+$]], SUMMARY },
   composable = true,

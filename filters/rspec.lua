@@ -81,6 +81,7 @@ return {
   kind = "filter",
   name = "rspec",
   description = "Keeps failures, pending examples, prints and totals; drops progress and passing examples",
+  exclusive = true,
   commands = { "rspec" },
   sniff = { [[^[0-9]+ examples?, [0-9]+ failures?(,|$)]] },
   composable = true,

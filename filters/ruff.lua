@@ -96,6 +96,7 @@ return {
   kind = "filter",
   name = "ruff",
   description = "Lists each finding once with its places, without the snippets",
+  exclusive = true,
   commands = { "ruff check", "ruff format" },
   sniff = {
     [[^ *--> .+\.pyi?:[0-9]+:[0-9]+$|^[^ ]+\.pyi?:[0-9]+:[0-9]+: [A-Z]+[0-9]+ \[\*\] ]],

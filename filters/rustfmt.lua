@@ -55,6 +55,7 @@ return {
   kind = "filter",
   name = "rustfmt",
   description = "Names the files and lines that need formatting, without the diffs",
+  exclusive = true,
   commands = { "cargo fmt", "rustfmt" },
   sniff = { [[^Diff in .+\.rs(:| at line )[0-9]+:$]] },
   composable = true,

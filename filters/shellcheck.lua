@@ -40,6 +40,7 @@ return {
   kind = "filter",
   name = "shellcheck",
   description = "Groups ShellCheck's findings, without excerpts, suggested rewrites and links",
+  exclusive = true,
   commands = { "shellcheck" },
   sniff = { [[^ *\^-*\^? SC[0-9]{4}[ :]+]] },
   composable = true,

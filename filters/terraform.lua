@@ -36,6 +36,7 @@ return {
   kind = "filter",
   name = "terraform",
   description = "Keeps the plans and errors of Terraform and OpenTofu, without progress, boxes and advice",
+  exclusive = true,
   commands = {
     "terraform init",
     "terraform validate",

@@ -13,6 +13,7 @@ return {
   kind = "filter",
   name = "tree",
   description = "Indents in place of drawing, with neighbouring files on one line",
+  exclusive = true,
   commands = { "tree" },
   composable = true,
   apply = function(run)

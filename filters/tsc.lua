@@ -34,6 +34,7 @@ return {
   kind = "filter",
   name = "tsc",
   description = "Groups TypeScript's errors by file, merges repeats and drops code excerpts",
+  exclusive = true,
   commands = { "tsc" },
   sniff = { [[^\S+(?:\([0-9]+,[0-9]+\):|:[0-9]+:[0-9]+ -) error TS[0-9]+: ]] },
   composable = true,

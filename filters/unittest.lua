@@ -78,6 +78,7 @@ return {
   kind = "filter",
   name = "unittest",
   description = "Keeps the failures and the summary of Python's unittest and of Django's test runner",
+  exclusive = true,
   commands = { "unittest" },
   sniff = { [[^Ran [0-9]+ tests? in [0-9.]+s$]], [[^test[A-Za-z0-9_]* \([A-Za-z0-9_.]+\) \.\.\. ok$]] },
   composable = true,

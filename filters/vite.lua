@@ -29,6 +29,7 @@ return {
   kind = "filter",
   name = "vite",
   description = "Drops the progress of vite build, and counts all written files but the largest",
+  exclusive = true,
   commands = { "vite build" },
   sniff = { [[^vite v[0-9]\S* building ]] },
   composable = true,

@@ -82,6 +82,7 @@ return {
   kind = "filter",
   name = "vitest",
   description = "Keeps each failure once, prints and totals; drops passing tests, code frames and library frames",
+  exclusive = true,
   commands = { "vitest" },
   sniff = { [[^ RUN  v[0-9]+\.[0-9]+\.[0-9]+|^ Test Files  [0-9]+ ]] },
   composable = true,

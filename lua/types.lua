@@ -14,7 +14,8 @@
 ---@field sniff? string[] Regular expressions, tried on each line of the output of other commands.
 ---@field composable? boolean It keeps every line that it does not recognise, so it may see other commands' output.
 ---@field runner? boolean Its commands run other tools, whose filters get their turn after it.
----@field apply? fun(run: pando.Run): string? Nil passes to the next filter.
+---@field exclusive? boolean Its commands run no other tool. So where it finds no check in one, no later filter is asked for one.
+---@field apply? fun(run: pando.Run): string? Nil declines, and the next filter is asked.
 ---@field check? fun(run: pando.Run): pando.CheckReport? Nil if the run was no test, build or lint.
 
 ---@class pando.ReadStrategy: pando.Plugin

@@ -26,6 +26,7 @@ fn the_tools_need_no_setup_and_see_edits() {
         search,
     ]);
     let expected = ["tax.py:1", "return 19", "cart.py", "test_total", "tax.py", "def vat_rate", "Created", "more.py:1"];
+    assert_eq!(results.len(), expected.len());
     results.iter().zip(expected).for_each(|(result, part)| assert_has(result, part));
 }
 

@@ -47,7 +47,13 @@ pub(crate) fn signal_once_started(scratch: &Scratch, child: Child, signal: Signa
 #[test]
 fn the_default_evaluator_passes_its_table() {
     let plugin = concat!(env!("CARGO_MANIFEST_DIR"), "/plugins");
-    assert_has(Scratch::new().pando(&["plugin", "test", plugin]).ok(), ", 0 failed");
+    let report = Scratch::new().pando(&["plugin", "test", plugin]).ok();
+    let cases = include_str!("../plugins/heuristic-goal-evaluator.tests.toml")
+        .lines()
+        .filter(|line| *line == "[[tests]]")
+        .count();
+    assert!(cases > 0 && report.matches("PASS  HeuristicGoalEvaluator").count() >= cases, "{report}");
+    assert_has(report, ", 0 failed");
 }
 
 #[test]

@@ -1,10 +1,10 @@
 //! Rules, and what a person who is there can do through the protocol.
 
-use std::sync::Arc;
-
+use pando::wiring::{OpenProject, Parts};
 use pando_base::Notices;
 use pando_config::{Config, Places};
-use pando_core::session::{self, Command, Decision, Event, Mode, Options, Resume, Session};
+use pando_protocol::Project;
+use pando_protocol::{Command, Decision, Event, Mode, Options, Resume, Session};
 use serde_json::json;
 
 use crate::support::*;
@@ -103,7 +103,7 @@ fn deny_holds_under_yolo() {
 /// A conversation with a person at it.
 struct Attended {
     session: Session,
-    host: Arc<pando_core::Host>,
+    project: OpenProject,
     model: Model,
 }
 
@@ -123,13 +123,10 @@ impl Attended {
             cache: scratch.home.join("cache"),
             variables: variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
         };
-        let host = Arc::new(pando::wiring::host(
-            Config::load(places, false, &Notices::default()).unwrap(),
-            Notices::default(),
-        ));
-        let connected = pando_providers::connect(&host.config).unwrap();
-        let session = Session::start(host.clone(), connected, Options { resume, attended: true, yolo: false }).unwrap();
-        Self { session, host, model }
+        let config = Config::load(places, false, &Notices::default()).unwrap();
+        let project = OpenProject::new(Parts::new(config, Notices::default(), Default::default()));
+        let session = project.start(Options { resume, attended: true, yolo: false }).unwrap();
+        Self { session, project, model }
     }
 
     /// Submits a text and gives its events. `react` may send commands meanwhile.
@@ -145,7 +142,7 @@ impl Attended {
     }
 
     /// Answers each question alike, and gives what was asked about.
-    async fn answering(&mut self, decision: Decision) -> Vec<session::Question> {
+    async fn answering(&mut self, decision: Decision) -> Vec<pando_protocol::Question> {
         let answer = |event: &Event| {
             if let Event::Permission(question) = event {
                 Some(Command::Answer { question: question.id, decision: decision.clone() })
@@ -251,11 +248,28 @@ async fn a_conversation_is_found_by_its_words_and_replayed() {
     first.submit("!echo typed", |_| None).await;
     first.submit("A question", |_| None).await;
     assert_has(first.model.last_request().text(), "[The person ran `echo typed`]\ntyped");
-    let found = session::search(&first.host, "ZEBRA").unwrap();
-    assert!(found[0].title == "A question" && session::search(&first.host, "lions").unwrap().is_empty());
+    let found = first.project.conversations("ZEBRA").unwrap();
+    assert!(found[0].title == "A question" && first.project.conversations("lions").unwrap().is_empty());
     first.session.close().await;
     let events = Attended::start(&scratch, Resume::Id(found[0].id.clone()), []).submit("/goal-status", |_| None).await;
     assert!(
         matches!(&events[..2], [Event::Prompted(prompt), Event::Replied { text, .. }] if prompt == "A question" && text == "About zebras")
     );
+}
+
+#[tokio::test]
+async fn plan_mode_and_an_objective_are_stored_and_not_read_from_the_wording() {
+    let scratch = Scratch::new();
+    let lookalike = "Goal: a zebra\n\nNobody is watching, so decide for yourself.";
+    let mut first = Attended::start(&scratch, Resume::Nothing, []);
+    first.session.send(Command::SetMode(Mode::Plan));
+    first.submit(lookalike, |_| None).await;
+    assert_eq!(first.project.conversations("").unwrap()[0].title, "Goal: a zebra…");
+    first.session.close().await;
+    let resumed = Attended::start(&scratch, Resume::Latest, []);
+    assert_eq!(resumed.session.mode(), Mode::Plan);
+
+    let mut with_goal = Attended::start(&scratch, Resume::Nothing, [fail(401, "no")]);
+    with_goal.submit("/goal Feed the lion", |_| None).await;
+    assert_eq!(with_goal.project.conversations("lion").unwrap()[0].title, "/goal Feed the lion");
 }

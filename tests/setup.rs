@@ -114,3 +114,15 @@ fn gain_adds_up_many_ledgers_and_none_twice() {
     assert_has(scratch.pando(&["gain", "--ledger", "a", "none"]).error(), "none: No such file");
     assert_has(scratch.pando(&["gain", "--ledger", "../bin"]).error(), "no ledger below");
 }
+
+#[test]
+fn debug_writes_a_log_without_content() {
+    let scratch = Scratch::new();
+    scratch.calculator();
+    scratch.play(&["--yolo", "-p", "Zebra"], [bash("cargo test")]).0.ok();
+    assert!(!scratch.data.join("debug.log").exists());
+    scratch.play(&["--debug", "--yolo", "-p", "Zebra"], [bash("cargo test")]).0.ok();
+    let log = std::fs::read_to_string(scratch.data.join("debug.log")).unwrap();
+    ["reply", "plugin=\"cargo-test\"", "tool=\"bash\" failed=true"].iter().for_each(|line| assert_has(&log, line));
+    ["Zebra", "case_1", KEY].iter().for_each(|content| assert_lacks(&log, content));
+}

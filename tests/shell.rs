@@ -1,5 +1,7 @@
 //! Commands, jobs and the sandbox.
 
+use std::io::Write;
+
 use serde_json::json;
 
 use crate::support::*;
@@ -70,6 +72,14 @@ fn jobs_can_be_killed_and_end_with_the_conversation() {
     assert!(has_ended(&scratch, "first") && has_ended(&scratch, "second"));
 }
 
+/// Asks the kernel itself, so that a sandbox which fails for another reason fails its test.
+fn has_landlock() -> bool {
+    // landlock_create_ruleset(NULL, 0, LANDLOCK_CREATE_RULESET_VERSION)
+    let version =
+        "import ctypes, sys; sys.exit(sys.platform != 'linux' or ctypes.CDLL(None).syscall(444, None, 0, 1) < 3)";
+    std::process::Command::new("python3").args(["-c", version]).status().unwrap().success()
+}
+
 #[test]
 fn the_sandbox_confines_commands_and_file_tools_or_refuses_to_start() {
     let mut scratch = Scratch::with_config("[Sandbox]\nWritablePaths = ['listed']");
@@ -83,10 +93,14 @@ fn the_sandbox_confines_commands_and_file_tools_or_refuses_to_start() {
     ];
     let (ran, model) = scratch.play(&["--sandbox", "--yolo", "-p", "Go"], steps);
     assert_eq!(std::fs::read_to_string(scratch.home.join("precious")).unwrap(), "mine");
-    if ran.code != Some(0) {
-        assert!(ran.err.contains("sandbox is asked for but unavailable") && model.requests().is_empty(), "{}", ran.err);
-        return;
+    if !has_landlock() {
+        assert_has(ran.error(), "sandbox is asked for but unavailable");
+        assert!(model.requests().is_empty() && !scratch.has("in"));
+        // Not `eprintln!`, which the test runner hides when a test passes.
+        return writeln!(std::io::stderr(), "note: this kernel lacks Landlock 3, so only the refusal was tested")
+            .unwrap();
     }
+    ran.ok();
     assert!(
         scratch.has("in")
             && scratch.has("a/b")
@@ -110,9 +124,45 @@ fn one_end_of_an_output_can_be_asked_for() {
 }
 
 #[test]
-fn a_chain_that_counts_no_failures_has_not_failed() {
-    let steps = ["0 failed", "2 failed"].map(|count| bash(&format!("echo '3 passed; {count}'; true")));
-    let events = Scratch::new().play(&["--yolo", "-f", "jsonl", "-p", "Test"], steps).0.ok();
+fn a_hidden_failure_counts_and_a_word_that_was_asked_for_does_not() {
+    let scratch = Scratch::new();
+    scratch.program("suite", "echo \"3 passed; $1 failed\"; exit $1");
+    scratch.write("src/a.py", "raise ValueError('error: bad')\n");
+    let cases = [
+        ("suite 0; true", false),
+        ("suite 2; true", true),
+        ("ls; suite 2 2>&1 | tail -5", true),
+        ("grep -rn error src | head", false),
+        ("cat src/a.py | grep -n error; true", false),
+        ("find src -name '*.py' | xargs grep error | sort", false),
+        ("suite 0; grep error src/a.py", false),
+        ("sed -n 1p src/a.py; cat src/a.py", false),
+        ("test -e gone || echo 'not found'", false),
+    ];
+    let events = scratch.play(&["--yolo", "-f", "jsonl", "-p", "Test"], cases.map(|(line, _)| bash(line))).0.ok();
     let events = events.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap());
-    assert_eq!(events.filter_map(|event| event["failed"].as_bool()).collect::<Vec<_>>(), [false, true]);
+    assert_eq!(
+        events.filter_map(|event| event["failed"].as_bool()).collect::<Vec<_>>(),
+        cases.map(|(_, failed)| failed)
+    );
+}
+
+#[test]
+fn a_jobs_output_is_read_while_the_database_is_locked() {
+    let scratch = Scratch::new();
+    let flood = "until [ -e go ]; do sleep 0.05; done; sleep 0.5; head -c 1000000 /dev/zero; touch flooded";
+    let (database, work) = (scratch.data.join("state.sqlite3"), scratch.work.clone());
+    let lock_until_flooded = with(move |_| {
+        let (connection, work) = (rusqlite::Connection::open(&database).unwrap(), work.clone());
+        connection.execute_batch("BEGIN IMMEDIATE").unwrap();
+        std::fs::write(work.join("go"), "").unwrap();
+        std::thread::spawn(move || {
+            wait_until("the job has printed more than a pipe holds", || work.join("flooded").exists());
+            drop(connection);
+        });
+        say("Done.")
+    });
+    let steps = [call("bash", json!({ "command": flood, "background": true })), lock_until_flooded];
+    let (ran, _) = scratch.play(&["--yolo", "-q", "-p", "Go"], steps);
+    assert_eq!((ran.err.as_str(), scratch.has("flooded")), ("", true), "storing the reply held up the job");
 }

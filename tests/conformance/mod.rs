@@ -3,18 +3,19 @@
 mod modules;
 pub(crate) mod suite;
 
+use pando::wiring::Parts;
 use pando_base::Notices;
 use pando_config::{Config, Places};
 use pando_plugin::Kind;
 
 use crate::support::Scratch;
 
-/// A host in this process, for calling plugins directly.
-fn host_in(scratch: &Scratch) -> pando_core::Host {
+/// Pando's parts in this process, for calling plugins directly.
+fn parts_in(scratch: &Scratch) -> Parts {
     let [config, cache] = ["config", "cache"].map(|name| scratch.home.join(name));
     let places = Places { cwd: scratch.work.clone(), data: scratch.data.clone(), config, cache, ..Places::default() };
     let notices = Notices::default();
-    pando::wiring::host(Config::load(places, false, &notices).unwrap(), notices)
+    Parts::new(Config::load(places, false, &notices).unwrap(), notices, Default::default())
 }
 
 #[test]
@@ -25,7 +26,7 @@ fn lua_conforms() {
 #[test]
 fn what_only_lua_can_get_wrong_is_an_error() {
     let scratch = Scratch::new();
-    let host = host_in(&scratch);
+    let parts = parts_in(&scratch);
     for (body, problem) in [
         ("return { status = 'done' }", "unknown variant `done`"),
         ("return true", "what `evaluate` returned is wrong"),
@@ -34,7 +35,7 @@ fn what_only_lua_can_get_wrong_is_an_error() {
         ("return ('a'):rep(5000):find(('.-a'):rep(9) .. 'b')", "it ran for more than"),
     ] {
         scratch.write("p.lua", format!("return {{ kind = 'evaluator', evaluate = function() {body} end }}"));
-        let entry = host.plugins.load(&scratch.work.join("p.lua")).unwrap().remove(0);
+        let entry = parts.plugins.load(&scratch.work.join("p.lua")).unwrap().remove(0);
         let error = entry.evaluate(&Default::default(), &entry.call(0)).unwrap_err();
         crate::support::assert_has(error.to_string(), problem);
     }

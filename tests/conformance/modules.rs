@@ -100,10 +100,11 @@ fn wasmtime_starts_with_the_first_plugin_that_needs_it() {
     use std::sync::Arc;
     let scratch = Scratch::new();
     scratch.write(".pando/plugins/a.lua", "return { kind = 'read', read = function() end }");
-    let host = super::host_in(&scratch);
+    let parts = super::parts_in(&scratch);
     let wasm = Arc::new(pando_wasm::WasmEngine::new(scratch.home.clone(), Box::new(|_| Box::new(()))));
     let engines = vec![Arc::new(pando_lua::LuaEngine::default()) as _, wasm.clone() as _];
-    let plugins = pando_plugin::Registry::new(host.config.registry_options(), engines, Default::default, &host.notices);
+    let plugins =
+        pando_plugin::Registry::new(parts.config.registry_options(), engines, Default::default, &parts.notices);
     assert_eq!((plugins.current().all().count(), wasm.has_started()), (1, false));
     scratch.write(".pando/plugins/tiny.wasm", wat::parse_str(EVALUATOR).unwrap());
     assert_eq!((plugins.current().all().count(), wasm.has_started()), (2, true));

@@ -12,11 +12,11 @@ use crate::support::*;
 /// `plugin` gives the content of the conformance plugin's file, for each kind.
 pub(crate) fn run(extension: &str, plugin: impl Fn(Kind) -> Vec<u8>) {
     let scratch = Scratch::new();
-    let host = super::host_in(&scratch);
+    let parts = super::parts_in(&scratch);
     let [filter, read, evaluator] = [Kind::Filter, Kind::Read, Kind::Evaluator].map(|kind| {
         let path = scratch.work.join(kind.name()).with_extension(extension);
         scratch.write(&path, plugin(kind));
-        host.plugins.load(&path).unwrap().remove(0)
+        parts.plugins.load(&path).unwrap().remove(0)
     });
     for entry in [&filter, &read, &evaluator] {
         gets_its_inputs(entry);
@@ -62,6 +62,7 @@ fn a_turn() -> Turn {
 /// The text in a plugin's answer, whatever its kind.
 fn ask(entry: &Entry, call: &Call) -> Result<Option<String>> {
     Ok(match entry.manifest.kind {
+        Kind::Commands => unreachable!("no engine under test gives these"),
         Kind::Filter => entry.apply(&a_run(), call)?,
         Kind::Read => entry.read(&a_file(), call)?.and_then(|reading| reading.text),
         Kind::Evaluator => entry.evaluate(&a_turn(), call)?.and_then(|verdict| verdict.progress),
@@ -93,6 +94,7 @@ fn parsed(answer: Result<Option<String>>) -> Value {
 
 fn gets_its_inputs(entry: &Entry) {
     let input = match entry.manifest.kind {
+        Kind::Commands => unreachable!("no engine under test gives these"),
         Kind::Filter => without_nulls(a_run()),
         Kind::Read => without_nulls(a_file()),
         Kind::Evaluator => without_nulls(a_turn()),

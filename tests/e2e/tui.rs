@@ -3,8 +3,8 @@
 use std::process::Command;
 use std::sync::Arc;
 
-use pando_core::Host;
-use pando_core::session::{Launcher, Provider, Wishes};
+use pando::wiring::{OpenProject, Parts};
+use pando_protocol::{Launcher, Overrides, Project, Provider};
 
 use super::tmux::Tmux;
 use crate::goals::{HANG, calculator, fix};
@@ -145,19 +145,11 @@ fn a_message_typed_during_a_turn_steers_it_and_the_reply_is_copied() {
 struct Faulty;
 
 impl Launcher for Faulty {
-    fn host(&self, wishes: &Wishes) -> pando_base::Result<Host> {
-        assert!(wishes.model.is_none(), "a fault");
+    fn open(&self, overrides: &Overrides) -> pando_base::Result<Arc<dyn Project>> {
+        assert!(overrides.model.is_none(), "a fault");
         let notices = pando_base::Notices::default();
         let config = pando_config::Config::load(pando_config::Places::of_process(None)?, false, &notices)?;
-        Ok(pando::wiring::host(config, notices))
-    }
-
-    fn connect(&self, _: &Host) -> pando_base::Result<Arc<dyn pando_core::provider::Model>> {
-        Err(pando_base::Error::invalid("no model"))
-    }
-
-    fn models(&self, _: &Host) -> Vec<String> {
-        Vec::new()
+        Ok(Arc::new(OpenProject::new(Parts::new(config, notices, Default::default()))))
     }
 
     fn providers(&self) -> Vec<Provider> {

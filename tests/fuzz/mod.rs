@@ -4,13 +4,13 @@ mod mutate;
 
 use std::sync::Arc;
 
+use pando::wiring::{Parts, command_line};
 use pando_base::{Notices, duration};
 use pando_config::{Config, Places};
-use pando_core::provider::{Message, Request};
-use pando_core::{Host, output};
 use pando_ledger::Report;
 use pando_plugin::Run;
-use pando_shell::CommandLine;
+use pando_protocol::model::{Message, ModelErrorKind, Request};
+use pando_shorten::filter::{self, Plan};
 use parking_lot::Mutex;
 
 use self::mutate::fuzz;
@@ -18,12 +18,12 @@ use crate::providers::service::MODELS;
 use crate::providers::wire::Answer;
 use crate::support::*;
 
-fn host(scratch: &Scratch) -> Host {
+fn parts(scratch: &Scratch) -> Parts {
     scratch.write(scratch.home.join(".pando.toml"), &scratch.config);
     let [config, cache] = ["config", "cache"].map(|name| scratch.home.join(name));
     let (cwd, home, data) = (scratch.work.clone(), Some(scratch.home.clone()), scratch.data.clone());
     let places = Places { cwd, home, config, data, cache, ..Places::default() };
-    pando::wiring::host(Config::load(places, false, &Notices::default()).unwrap(), Notices::default())
+    Parts::new(Config::load(places, false, &Notices::default()).unwrap(), Notices::default(), Default::default())
 }
 
 #[test]
@@ -38,17 +38,17 @@ fn a_duration_fits_a_clock_and_is_formatted_to_the_second() {
 #[test]
 fn a_command_line_gets_a_plan_and_plain_words_stay_as_they_are() {
     let scratch = Scratch::new();
-    let (host, lines) = (host(&scratch), include_str!("lines.txt").split("\n\n").collect::<Vec<_>>());
-    let plugins = host.plugins.current();
+    let (parts, lines) = (parts(&scratch), include_str!("lines.txt").split("\n\n").collect::<Vec<_>>());
+    let plugins = parts.plugins.current();
     fuzz(3000, &lines, |_, case| {
         let text = String::from_utf8_lossy(case);
-        let line = CommandLine::parse(&text, &*host.syntax);
+        let line = filter::classify(&command_line(&text), &plugins, &parts.secrets);
         assert_eq!(line.text, text);
-        if output::why_unfiltered(&host, &line).is_none() {
-            output::Plan::for_filtering(&plugins, &line);
+        if parts.pipeline.why_unfiltered(&line).is_none() {
+            Plan::for_filtering(&plugins, &line);
         }
         let Ok(quoted) = shlex::try_quote(&text) else { return };
-        let line = CommandLine::parse(&format!("tool {quoted}"), &*host.syntax);
+        let line = command_line(&format!("tool {quoted}")).parsed().clone();
         assert!(!line.understood || line.commands.len() == 1, "a quoted word hides commands, or shows some");
     });
 }
@@ -56,7 +56,7 @@ fn a_command_line_gets_a_plan_and_plain_words_stay_as_they_are() {
 #[test]
 fn a_toml_filter_loads_and_runs_or_names_its_file() {
     let scratch = Scratch::new();
-    let (host, file) = (host(&scratch), scratch.work.join("case.toml"));
+    let (parts, file) = (parts(&scratch), scratch.work.join("case.toml"));
     let ours = include_str!("filter.toml");
     let output: Arc<str> = "\x1b[1m語 start\x1b[0m\r\nnoise 12\n\nerror: é\n".repeat(9).into();
     fuzz(
@@ -64,7 +64,7 @@ fn a_toml_filter_loads_and_runs_or_names_its_file() {
         &[ours, &format!("schema_version = 1\n{}", ours.replace("filters.all.tests", "tests.all"))],
         |_, case| {
             scratch.write(&file, case);
-            match host.plugins.load(&file) {
+            match parts.plugins.load(&file) {
                 Err(error) => assert_has(error.to_string(), "case.toml"),
                 Ok(entries) => {
                     let run = Run { output: output.clone(), ..Run::default() };
@@ -105,7 +105,7 @@ fn a_stream_gives_whole_calls_or_an_error_and_its_reply_can_be_sent_back() {
     let account = |name| format!("[Providers.{name}]\nBaseURL = 'http://{}'\nAPIKey = '{KEY}'\n", server.server_addr());
     let accounts = ["anthropic", "openai", "gemini", "openrouter"].map(account).concat();
     let scratch = Scratch::with_config(&format!("[ModelsDev]\nEnabled = false\n{accounts}"));
-    let mut config = host(&scratch).config;
+    let mut config = (*parts(&scratch).config).clone();
     let models = MODELS.map(|(name, _)| {
         config.agent.model = Some(name.to_owned());
         pando_providers::connect(&config).unwrap()
@@ -113,11 +113,25 @@ fn a_stream_gives_whole_calls_or_an_error_and_its_reply_can_be_sent_back() {
     let answer =
         Answer { text: "Two 呼び出し".into(), commands: vec!["ls".into(), "pwd".into()], ..Answer::default() };
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
-    fuzz(800, &MODELS.map(|(_, format)| answer.stream(format, 1)), |which, case| {
-        *body.lock() = case.to_vec();
-        let ask =
-            |messages| runtime.block_on(models[which].reply(&Request { messages, ..Request::default() }, &|_| {}));
-        let Ok(reply) = ask(vec![Message::user("Go")]) else { return };
+    let streams = MODELS.map(|(_, format)| answer.stream(format, 1));
+    let ask = |which: usize, stream: &[u8]| {
+        *body.lock() = stream.to_vec();
+        runtime.block_on(
+            models[which].reply(&Request { messages: vec![Message::user("Go")], ..Request::default() }, &|_| {}),
+        )
+    };
+    for (which, stream) in streams.iter().enumerate() {
+        let reply = ask(which, stream.as_ref()).unwrap();
+        assert_eq!((&*reply.text, reply.calls.len()), ("Two 呼び出し", 2), "the stream is sound before it is spoilt");
+    }
+    let survivors = Mutex::new(MODELS.map(|_| 0));
+    fuzz(800, &streams, |which, case| {
+        let reply = match ask(which, case) {
+            Ok(reply) => reply,
+            // A broken stream is worth another try, and must not look like a bad key or a full window.
+            Err(error) => return assert_eq!(error.kind, ModelErrorKind::Unavailable, "{error}"),
+        };
+        survivors.lock()[which] += 1;
         let ids: std::collections::HashSet<_> =
             reply.calls.iter().map(|call| &call.id).filter(|id| !id.is_empty()).collect();
         assert_eq!(ids.len(), reply.calls.len(), "each call has an id of its own");
@@ -126,5 +140,6 @@ fn a_stream_gives_whole_calls_or_an_error_and_its_reply_can_be_sent_back() {
         let messages = [Message::user("Go"), Message::Assistant(&reply)].into_iter().chain(results).collect();
         assert!(runtime.block_on(models[which].reply(&Request { messages, ..Request::default() }, &|_| {})).is_ok());
     });
+    assert!(!survivors.lock().contains(&0), "in some format, no spoilt stream gave a reply to send back");
     server.unblock();
 }

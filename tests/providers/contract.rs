@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use pando_base::Notices;
 use pando_config::{Config, Places};
-use pando_core::provider::ModelErrorKind::*;
-use pando_core::provider::{Delta, Ending, Image, Message, Model, ModelError, Reply, Request, ToolCall};
 use pando_ledger::Usage;
+use pando_protocol::model::ModelErrorKind::*;
+use pando_protocol::model::{Delta, Ending, Image, Message, Model, ModelError, Reply, Request, ToolCall};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 

@@ -8,7 +8,7 @@ use agent_client_protocol::Result;
 use agent_client_protocol::schema::ProtocolVersion;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::*;
-use pando_core::session::{self, Command, Launcher, Mode, Options, Resume, Session, Wishes};
+use pando_protocol::{Command, Launcher, Mode, Options, Overrides, Past, Resume, Session};
 use parking_lot::Mutex;
 
 use crate::buffers::EditorBuffers;
@@ -74,9 +74,9 @@ impl Agent {
     }
 
     pub(crate) fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
-        let host = self.launcher.host(&Wishes { cwd: request.cwd, ..Wishes::default() }).map_err(failure)?;
-        let describe = |past: session::Past| SessionInfo::new(past.id, &host.config.places.cwd).title(past.title);
-        Ok(ListSessionsResponse::new(session::search(&host, "").map_err(failure)?.into_iter().map(describe).collect()))
+        let project = self.launcher.open(&Overrides { cwd: request.cwd, ..Overrides::default() }).map_err(failure)?;
+        let describe = |past: Past| SessionInfo::new(past.id, &project.config().places.cwd).title(past.title);
+        Ok(ListSessionsResponse::new(project.conversations("").map_err(failure)?.into_iter().map(describe).collect()))
     }
 
     pub(crate) fn set_mode(&self, request: SetSessionModeRequest) -> Result<SetSessionModeResponse> {
@@ -126,15 +126,15 @@ impl Agent {
         }
         let buffers = Arc::new(EditorBuffers::new(editor.clone(), self.files.lock().clone()));
         let servers = servers.into_iter().filter_map(servers::config).collect();
-        let wishes = Wishes { model: None, cwd: Some(cwd.clone()), servers, buffers: Some(buffers.clone()) };
-        let (host, model) = self.launcher.launch(&wishes).map_err(failure)?;
+        let overrides = Overrides { model: None, cwd: Some(cwd.clone()), servers, buffers: Some(buffers.clone()) };
+        let project = self.launcher.open(&overrides).map_err(failure)?;
+        project.model().map_err(failure)?;
         if let Resume::Id(id) = &resume
-            && !session::is_stored(&host, id)
+            && !project.has_conversation(id)
         {
             return Err(refusal(format!("there is no conversation {id} in {}", cwd.display())));
         }
-        let session =
-            Session::start(host, model, Options { resume, yolo: self.yolo, attended: true }).map_err(failure)?;
+        let session = project.start(Options { resume, yolo: self.yolo, attended: true }).map_err(failure)?;
         buffers.belong_to(SessionId::new(session.id()));
         Ok((session, cwd))
     }

@@ -7,7 +7,7 @@ use std::time::Duration;
 use agent_client_protocol::JsonRpcRequest;
 use agent_client_protocol::v1::schema::{FileSystemCapabilities, ReadTextFileRequest, SessionId, WriteTextFileRequest};
 use pando_base::{Error, Result};
-use pando_core::editor::Buffers;
+use pando_protocol::Buffers;
 
 use crate::Editor;
 

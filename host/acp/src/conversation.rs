@@ -7,9 +7,9 @@ use std::sync::Arc;
 use agent_client_protocol::Result;
 use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{ContentBlock, LoadSessionResponse, PromptResponse, SessionId, StopReason};
-use pando_core::goal::Status;
-use pando_core::session::slash::{self, Input};
-use pando_core::session::{Command, Event, Mark, Outcome, Remote, Session};
+use pando_protocol::goal::Status;
+use pando_protocol::slash::{self, Input};
+use pando_protocol::{Command, Event, Mark, Outcome, Remote, Session};
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 

@@ -2,7 +2,7 @@
 
 use agent_client_protocol::v1::schema::*;
 use pando_base::duration;
-use pando_core::goal::{Goal, Status};
+use pando_protocol::goal::{Goal, Status};
 use serde_json::{Value, json};
 
 use crate::updates::escaped;

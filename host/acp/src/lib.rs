@@ -19,7 +19,7 @@ use agent_client_protocol::v1::schema::{
 };
 use agent_client_protocol::{ByteStreams, Client, ErrorCode, on_receive_notification, on_receive_request};
 use pando_base::{Error, Result};
-use pando_core::session::Launcher;
+use pando_protocol::Launcher;
 use tokio_util::compat::{TokioAsyncReadCompatExt, TokioAsyncWriteCompatExt};
 
 use self::agent::Agent;

@@ -4,8 +4,7 @@ use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
 use pando_base::{Error, Result};
-use pando_core::images;
-use pando_core::session::Attachment;
+use pando_protocol::{Attachment, images};
 
 use crate::updates::fenced;
 

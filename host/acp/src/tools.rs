@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::*;
 use pando_base::text;
-use pando_core::session::{Change, Command, Decision, Finished, Question, Remote};
+use pando_protocol::{Change, Command, Decision, Finished, Question, Remote};
 
 use crate::updates::{Outbox, fenced};
 

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::*;
-use pando_core::session::{self, Event, Remote, SLASH_COMMANDS, SlashCommand, Totals};
+use pando_protocol::{Event, Remote, SLASH_COMMANDS, SlashCommand, Totals};
 
 use crate::tools::Calls;
 use crate::{Editor, goal};
@@ -70,7 +70,7 @@ impl Updates {
             }
             Event::Retrying { reason, wait } => {
                 self.has_streamed = false;
-                outbox.note(&escaped(&session::retry_notice(&reason, wait)));
+                outbox.note(&escaped(&pando_protocol::retry_notice(&reason, wait)));
             }
             Event::ToolStarted { call_id, tool, title } => self.calls.start(call_id, &tool, &title),
             Event::Permission(question) => self.calls.ask(question, self.remote.clone()),

@@ -157,7 +157,7 @@ mod tests {
             let text = format!("/* {words} */\nint n = 1;\n");
             let decoded = decode(&encoding.encode(&text).0).unwrap();
             assert_eq!(decoded.text, text);
-            assert!(decoded.caveat().unwrap().contains(encoding.name()));
+            assert!(decoded.caveat().unwrap().starts_with("not UTF-8"));
         }
     }
 

@@ -34,6 +34,11 @@ impl Notices {
         }
     }
 
+    /// For the outcome of storing something. A store that fails costs the record, not the work.
+    pub fn ok_or_warn<T>(&self, stored: crate::Result<T>) -> Option<T> {
+        stored.map_err(|error| self.warn_once("store", format!("{error}; the work goes on, but is not recorded"))).ok()
+    }
+
     /// Sends the waiting warnings and all later ones to `listener`, in place of any earlier one.
     pub fn listen(&self, listener: impl Fn(&str) + Send + 'static) {
         let mut state = self.0.lock();

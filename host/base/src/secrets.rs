@@ -1,4 +1,5 @@
 use std::borrow::Cow;
+use std::sync::Arc;
 
 use memchr::memmem;
 
@@ -9,14 +10,14 @@ const SHORTEST_SECRET: usize = 12;
 
 /// The values of Pando's own credentials, to keep from plugins, storage and the model.
 #[derive(Clone, Default)]
-pub struct Secrets(Vec<String>);
+pub struct Secrets(Arc<[String]>);
 
 impl Secrets {
     pub fn new(values: impl IntoIterator<Item = String>) -> Self {
         let mut values: Vec<_> = values.into_iter().filter(|value| value.len() >= SHORTEST_SECRET).collect();
         // Longest first, so that a key which contains another goes whole.
         values.sort_by_key(|value| std::cmp::Reverse(value.len()));
-        Self(values)
+        Self(values.into())
     }
 
     pub fn occur_in(&self, bytes: &[u8]) -> bool {
@@ -40,7 +41,7 @@ impl Secrets {
 
     pub fn redact_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let mut bytes = Cow::Borrowed(bytes);
-        for secret in &self.0 {
+        for secret in self.0.iter() {
             let (mut clean, mut from) = (Vec::new(), 0);
             for at in memmem::find_iter(&bytes, secret.as_bytes()) {
                 clean.extend_from_slice(&bytes[from..at]);

@@ -114,6 +114,14 @@ pub fn tail(text: &str, bytes: usize) -> &str {
     &text[text.ceil_char_boundary(text.len().saturating_sub(bytes))..]
 }
 
+/// At most about `bytes` of a text: a third from its start and the rest from its end.
+pub fn ends(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes {
+        return text.to_owned();
+    }
+    format!("{}\n[…]\n{}", head(text, bytes / 3), tail(text, bytes - bytes / 3))
+}
+
 /// The first line, cut at `bytes`, with `…` if anything was left out.
 pub fn brief(text: &str, bytes: usize) -> String {
     let text = text.trim();
@@ -143,6 +151,11 @@ pub fn hunks(patch: &str) -> &str {
 pub fn dollars(amount: f64) -> String {
     let (sign, digits) = (if amount < 0.0 { "-" } else { "" }, if amount.abs() < 0.1 { 4 } else { 2 });
     format!("{sign}${:.digits$}", amount.abs())
+}
+
+/// A line of a file as the model gets it in a range.
+pub fn numbered(number: usize, line: &str, is_cut: bool) -> String {
+    format!("{number}|{line}{}\n", if is_cut { "…" } else { "" })
 }
 
 /// `1 line`, `2 lines`.

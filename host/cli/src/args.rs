@@ -46,7 +46,7 @@ pub struct Args {
     #[arg(long, global = true)]
     pub(crate) trust: bool,
 
-    /// Show what plugins log
+    /// Show what plugins log, and write debug.log in the data folder
     #[arg(short, long, global = true)]
     pub(crate) debug: bool,
 

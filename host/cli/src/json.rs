@@ -1,9 +1,10 @@
 //! The JSON that leaves the program. Keys may be added, and none renamed or removed.
 
-use pando_core::goal::{Goal, Iteration};
-use pando_core::session::{Event, Finished, Outcome};
+use pando_goal::Iteration;
 use pando_ledger::json::usage;
 use pando_plugin::Check;
+use pando_protocol::goal::Goal;
+use pando_protocol::{Event, Finished, Outcome};
 use serde_json::{Value, json};
 
 const EVENTS_VERSION: u32 = 1;

@@ -1,7 +1,10 @@
 //! The `pando` command: arguments, wiring and headless output. The only crate that knows all others.
+//!
+//! Other programs may rely on [`main`] and [`Args`], and on nothing else here.
 
 mod args;
 mod commands;
+mod debug_log;
 mod json;
 mod setup;
 mod signals;

@@ -1,16 +1,14 @@
-//! From the command line to a host: at once for a command, or whenever a front end asks.
+//! From the command line to Pando's parts: at once for a command, or whenever a front end asks.
 
 use std::sync::Arc;
 
 use pando_base::{Notices, Result};
 use pando_config::{Config, Places};
-use pando_core::Host;
-use pando_core::editor::Editor;
-use pando_core::provider::Model;
-use pando_core::session::{Launcher, Provider, Wishes};
+use pando_protocol::{Launcher, Overrides, Project, Provider};
 
 use crate::args::SessionArgs;
-use crate::{terminal, wiring};
+use crate::wiring::{OpenProject, Parts, Surroundings};
+use crate::{debug_log, terminal};
 
 /// The flags that every command takes.
 #[derive(Clone)]
@@ -21,17 +19,16 @@ pub(crate) struct Setup {
 }
 
 impl Setup {
-    pub(crate) fn host(&self) -> Result<Host> {
-        self.host_for(&SessionArgs::default())
+    pub(crate) fn parts(&self) -> Result<Parts> {
+        self.parts_for(&SessionArgs::default())
     }
 
-    /// Its warnings go to stderr.
-    pub(crate) fn host_for(&self, session: &SessionArgs) -> Result<Host> {
+    /// Their warnings go to stderr.
+    pub(crate) fn parts_for(&self, session: &SessionArgs) -> Result<Parts> {
         let notices = Notices::default();
         notices.listen(terminal::warn);
-        let mut host = wiring::host(self.config(session, &notices)?, notices);
-        host.shows_logs = self.debug;
-        Ok(host)
+        let surroundings = Surroundings { shows_logs: self.debug, ..Surroundings::default() };
+        Ok(Parts::new(self.config(session, &notices)?, notices, surroundings))
     }
 
     pub(crate) fn config(&self, session: &SessionArgs, notices: &Notices) -> Result<Config> {
@@ -39,38 +36,34 @@ impl Setup {
         config.agent.model = session.model.clone().or(config.agent.model);
         config.permissions.allow.extend(session.allow.iter().cloned());
         config.sandbox.enabled |= session.sandbox;
+        if self.debug {
+            debug_log::start(&config.data_folder, notices);
+        }
         Ok(config)
     }
 }
 
-pub(crate) struct Wired {
+/// Opens projects for a front end, with the flags that it was started with.
+pub(crate) struct FrontEndLauncher {
     pub setup: Setup,
     pub session: SessionArgs,
 }
 
-impl Launcher for Wired {
-    fn host(&self, wishes: &Wishes) -> Result<Host> {
+impl Launcher for FrontEndLauncher {
+    fn open(&self, overrides: &Overrides) -> Result<Arc<dyn Project>> {
         let mut setup = self.setup.clone();
-        if let Some(cwd) = &wishes.cwd {
+        if let Some(cwd) = &overrides.cwd {
             setup.places = Places::of_process(Some(cwd))?;
         }
         // They wait until the conversation shows them.
         let notices = Notices::default();
-        let (mut config, listener) = (setup.config(&self.session, &notices)?, notices.clone());
-        config.agent.model = wishes.model.clone().or(config.agent.model);
-        config.servers.retain(|own| wishes.servers.iter().all(|wished| wished.name != own.name));
-        config.servers.extend(wishes.servers.iter().cloned());
-        let mut host = wiring::host_that_tells(config, notices, move |news| listener.warn(news));
-        (host.shows_logs, host.editor) = (setup.debug, wishes.buffers.clone().map(Editor::new));
-        Ok(host)
-    }
-
-    fn connect(&self, host: &Host) -> Result<Arc<dyn Model>> {
-        pando_providers::connect(&host.config)
-    }
-
-    fn models(&self, host: &Host) -> Vec<String> {
-        pando_providers::known_models(&host.config)
+        let mut config = setup.config(&self.session, &notices)?;
+        config.agent.model = overrides.model.clone().or(config.agent.model);
+        config.servers.retain(|own| overrides.servers.iter().all(|given| given.name != own.name));
+        config.servers.extend(overrides.servers.iter().cloned());
+        let surroundings =
+            Surroundings { shows_logs: setup.debug, has_screen: true, buffers: overrides.buffers.clone() };
+        Ok(Arc::new(OpenProject::new(Parts::new(config, notices, surroundings))))
     }
 
     fn providers(&self) -> Vec<Provider> {

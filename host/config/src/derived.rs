@@ -37,6 +37,7 @@ impl Config {
             disabled: self.plugins.disabled.clone(),
             settings: self.plugins.settings.clone(),
             cwd: places.cwd.clone(),
+            shows_logs: false,
         }
     }
 

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 use pando_base::{Error, Result, files};
-use pando_shell::{CommandLine, KNOWN, SimpleCommand, after_words};
+use pando_shell::{CommandLine, LISTS, SimpleCommand, after_words};
 
 use crate::Config;
 
@@ -166,7 +166,7 @@ pub fn denying_line<'a>(config: &'a Config, line: &CommandLine) -> Option<&'a Ru
     let by_file = |command: &SimpleCommand| {
         let named =
             command.argv().iter().skip(1).flat_map(|word| paths_of(word, command, config)).filter(|path| path.exists());
-        let may_write = !KNOWN.is_read_only(command.argv());
+        let may_write = !LISTS.is_read_only(command.argv());
         let redirected =
             command.redirected.iter().flat_map(|word| paths_of(word, command, config)).map(|path| (path, true));
         named.map(|path| (path, may_write)).chain(redirected).find_map(|(path, may_write)| {
@@ -202,9 +202,9 @@ pub fn rule_for_line(line: &CommandLine, config: &Config) -> String {
         .commands
         .iter()
         .find(|command| !only_reads(command, config))
-        .map(|command| KNOWN.public_name(&command.layers[0]));
+        .map(|command| LISTS.public_name(&command.layers[0]));
     let general = general
-        .filter(|name| KNOWN.safe_to_generalise.contains(name))
+        .filter(|name| LISTS.safe_to_generalise.contains(name))
         .and_then(|name| format!("bash({name})").parse::<Rule>().ok());
     general
         .filter(|rule| allow_line(&[rule], line, config))
@@ -242,9 +242,9 @@ fn only_reads(command: &SimpleCommand, config: &Config) -> bool {
                 .all(|path| files::real_path(path).starts_with(&config.project_root))
     };
     let has_secrets = config.permissions.deny.iter().any(|rule| rule.action == Action::Read);
-    let may_show_any = KNOWN.unnamed_readers.iter().any(|name| after_words(words, name).is_some());
+    let may_show_any = LISTS.unnamed_readers.iter().any(|name| after_words(words, name).is_some());
     !(has_secrets && may_show_any)
-        && KNOWN.is_read_only(words)
+        && LISTS.is_read_only(words)
         && words[1..].iter().all(is_tame)
         && (words[0] != "cd" || words.len() == 2 && words[1] != "-")
 }

@@ -8,7 +8,7 @@ use htmd::node::{Node, Tree};
 use htmd::options::{BulletListMarker, Options};
 use htmd::{Element, HtmlToMarkdown};
 use pando_base::{Error, Result};
-use pando_core::web::Url;
+use pando_tools::web::Url;
 use regex::{Captures, Regex};
 
 const DROPPED: [&str; 13] = [

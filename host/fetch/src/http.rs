@@ -1,7 +1,7 @@
 //! One request.
 
 use pando_base::{Error, Result, text};
-use pando_core::web::{Format, Page, Response, Url};
+use pando_tools::web::{Format, Page, Response, Url};
 use reqwest::header::{ACCEPT, ACCEPT_ENCODING, CONTENT_TYPE, LOCATION};
 use reqwest::{Client, redirect};
 

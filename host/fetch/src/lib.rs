@@ -9,7 +9,7 @@ mod http;
 
 use async_trait::async_trait;
 use pando_base::{Error, Result};
-use pando_core::web::{Format, Page, Response, Url, Web};
+use pando_tools::web::{Format, Page, Response, Url, Web};
 
 /// Holds nothing, so it costs nothing until it is used.
 pub struct HttpWeb;

@@ -13,7 +13,7 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
-use pando_base::{Error, Result, files, tokens};
+use pando_base::{Error, Notices, Result, files, tokens};
 use serde::{Deserialize, Serialize};
 
 pub use self::find::files_at;
@@ -93,10 +93,10 @@ impl Saving {
 }
 
 /// Whose saving it is.
-#[derive(Debug, Clone, Copy, Default)]
-pub struct Author<'a> {
-    pub session_id: Option<&'a str>,
-    pub model: Option<&'a str>,
+#[derive(Debug, Clone, Default)]
+pub struct Author {
+    pub session_id: Option<String>,
+    pub model: Option<String>,
     pub prices: Option<Prices>,
 }
 
@@ -119,16 +119,20 @@ struct Row<'a> {
     input_price: Option<f64>,
 }
 
+/// A write that fails is a warning, as it must not stop the work.
+#[derive(Clone)]
 pub struct Ledger {
     folder: PathBuf,
+    is_recording: bool,
+    notices: Notices,
 }
 
 impl Ledger {
-    pub fn new(data_folder: &Path) -> Self {
-        Self { folder: data_folder.join("savings") }
+    pub fn new(data_folder: &Path, is_recording: bool, notices: Notices) -> Self {
+        Self { folder: data_folder.join("savings"), is_recording, notices }
     }
 
-    pub fn record(&self, saving: &Saving, author: Author) -> Result<()> {
+    pub fn record(&self, saving: &Saving, author: &Author) {
         let row = Row {
             ts: format!("{:.0}", Timestamp::now()),
             source: saving.source.name(),
@@ -137,19 +141,17 @@ impl Ledger {
             actual_tokens: saving.actual,
             mode: saving.mode.as_deref(),
             saved: saving.saved(),
-            session_id: author.session_id,
-            model: author.model,
+            session_id: author.session_id.as_deref(),
+            model: author.model.as_deref(),
             tokenizer: tokens::TOKENIZER,
             input_price: author.prices.map(|prices| prices.input),
         };
         // Costs live in a file of their own, so that every row of the ledger proper adds to its totals.
-        let path =
-            self.folder.join(if saving.source == Source::Unfiltered { "unfiltered.jsonl" } else { "ledger.jsonl" });
-        append(&path, &row).map_err(|cause| Error::io("write to", &path, cause))
+        self.write(if saving.source == Source::Unfiltered { "unfiltered.jsonl" } else { "ledger.jsonl" }, &row);
     }
 
     /// What a provider says that one request used.
-    pub fn record_usage(&self, usage: &Usage, author: Author) -> Result<()> {
+    pub fn record_usage(&self, usage: &Usage, author: &Author) {
         let row = serde_json::json!({
             "ts": format!("{:.0}", Timestamp::now()),
             "source": rows::USAGE,
@@ -161,8 +163,17 @@ impl Ledger {
             "session_id": author.session_id,
             "model": author.model,
         });
-        let path = self.folder.join("usage.jsonl");
-        append(&path, &row).map_err(|cause| Error::io("write to", &path, cause))
+        self.write("usage.jsonl", &row);
+    }
+
+    fn write(&self, file: &str, row: &impl Serialize) {
+        let path = self.folder.join(file);
+        if self.is_recording
+            && let Err(cause) = append(&path, row)
+        {
+            let error = Error::io("write to", &path, cause);
+            self.notices.warn_once("ledger", format!("{error}; savings are not recorded"));
+        }
     }
 
     /// The totals of the last `days` days, or of all time.
@@ -202,8 +213,9 @@ mod tests {
     #[test]
     fn rotation_and_a_torn_line_keep_the_totals() {
         let folder = tempfile::tempdir().unwrap();
-        let (ledger, path) = (Ledger::new(folder.path()), folder.path().join("savings/ledger.jsonl"));
-        let record = || ledger.record(&Saving::new(Source::Bash, 100, 10), Author::default()).unwrap();
+        let (ledger, path) =
+            (Ledger::new(folder.path(), true, Notices::default()), folder.path().join("savings/ledger.jsonl"));
+        let record = || ledger.record(&Saving::new(Source::Bash, 100, 10), &Author::default());
         let spoil = |bytes: &[u8]| files::open_private(&path).unwrap().write_all(bytes).unwrap();
         for _ in 0..2 {
             record();

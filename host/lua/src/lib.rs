@@ -50,6 +50,7 @@ fn manifest_of(plugin: &Table, default_name: String) -> mlua::Result<Manifest> {
         Kind::Filter => &["apply", "check"],
         Kind::Read => &["read"],
         Kind::Evaluator => &["evaluate"],
+        Kind::Commands => return Err(mlua::Error::runtime("facts about commands go in a TOML file, under [commands]")),
     };
     let given: Vec<Value> = functions.iter().map(|name| plugin.get(*name)).collect::<mlua::Result<_>>()?;
     if given.iter().all(Value::is_nil) || !given.iter().all(|value| value.is_nil() || value.is_function()) {
@@ -64,6 +65,7 @@ fn manifest_of(plugin: &Table, default_name: String) -> mlua::Result<Manifest> {
         sniff: values::field(plugin, "sniff")?.unwrap_or_default(),
         composable: values::field(plugin, "composable")?.unwrap_or_default(),
         runner: values::field(plugin, "runner")?.unwrap_or_default(),
+        exclusive: values::field(plugin, "exclusive")?.unwrap_or_default(),
     })
 }
 

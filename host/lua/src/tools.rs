@@ -5,8 +5,8 @@ use std::time::Duration;
 
 use mlua::{Function, Lua, Table, Value};
 use pando_base::Result;
-use pando_core::external::{Capability, ExternalResult, ExternalTool, ScriptTools};
 use pando_plugin::Call;
+use pando_plugin::external::{Capability, ExternalResult, ExternalTool, ScriptTools};
 use serde_json::json;
 
 use crate::sandbox::Script;

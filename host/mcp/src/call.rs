@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pando_core::external::ExternalResult;
+use pando_plugin::external::ExternalResult;
 use rmcp::model::{CallToolRequest, CallToolRequestParams, ClientRequest};
 use rmcp::service::PeerRequestOptions;
 use rmcp::{Peer, RoleClient, ServiceError};

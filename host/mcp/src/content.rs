@@ -2,7 +2,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
-use pando_core::external::ExternalResult;
+use pando_plugin::external::ExternalResult;
 use serde_json::Value;
 
 enum Part {

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use pando_core::external::ExternalTool;
+use pando_plugin::external::ExternalTool;
 use rmcp::model::{ClientRequest, ErrorCode, ListToolsRequest, PaginatedRequestParams};
 use rmcp::{Peer, RoleClient, ServiceError};
 use serde_json::{Value, json};

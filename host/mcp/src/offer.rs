@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pando_base::{Error, Result};
-use pando_core::GuestTools;
+use pando_tools::GuestTools;
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation, ListToolsResult,
     PaginatedRequestParams, ServerCapabilities, ServerConfig, Tool, ToolAnnotations,

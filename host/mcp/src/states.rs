@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pando_core::external::ServerState;
+use pando_tools::servers::ServerState;
 use tokio::sync::watch;
 
 #[derive(Clone)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pando_config::ServerConfig;
-use pando_core::external::ServerState;
+use pando_tools::servers::ServerState;
 use rmcp::{Peer, RoleClient};
 use tokio::sync::{Notify, mpsc};
 use tokio::task::JoinSet;

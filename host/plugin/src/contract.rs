@@ -2,6 +2,7 @@
 //! three may only grow.
 
 use std::collections::BTreeMap;
+use std::path::Path;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -13,6 +14,8 @@ pub enum Kind {
     Filter,
     Read,
     Evaluator,
+    /// Facts about commands, in a TOML file. It has no function to call.
+    Commands,
 }
 
 impl Kind {
@@ -21,6 +24,7 @@ impl Kind {
             Self::Filter => "filter",
             Self::Read => "read",
             Self::Evaluator => "evaluator",
+            Self::Commands => "commands",
         }
     }
 }
@@ -43,6 +47,8 @@ pub struct Manifest {
     pub composable: bool,
     /// Its commands run other tools, whose filters get their turn after it.
     pub runner: bool,
+    /// Its commands run no other tool. So where it finds no check in one, no later filter is asked for one.
+    pub exclusive: bool,
 }
 
 impl Manifest {
@@ -244,4 +250,13 @@ pub enum VerdictStatus {
     Running,
     Completed,
     Blocked,
+}
+
+/// Gives a read strategy the language and the outline of a file. `pando-syntax` implements it.
+pub trait Outliner: Send + Sync {
+    /// The language of a file, by its name or else its first line, in lower case.
+    fn language(&self, path: &Path, text: &str) -> Option<&'static str>;
+
+    /// `None` for an unknown language or a file that does not parse.
+    fn outline(&self, path: &Path, text: &str) -> Option<Vec<Symbol>>;
 }

@@ -1,4 +1,4 @@
-//! The seam between the host and the engines that run plugins.
+//! The traits that the engines which run plugins implement.
 
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -51,14 +51,18 @@ pub trait Engine: Send + Sync {
     fn load(&self, source: &Source) -> Result<Vec<Arc<dyn Plugin>>>;
 }
 
-/// A pure function under limits: no call sees what an earlier one did. `Ok(None)` passes to the
-/// next plugin in the chain.
+/// A pure function under limits: no call sees what an earlier one did. With `Ok(None)` it declines,
+/// and the next plugin in the chain is asked.
 pub trait Plugin: Send + Sync {
     fn manifest(&self) -> &Manifest;
 
-    fn apply(&self, run: &Run, call: &Call) -> Result<Option<String>>;
+    fn apply(&self, _run: &Run, _call: &Call) -> Result<Option<String>> {
+        Ok(None)
+    }
 
-    fn check(&self, run: &Run, call: &Call) -> Result<Option<CheckReport>>;
+    fn check(&self, _run: &Run, _call: &Call) -> Result<Option<CheckReport>> {
+        Ok(None)
+    }
 
     fn read(&self, _file: &File, _call: &Call) -> Result<Option<Reading>> {
         Ok(None)
@@ -68,13 +72,17 @@ pub trait Plugin: Send + Sync {
         Ok(None)
     }
 
+    fn command_facts(&self) -> Option<Arc<crate::CommandFacts>> {
+        None
+    }
+
     /// The test cases written in the plugin's own file.
     fn inline_tests(&self) -> Result<Vec<Value>> {
         Ok(Vec::new())
     }
 }
 
-/// What the host lends a plugin for one call.
+/// The settings, the time limit and the log of one call of a plugin.
 #[derive(Debug, Clone)]
 pub struct Call {
     /// The plugin's table from the config.

@@ -3,15 +3,20 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod commands;
 mod contract;
 mod engine;
 mod entry;
+pub mod external;
 pub mod regexes;
 mod registry;
 mod search_path;
+mod toml_engine;
 mod toml_filter;
 mod toml_rules;
+mod toml_table;
 
+pub use commands::{CommandFacts, Flags};
 pub use contract::*;
 pub use engine::{Call, Engine, MEMORY_LIMIT, Plugin, RESULT_LIMIT, Source};
 pub use entry::Entry;

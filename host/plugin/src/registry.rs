@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashMap};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
 use pando_base::{Error, Notices, Result, files};
 use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::toml_filter::TomlEngine;
+use crate::toml_engine::TomlEngine;
 use crate::{Engine, Entry, Kind, Manifest, Origin, Source, plugin_files};
 
 const LARGEST_SCRIPT: u64 = 4 << 20;
@@ -58,6 +59,8 @@ pub struct Plugins {
     pub failures: Vec<LoadFailure>,
     /// Defaults that the config turns off.
     pub disabled: Vec<Arc<Entry>>,
+    notices: Notices,
+    shows_logs: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -76,14 +79,45 @@ impl Plugins {
         self.all().filter(move |entry| entry.manifest.kind == kind)
     }
 
+    /// What every plugin of the kind `Commands` says.
+    pub fn command_facts(&self) -> Vec<Arc<crate::CommandFacts>> {
+        self.chain(Kind::Commands).filter_map(|entry| entry.plugin().ok()?.command_facts()).collect()
+    }
+
+    /// Makes one call of a plugin. If it fails, the person is told once for each version of the plugin, and
+    /// `consequence` completes "the plugin failed, so …".
+    pub fn call<T>(
+        &self,
+        entry: &Entry,
+        input_bytes: usize,
+        consequence: &str,
+        function: impl FnOnce(&crate::Call) -> Result<T>,
+    ) -> Result<T> {
+        let (call, name, started) = (entry.call(input_bytes), entry.name(), Instant::now());
+        let result = function(&call);
+        tracing::debug!(plugin = name, input_bytes, took = ?started.elapsed(), failed = result.is_err(), "plugin call");
+        if self.shows_logs {
+            call.logged().iter().for_each(|message| self.notices.warn(format!("{name} logs: {message}")));
+        }
+        if let Err(error) = &result {
+            let subject = format!("{name} {}", blake3::hash(&entry.source.bytes));
+            self.notices.warn_once(&subject, format!("the plugin {name} failed, so {consequence}: {error}"));
+        }
+        result
+    }
+
     pub fn only(&self, keeps: impl Fn(&Entry) -> bool) -> Self {
-        Self { entries: self.entries.iter().filter(|entry| keeps(entry)).cloned().collect(), ..Self::default() }
+        self.with_entries(self.entries.iter().filter(|entry| keeps(entry)).cloned().collect())
     }
 
     /// These plugins, with `first` ahead of them all.
     pub fn behind(&self, first: Vec<Entry>) -> Self {
         let later = self.all().map(|entry| Entry { rank: entry.rank + 1, ..entry.clone() });
-        Self { entries: first.into_iter().chain(later).map(Arc::new).collect(), ..Self::default() }
+        self.with_entries(first.into_iter().chain(later).map(Arc::new).collect())
+    }
+
+    fn with_entries(&self, entries: Vec<Arc<Entry>>) -> Self {
+        Self { entries, notices: self.notices.clone(), shows_logs: self.shows_logs, ..Self::default() }
     }
 }
 
@@ -97,6 +131,8 @@ pub struct RegistryOptions {
     pub settings: BTreeMap<String, Value>,
     /// Messages name files from here.
     pub cwd: PathBuf,
+    /// Show the person what plugins log.
+    pub shows_logs: bool,
 }
 
 pub struct Registry {
@@ -137,7 +173,9 @@ impl Registry {
 
     /// The chains as the files on disk have them now.
     pub fn current(&self) -> Arc<Plugins> {
-        let (mut plugins, mut seen) = (Plugins::default(), Vec::new());
+        let mut plugins =
+            Plugins { notices: self.notices.clone(), shows_logs: self.options.shows_logs, ..Plugins::default() };
+        let mut seen = Vec::new();
         let mut loaded = self.loaded.lock();
         for (rank, (place, origin)) in self.options.search_path.iter().enumerate() {
             for path in plugin_files(place) {

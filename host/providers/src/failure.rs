@@ -3,7 +3,7 @@
 use std::time::{Duration, SystemTime};
 
 use pando_base::text;
-use pando_core::provider::{ModelError, ModelErrorKind};
+use pando_protocol::model::{ModelError, ModelErrorKind};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
 

@@ -6,7 +6,7 @@ use std::time::Duration;
 use eventsource_stream::{EventStreamError, Eventsource};
 use futures_util::{Stream, StreamExt, TryStreamExt};
 use pando_base::{Error, Result, root_cause, text};
-use pando_core::provider::{ModelError, ModelErrorKind};
+use pando_protocol::model::{ModelError, ModelErrorKind};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response, Url};
 

@@ -5,7 +5,7 @@ use std::sync::{Arc, OnceLock};
 use async_trait::async_trait;
 use pando_base::Result;
 use pando_config::Config;
-use pando_core::provider::{Delta, Model, ModelError, ModelInfo, Reply, Request};
+use pando_protocol::model::{Delta, Model, ModelError, ModelInfo, Reply, Request};
 use tokio::sync::OnceCell;
 
 use crate::catalog::{self, Catalog};

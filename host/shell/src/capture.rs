@@ -4,7 +4,6 @@ use std::collections::VecDeque;
 use std::io;
 use std::sync::LazyLock;
 
-use pando_base::Secrets;
 use pando_base::text::ERROR_WORDS;
 use regex::bytes::Regex;
 
@@ -62,8 +61,8 @@ impl Capture {
         &kept[memchr::memchr2(b'\n', b'\r', &kept[start..]).map_or(start, |at| start + at + 1)..]
     }
 
-    /// All that was kept so far, without secrets.
-    pub fn contents(&self, secrets: &Secrets) -> Vec<u8> {
+    /// All that was kept so far.
+    pub fn contents(&self) -> Vec<u8> {
         let mut output = self.head.clone();
         if self.dropped > 0 {
             let errors = if self.errors.is_empty() { "" } else { ", but for the lines below" };
@@ -71,10 +70,7 @@ impl Capture {
             self.errors.iter().for_each(|line| output.extend(line.iter().chain(b"\n")));
         }
         output.extend_from_slice(&self.tail);
-        match secrets.redact_bytes(&output) {
-            std::borrow::Cow::Owned(redacted) => redacted,
-            std::borrow::Cow::Borrowed(_) => output,
-        }
+        output
     }
 }
 
@@ -101,7 +97,7 @@ mod tests {
             capture.push(if megabyte == 20 { b"error: lost in the flood\n" } else { b"" });
         }
         capture.push(b"the end");
-        let output = String::from_utf8(capture.contents(&Secrets::default())).unwrap();
+        let output = String::from_utf8(capture.contents()).unwrap();
         assert!(output.len() < HEAD + 3 * TAIL);
         assert!(output.contains("lines below]\nerror: lost in the flood\n") && output.ends_with("y\nthe end"));
     }

@@ -1,10 +1,10 @@
-//! A conversation's commands that are still running, and word of those that have ended.
+//! A conversation's commands that are still running, and those that have ended.
 
 use std::collections::BTreeMap;
 
-use pando_base::{Error, Result, Secrets};
+use pando_base::{Error, Result};
 
-use crate::Process;
+use crate::{LazyLine, Process};
 
 const MOST_RUNNING: usize = 16;
 
@@ -12,11 +12,11 @@ const MOST_RUNNING: usize = 16;
 pub struct Jobs {
     jobs: BTreeMap<u32, Job>,
     last_id: u32,
-    ended: Vec<Ended>,
+    ended: Vec<EndedCommand>,
 }
 
 pub struct Job {
-    pub line: String,
+    pub line: LazyLine,
     pub process: Process,
     /// Set once its end has been noted.
     pub exit_code: Option<i32>,
@@ -25,9 +25,10 @@ pub struct Job {
 }
 
 /// A command that ran to its end or was killed, as evidence.
-pub struct Ended {
-    pub line: String,
+pub struct EndedCommand {
+    pub line: LazyLine,
     pub exit_code: i32,
+    /// As it was printed, secrets included.
     pub output: Vec<u8>,
     pub job: Option<u32>,
 }
@@ -40,7 +41,7 @@ impl Jobs {
         }
     }
 
-    pub fn adopt(&mut self, line: String, process: Process) -> u32 {
+    pub fn adopt(&mut self, line: LazyLine, process: Process) -> u32 {
         self.last_id += 1;
         self.jobs.insert(self.last_id, Job { line, process, exit_code: None, told: false });
         self.last_id
@@ -60,18 +61,18 @@ impl Jobs {
         self.jobs.iter().filter(|(_, job)| job.exit_code.is_none()).map(|(id, job)| (*id, job))
     }
 
-    pub fn note_ended(&mut self, ended: Ended) {
+    pub fn note_ended(&mut self, ended: EndedCommand) {
         self.ended.push(ended);
     }
 
-    pub fn poll(&mut self, secrets: &Secrets) {
+    pub fn poll(&mut self) {
         for (id, job) in self.jobs.iter_mut().filter(|(_, job)| job.exit_code.is_none()) {
             if let Some(exit_code) = job.process.ended() {
                 job.exit_code = Some(exit_code);
-                self.ended.push(Ended {
+                self.ended.push(EndedCommand {
                     line: job.line.clone(),
                     exit_code,
-                    output: job.process.output(secrets),
+                    output: job.process.output(),
                     job: Some(*id),
                 });
             }
@@ -79,17 +80,20 @@ impl Jobs {
     }
 
     /// The commands that have ended since the last call.
-    pub fn take_ended(&mut self, secrets: &Secrets) -> Vec<Ended> {
-        self.poll(secrets);
+    pub fn take_ended(&mut self) -> Vec<EndedCommand> {
+        self.poll();
         std::mem::take(&mut self.ended)
     }
 
     /// A line for each job whose end the model has not heard of.
-    pub fn news(&mut self) -> Vec<String> {
+    pub fn take_notifications(&mut self) -> Vec<String> {
         let untold = self.jobs.iter_mut().filter(|(_, job)| job.exit_code.is_some() && !job.told);
         let tell = |(id, job): (&u32, &mut Job)| {
             job.told = true;
-            format!("[job {id} ({}) has ended; read it with the job tool]", pando_base::text::brief(&job.line, 80))
+            format!(
+                "[job {id} ({}) has ended; read it with the job tool]",
+                pando_base::text::brief(job.line.text(), 80)
+            )
         };
         untold.map(tell).collect()
     }

@@ -3,8 +3,10 @@
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod capture;
+mod classified;
 mod jobs;
 mod line;
+mod lists;
 mod peel;
 mod process;
 mod reader;
@@ -13,10 +15,11 @@ mod script;
 mod spawn;
 
 pub use capture::{Capture, LONGEST_WHOLE};
-pub use jobs::{Ended, Job, Jobs};
-pub use line::Flow;
-pub use line::{CommandLine, Role, SimpleCommand};
-pub use peel::{KNOWN, after_words};
+pub use classified::ClassifiedLine;
+pub use jobs::{EndedCommand, Job, Jobs};
+pub use line::{CommandLine, Flow, LazyLine, Role, SimpleCommand};
+pub use lists::{LISTS, PermissionLists};
+pub use peel::after_words;
 pub use process::Process;
 pub use sandbox::Sandbox;
 pub use script::{Body, Operator, Part, Script, ShellParser};

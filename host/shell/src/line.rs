@@ -1,12 +1,37 @@
 //! What a command line runs, whose output reaches the reader, and whose exit code it ends with.
 
 use std::path::PathBuf;
+use std::sync::{Arc, OnceLock};
 
-use crate::peel::KNOWN;
+use crate::peel::peel;
+use crate::{LISTS, ShellParser};
 
 /// After this many flags such as `-exec`, each one's command ends at the next, or the work would be quadratic.
 const MOST_WHOLE_TAILS: usize = 8;
 
+/// A command line that is parsed once, when that is first needed. Its clones share the result.
+#[derive(Clone)]
+pub struct LazyLine {
+    text: Arc<str>,
+    parser: Arc<dyn ShellParser>,
+    parsed: Arc<OnceLock<CommandLine>>,
+}
+
+impl LazyLine {
+    pub fn new(text: &str, parser: Arc<dyn ShellParser>) -> Self {
+        Self { text: text.into(), parser, parsed: Arc::default() }
+    }
+
+    pub fn text(&self) -> &str {
+        &self.text
+    }
+
+    pub fn parsed(&self) -> &CommandLine {
+        self.parsed.get_or_init(|| CommandLine::parse(&self.text, &*self.parser))
+    }
+}
+
+/// A line as the host alone reads it, which is what permissions go by. [`crate::ClassifiedLine`] adds what plugins know.
 #[derive(Debug, Clone)]
 pub struct CommandLine {
     pub text: String,
@@ -26,6 +51,8 @@ pub struct SimpleCommand {
     pub folder: PathBuf,
     /// Peeled flags and variables that pick a part of the project.
     pub narrowing: Vec<String>,
+    /// The variables that are set for it, each as `NAME=value`.
+    pub(crate) assignments: Vec<String>,
     /// Commands of one pipeline share this number.
     pub pipeline: usize,
     /// It reads from a pipe.
@@ -33,7 +60,7 @@ pub struct SimpleCommand {
     /// In a loop, a condition or a function.
     pub repeats: bool,
     pub redirected: Vec<String>,
-    pub(super) exit: Exit,
+    pub(crate) exit: Exit,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -66,7 +93,7 @@ pub enum Flow {
 
 /// What the line's exit code says of a command's own.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Exit {
+pub(crate) enum Exit {
     Hidden,
     KnownOnSuccess,
     Same,
@@ -112,16 +139,16 @@ impl CommandLine {
     pub fn spellings(&self) -> Vec<String> {
         let mut spellings = vec![self.text.clone()];
         spellings.extend(self.commands.iter().flat_map(|command| &command.layers).map(|words| words.join(" ")));
-        let peeled = |words: &[String]| KNOWN.peel(words).layers.into_iter().map(|words| words.join(" "));
+        let peeled = |words: &[String]| peel(words, &[]).layers.into_iter().map(|words| words.join(" "));
         for argv in self.commands.iter().map(SimpleCommand::argv) {
-            let starts = argv.iter().enumerate().filter(|(_, word)| KNOWN.command_flags.contains(word));
+            let starts = argv.iter().enumerate().filter(|(_, word)| LISTS.command_flags.contains(word));
             spellings.extend(starts.take(MOST_WHOLE_TAILS).flat_map(|(at, _)| peeled(&argv[at + 1..])));
-            let pieces = argv.split(|word| KNOWN.command_flags.contains(word));
+            let pieces = argv.split(|word| LISTS.command_flags.contains(word));
             spellings.extend(pieces.skip(1 + MOST_WHOLE_TAILS).flat_map(peeled));
         }
         // Where a script is not parsed, any run of words in the line may be a command.
         let feeds_a_shell = |command: &SimpleCommand| {
-            command.role == Role::Inline && KNOWN.shells.iter().any(|shell| shell == command.program())
+            command.role == Role::Inline && LISTS.shells.iter().any(|shell| shell == command.program())
         };
         if !self.is_surely_understood() || self.commands.iter().any(feeds_a_shell) {
             for piece in self.text.replace("\\\n", "").split([';', '&', '|', '\n', '(', ')', '`', '{', '}', '"', '\''])

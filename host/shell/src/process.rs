@@ -2,14 +2,12 @@
 
 use std::io::{self, Write};
 use std::os::unix::process::ExitStatusExt;
-use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pando_base::{Error, Result, Secrets, platform};
+use pando_base::{Error, Result, platform};
 use parking_lot::Mutex;
 use rustix::process::{Pid, Signal};
-use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
 use tokio::process::Child;
 use tokio::sync::watch;
@@ -27,7 +25,7 @@ const CHUNKS_AFTER_EXIT: usize = 32;
 pub struct Process {
     /// Also the id of its session and its process group.
     shell: Pid,
-    output: Arc<Mutex<Output>>,
+    output: Arc<Output>,
     exit_code: watch::Receiver<Option<i32>>,
     /// Nothing is left to kill, and the id may be someone else's by now.
     ended: bool,
@@ -36,8 +34,35 @@ pub struct Process {
     watchdog: Option<io::PipeWriter>,
 }
 
-#[derive(Default)]
+/// The pipe that both streams go to, and what has been read from it.
 struct Output {
+    pipe: pipe::Receiver,
+    captured: Mutex<Captured>,
+}
+
+impl Output {
+    /// Never waits. Reading under the lock keeps the chunks in order, whoever reads them.
+    fn read_once(&self, chunk: &mut [u8]) -> io::Result<usize> {
+        let mut captured = self.captured.lock();
+        let count = rustix::io::read(&self.pipe, &mut *chunk)?;
+        captured.all.push(&chunk[..count]);
+        if let Some(unread) = &mut captured.unread {
+            unread.push(&chunk[..count]);
+        }
+        Ok(count)
+    }
+
+    /// Reads what is in the pipe now. A process can end before the task that reads its pipe has had a turn.
+    fn drain(&self) {
+        let mut chunk = vec![0; CHUNK];
+        for _ in 0..CHUNKS_AFTER_EXIT {
+            let Ok(1..) = self.read_once(&mut chunk) else { break };
+        }
+    }
+}
+
+#[derive(Default)]
+struct Captured {
     all: Capture,
     /// What came since the last `take_unread`, once that has been called.
     unread: Option<Capture>,
@@ -45,13 +70,14 @@ struct Output {
 
 impl Process {
     /// Takes charge of a shell that has just started in a session of its own, and of the pipe that it writes to.
-    pub(super) fn adopt(child: Child, reader: pipe::Receiver) -> Result<Self> {
+    pub(super) fn adopt(child: Child, pipe: pipe::Receiver) -> Result<Self> {
         let shell = child
             .id()
             .and_then(|id| Pid::from_raw(id as i32))
             .ok_or_else(|| Error::system("the shell ended before it began"))?;
-        let (output, (sender, exit_code)) = (Arc::<Mutex<Output>>::default(), watch::channel(None));
-        tokio::spawn(pump(child, reader, output.clone(), sender));
+        let output = Arc::new(Output { pipe, captured: Mutex::default() });
+        let (sender, exit_code) = watch::channel(None);
+        tokio::spawn(pump(child, output.clone(), sender));
         Ok(Self { shell, output, exit_code, ended: false, timer: None, watchdog: None })
     }
 
@@ -89,6 +115,7 @@ impl Process {
     pub fn ended(&mut self) -> Option<i32> {
         let code = (*self.exit_code.borrow())?;
         if !self.ended && platform::members(self.shell).is_empty() {
+            self.output.drain();
             self.mark_ended();
         }
         self.ended.then_some(code)
@@ -97,12 +124,10 @@ impl Process {
     pub async fn wait_for_all(&mut self) -> i32 {
         self.exited().await;
         loop {
-            let code = self.ended();
-            // The pause also lets the last output in.
-            tokio::time::sleep(if code.is_some() { POLL } else { 5 * POLL }).await;
-            if let Some(code) = code {
+            if let Some(code) = self.ended() {
                 return code;
             }
+            tokio::time::sleep(5 * POLL).await;
         }
     }
 
@@ -131,18 +156,18 @@ impl Process {
         self.mark_ended();
     }
 
-    pub fn output(&self, secrets: &Secrets) -> Vec<u8> {
-        self.output.lock().all.contents(secrets)
+    pub fn output(&self) -> Vec<u8> {
+        self.output.captured.lock().all.contents()
     }
 
-    pub fn latest_lines(&self, secrets: &Secrets) -> String {
-        secrets.redact(&String::from_utf8_lossy(self.output.lock().all.latest(LATEST_BYTES)))
+    pub fn latest_lines(&self) -> String {
+        String::from_utf8_lossy(self.output.captured.lock().all.latest(LATEST_BYTES)).into_owned()
     }
 
-    pub fn take_unread(&self, secrets: &Secrets) -> Vec<u8> {
-        let mut output = self.output.lock();
+    pub fn take_unread(&self) -> Vec<u8> {
+        let mut output = self.output.captured.lock();
         let unread = output.unread.replace(Capture::default());
-        unread.as_ref().unwrap_or(&output.all).contents(secrets)
+        unread.as_ref().unwrap_or(&output.all).contents()
     }
 
     fn signal(&self, signal: Signal) {
@@ -167,35 +192,45 @@ fn signal_all(session: Pid, signal: Signal) {
     }
 }
 
-async fn pump(
-    mut child: Child,
-    mut reader: pipe::Receiver,
-    output: Arc<Mutex<Output>>,
-    exit_code: watch::Sender<Option<i32>>,
-) {
-    let keep = |bytes: &[u8]| {
-        let output = &mut *output.lock();
-        output.all.push(bytes);
-        if let Some(unread) = &mut output.unread {
-            unread.push(bytes);
-        }
-    };
+async fn pump(mut child: Child, output: Arc<Output>, exit_code: watch::Sender<Option<i32>>) {
     let (mut chunk, mut open, mut running) = (vec![0; CHUNK], true, true);
     while open || running {
         tokio::select! {
-            read = reader.read(&mut chunk), if open => match read {
-                Ok(count @ 1..) => keep(&chunk[..count]),
-                _ => open = false,
-            },
+            ready = output.pipe.readable(), if open => {
+                let read = ready.and_then(|()| output.pipe.try_io(|| output.read_once(&mut chunk)));
+                open = read.map_or_else(|cause| cause.kind() == io::ErrorKind::WouldBlock, |count| count > 0);
+                // A command that never stops printing must not keep timers from running.
+                tokio::task::yield_now().await;
+            }
             status = child.wait(), if running => {
                 running = false;
-                for _ in 0..CHUNKS_AFTER_EXIT {
-                    let Ok(count @ 1..) = rustix::io::read(&reader, &mut chunk[..]) else { break };
-                    keep(&chunk[..count]);
-                }
+                output.drain();
                 let code = status.ok().and_then(|status| status.code().or(status.signal().map(|signal| 128 + signal)));
                 exit_code.send_replace(Some(code.unwrap_or(-1)));
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::process::Stdio;
+
+    use super::*;
+    use crate::Shell;
+
+    #[tokio::test]
+    async fn a_job_that_has_ended_has_all_its_output() {
+        let folder = tempfile::tempdir().unwrap();
+        let shell = Shell { cwd: folder.path().to_owned(), ..Shell::default() };
+        let mut process =
+            shell.spawn("(until [ -e go ]; do sleep 0.01; done; echo last words) &", Stdio::null()).unwrap();
+        process.exited().await;
+        std::fs::write(folder.path().join("go"), "").unwrap();
+        // With no await, the task that reads the pipe cannot run, as on a busy machine.
+        while process.ended().is_none() {
+            std::thread::sleep(POLL);
+        }
+        assert_eq!(process.output(), b"last words\n");
     }
 }

@@ -2,8 +2,9 @@
 
 use std::path::PathBuf;
 
+use crate::LISTS;
 use crate::line::{CommandLine, Exit, Flow, Role, SimpleCommand};
-use crate::peel::KNOWN;
+use crate::peel::peel;
 use crate::script::{Body, Operator, Part, Script, ShellParser};
 
 /// How deep `bash -c` may nest before the line counts as not understood.
@@ -23,15 +24,7 @@ impl CommandLine {
             shells: 0,
         };
         reader.source(text, &mut scope);
-        let Reader { mut commands, understood, .. } = reader;
-        let escapes = |command: &SimpleCommand| KNOWN.escapes.iter().any(|name| name == command.program());
-        // A function can stand in for any program after it.
-        if let Some(first) =
-            commands.iter().position(|command| escapes(command) || command.repeats && command.role != Role::Tool)
-        {
-            commands[first..].iter_mut().for_each(|command| command.exit = Exit::Hidden);
-        }
-        Self { text: text.to_owned(), commands, understood }
+        Self { text: text.to_owned(), commands: reader.commands, understood: reader.understood }
     }
 }
 
@@ -56,13 +49,27 @@ struct Reader<'a> {
 
 fn program_of(part: &Part) -> Option<(String, Vec<String>)> {
     let Body::Words(words) = &part.body else { return None };
-    let mut argv = KNOWN.peel(words).layers.pop()?;
+    let mut argv = peel(words, &[]).layers.pop()?;
     let program = if argv.is_empty() { ":".to_owned() } else { argv.remove(0) };
     Some((program, argv))
 }
 
 fn is_relay(program: &str, arguments: &[String]) -> bool {
     program == "tee" || program == "cat" && arguments.is_empty()
+}
+
+/// What the shell's own vocabulary says of a command. `Tool` for any other, which plugins may know better.
+pub(crate) fn role_in_shell(argv: &[String], is_piped: bool) -> Role {
+    let (program, arguments) = argv.split_first().map_or((":", &[][..]), |(program, rest)| (program.as_str(), rest));
+    let is_in = |names: &[String]| names.iter().any(|name| name == program);
+    match program {
+        _ if is_in(&LISTS.setup) || is_in(&LISTS.escapes) => Role::Setup,
+        _ if is_in(&LISTS.quiet) => Role::Quiet,
+        _ if is_piped && is_relay(program, arguments) => Role::Relay,
+        "echo" | "printf" => Role::Echo,
+        _ if is_in(&LISTS.shells) && arguments.is_empty() => Role::Inline,
+        _ => Role::Tool,
+    }
 }
 
 /// How much of each stage's output the stages after it let through.
@@ -89,7 +96,7 @@ fn exits(pipelines: &[&[Part]]) -> Vec<Exit> {
     let first = (0..last).rev().find(|at| then(*at) != Operator::And).map_or(0, |at| at + 1);
     let after_or = first > 0 && then(first - 1) == Operator::Or;
     let can_fail = |pipeline: &&&[Part]| match pipeline {
-        [part] => !program_of(part).is_some_and(|(program, _)| program != "false" && KNOWN.setup.contains(&program)),
+        [part] => !program_of(part).is_some_and(|(program, _)| program != "false" && LISTS.setup.contains(&program)),
         _ => true,
     };
     let alone = !after_or && pipelines[first..].iter().filter(can_fail).count() <= 1;
@@ -156,25 +163,16 @@ impl Reader<'_> {
     }
 
     fn command(&mut self, words: &[String], pipeline: usize, scope: &mut Scope) {
-        let peeled = KNOWN.peel(words);
+        let peeled = peel(words, &[]);
         let argv = peeled.layers.last().cloned().unwrap_or_default();
         let (program, arguments) =
             argv.split_first().map_or((":", &[][..]), |(program, rest)| (program.as_str(), rest));
-        let is_in = |names: &[String]| names.iter().any(|name| name == program);
         let inner_script = match program {
             "eval" => Some(arguments.join(" ")),
-            _ if is_in(&KNOWN.shells) => script_argument(arguments).cloned(),
+            _ if LISTS.shells.iter().any(|shell| shell == program) => script_argument(arguments).cloned(),
             _ => None,
         };
-        let role = match program {
-            _ if inner_script.is_some() || is_in(&KNOWN.setup) || is_in(&KNOWN.escapes) => Role::Setup,
-            _ if is_in(&KNOWN.quiet) => Role::Quiet,
-            _ if scope.piped && is_relay(program, arguments) => Role::Relay,
-            "echo" | "printf" => Role::Echo,
-            _ if KNOWN.asks_for_data(&peeled) || scope.piped && is_in(&KNOWN.selectors) => Role::Data,
-            _ if KNOWN.runs_inline_script(&argv) || is_in(&KNOWN.shells) && arguments.is_empty() => Role::Inline,
-            _ => Role::Tool,
-        };
+        let role = if inner_script.is_some() { Role::Setup } else { role_in_shell(&argv, scope.piped) };
         let folder = scope.folder.join(&peeled.folder);
         self.commands.push(SimpleCommand {
             layers: peeled.layers,
@@ -182,6 +180,7 @@ impl Reader<'_> {
             flow: scope.flow.clone(),
             folder: folder.clone(),
             narrowing: peeled.narrowing,
+            assignments: peeled.assignments,
             pipeline,
             piped: scope.piped,
             repeats: scope.repeats,

@@ -8,8 +8,9 @@ use std::sync::Arc;
 
 use pando_base::{Error, Result};
 use tokio::net::unix::pipe;
+use tokio_util::sync::CancellationToken;
 
-use crate::{Process, Sandbox};
+use crate::{EndedCommand, LazyLine, Process, Sandbox};
 
 /// No pager, editor or prompt may wait for a person.
 const UNATTENDED: [(&str, &str); 9] = [
@@ -54,6 +55,19 @@ impl Shell {
         let (child, reader) =
             self.sandbox.run(start)?.map_err(|cause| Error::system(format!("cannot start the command: {cause}")))?;
         Process::adopt(child, reader)
+    }
+
+    /// Runs a line that must not outlive its shell, such as `--verify`. `None` if it was cancelled.
+    pub async fn run_to_end(&self, line: &LazyLine, stop: &CancellationToken) -> Result<Option<EndedCommand>> {
+        let mut process = self.spawn(line.text(), Stdio::null())?.with_watchdog();
+        let exit_code = stop.run_until_cancelled(process.exited()).await;
+        process.kill().await;
+        Ok(exit_code.map(|exit_code| EndedCommand {
+            line: line.clone(),
+            exit_code,
+            output: process.output(),
+            job: None,
+        }))
     }
 
     fn command(&self, line: &str) -> Command {

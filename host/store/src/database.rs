@@ -5,7 +5,8 @@ use std::time::{Duration, Instant};
 
 use pando_base::{Error, Result, files};
 use parking_lot::Mutex;
-use rusqlite::{Connection, ErrorCode, TransactionBehavior};
+use rusqlite::{Connection, ErrorCode, Params, TransactionBehavior};
+use serde::de::DeserializeOwned;
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(20);
 
@@ -28,6 +29,17 @@ impl Database {
             None => slot.insert(self.open()?),
         };
         work(connection).map_err(|cause| Error::io("use", &self.path, cause))
+    }
+
+    pub fn execute(&self, sql: &str, values: impl Params) -> Result<()> {
+        self.with(|db| db.prepare_cached(sql)?.execute(values).map(drop))
+    }
+
+    /// The rows of a query whose one column is JSON.
+    pub fn records<T: DeserializeOwned>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
+        self.with(|db| {
+            db.prepare_cached(sql)?.query_map(values, |row| row.get(0).map(|Json(record)| record))?.collect()
+        })
     }
 
     /// Fails only for a file that a newer Pando wrote, which this one must not touch.
@@ -109,7 +121,7 @@ impl<T: serde::Serialize> rusqlite::ToSql for Json<T> {
     }
 }
 
-impl<T: serde::de::DeserializeOwned> rusqlite::types::FromSql for Json<T> {
+impl<T: DeserializeOwned> rusqlite::types::FromSql for Json<T> {
     fn column_result(value: rusqlite::types::ValueRef<'_>) -> rusqlite::types::FromSqlResult<Self> {
         serde_json::from_str(value.as_str()?)
             .map(Json)

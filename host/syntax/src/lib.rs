@@ -11,19 +11,19 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pando_base::Result;
-use pando_core::syntax::{CodeGraph, Syntax};
-use pando_plugin::Symbol;
-use pando_shell::Script;
+use pando_plugin::{Outliner, Symbol};
+use pando_shell::{Script, ShellParser};
+use pando_workspace::code::CodeGraph;
 
 pub struct TreeSitter;
 
-impl pando_shell::ShellParser for TreeSitter {
+impl ShellParser for TreeSitter {
     fn script(&self, line: &str) -> Option<Script> {
         shell::parse(line)
     }
 }
 
-impl Syntax for TreeSitter {
+impl Outliner for TreeSitter {
     fn language(&self, path: &Path, text: &str) -> Option<&'static str> {
         language::detect(path, text).map(|language| language.name)
     }
@@ -31,8 +31,9 @@ impl Syntax for TreeSitter {
     fn outline(&self, path: &Path, text: &str) -> Option<Vec<Symbol>> {
         outline::of(language::detect(path, text)?, text)
     }
+}
 
-    fn code_graph(&self, database: &Path, root: &Path, graph: bool) -> Result<Arc<dyn CodeGraph>> {
-        Ok(Arc::new(index::CodeIndex::open(database, root, graph)?))
-    }
+/// Opens the index in the file `database` of the files below `root`. Without `graph` it holds symbols only.
+pub fn open_graph(database: &Path, root: &Path, graph: bool) -> Result<Arc<dyn CodeGraph>> {
+    Ok(Arc::new(index::CodeIndex::open(database, root, graph)?))
 }

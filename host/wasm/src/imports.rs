@@ -159,7 +159,8 @@ fn matches(pattern: &regex::Regex, text: &str, most: usize) -> Result<Vec<Vec<Op
 impl host::HostManifest for State {
     members!(Manifest {} {
         set_description => description: String, set_commands => commands: Vec<String>, set_match_command => match_command: String,
-        set_sniff => sniff: Vec<String>, set_composable => composable: bool, set_runner => runner: bool
+        set_sniff => sniff: Vec<String>, set_composable => composable: bool, set_runner => runner: bool,
+        set_exclusive => exclusive: bool
     });
 
     fn new(&mut self, name: String) -> Result<Resource<Manifest>> {

@@ -89,6 +89,7 @@ impl Guest {
                 }
                 Kind::Read => instance.get_typed_func::<Takes<File>, Gives<Reading>>(store, "read-file").map(drop),
                 Kind::Evaluator => instance.get_typed_func::<Takes<Turn>, Gives<Verdict>>(store, "evaluate").map(drop),
+                Kind::Commands => Ok(()),
             }
         });
         checked.map_err(|cause| {

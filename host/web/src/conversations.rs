@@ -6,8 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use axum::http::StatusCode;
-use pando_core::Host;
-use pando_core::session::{self, Command, Launcher, Mode, Options, Resume, Session, Wishes};
+use pando_protocol::{Command, Launcher, Mode, Options, Overrides, Project, Resume};
 use tokio::sync::Mutex;
 
 use crate::failure::{Answer, Failure, blocking};
@@ -34,13 +33,13 @@ impl Conversations {
         Self { launcher, yolo, config_version: AtomicU64::new(0), open: Mutex::default(), chosen: Default::default() }
     }
 
-    /// Does something with a host on the config as it is now.
-    pub(crate) async fn with_host<T: Send + 'static>(
+    /// Does something with the project under the config as it is now.
+    pub(crate) async fn with_project<T: Send + 'static>(
         &self,
-        work: impl FnOnce(&Host, &dyn Launcher) -> Answer<T> + Send + 'static,
+        work: impl FnOnce(&dyn Project) -> Answer<T> + Send + 'static,
     ) -> Answer<T> {
         let launcher = self.launcher.clone();
-        blocking(move || work(&launcher.host(&Wishes::default())?, &*launcher)).await
+        blocking(move || work(&*launcher.open(&Overrides::default())?)).await
     }
 
     pub(crate) async fn if_open(&self, id: &str) -> Option<Arc<Live>> {
@@ -61,11 +60,11 @@ impl Conversations {
         let (launcher, yolo, config_version) =
             (self.launcher.clone(), self.yolo, self.config_version.load(Ordering::Relaxed));
         let (session, setting) = blocking(move || {
-            let host = Arc::new(launcher.host(&Wishes { model: model.clone(), ..Wishes::default() })?);
-            id.iter().try_for_each(|id| ensure_stored(&host, id))?;
+            let project = launcher.open(&Overrides { model: model.clone(), ..Overrides::default() })?;
+            id.iter().try_for_each(|id| ensure_stored(&*project, id))?;
             let options = Options { resume: id.map_or(Resume::Nothing, Resume::Id), yolo, attended: true };
-            let setting = Setting { model, config_version, secrets: host.secrets.clone() };
-            Ok((Session::start(host.clone(), launcher.connect(&host)?, options)?, setting))
+            let setting = Setting { model, config_version, secrets: project.secrets().clone() };
+            Ok((project.start(options)?, setting))
         })
         .await?;
         let live = Live::start(session, setting).await;
@@ -88,9 +87,9 @@ impl Conversations {
         }
         let (launcher, live) = (self.launcher.clone(), live.clone());
         blocking(move || {
-            let (host, connected) = launcher.launch(&Wishes { model: model.clone(), ..Wishes::default() })?;
-            let secrets = host.secrets.clone();
-            live.remote.switch(host, connected)?;
+            let project = launcher.open(&Overrides { model: model.clone(), ..Overrides::default() })?;
+            let secrets = project.secrets().clone();
+            project.take_over(&*live.remote)?;
             *live.setting.lock() = Setting { model, config_version, secrets };
             Ok(())
         })
@@ -134,8 +133,8 @@ impl Conversations {
     }
 }
 
-pub(crate) fn ensure_stored(host: &Host, id: &str) -> Answer<()> {
-    match session::is_stored(host, id) {
+pub(crate) fn ensure_stored(project: &dyn Project, id: &str) -> Answer<()> {
+    match project.has_conversation(id) {
         true => Ok(()),
         false => Err(Failure::missing("this folder has no such conversation")),
     }

@@ -1,10 +1,10 @@
 //! The JSON of conversations. Keys may be added, and none renamed or removed.
 
 use pando_base::text;
-use pando_core::goal::{Goal, Status, Tone};
-use pando_core::session::transcript::{Card, Entry, Transcript};
-use pando_core::session::{self, Event, Finished, Mode, Question};
 use pando_ledger::Saving;
+use pando_protocol::goal::{Goal, Status, Tone};
+use pando_protocol::transcript::{Card, Entry, Transcript};
+use pando_protocol::{Event, Finished, Mode, Question};
 use serde_json::{Value, json};
 
 use crate::markdown;
@@ -119,7 +119,7 @@ pub(crate) fn event(event: &Event) -> Option<(&'static str, Value)> {
     Some(match event {
         Event::Text(piece) => ("content_delta", words(piece)),
         Event::Reasoning(piece) => ("thinking_delta", words(piece)),
-        Event::Retrying { reason, wait } => ("retry", words(&session::retry_notice(reason, *wait))),
+        Event::Retrying { reason, wait } => ("retry", words(&pando_protocol::retry_notice(reason, *wait))),
         Event::ToolStarted { call_id, tool, title } => {
             ("tool_call", json!({ "callId": call_id, "tool": tool, "title": title }))
         }

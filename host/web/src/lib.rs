@@ -19,7 +19,7 @@ use std::sync::Arc;
 use axum::extract::DefaultBodyLimit;
 use axum::{Router, middleware};
 use pando_base::{Error, Result};
-use pando_core::session::Launcher;
+use pando_protocol::Launcher;
 use tokio::net::TcpListener;
 
 use self::conversations::Conversations;

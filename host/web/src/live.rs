@@ -4,9 +4,9 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pando_base::Secrets;
-use pando_core::session::slash::{self, Input};
-use pando_core::session::transcript::Transcript;
-use pando_core::session::{Event, Mark, Remote, Session};
+use pando_protocol::slash::{self, Input};
+use pando_protocol::transcript::Transcript;
+use pando_protocol::{Event, Mark, Remote, Session};
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;

@@ -10,9 +10,9 @@ use std::process::Command;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
+use pando::wiring::Parts;
 use pando_base::Notices;
 use pando_config::{Config, Places};
-use pando_core::Host;
 
 #[derive(Parser)]
 enum Task {
@@ -77,12 +77,12 @@ fn succeed(command: &mut Command) -> Result<()> {
     Ok(())
 }
 
-/// A host with default settings, whose project and data are in `folder`.
-fn host_in(folder: &Path) -> Result<Host> {
+/// Pando's parts with default settings, whose project and data are in `folder`.
+fn host_in(folder: &Path) -> Result<Parts> {
     let [cwd, config, data, cache] = ["project", "config", "data", "cache"].map(|name| folder.join(name));
     std::fs::create_dir_all(&cwd)?;
     let (places, notices) =
         (Places { cwd, config, data, cache, home: Some(folder.to_owned()), ..Places::default() }, Notices::default());
     notices.listen(|warning| eprintln!("warning: {warning}"));
-    Ok(pando::wiring::host(Config::load(places, false, &notices)?, notices))
+    Ok(Parts::new(Config::load(places, false, &notices)?, notices, Default::default()))
 }

@@ -18,7 +18,11 @@ pub fn members(session: Pid) -> Vec<Pid> {
         let fields: Vec<_> = stat.rsplit(')').next().unwrap_or_default().split_whitespace().take(4).collect();
         matches!(fields[..], [state, _, _, owner] if state != "Z" && owner == session)
     };
-    processes().filter(is_member).filter_map(Pid::from_raw).collect()
+    let listed: Vec<_> = processes().collect();
+    let mut members: Vec<_> = listed.iter().copied().filter(is_member).collect();
+    // The last member may have started another and ended while the first list was being read.
+    members.extend(processes().filter(|pid| listed.binary_search(pid).is_err()).filter(is_member));
+    members.into_iter().filter_map(Pid::from_raw).collect()
 }
 
 /// What is open for writing in the processes whose standard input is this pipe.
@@ -31,6 +35,7 @@ pub fn written_by_readers(pipe: &Metadata) -> Vec<Metadata> {
     written.filter_map(|link| link.path().metadata().ok()).collect()
 }
 
+/// In the order of their ids.
 fn processes() -> impl Iterator<Item = i32> {
     let entries = std::fs::read_dir("/proc").into_iter().flatten().flatten();
     entries.filter_map(|entry| entry.file_name().to_str()?.parse().ok())

@@ -4,7 +4,6 @@ use anyhow::Result;
 use clap::Subcommand;
 use pando_base::Notices;
 use pando_config::{Config, Sourced, schema};
-use pando_core::Host;
 use serde_json::{Value, json};
 
 use super::Setup;
@@ -32,22 +31,23 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
         terminal::emit(pretty(&schema::json()));
         return Ok(());
     };
-    let host = setup.host_for(flags)?;
-    let (config, settings) = (&host.config, settings(&host, &setup.config(flags, &Notices::default())?, flags));
+    let parts = setup.parts_for(flags)?;
+    let (config, settings) =
+        (&parts.config, settings(&parts.config, &setup.config(flags, &Notices::default())?, flags));
     let waiting =
         config.guarded.iter().filter(|guarded| !guarded.trusted && !setup.trust).flat_map(|guarded| &guarded.settings);
     let untrusted: Vec<_> = waiting.map(|(key, _)| key.clone()).collect();
     if as_json {
         let row = |it: &Sourced| json!({ "key": it.key, "value": it.value, "hidden": it.value.is_none(), "origin": it.origin });
         let all = json!({ "settings": settings.iter().map(row).collect::<Value>(), "untrusted": untrusted, "unused": config.unused });
-        terminal::emit(host.secrets.redact(&pretty(&all)));
+        terminal::emit(parts.secrets.redact(&pretty(&all)));
         return Ok(());
     }
     for Sourced { key, value, origin } in &settings {
         let value = value.as_ref().map_or("(hidden)".to_owned(), |value| {
             if value.is_null() { "(none)".to_owned() } else { value.to_string() }
         });
-        say(&format!("{:WIDEST_COLUMN$}  # {origin}", host.secrets.redact(&format!("{key} = {value}"))));
+        say(&format!("{:WIDEST_COLUMN$}  # {origin}", parts.secrets.redact(&format!("{key} = {value}"))));
     }
     for (heading, keys) in
         [("Ignored until `pando trust`", &untrusted), ("Go Pando's, and of no use here", &config.unused)]
@@ -60,8 +60,8 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
 }
 
 /// With what flags say, and what the providers' variables added to the config of the files.
-fn settings(host: &Host, of_files: &Config, flags: &SessionArgs) -> Vec<Sourced> {
-    let (config, mut settings) = (&host.config, host.config.sources());
+fn settings(config: &Config, of_files: &Config, flags: &SessionArgs) -> Vec<Sourced> {
+    let mut settings = config.sources();
     let mut set = |key: String, value: Option<Value>, origin: &str| match settings.iter_mut().find(|it| it.key == key) {
         Some(known) => (known.value, known.origin) = (value, origin.to_owned()),
         None => settings.push(Sourced { key, value, origin: origin.to_owned() }),

@@ -1,28 +1,29 @@
 //! `pando doctor`
 
+use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::process::ExitCode;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, bail, ensure};
-use pando_base::{Notices, text};
-use pando_core::external::ServerState;
-use pando_core::provider::{Message, ModelErrorKind, Request};
-use pando_core::{Host, read};
+use pando_base::{Notices, files, text};
+use pando_goal::GoalRunner;
 use pando_plugin::Origin;
+use pando_protocol::model::{Message, ModelErrorKind, Request};
+use pando_tools::servers::ServerState;
 
 use super::{Setup, block_on, tools};
 use crate::args::SessionArgs;
 use crate::terminal::say;
-use crate::wiring;
+use crate::wiring::{self, Parts};
 
-const MODEL_PATIENCE: Duration = Duration::from_secs(60);
+const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
 /// Each check gives what it found well, or what is wrong and how to mend it. Its warnings follow it.
 pub(super) fn run(setup: &Setup, flags: &SessionArgs, is_offline: bool) -> Result<ExitCode> {
     let notices = Notices::default();
-    let host = match setup.config(flags, &notices) {
-        Ok(config) => wiring::host(config, notices),
+    let parts = match setup.config(flags, &notices) {
+        Ok(config) => Parts::new(config, notices, Default::default()),
         Err(error) => {
             say(&format!("✗ Config   {error}\n\nThe other checks need the config, so mend that first."));
             return Ok(ExitCode::FAILURE);
@@ -32,17 +33,17 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, is_offline: bool) -> Resul
     let mut report = |name: &str, found: Result<String>| {
         let (sign, words) = found.map_or_else(|error| ('✗', format!("{error:#}")), |words| ('✓', words));
         problems += usize::from(sign == '✗');
-        let warnings = host.notices.take().into_iter().filter(|warning| !words.contains(warning.as_str()));
+        let warnings = parts.notices.take().into_iter().filter(|warning| !words.contains(warning.as_str()));
         let lines = [format!("{sign} {name:8} {words}")]
             .into_iter()
             .chain(warnings.map(|warning| format!("! {:8} {warning}", "")));
-        lines.for_each(|line| say(&host.secrets.redact(&line).replace('\n', &format!("\n{:11}", ""))));
+        lines.for_each(|line| say(&parts.secrets.redact(&line).replace('\n', &format!("\n{:11}", ""))));
     };
-    report("Config", config(&host));
-    report("Model", model(&host, is_offline));
-    report("Plugins", plugins(&host));
-    report("Servers", servers(&host));
-    report("Data", data(&host));
+    report("Config", config(&parts));
+    report("Model", model(&parts, is_offline));
+    report("Plugins", plugins(&parts));
+    report("Servers", servers(&parts));
+    report("Data", data(&parts));
     say(&if problems == 0 {
         "\nPando is ready.".to_owned()
     } else {
@@ -51,20 +52,19 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, is_offline: bool) -> Resul
     Ok(if problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn config(host: &Host) -> Result<String> {
-    host.config.start_sandbox()?;
-    read::check_default_mode(host)?;
-    let files: Vec<_> = host.config.places.config_files().iter().map(|file| file.display().to_string()).collect();
+fn config(parts: &Parts) -> Result<String> {
+    parts.config.start_sandbox()?;
+    parts.check_read_mode()?;
+    let files: Vec<_> = parts.config.places.config_files().iter().map(|file| file.display().to_string()).collect();
     Ok(if files.is_empty() { "no file, so the defaults hold".to_owned() } else { files.join(", then ") })
 }
 
-fn model(host: &Host, is_offline: bool) -> Result<String> {
-    let model = pando_providers::connect(&host.config)?;
-    pando_providers::unusable_accounts(&host.config).for_each(|problem| host.notices.warn(problem));
+fn model(parts: &Parts, is_offline: bool) -> Result<String> {
+    let model = pando_providers::connect(&parts.config)?;
+    pando_providers::unusable_accounts(&parts.config).for_each(|problem| parts.notices.warn(problem));
     let name = &model.info().name;
-    if host.config.goal.max_cost.is_some() && model.info().prices.is_none() {
-        bail!("[Goal] MaxCost needs the price of {name}; run `pando models --refresh`, or use MaxTokens");
-    } else if is_offline {
+    GoalRunner::check_price(&parts.config, model.info())?;
+    if is_offline {
         return Ok(format!("{name} is set up, and was not asked"));
     }
     let request = Request {
@@ -73,9 +73,9 @@ fn model(host: &Host, is_offline: bool) -> Result<String> {
         by_person: true,
         ..Request::default()
     };
-    let answer = block_on(async { Ok(tokio::time::timeout(MODEL_PATIENCE, model.reply(&request, &|_| {})).await) })?;
+    let answer = block_on(async { Ok(tokio::time::timeout(LONGEST_WAIT, model.reply(&request, &|_| {})).await) })?;
     let answer =
-        answer.map_err(|_| anyhow!("{name} is silent for {MODEL_PATIENCE:?}; check its server, or try again"))?;
+        answer.map_err(|_| anyhow!("{name} is silent for {LONGEST_WAIT:?}; check its server, or try again"))?;
     answer.map(|_| format!("{name} answers")).map_err(|error| {
         let advice = match error.kind {
             ModelErrorKind::BadKey => "Give it a valid key; `pando config show` says where this one comes from.",
@@ -90,24 +90,22 @@ fn model(host: &Host, is_offline: bool) -> Result<String> {
     })
 }
 
-fn plugins(host: &Host) -> Result<String> {
-    let plugins = host.plugins.current();
+fn plugins(parts: &Parts) -> Result<String> {
+    let plugins = parts.plugins.current();
     if !plugins.failures.is_empty() {
         // They say the same.
-        host.notices.take();
+        parts.notices.take();
         let errors: Vec<_> = plugins.failures.iter().map(|failure| failure.error.to_string()).collect();
         bail!("{}\nMend or remove it; `pando plugin test FILE` tries one.", errors.join("\n"));
     }
-    ensure!(
-        host.config.lua.script.is_none() || host.script_tools.is_some(),
-        "the script of [Lua] ScriptPath does not load, as is told above; mend it, or set Enabled = false"
-    );
+    wiring::script_tools(&parts.config)
+        .map_err(|error| anyhow!("{error}\nFix the script of [Lua] ScriptPath, or set Enabled = false there."))?;
     let own = plugins.all().filter(|entry| entry.origin != Origin::Default).count();
     Ok(format!("{} load, {own} of them yours", plugins.all().count()))
 }
 
-fn servers(host: &Host) -> Result<String> {
-    let Some(states) = tools::settled_servers(host)? else { return Ok("no MCP server is set up".to_owned()) };
+fn servers(parts: &Parts) -> Result<String> {
+    let Some(states) = tools::settled_servers(parts)? else { return Ok("no MCP server is set up".to_owned()) };
     let line = |(name, state): (&String, &ServerState)| match state {
         ServerState::Ready(tools) => format!("{name} has {}", text::plural(tools.len(), "tool")),
         ServerState::Starting => format!("{name} is still starting"),
@@ -120,13 +118,22 @@ fn servers(host: &Host) -> Result<String> {
     Ok(lines)
 }
 
-fn data(host: &Host) -> Result<String> {
-    host.check_data_folder()?;
-    let folder = &host.config.data_folder;
-    host.ledger.report(None)?.warnings().for_each(|warning| host.notices.warn(warning));
+fn data(parts: &Parts) -> Result<String> {
+    let folder = &parts.config.data_folder;
+    let probe =
+        files::create_private_folder(folder).and_then(|()| tempfile::tempfile_in(folder)?.write_all(&[0; 64 << 10]));
+    probe.map_err(|cause| {
+        anyhow!(
+            "cannot write to {}: {cause}; make room or fix its permissions, or set PANDO_DATA_DIR",
+            folder.display()
+        )
+    })?;
+    parts.database.check()?;
+    parts.checkpoints().check()?;
+    parts.ledger.report(None)?.warnings().for_each(|warning| parts.notices.warn(warning));
     for private in ["state.sqlite3", "checkpoints.sqlite3", "recall"].map(|name| folder.join(name)) {
         if private.metadata().is_ok_and(|stat| stat.permissions().mode() & 0o077 != 0) {
-            host.notices.warn(format!("others may read {}; `chmod go=` on it stops that", private.display()));
+            parts.notices.warn(format!("others may read {}; `chmod go=` on it stops that", private.display()));
         }
     }
     Ok(format!("{} is writable and sound", folder.display()))

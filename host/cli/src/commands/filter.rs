@@ -3,48 +3,50 @@
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use pando_core::Host;
-use pando_core::output::{self, Claim, Plan};
 use pando_plugin::Kind;
-use pando_shell::{Capture, CommandLine, Role};
+use pando_shell::{Capture, Role};
+use pando_shorten::filter::{self, Claim, Plan};
 
-use super::{plugin, shell_line};
+use super::plugin::{self, Kit};
+use super::run::print_shortened;
+use super::{Setup, shell_line};
 use crate::args::FilterCommand;
 use crate::terminal::{self, say};
+use crate::wiring::{self, Parts};
 
-pub(super) fn run(host: &Host, command: FilterCommand) -> Result<ExitCode> {
+pub(super) fn run(setup: &Setup, command: FilterCommand) -> Result<ExitCode> {
+    let parts = setup.parts()?;
     match command {
-        FilterCommand::Apply { command, exit_code } => apply(host, &command, exit_code)?,
-        FilterCommand::Test(args) => return plugin::test::run(host, &args, Some(Kind::Filter)),
-        FilterCommand::Record(args) => plugin::record::run(host, &args)?,
-        FilterCommand::Explain { command } => explain(host, &shell_line(&command)?),
+        FilterCommand::Apply { command, exit_code } => apply(&parts, &command, exit_code)?,
+        FilterCommand::Test(args) => return plugin::test::run(&Kit::new(&parts, setup), &args, Some(Kind::Filter)),
+        FilterCommand::Record(args) => plugin::record::run(&Kit::new(&parts, setup), &args)?,
+        FilterCommand::Explain { command } => explain(&parts, &shell_line(&command)?),
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn apply(host: &Host, command: &str, exit_code: i32) -> Result<()> {
+fn apply(parts: &Parts, command: &str, exit_code: i32) -> Result<()> {
     let mut capture = Capture::default();
     std::io::copy(&mut std::io::stdin().lock(), &mut capture).context("cannot read standard input")?;
-    let output = capture.contents(&host.secrets);
-    let shortened = output::shorten(host, command, exit_code, &output);
-    terminal::emit(if shortened.whole { &output } else { shortened.text.as_bytes() });
-    Ok(())
+    print_shortened(parts, command, exit_code, capture.contents()).map(drop)
 }
 
-fn explain(host: &Host, command: &str) {
-    let line = CommandLine::parse(command, &*host.syntax);
+fn explain(parts: &Parts, command: &str) {
+    let plugins = parts.plugins.current();
+    let line = filter::classify(&wiring::command_line(command), &plugins, &parts.secrets);
     for simple in line.commands.iter().filter(|simple| simple.role != Role::Setup) {
         say(&format!("Runs: {}", simple.argv().join(" ")));
     }
-    if let Some(reason) = output::why_unfiltered(host, &line) {
-        return say(&format!("No filter is asked: {reason}."));
+    if let Some(reason) = parts.pipeline.why_unfiltered(&line) {
+        return say(&format!("Not filtered: {reason}."));
     }
-    let plugins = host.plugins.current();
     let plan = Plan::for_filtering(&plugins, &line);
     say(match (plan.candidates.is_empty(), plan.mixed) {
         (true, _) => "No filter matches.",
-        (false, true) => "The output is not one command's alone, so each of these composable filters takes its turn:",
-        (false, false) => "Filters are asked in this order, until one answers that is not a runner:",
+        (false, true) => "Several commands print here, so Pando applies each of these composable filters in turn:",
+        (false, false) => {
+            "Pando tries these filters in order and uses the first result. A runner's result goes on to the filters after it:"
+        }
     });
     let mut rows: Vec<Vec<String>> = Vec::new();
     let mut sniffers = 0;

@@ -2,8 +2,9 @@
 
 use anyhow::Result;
 use pando_base::text;
-use pando_core::Host;
+use pando_ledger::Ledger;
 use pando_ledger::{Report, Tally};
+use std::path::Path;
 
 use crate::args::GainArgs;
 use crate::json;
@@ -13,10 +14,10 @@ const MOST_ROWS: usize = 8;
 const MOST_DAYS: usize = 30;
 const BAR_WIDTH: i64 = 40;
 
-pub(super) fn run(host: &Host, args: &GainArgs) -> Result<()> {
-    let named: Vec<_> = args.ledgers.iter().map(|path| host.config.places.cwd.join(path)).collect();
+pub(super) fn run(ledger: &Ledger, cwd: &Path, args: &GainArgs) -> Result<()> {
+    let named: Vec<_> = args.ledgers.iter().map(|path| cwd.join(path)).collect();
     let report = if named.is_empty() {
-        host.ledger.report(args.days)
+        ledger.report(args.days)
     } else {
         Report::read(&pando_ledger::files_at(&named)?, args.days)
     }?;

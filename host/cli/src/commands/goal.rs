@@ -5,30 +5,31 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use pando_base::text;
 use pando_config::Places;
-use pando_core::Host;
-use pando_core::goal::review::{self, Target};
-use pando_core::goal::{Goal, describe, stored};
-use pando_core::session::{Command, Resume};
+use pando_goal::review::{self, Target};
+use pando_protocol::goal::{Goal, describe};
+use pando_protocol::{Command, Resume};
 use serde_json::Value;
 
 use super::{Setup, headless};
 use crate::args::{AgentArgs, Format, GoalCommand, GoalId, SessionArgs};
 use crate::json;
 use crate::terminal::{self, grouped, say};
+use crate::wiring::Parts;
 
 /// `before` holds the flags that were typed before the word `goal`.
 pub(super) fn run(setup: &Setup, command: GoalCommand, before: AgentArgs) -> Result<ExitCode> {
-    let host = setup.host()?;
-    let find = |goal: GoalId| stored::find(&host, goal.id.as_deref());
+    let parts = setup.parts()?;
+    let store = parts.goals();
+    let find = |goal: GoalId| store.find(goal.id.as_deref());
     match command {
-        GoalCommand::List { all, json } => list(&stored::list(&host, all)?, json),
-        GoalCommand::Show { goal, json } => show(&host, &find(goal)?, json)?,
+        GoalCommand::List { all, json } => list(&if all { store.all() } else { store.of_project() }?, json),
+        GoalCommand::Show { goal, json } => show(&parts, &find(goal)?, json)?,
         GoalCommand::Resume { goal, agent } => {
-            return resume(setup, stored::resumable(&host, goal.id.as_deref())?, agent, before);
+            return resume(setup, store.resumable(goal.id.as_deref())?, agent, before);
         }
         GoalCommand::Diff { goal, binary } => {
             let binaries = if binary { review::Binaries::Whole } else { review::Binaries::Named };
-            let patch = review::diff(&host, &find(goal)?, binaries)?;
+            let patch = review::diff(&parts.config, &parts.checkpoints(), &find(goal)?, binaries)?;
             terminal::show(&patch);
             if patch.contains("\nBinary files ") {
                 terminal::warn(match binary {
@@ -40,7 +41,7 @@ pub(super) fn run(setup: &Setup, command: GoalCommand, before: AgentArgs) -> Res
             }
         }
         GoalCommand::Revert { goal, to, undo } => {
-            return revert(&host, &find(goal)?, if undo { Target::BeforeRevert } else { Target::Iteration(to) });
+            return revert(&parts, &find(goal)?, if undo { Target::BeforeRevert } else { Target::Iteration(to) });
         }
     }
     Ok(ExitCode::SUCCESS)
@@ -66,8 +67,8 @@ fn list(goals: &[Goal], as_json: bool) {
     terminal::show(&terminal::table("", "llrll", &goals.iter().map(row).collect::<Vec<_>>()));
 }
 
-fn show(host: &Host, goal: &Goal, as_json: bool) -> Result<()> {
-    let turns = stored::turns(host, goal)?;
+fn show(parts: &Parts, goal: &Goal, as_json: bool) -> Result<()> {
+    let turns = parts.goals().turns(goal, &parts.checkpoints(), &parts.secrets)?;
     if as_json {
         let mut record = json::goal(goal);
         record["iterations"] =
@@ -76,7 +77,9 @@ fn show(host: &Host, goal: &Goal, as_json: bool) -> Result<()> {
         return Ok(());
     }
     say(&format!("{}  {}\n{}", goal.id, goal.objective, headless::status(goal)));
-    goal.resumed_from.iter().for_each(|earlier| say(&format!("  Resumes: {earlier}")));
+    if let Some(earlier) = &goal.resumed_from {
+        say(&format!("  Resumes: {earlier}"));
+    }
     say(&format!(
         "  Changed: {}",
         if goal.changed_files.is_empty() { "nothing".to_owned() } else { goal.changed_files.join(", ") }
@@ -116,15 +119,15 @@ fn resume(setup: &Setup, goal: Goal, after: AgentArgs, before: AgentArgs) -> Res
     let setup =
         Setup { places: Places::of_process(Some(&goal.cwd)).context("the goal's folder is gone")?, ..setup.clone() };
     headless::run(
-        setup.host_for(&agent.session)?,
+        &setup.parts_for(&agent.session)?,
         &agent,
         Resume::Id(goal.session_id.clone()),
         Command::ResumeGoal(goal.into()),
     )
 }
 
-fn revert(host: &Host, goal: &Goal, target: Target) -> Result<ExitCode> {
-    let done = review::revert(host, goal, target)?;
+fn revert(parts: &Parts, goal: &Goal, target: Target) -> Result<ExitCode> {
+    let done = review::revert(&parts.config, &parts.checkpoints(), goal, target)?;
     let note =
         |path: &String| if done.changed_since.contains(path) { ", which had changed since the goal" } else { "" };
     done.restored.iter().for_each(|path| say(&format!("Restored {path}{}", note(path))));

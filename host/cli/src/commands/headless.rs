@@ -6,16 +6,16 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use pando_base::{duration, encoding, text};
-use pando_core::Host;
-use pando_core::goal::{Goal, Status};
-use pando_core::provider::Model;
-use pando_core::session::{self, Attachment, Command, Event, Finished, Options, Outcome, Resume, Session};
+use pando_protocol::goal::{Goal, Status};
+use pando_protocol::model::Model;
+use pando_protocol::{Attachment, Command, Event, Finished, Options, Outcome, Resume};
 
 use super::{Setup, block_on};
 use crate::args::{AgentArgs, Args, Format};
 use crate::json;
 use crate::signals::StopSignals;
 use crate::terminal::{self, grouped, note};
+use crate::wiring::Parts;
 
 const LONGEST_PROMPT: u64 = 8 << 20;
 
@@ -27,7 +27,7 @@ pub(super) fn start(setup: &Setup, args: Args) -> Result<ExitCode> {
         (None, None) if is_interactive(setup) => return super::tui::run(setup, &args.agent, resume),
         (None, None) => Command::Submit(implied_prompt(setup)?),
     };
-    run(setup.host_for(&args.agent.session)?, &args.agent, resume, command)
+    run(&setup.parts_for(&args.agent.session)?, &args.agent, resume, command)
 }
 
 fn is_interactive(setup: &Setup) -> bool {
@@ -52,13 +52,13 @@ fn implied_prompt(setup: &Setup) -> Result<String> {
     prompt.context("there is nothing to do, and the TUI needs a terminal; try `pando --goal \"Fix the failing tests\"`, `pando -p \"…\"`, `pando demo` or `pando --help`")
 }
 
-pub(super) fn run(host: Host, agent: &AgentArgs, resume: Resume, command: Command) -> Result<ExitCode> {
-    let model = pando_providers::connect(&host.config)?;
-    if host.config.agent.model.is_none() && !agent.quiet {
+pub(super) fn run(parts: &Parts, agent: &AgentArgs, resume: Resume, command: Command) -> Result<ExitCode> {
+    let model = pando_providers::connect(&parts.config)?;
+    if parts.config.agent.model.is_none() && !agent.quiet {
         terminal::note(&format!("Using {}; --model names another.", model.info().name));
     }
     let is_goal = !matches!(command, Command::Submit(_));
-    let (session_id, outcome) = converse(Arc::new(host), model, agent, resume, command)?;
+    let (session_id, outcome) = converse(parts, model, agent, resume, command)?;
     match (&outcome, agent.output_format) {
         (Outcome::Failed(error), _) if is_goal => bail!("{error}"),
         (_, Format::Jsonl) => {}
@@ -79,7 +79,7 @@ pub(super) fn run(host: Host, agent: &AgentArgs, resume: Resume, command: Comman
 
 /// Runs one command to its end, showing its progress. Gives the conversation's id too.
 pub(super) fn converse(
-    host: Arc<Host>,
+    parts: &Parts,
     model: Arc<dyn Model>,
     agent: &AgentArgs,
     resume: Resume,
@@ -89,12 +89,12 @@ pub(super) fn converse(
         let mut signals = StopSignals::catch()?;
         let mut printer = Printer { agent, is_goal: !matches!(command, Command::Submit(_)), is_mid_line: false };
         let mut session =
-            Session::start(host.clone(), model, Options { resume, yolo: agent.session.yolo, attended: false })?;
+            pando_agent::start(parts.agent(model)?, Options { resume, yolo: agent.session.yolo, attended: false })?;
         let id = session.id().to_owned();
         agent
             .images
             .iter()
-            .for_each(|file| session.send(Command::Attach(Attachment::File(host.config.places.cwd.join(file)))));
+            .for_each(|file| session.send(Command::Attach(Attachment::File(parts.config.places.cwd.join(file)))));
         session.send(command);
         let outcome = loop {
             let event = tokio::select! {
@@ -110,8 +110,10 @@ pub(super) fn converse(
             }
         };
         session.close().await;
-        host.servers.iter().for_each(|servers| servers.stop());
-        host.notices.listen(terminal::warn);
+        if let Some(servers) = &parts.servers {
+            servers.stop();
+        }
+        parts.notices.listen(terminal::warn);
         Ok((id, outcome))
     })
 }
@@ -162,7 +164,7 @@ impl Printer<'_> {
                     saving.by()
                 )
             }
-            Event::Retrying { reason, wait } => format!("  {}", session::retry_notice(reason, *wait)),
+            Event::Retrying { reason, wait } => format!("  {}", pando_protocol::retry_notice(reason, *wait)),
             Event::Info(message) | Event::Diff(message) => message.clone(),
             Event::Goal(goal) => status(goal),
             _ => return None,

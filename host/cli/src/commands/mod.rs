@@ -13,6 +13,7 @@ mod index;
 mod manual;
 pub(crate) mod models;
 pub(crate) mod plugin;
+mod read;
 mod run;
 mod serve;
 mod tools;
@@ -23,13 +24,12 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use pando_config::Places;
-use pando_core::images;
-use pando_core::read::{self, Wanted};
+use pando_shorten::read::Wanted;
 
 use self::hook::HookCommand;
 use crate::args::{Args, Command, McpCommand};
 use crate::setup::Setup;
-use crate::terminal;
+use crate::{terminal, wiring};
 
 pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
     if let Some(Command::Hook(HookCommand::Claude)) = args.command {
@@ -44,31 +44,29 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
     }
     match command {
         Command::Demo => return demo::run(&setup),
-        Command::Gain(args) => gain::run(&setup.host()?, &args)?,
+        Command::Gain(args) => {
+            let parts = setup.parts()?;
+            gain::run(&parts.ledger, &parts.config.places.cwd, &args)?
+        }
         Command::Goal(command) => return goal::run(&setup, command, args.agent),
-        Command::Run { command } => return run::run(&setup.host()?, &shell_line(&command)?),
-        Command::Read { file, .. } if images::is_image(&setup.places.cwd.join(&file)) => {
-            terminal::show(&(images::load(&setup.host()?, &setup.places.cwd.join(file))?.caption + "\n"));
-        }
+        Command::Run { command } => return run::run(&setup.parts()?, &shell_line(&command)?),
         Command::Read { file, mode, offset, limit } => {
-            let host = setup.host()?;
-            read::check_default_mode(&host)?;
-            let viewed = read::view(&host, &setup.places.cwd.join(file), &Wanted::new(offset, limit, None, mode))?;
-            let hint = host.related_files_hint(viewed.path()).unwrap_or_default();
-            terminal::show(&(viewed.text + &hint));
+            read::run(&setup.parts()?, &file, Wanted::new(offset, limit, None, mode))?
         }
-        Command::Recall { id } => terminal::emit(setup.host()?.recall.get(&id)?),
-        Command::Index => index::index(&setup.host()?)?,
-        Command::Impact { symbol, depth, limit } => index::impact(&setup.host()?, &symbol, depth, limit)?,
-        Command::Filter(command) => return filter::run(&setup.host()?, command),
-        Command::Plugin(command) => return plugin::run(&setup.host()?, command),
-        Command::Models(args) => models::run(&setup.host()?.config, &args)?,
+        Command::Recall { id } => terminal::emit(setup.parts()?.pipeline.recall().get(&id)?),
+        Command::Index => index::index(&wiring::code_index(&setup.parts()?))?,
+        Command::Impact { symbol, depth, limit } => {
+            index::impact(&wiring::code_index(&setup.parts()?), &symbol, depth, limit)?
+        }
+        Command::Filter(command) => return filter::run(&setup, command),
+        Command::Plugin(command) => return plugin::run(&setup, command),
+        Command::Models(args) => models::run(&setup.parts()?.config, &args)?,
         Command::Auth(command) => auth::run(&setup, command)?,
-        Command::Tools { query, json } => tools::tools(&setup.host()?, &query, json)?,
-        Command::Mcp(McpCommand::List) => return tools::servers(&setup.host()?),
+        Command::Tools { query, json } => tools::tools(&setup.parts()?, &query, json)?,
+        Command::Mcp(McpCommand::List) => return tools::servers(&setup.parts()?),
         Command::Acp(own) => serve::editor(setup, own.after(args.agent.session))?,
         Command::Serve(own) => serve::browser(setup, own, args.agent.session)?,
-        Command::McpServer { system_exec, .. } => serve::agent(setup.host_for(&args.agent.session)?, system_exec)?,
+        Command::McpServer { system_exec, .. } => serve::agent(&setup.parts_for(&args.agent.session)?, system_exec)?,
         Command::Hook(command) => hook::set_up(&setup, command)?,
         Command::Doctor { offline } => return doctor::run(&setup, &args.agent.session, offline),
         Command::Config(command) => config::run(&setup, &args.agent.session, command)?,

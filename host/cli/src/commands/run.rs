@@ -4,33 +4,47 @@ use std::io::IsTerminal;
 use std::process::{ExitCode, Stdio};
 
 use anyhow::Result;
-use pando_core::{Host, output};
-use pando_ledger::Author;
+use pando_config::Config;
+use pando_ledger::{Author, Saving};
+use pando_shorten::{CommandOutput, Raw, RawResult, Recipient};
 
 use super::block_on;
 use crate::signals::StopSignals;
 use crate::terminal;
+use crate::wiring::{self, Parts};
 
-pub(super) fn run(host: &Host, line: &str) -> Result<ExitCode> {
-    let (exit_code, printed) = execute(host, line)?;
-    let shortened = output::shorten(host, line, exit_code, &printed);
-    terminal::emit(if shortened.whole { &printed } else { shortened.text.as_bytes() });
-    shortened.saving.iter().for_each(|saving| host.record(saving, Author::default()));
+pub(super) fn run(parts: &Parts, line: &str) -> Result<ExitCode> {
+    let (exit_code, printed) = execute(&parts.config, line)?;
+    for saving in print_shortened(parts, line, exit_code, printed)? {
+        parts.ledger.record(&saving, &Author::default());
+    }
     Ok(ExitCode::from(u8::try_from(exit_code).unwrap_or(1)))
 }
 
-/// Runs a line for the person: its exit code, and both streams without secrets.
-pub(super) fn execute(host: &Host, line: &str) -> Result<(i32, Vec<u8>)> {
+/// Prints what the model would get of an output, and gives what that saved. One that stays whole keeps its bytes.
+pub(super) fn print_shortened(parts: &Parts, line: &str, exit_code: i32, printed: Vec<u8>) -> Result<Vec<Saving>> {
+    let result =
+        RawResult::from(Raw::Command(CommandOutput::without_status(wiring::command_line(line), printed, exit_code)));
+    let shortened = parts.pipeline.process(&result, &Recipient::person())?;
+    match &result.body {
+        Raw::Command(output) if shortened.is_whole => terminal::emit(parts.secrets.redact_bytes(&output.printed)),
+        _ => terminal::emit(&shortened.text),
+    }
+    Ok(shortened.savings)
+}
+
+/// Runs a line for the person: its exit code, and both streams.
+pub(super) fn execute(config: &Config, line: &str) -> Result<(i32, Vec<u8>)> {
     block_on(async {
         let mut signals = StopSignals::catch()?;
         // A question on a terminal would be captured with the rest, and never seen.
         let stdin = if std::io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() };
-        let mut process = host.config.shell().spawn(line, stdin)?;
+        let mut process = config.shell().spawn(line, stdin)?;
         let exit_code = tokio::select! {
             code = process.exited() => code,
             () = signals.next() => process.kill().await,
         };
-        let printed = process.output(&host.secrets);
+        let printed = process.output();
         process.detach();
         Ok((exit_code, printed))
     })

@@ -3,24 +3,24 @@
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
-use pando_core::{GuestTools, Host};
 use tokio::net::TcpListener;
 
 use super::{Setup, block_on};
 use crate::args::{ServeArgs, SessionArgs};
-use crate::setup::Wired;
+use crate::setup::FrontEndLauncher;
 use crate::signals::StopSignals;
 use crate::terminal;
+use crate::wiring::{self, Parts};
 
 pub(super) fn editor(setup: Setup, session: SessionArgs) -> Result<()> {
     let yolo = session.yolo;
     block_on(async {
-        Ok(pando_acp::run(Arc::new(Wired { setup, session }), yolo, StopSignals::catch()?.next()).await?)
+        Ok(pando_acp::run(Arc::new(FrontEndLauncher { setup, session }), yolo, StopSignals::catch()?.next()).await?)
     })
 }
 
-pub(super) fn agent(host: Host, runs_commands: bool) -> Result<()> {
-    let tools = GuestTools::new(Arc::new(host), runs_commands)?;
+pub(super) fn agent(parts: &Parts, runs_commands: bool) -> Result<()> {
+    let tools = wiring::guest_tools(parts, runs_commands)?;
     block_on(async { Ok(pando_mcp::offer(tools, StopSignals::catch()?.next()).await?) })
 }
 
@@ -28,7 +28,7 @@ pub(super) fn browser(setup: Setup, args: ServeArgs, earlier: SessionArgs) -> Re
     let ServeArgs { host, port, mut names, session } = args;
     let (session, host) = (session.after(earlier), host.trim_matches(['[', ']']));
     // A config that does not load is told here, where the person is looking.
-    setup.host_for(&session)?;
+    setup.parts_for(&session)?;
     block_on(async {
         let mut signals = StopSignals::catch()?;
         let listener = TcpListener::bind((host, port)).await.with_context(|| {
@@ -36,7 +36,7 @@ pub(super) fn browser(setup: Setup, args: ServeArgs, earlier: SessionArgs) -> Re
         })?;
         names.push(host.to_owned());
         let options = pando_web::Options { names, yolo: session.yolo };
-        let server = pando_web::Server::new(listener, Arc::new(Wired { setup, session }), options)?;
+        let server = pando_web::Server::new(listener, Arc::new(FrontEndLauncher { setup, session }), options)?;
         if server.is_exposed() {
             terminal::warn("others on the network can connect, and read the token and all else, as there is no TLS");
         }

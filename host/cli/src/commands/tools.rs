@@ -5,32 +5,34 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use pando_base::text;
-use pando_core::Host;
-use pando_core::discovery::{Row, Toolbox};
-use pando_core::external::ServerState;
+use pando_session::tool::Tools;
+use pando_tools::discovery::ToolRow;
+use pando_tools::servers::ServerState;
 use serde_json::json;
 
 use super::block_on;
 use crate::json::pretty;
 use crate::terminal::{self, grouped, say};
+use crate::wiring::{self, Parts};
 
 const MOST_FOUND: usize = 20;
 
-pub(super) fn tools(host: &Host, words: &[String], as_json: bool) -> Result<()> {
+pub(super) fn tools(parts: &Parts, words: &[String], as_json: bool) -> Result<()> {
     let query = (!words.is_empty()).then(|| words.join(" "));
+    let toolbox = wiring::toolbox(parts, &parts.config.shell());
     block_on(async {
-        pando_core::discovery::wait_for_servers(host).await;
+        toolbox.ready().await;
         Ok(())
     })?;
-    let mut rows = Toolbox::now(host).rows(host, query.as_deref());
+    let mut rows = toolbox.rows(query.as_deref());
     rows.truncate(if query.is_some() { MOST_FOUND } else { usize::MAX });
     if as_json {
-        let row = |row: &Row| json!({ "name": row.name, "source": row.source.name(), "visible": row.is_visible, "tokens": row.tokens, "summary": row.summary });
+        let row = |row: &ToolRow| json!({ "name": row.name, "source": row.source.name(), "visible": row.is_visible, "tokens": row.tokens, "summary": row.summary });
         terminal::emit(pretty(&rows.iter().map(row).collect()));
         return Ok(());
     }
     let state = |is_visible| if is_visible { "visible" } else { "held back" };
-    let line = |row: &Row| {
+    let line = |row: &ToolRow| {
         vec![
             row.name.clone(),
             row.source.name().into(),
@@ -60,23 +62,23 @@ pub(super) fn tools(host: &Host, words: &[String], as_json: bool) -> Result<()> 
 }
 
 /// Starts the MCP servers, and waits until each is ready or dead. `None` if none is set up.
-pub(super) fn settled_servers(host: &Host) -> Result<Option<BTreeMap<String, ServerState>>> {
-    let Some(servers) = &host.servers else { return Ok(None) };
+pub(super) fn settled_servers(parts: &Parts) -> Result<Option<BTreeMap<String, ServerState>>> {
+    let Some(servers) = &parts.servers else { return Ok(None) };
     block_on(async {
         servers.settled().await;
         Ok(Some(servers.states()))
     })
 }
 
-pub(super) fn servers(host: &Host) -> Result<ExitCode> {
-    let Some(states) = settled_servers(host)? else {
+pub(super) fn servers(parts: &Parts) -> Result<ExitCode> {
+    let Some(states) = settled_servers(parts)? else {
         say("No MCP server is set up. Add one as [MCPServers.NAME] with a Command or a URL.");
         return Ok(ExitCode::SUCCESS);
     };
     let row = |(name, state): (&String, &ServerState)| match state {
         ServerState::Ready(tools) => vec![name.clone(), "ready".into(), text::plural(tools.len(), "tool")],
         ServerState::Starting => vec![name.clone(), "starting".into()],
-        ServerState::Dead(cause) => vec![name.clone(), "dead".into(), host.secrets.redact(cause).replace('\n', " ")],
+        ServerState::Dead(cause) => vec![name.clone(), "dead".into(), parts.secrets.redact(cause).replace('\n', " ")],
     };
     terminal::show(&terminal::table("", "lll", &states.iter().map(row).collect::<Vec<_>>()));
     Ok(if states.values().all(|state| matches!(state, ServerState::Ready(_))) {

@@ -3,11 +3,11 @@
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use pando_core::session::{Options, Resume};
+use pando_protocol::{Options, Resume};
 
 use super::{Setup, block_on};
 use crate::args::{AgentArgs, Format};
-use crate::setup::Wired;
+use crate::setup::FrontEndLauncher;
 use crate::signals::StopSignals;
 use crate::terminal;
 
@@ -29,7 +29,8 @@ pub(super) fn run(setup: &Setup, agent: &AgentArgs, resume: Resume) -> Result<Ex
         };
         let options = Options { resume, yolo: agent.session.yolo, attended: true };
         if let Some(id) =
-            pando_tui::run(&Wired { setup: setup.clone(), session: agent.session.clone() }, options, stop).await?
+            pando_tui::run(&FrontEndLauncher { setup: setup.clone(), session: agent.session.clone() }, options, stop)
+                .await?
         {
             terminal::note(&format!("To carry on: pando --resume {id}"));
         }

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use pando_config::{ServerConfig, Transport};
-use pando_core::external::{ServerState, Servers};
 use pando_mcp::McpServers;
+use pando_tools::servers::{ServerState, Servers};
 
 use crate::{Fixture, PATIENCE, eventually, script};
 

@@ -8,8 +8,9 @@ use std::time::{Duration, Instant};
 
 use pando_base::Result;
 use pando_config::{ServerConfig, Transport};
-use pando_core::external::{ExternalResult, ServerState, Servers};
 use pando_mcp::McpServers;
+use pando_plugin::external::ExternalResult;
+use pando_tools::servers::{ServerState, Servers};
 use tempfile::TempDir;
 
 const PATIENCE: Duration = Duration::from_secs(30);

@@ -1,6 +1,7 @@
 use std::time::Duration;
 
-use pando_core::external::{ExternalResult, Servers};
+use pando_plugin::external::ExternalResult;
+use pando_tools::servers::Servers;
 use serde_json::{Value, json};
 
 use crate::{Fixture, eventually, script};

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use pando_base::{Error, Result, files};
 use pando_config::Config;
-use pando_core::provider::ModelErrorKind;
+use pando_protocol::model::ModelErrorKind;
 use serde_json::Value;
 
 use super::{Catalog, Facts, file};

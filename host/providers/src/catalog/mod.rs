@@ -9,8 +9,8 @@ use std::path::PathBuf;
 
 use pando_base::files;
 use pando_config::{Account, Config};
-use pando_core::provider::ModelInfo;
 use pando_ledger::Prices;
+use pando_protocol::model::ModelInfo;
 use serde::{Deserialize, Serialize};
 
 pub use self::download::refresh;

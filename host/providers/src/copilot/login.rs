@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use pando_base::{Error, Result};
 use pando_config::Places;
-use pando_core::provider::{ModelError, ModelErrorKind};
+use pando_protocol::model::{ModelError, ModelErrorKind};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

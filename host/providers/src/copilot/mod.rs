@@ -5,7 +5,7 @@ mod token;
 
 use std::time::Duration;
 
-use pando_core::provider::{Message, ModelError, ModelErrorKind, Request};
+use pando_protocol::model::{Message, ModelError, ModelErrorKind, Request};
 use serde_json::Value;
 
 pub use self::login::Login;

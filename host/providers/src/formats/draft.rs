@@ -2,8 +2,8 @@
 
 use futures_util::{Stream, StreamExt};
 use pando_base::text;
-use pando_core::provider::{Ending, ModelError, Reasoning, Reply, ToolCall};
 use pando_ledger::Usage;
+use pando_protocol::model::{Ending, ModelError, Reasoning, Reply, ToolCall};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 

@@ -7,7 +7,7 @@ mod messages;
 mod responses;
 mod turns;
 
-use pando_core::provider::{Delta, ModelError, Request};
+use pando_protocol::model::{Delta, ModelError, Request};
 use serde_json::Value;
 
 use self::draft::{Draft, Events};

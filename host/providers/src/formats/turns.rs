@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use pando_core::provider::{Image, Message, Reply, Request, ToolCall};
+use pando_protocol::model::{Image, Message, Reply, Request, ToolCall};
 use serde::Deserialize;
 use serde_json::{Map, Value};
 

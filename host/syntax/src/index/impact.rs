@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 
 use pando_base::Result;
+use pando_workspace::code::{Dependent, Impact};
 
+use super::CodeIndex;
 use super::links::{File, Links};
-use super::references::{GUESSES, Reference, described, references, targets};
-use super::symbols::{Definition, not_found};
-use super::{CodeIndex, MOST_RESULTS, listing};
+use super::references::{Reference, references, targets};
+use super::symbols::Definition;
 use crate::language::listed;
 
 const DEEPEST: usize = 10;
@@ -17,33 +18,14 @@ const MOST_FOLLOWED: usize = 300;
 const MOST_NAMESAKES: usize = 3;
 
 impl CodeIndex {
-    /// What calls or uses `symbol`, up to `depth` steps away, with the tests listed apart.
-    pub(crate) fn impact(&self, symbol: &str, depth: usize, limit: usize) -> Result<String> {
+    pub(crate) fn impact(&self, name: &str, depth: usize) -> Result<Impact> {
         self.require_graph()?;
         self.query(|database| {
-            let targets = targets(database, symbol)?;
-            if targets.is_empty() {
-                return Ok(not_found(symbol, None));
-            }
+            let targets = targets(database, name)?;
             let (reached, is_complete) = reach(&Links::new(database), &targets, depth.clamp(1, DEEPEST))?;
-            let mut lines = vec![format!("Impact of {}.", described(symbol, &targets))];
-            if reached.iter().any(|it| it.reference.is_guess) {
-                lines[0] = format!("{} {GUESSES}", lines[0]);
-            }
-            let (tests, code): (Vec<_>, Vec<_>) = reached.iter().partition(|it| it.reference.is_test());
-            // Neither list may crowd out the other.
-            let limit = limit.clamp(1, MOST_RESULTS);
-            let code_limit = code.len().min(limit - tests.len().min(limit / 3));
-            for (title, list, limit) in [("Users", &code, code_limit), ("Tests", &tests, limit - code_limit)] {
-                lines.push(if list.is_empty() {
-                    format!("{title}: none found")
-                } else {
-                    format!("{title} ({}):", list.len())
-                });
-                lines.extend((!list.is_empty()).then(|| listing(list.iter().map(|it| it.shown()), list.len(), limit)));
-            }
-            lines.extend((!is_complete).then(|| "Not all of these were followed to their own users.".to_owned()));
-            Ok(lines.join("\n"))
+            let row = |it: Reached| Dependent { reference: it.reference.row(), through: it.through, steps: it.steps };
+            let dependents = reached.into_iter().map(row).collect();
+            Ok(Impact { targets: targets.iter().map(Definition::row).collect(), dependents, is_complete })
         })
     }
 }
@@ -53,14 +35,6 @@ struct Reached {
     /// The name of what it uses.
     through: String,
     steps: usize,
-}
-
-impl Reached {
-    fn shown(&self) -> String {
-        let verb = if self.reference.is_call { "calls" } else { "uses" };
-        let steps = if self.steps > 1 { format!(" (depth {})", self.steps) } else { String::new() };
-        format!("{} {verb} {}{steps}", self.reference.place(), self.through)
-    }
 }
 
 /// Each user once, the sure and near ones first; and whether all that could be followed were.

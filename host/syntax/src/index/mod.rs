@@ -26,10 +26,8 @@ use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
 use pando_base::{Error, Result, files};
-use pando_core::syntax::{CodeGraph, IndexStats, Related};
+use pando_workspace::code::{CodeGraph, Definition, Impact, IndexStats, Matches, References, Related};
 use rusqlite::Connection;
-
-const MOST_RESULTS: usize = 500;
 
 /// Each call has a connection of its own, so that a query never waits for an update.
 #[derive(Debug)]
@@ -88,32 +86,23 @@ impl CodeGraph for CodeIndex {
         self.update(progress, stop)
     }
 
-    fn search(&self, query: &str, limit: usize) -> Result<String> {
+    fn search(&self, query: &str, limit: usize) -> Result<Matches> {
         self.search(query, limit)
     }
 
-    fn find_symbol(&self, pattern: &str, path: Option<&str>, include_body: bool) -> Result<String> {
-        self.find_symbol(pattern, path, include_body)
+    fn definitions(&self, name: &str, path: Option<&str>) -> Result<Vec<Definition>> {
+        self.definitions(name, path)
     }
 
-    fn references(&self, name: &str, limit: usize) -> Result<String> {
-        self.references(name, limit)
+    fn references(&self, name: &str) -> Result<References> {
+        self.references(name)
     }
 
-    fn impact(&self, symbol: &str, depth: usize, limit: usize) -> Result<String> {
-        self.impact(symbol, depth, limit)
+    fn impact(&self, name: &str, depth: usize) -> Result<Impact> {
+        self.impact(name, depth)
     }
 
-    fn related_files(&self, path: &str, limit: usize) -> Result<Vec<Related>> {
-        self.related_files(path, limit)
+    fn related_files(&self, path: &str) -> Result<Vec<Related>> {
+        self.related_files(path)
     }
-}
-
-/// The first `limit` of `total` lines, and how many more there are.
-fn listing(lines: impl IntoIterator<Item = String>, total: usize, limit: usize) -> String {
-    let mut lines: Vec<_> = lines.into_iter().take(limit).collect();
-    if total > lines.len() {
-        lines.push(format!("… {} more", total - lines.len()));
-    }
-    lines.join("\n")
 }

@@ -4,15 +4,13 @@ use std::collections::HashMap;
 use std::rc::Rc;
 
 use pando_base::Result;
-use pando_base::text::{self, plural};
+use pando_workspace::code;
 
+use super::CodeIndex;
 use super::links::{File, Links};
-use super::symbols::{Definition, not_found};
+use super::symbols::Definition;
 use super::uses::Site;
-use super::{CodeIndex, MOST_RESULTS, listing};
 use crate::language::listed;
-
-pub(super) const GUESSES: &str = "`?` marks a guess by name.";
 
 pub(super) struct Reference {
     pub file: Rc<File>,
@@ -28,15 +26,19 @@ impl Reference {
         self.file.is_test || self.user.as_ref().is_some_and(|user| user.kind == "test")
     }
 
-    pub(super) fn place(&self) -> String {
-        let user = self.user.as_ref().map(|user| format!(" {}", text::brief(&user.full_name(), 80)));
-        format!("{}{}:{}{}", if self.is_guess { "? " } else { "" }, self.file.path, self.line, user.unwrap_or_default())
+    pub(super) fn row(&self) -> code::Reference {
+        code::Reference {
+            place: code::Place { path: self.file.path.clone(), file_hash: self.file.hash.clone(), line: self.line },
+            user: self.user.as_ref().map(Definition::full_name),
+            is_call: self.is_call,
+            is_guess: self.is_guess,
+            is_test: self.is_test(),
+        }
     }
 }
 
 impl CodeIndex {
-    /// The lines that use `name`, which may be written as for [`Self::find_symbol`].
-    pub(crate) fn references(&self, name: &str, limit: usize) -> Result<String> {
+    pub(crate) fn references(&self, name: &str) -> Result<code::References> {
         self.require_graph()?;
         let (targets, mut found) = self.query(|database| {
             let targets = targets(database, name)?;
@@ -45,26 +47,11 @@ impl CodeIndex {
             let found = references(&Links::new(database), targets.first().map_or(last, |it| &it.name), &targets)?;
             Ok((targets, found))
         })?;
-        if targets.is_empty() && found.is_empty() {
-            return Ok(not_found(name, None));
-        }
         found.sort_by(|a, b| {
             (a.is_guess, a.is_test(), &a.file.path, a.line).cmp(&(b.is_guess, b.is_test(), &b.file.path, b.line))
         });
-        let mut texts = HashMap::new();
-        let lines = found.iter().map(|it| {
-            let text = texts.entry(it.file.id).or_insert_with(|| self.indexed_text(&it.file.path, &it.file.hash));
-            let code = text.as_ref().and_then(|text| text.lines().nth((it.line as usize).saturating_sub(1)));
-            text::inert(&format!(
-                "{}: {}",
-                it.place(),
-                text::brief(code.unwrap_or("(changed since it was indexed)"), 120)
-            ))
-        });
-        let lines = listing(lines, found.len(), limit.clamp(1, MOST_RESULTS));
-        let note = if found.iter().any(|it| it.is_guess) { GUESSES } else { "" };
-        let head = format!("{} to {}. {note}", plural(found.len(), "reference"), described(name, &targets));
-        Ok(format!("{}\n{lines}", head.trim_end()).trim_end().to_owned())
+        let targets = targets.iter().map(Definition::row).collect();
+        Ok(code::References { targets, uses: found.iter().map(Reference::row).collect() })
     }
 }
 
@@ -74,18 +61,6 @@ pub(super) fn targets(database: &rusqlite::Connection, pattern: &str) -> rusqlit
     let name = targets.first().map(|it| it.name.clone());
     targets.retain(|it| Some(&it.name) == name.as_ref());
     Ok(targets)
-}
-
-pub(super) fn described(pattern: &str, targets: &[Definition]) -> String {
-    let mut places: Vec<_> = targets.iter().take(3).map(|it| format!("{}:{}", it.path, it.line)).collect();
-    match targets.len() {
-        0 => places.push("not defined in this project".to_owned()),
-        count if count > places.len() => {
-            places.push(format!("and {} more; narrow it as Class.name or file.name", count - places.len()))
-        }
-        _ => {}
-    }
-    text::inert(&format!("{} ({})", text::brief(pattern, 100), places.join(", ")))
 }
 
 /// The uses of `name` that mean one of `targets`, or may do so.

@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 
 use pando_base::{Result, text};
-use pando_core::syntax::Related;
+use pando_workspace::code::Related;
 use rusqlite::params;
 
 use super::CodeIndex;
@@ -34,8 +34,7 @@ struct Ties {
 struct Neighbours(HashMap<i64, Ties>);
 
 impl CodeIndex {
-    /// The closest first. Empty for a file that is not in the index.
-    pub(crate) fn related_files(&self, path: &str, limit: usize) -> Result<Vec<Related>> {
+    pub(crate) fn related_files(&self, path: &str) -> Result<Vec<Related>> {
         self.require_graph()?;
         let path = self.stored_path(path);
         self.query(|database| {
@@ -50,7 +49,7 @@ impl CodeIndex {
                 ranked.extend(other.and_then(|other| Some((ties.weighed(&file, &other)?, other.path))));
             }
             ranked.sort_by(|((a, _), a_path), ((b, _), b_path)| b.cmp(a).then(a_path.cmp(b_path)));
-            Ok(ranked.into_iter().take(limit).map(|((_, reason), path)| Related { path, reason }).collect())
+            Ok(ranked.into_iter().map(|((_, reason), path)| Related { path, reason }).collect())
         })
     }
 }

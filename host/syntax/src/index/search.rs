@@ -1,17 +1,16 @@
 //! Search by the words in names, signatures and paths.
 
 use pando_base::Result;
+use pando_workspace::code::Matches;
 use rusqlite::{Connection, params};
 
+use super::CodeIndex;
 use super::symbols::{COLUMNS, Definition};
-use super::{CodeIndex, MOST_RESULTS, listing};
 
 const MOST_WORDS: usize = 16;
 
 impl CodeIndex {
-    /// Symbols of exactly this name, then those with all its words, or failing that with any.
-    pub(crate) fn search(&self, query: &str, limit: usize) -> Result<String> {
-        let limit = limit.clamp(1, MOST_RESULTS);
+    pub(crate) fn search(&self, query: &str, limit: usize) -> Result<Matches> {
         // Only letters and digits reach FTS5, so no query can be a syntax error.
         let terms: Vec<_> = words(query).iter().take(MOST_WORDS).map(|word| term(word)).collect();
         self.query(|database| {
@@ -22,12 +21,7 @@ impl CodeIndex {
             }
             let exact: std::collections::HashSet<_> = found.iter().map(|it| it.id).collect();
             found.extend(ranked.into_iter().filter(|it| !exact.contains(&it.id)));
-            Ok(match found.is_empty() {
-                true => {
-                    "No symbol matches. The index holds names, signatures and paths; grep finds other text.".to_owned()
-                }
-                false => listing(found.iter().map(Definition::shown), total.max(found.len()), limit),
-            })
+            Ok(Matches { best: found.iter().map(Definition::row).collect(), total: total.max(found.len()) })
         })
     }
 }

@@ -1,17 +1,12 @@
 //! Stored symbols, and finding them by name.
 
-use pando_base::{Result, encoding, text};
+use pando_base::{Result, text};
+use pando_workspace::code;
 use rusqlite::{Connection, Params, Row};
 
+use super::CodeIndex;
 use super::record::name_parts;
-use super::{CodeIndex, listing};
 use crate::language::listed;
-
-const MOST_MATCHES: usize = 30;
-const MOST_BODIES: usize = 5;
-const MOST_BODY_LINES: usize = 200;
-const LONGEST_BODY_LINE: usize = 400;
-const LONGEST_SIGNATURE: usize = 160;
 
 pub(super) const COLUMNS: &str = "symbols.id, file, files.path, family, is_test, hash, symbols.name, symbols.owner, kind, symbols.signature, line, end_line";
 
@@ -83,65 +78,22 @@ impl Definition {
         text::inert(&if self.owner.is_empty() { self.name.clone() } else { format!("{}.{}", self.parent(), self.name) })
     }
 
-    /// `path:line-line signature (in Owner)`.
-    pub(super) fn shown(&self) -> String {
-        let end = if self.end_line > self.line { format!("-{}", self.end_line) } else { String::new() };
-        let owner =
-            if self.owner.is_empty() { String::new() } else { format!(" (in {})", text::brief(self.parent(), 60)) };
-        text::inert(&format!(
-            "{}:{}{end} {}{owner}",
-            self.path,
-            self.line,
-            text::brief(&self.signature, LONGEST_SIGNATURE)
-        ))
+    pub(super) fn row(&self) -> code::Definition {
+        code::Definition {
+            place: code::Place { path: self.path.clone(), file_hash: self.file_hash.clone(), line: self.line },
+            end_line: self.end_line,
+            signature: self.signature.clone(),
+            parent: (!self.owner.is_empty()).then(|| self.parent().to_owned()),
+        }
     }
 }
 
 impl CodeIndex {
-    /// The definitions of `name`, `Class.method`, `Class/method` or `Type::f`, in the file or the
-    /// folder `path` if there is one.
-    pub(crate) fn find_symbol(&self, pattern: &str, path: Option<&str>, include_body: bool) -> Result<String> {
-        let mut found = self.query(|database| Definition::matching(database, pattern))?;
+    pub(crate) fn definitions(&self, name: &str, path: Option<&str>) -> Result<Vec<code::Definition>> {
+        let mut found = self.query(|database| Definition::matching(database, name))?;
         if let Some(path) = path.map(|path| self.stored_path(path)) {
             found.retain(|it| std::path::Path::new(&it.path).starts_with(&path));
         }
-        if found.is_empty() {
-            return Ok(not_found(pattern, path));
-        }
-        let shown = found.iter().enumerate().map(|(at, it)| match include_body && at < MOST_BODIES {
-            true => format!("{}\n{}", it.shown(), self.body(it)),
-            false => it.shown(),
-        });
-        Ok(listing(shown, found.len(), MOST_MATCHES))
+        Ok(found.iter().map(Definition::row).collect())
     }
-
-    /// The text of a file, if it is still the one whose line numbers are stored.
-    pub(super) fn indexed_text(&self, path: &str, hash: &str) -> Option<String> {
-        let (bytes, _) = self.contents(path).filter(|(_, current)| current == hash)?;
-        encoding::decode(&bytes).map(|decoded| decoded.text)
-    }
-
-    fn body(&self, symbol: &Definition) -> String {
-        let Some(text) = self.indexed_text(&symbol.path, &symbol.file_hash) else {
-            return "(the file has changed since it was indexed; read it instead)".to_owned();
-        };
-        let lines: Vec<_> = text.lines().take(symbol.end_line as usize).collect();
-        let (above, _) = lines.split_at((symbol.line as usize).saturating_sub(1).min(lines.len()));
-        let is_annotation = |line: &&&str| ["@", "#[", "template"].iter().any(|it| line.trim_start().starts_with(it));
-        let first = above.len() - above.iter().rev().take_while(is_annotation).count();
-        let shown = lines[first..].iter().take(MOST_BODY_LINES).map(|line| match text::head(line, LONGEST_BODY_LINE) {
-            start if start.len() < line.len() => format!("{start}…"),
-            whole => whole.to_owned(),
-        });
-        let mut body: Vec<_> = shown.collect();
-        if first + body.len() < lines.len() {
-            body.push(format!("… lines {}-{} not shown", first + body.len() + 1, lines.len()));
-        }
-        text::inert(&body.join("\n"))
-    }
-}
-
-pub(super) fn not_found(pattern: &str, path: Option<&str>) -> String {
-    let place = path.map(|path| format!(" in {}", text::brief(path, 200))).unwrap_or_default();
-    text::inert(&format!("No symbol `{}`{place}. Try a search.", text::brief(pattern, 100)))
 }

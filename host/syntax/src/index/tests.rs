@@ -1,8 +1,12 @@
 use std::fs;
 use std::os::unix::fs::symlink;
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use pando_config::{Config, Places};
+use pando_workspace::Gate;
+use pando_workspace::code::Answers;
 use proptest::prelude::*;
 
 use super::*;
@@ -42,19 +46,49 @@ impl Project {
         self.0.path().join("data/index.db")
     }
 
-    fn open(&self, graph: bool) -> CodeIndex {
-        CodeIndex::open(&self.database(), &self.path(""), graph).unwrap()
+    fn open(&self, graph: bool) -> Index {
+        let rows = Arc::new(CodeIndex::open(&self.database(), &self.path(""), graph).unwrap());
+        let places = Places { cwd: self.path(""), home: Some(self.0.path().to_owned()), ..Places::default() };
+        Index { rows, gate: Gate::new(Arc::new(Config::load(places, false, &Default::default()).unwrap()), None) }
     }
 
-    fn indexed(&self) -> CodeIndex {
+    fn indexed(&self) -> Index {
         let index = self.open(true);
         update(&index);
         index
     }
 }
 
-fn update(index: &CodeIndex) -> IndexStats {
-    index.update(&|_, _| {}, &AtomicBool::new(false)).unwrap()
+/// An index whose rows are put into words, as the tools have them.
+struct Index {
+    rows: Arc<CodeIndex>,
+    gate: Gate,
+}
+
+impl Index {
+    fn answers(&self) -> Answers<'_> {
+        Answers::new(self.rows.clone(), &self.gate)
+    }
+
+    fn search(&self, query: &str, limit: usize) -> Result<String> {
+        Ok(self.answers().search(query, limit)?.text)
+    }
+
+    fn find_symbol(&self, name: &str, path: Option<&str>, include_body: bool) -> Result<String> {
+        Ok(self.answers().find_symbol(name, path, include_body)?.text)
+    }
+
+    fn references(&self, name: &str, limit: usize) -> Result<String> {
+        Ok(self.answers().references(name, limit)?.text)
+    }
+
+    fn impact(&self, name: &str, depth: usize, limit: usize) -> Result<String> {
+        Ok(self.answers().impact(name, depth, limit)?.text)
+    }
+}
+
+fn update(index: &Index) -> IndexStats {
+    index.rows.update(&|_, _| {}, &AtomicBool::new(false)).unwrap()
 }
 
 fn many_files(count: usize) -> Project {
@@ -112,7 +146,7 @@ fn the_number_of_files_is_bounded() {
 fn a_stopped_update_keeps_its_work() {
     let project = many_files(120);
     let (index, stop) = (project.open(true), AtomicBool::new(false));
-    let first = index.update(&|done, _| stop.store(done > 0, Ordering::Relaxed), &stop).unwrap();
+    let first = index.rows.update(&|done, _| stop.store(done > 0, Ordering::Relaxed), &stop).unwrap();
     assert!(first.stopped && (1..120).contains(&first.files), "{first:?}");
     assert_eq!(update(&index).parsed, 120 - first.files);
 }
@@ -148,7 +182,7 @@ fn without_the_graph_only_search_works_until_it_is_switched_on() {
     let index = project.open(false);
     update(&index);
     assert!(index.search("grand", 9).unwrap().contains("grand_total"));
-    for error in [index.references("a", 9).err(), index.impact("a", 2, 9).err(), index.related_files("a", 9).err()] {
+    for error in [index.references("a", 9).err(), index.impact("a", 2, 9).err(), index.rows.related_files("a").err()] {
         assert!(error.unwrap().to_string().contains("[TokenOptimization] BuildCodeGraph"));
     }
     assert_eq!(update(&project.open(true)).parsed, 6);
@@ -209,7 +243,7 @@ fn impact_is_transitive_and_marks_guesses_and_tests() {
 #[test]
 fn related_files_say_why() {
     let project = Project::new(&SHOP);
-    let related = project.indexed().related_files("shop/cart.py", 9).unwrap();
+    let related = project.indexed().rows.related_files("shop/cart.py").unwrap();
     let related: Vec<_> = related.iter().map(|it| format!("{}: {}", it.path, it.reason)).collect();
     assert_eq!(related, ["tests/test_cart.py: its test, imports it, calls Cart +1", "shop/tax.py: imported by it"]);
 }
@@ -275,7 +309,7 @@ fn each_language_links_through_its_imports() {
         let impact = index.impact("rate", 1, 9).unwrap();
         assert!(impact.contains("pay calls") && !impact.contains('?'), "{cart}: {impact}");
         for (from, to, reason) in [(cart, tax, "imported by it"), (tax, cart, "imports it")] {
-            let related = index.related_files(from, 9).unwrap();
+            let related = index.rows.related_files(from).unwrap();
             assert!(related.iter().any(|it| it.path == to && it.reason.contains(reason)), "{from}: {related:?}");
         }
     }
@@ -288,7 +322,7 @@ fn any_text_is_safe_as_a_query() {
     proptest!(ProptestConfig::with_cases(48), |(query in "(cart|NEAR|OR|[\"'*^:(){}%_./ \\x00é語\u{345}-]){0,6}", limit: usize)| {
         prop_assert!(index.search(&query, limit).is_ok() && index.find_symbol(&query, Some(&query), true).is_ok());
         prop_assert!(index.references(&query, limit).is_ok() && index.impact(&query, limit, limit).is_ok());
-        prop_assert!(index.related_files(&query, limit).is_ok());
+        prop_assert!(index.rows.related_files(&query).is_ok());
     });
 }
 

@@ -7,7 +7,7 @@ use std::thread;
 use std::time::{Duration, Instant};
 
 use pando_base::{Result, files};
-use pando_core::syntax::IndexStats;
+use pando_workspace::code::IndexStats;
 use rusqlite::{Connection, TransactionBehavior};
 
 use super::record::{self, Record};
@@ -114,10 +114,10 @@ impl CodeIndex {
     }
 
     /// A file's bytes and their hash, unless a symlink has taken its place.
-    pub(super) fn contents(&self, path: &str) -> Option<(Vec<u8>, String)> {
+    fn contents(&self, path: &str) -> Option<(Vec<u8>, String)> {
         let path = Some(self.root.join(path)).filter(|path| files::real_path(path) == *path)?;
         let bytes = files::read(&path, scan::LARGEST_FILE).ok()?;
-        let hash = blake3::hash(&bytes).to_hex()[..32].to_owned();
+        let hash = pando_base::hash(&bytes);
         Some((bytes, hash))
     }
 }

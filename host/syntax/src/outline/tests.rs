@@ -1,7 +1,6 @@
 use std::path::Path;
 
-use pando_core::syntax::Syntax;
-use pando_plugin::Symbol;
+use pando_plugin::{Outliner, Symbol};
 use proptest::prelude::*;
 
 use crate::TreeSitter;

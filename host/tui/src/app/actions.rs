@@ -2,7 +2,7 @@
 
 use pando_base::{Result, text};
 use pando_config::edit;
-use pando_core::session::{self, Resume, Screen};
+use pando_protocol::{Resume, Screen};
 use rustix::process::{Signal, kill_current_process_group};
 
 use super::{App, editor, unusable};
@@ -21,14 +21,13 @@ impl App<'_> {
             Action::Save(field, typed) => self.save(&field, &typed)?,
             Action::SetUp(answers) => self.set_up(answers)?,
             Action::FlipOriginal => {
-                let original =
-                    |id: &str| self.host.recall.shown(id, &self.host.secrets).unwrap_or_else(|error| error.to_string());
+                let original = |id: &str| self.project.original(id).unwrap_or_else(|error| error.to_string());
                 if !self.view.scrollback.flip(&self.view.state, original) {
                     self.view.hint = Some("There is no shortened result to flip");
                 }
             }
             Action::ListFiles if self.file_listing.is_empty() => {
-                let folder = self.host.config.places.cwd.clone();
+                let folder = self.project.config().places.cwd.clone();
                 self.file_listing.spawn_blocking(move || project_files(&folder));
             }
             Action::ListFiles => {}
@@ -37,7 +36,7 @@ impl App<'_> {
                 self.view.hint = Some("Sent the last reply to the terminal's clipboard");
             }
             Action::OpenEditor => {
-                let edit = || editor::edit(&self.view.composer.text(), &self.host.config.places);
+                let edit = || editor::edit(&self.view.composer.text(), &self.project.config().places);
                 let edited = self.terminal.lend(edit).map_err(unusable)??;
                 self.view.composer.set_text(&edited);
             }
@@ -59,11 +58,9 @@ impl App<'_> {
             }
             Screen::New => return self.switch_to(Resume::Nothing).await,
             Screen::Models(name) if !name.is_empty() => return self.use_model(name),
-            Screen::Models(_) => {
-                Overlay::Picker(Picker::models(self.launcher.models(&self.host), &self.view.state.totals.model))
-            }
+            Screen::Models(_) => Overlay::Picker(Picker::models(self.project.models(), &self.view.state.totals.model)),
             Screen::Sessions(words) => {
-                let found = session::search(&self.host, &words)?;
+                let found = self.project.conversations(&words)?;
                 let mut picker = match self.view.overlay.take() {
                     Some(Overlay::Picker(open)) => open,
                     _ => Picker::conversations(&words),
@@ -73,10 +70,10 @@ impl App<'_> {
             }
             Screen::Settings => {
                 let mut settings = Settings::default();
-                settings.show(edit::fields(&self.host.config));
+                settings.show(edit::fields(self.project.config()));
                 Overlay::Settings(settings)
             }
-            Screen::Gain => Overlay::Pager(Pager::gain(self.host.ledger.report(None)?)),
+            Screen::Gain => Overlay::Pager(Pager::gain(self.project.savings(None)?)),
             Screen::Help => Overlay::Pager(Pager::help()),
         });
         Ok(())

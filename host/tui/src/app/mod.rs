@@ -10,8 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pando_base::{Error, Result};
-use pando_core::Host;
-use pando_core::session::{self, Launcher, Options, Session, Wishes};
+use pando_protocol::{Launcher, Options, Overrides, Project, Resume, Session};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
@@ -24,11 +23,11 @@ const FRAME: Duration = Duration::from_millis(16);
 
 struct App<'a> {
     launcher: &'a dyn Launcher,
-    host: Arc<Host>,
+    project: Arc<dyn Project>,
     /// `None` until a model is set up.
     session: Option<Session>,
     /// The model that the person has chosen since the start.
-    wishes: Wishes,
+    overrides: Overrides,
     view: View,
     terminal: Terminal,
     file_listing: JoinSet<Vec<String>>,
@@ -37,16 +36,18 @@ struct App<'a> {
 
 /// Runs until the person leaves or `stop` is ready. Gives the conversation's id if it can be resumed.
 pub async fn run(launcher: &dyn Launcher, options: Options, stop: impl Future<Output = ()>) -> Result<Option<String>> {
-    let host = Arc::new(launcher.host(&Wishes::default())?);
-    let mut view = View::new(&host.config.places.cwd_from_home());
-    (view.is_yolo, view.has_colour) = (options.yolo, host.config.places.variable("NO_COLOR").is_none_or(str::is_empty));
-    view.goals_approve_all = host.config.goal.auto_approve;
-    let session = match launcher.connect(&host) {
+    let project = launcher.open(&Overrides::default())?;
+    let config = project.config();
+    let mut view = View::new(&config.places.cwd_from_home());
+    view.is_yolo = options.yolo;
+    view.has_colour = config.places.variable("NO_COLOR").is_none_or(str::is_empty);
+    view.goals_approve_all = config.goal.auto_approve;
+    let session = match project.model() {
         Ok(model) => {
-            view.state.totals.model = model.info().name.clone();
-            Some(Session::start(host.clone(), model, options)?)
+            view.state.totals.model = model;
+            Some(project.start(options)?)
         }
-        Err(_) if host.config.agent.model.is_none() && options.resume == session::Resume::Nothing => {
+        Err(_) if config.agent.model.is_none() && options.resume == Resume::Nothing => {
             view.overlay = Some(Overlay::SetUp(SetUp::new(launcher.providers())));
             None
         }
@@ -54,14 +55,22 @@ pub async fn run(launcher: &dyn Launcher, options: Options, stop: impl Future<Ou
     };
     view.mode = session.as_ref().map(|session| session.mode()).unwrap_or_default();
     let (terminal, file_listing) = (Terminal::open().map_err(unusable)?, JoinSet::new());
-    let mut app =
-        App { launcher, host, session, wishes: Wishes::default(), view, terminal, file_listing, is_leaving: false };
+    let mut app = App {
+        launcher,
+        project,
+        session,
+        overrides: Overrides::default(),
+        view,
+        terminal,
+        file_listing,
+        is_leaving: false,
+    };
     let ended = app.serve(stop).await;
     drop(app.terminal);
     let Some(session) = app.session else { return ended.map(|()| None) };
     let id = session.id().to_owned();
     session.close().await;
-    ended.map(|()| session::is_stored(&app.host, &id).then_some(id))
+    ended.map(|()| app.project.has_conversation(&id).then_some(id))
 }
 
 impl App<'_> {

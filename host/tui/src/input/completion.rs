@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pando_core::session::SLASH_COMMANDS;
+use pando_protocol::SLASH_COMMANDS;
 
 const MOST_FILES: usize = 100_000;
 const MOST_OFFERS: usize = 50;

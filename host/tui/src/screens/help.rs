@@ -1,6 +1,6 @@
 //! The keys and commands.
 
-use pando_core::session::SLASH_COMMANDS;
+use pando_protocol::SLASH_COMMANDS;
 use ratatui::text::{Line, Span};
 
 use crate::draw::{self, Rows, theme};

@@ -1,7 +1,7 @@
 //! Leads the person through setting up a model: a provider, its address, a key and a model.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use pando_core::session::Provider;
+use pando_protocol::Provider;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::{Line, Span};

@@ -1,7 +1,7 @@
 //! A tool call: a heading and a few lines, or all of it.
 
 use pando_base::text;
-use pando_core::session::transcript::Card;
+use pando_protocol::transcript::Card;
 use ratatui::text::{Line, Span};
 
 use super::Look;

@@ -1,7 +1,7 @@
 //! One thing in the transcript.
 
 use pando_base::text;
-use pando_core::session::transcript::Entry;
+use pando_protocol::transcript::Entry;
 use ratatui::text::{Line, Span};
 
 use super::Look;

@@ -4,7 +4,7 @@ mod card;
 mod entry;
 mod viewport;
 
-use pando_core::session::transcript::{Entry, Transcript};
+use pando_protocol::transcript::{Entry, Transcript};
 
 use self::viewport::Place;
 use crate::draw::{Highlights, Rows};

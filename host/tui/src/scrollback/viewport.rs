@@ -1,6 +1,6 @@
 //! Scrolling. A place is a slot and a row in it, so nothing needs the height of the whole.
 
-use pando_core::session::transcript::Transcript;
+use pando_protocol::transcript::Transcript;
 use ratatui::Frame;
 use ratatui::layout::{Position, Rect};
 use ratatui::text::Line;

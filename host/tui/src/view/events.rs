@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pando_core::session::{Event, Outcome};
+use pando_protocol::{Event, Outcome};
 
 use super::{Action, Permission, View};
 use crate::screens::{Overlay, Pager};

@@ -1,7 +1,7 @@
 //! How a goal stands.
 
 use pando_base::text;
-use pando_core::goal::{Detail, Goal, Status, Tone};
+use pando_protocol::goal::{Detail, Goal, Status, Tone};
 use ratatui::text::Span;
 
 use crate::draw::{self, Rows, clock, count, theme};

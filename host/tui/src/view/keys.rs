@@ -3,8 +3,8 @@
 use std::time::{Duration, Instant};
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, KeyModifiers, MouseButton, MouseEventKind};
-use pando_core::session::transcript::Entry;
-use pando_core::session::{self, Command, Screen};
+use pando_protocol::transcript::Entry;
+use pando_protocol::{Command, Screen};
 
 use super::{Action, View};
 
@@ -122,7 +122,7 @@ impl View {
         let question = permission.question.id;
         self.actions.push(Action::Send(Command::Answer { question, decision }));
         // At once, so that a second key does not meet the same question.
-        self.apply(session::Event::Answered(question));
+        self.apply(pando_protocol::Event::Answered(question));
     }
 
     fn last_reply(&self) -> Option<&str> {

@@ -12,8 +12,8 @@ mod tests;
 use std::time::{Duration, Instant};
 
 use pando_config::edit::Field;
-use pando_core::session::transcript::{Entry, Transcript};
-use pando_core::session::{Command, Mode, Screen};
+use pando_protocol::transcript::{Entry, Transcript};
+use pando_protocol::{Command, Mode, Screen};
 
 use self::permission::Permission;
 use crate::input::Composer;

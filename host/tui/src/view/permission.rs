@@ -2,7 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pando_base::text::{hunks, spelt_out};
-use pando_core::session::{Decision, Question};
+use pando_protocol::{Decision, Question};
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};
 use ratatui::text::Span;

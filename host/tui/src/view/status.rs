@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pando_base::text;
-use pando_core::session::{Mode, Totals};
+use pando_protocol::{Mode, Totals};
 use ratatui::text::{Line, Span};
 
 use crate::draw::{self, clock, count, theme};

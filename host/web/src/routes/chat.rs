@@ -8,8 +8,8 @@ use axum::extract::State;
 use axum::response::sse::{self, KeepAlive};
 use axum::response::{IntoResponse, Sse};
 use futures_util::{StreamExt, stream};
-use pando_core::session::slash::{self, Input};
-use pando_core::session::{Event, Outcome, Screen};
+use pando_protocol::slash::{self, Input};
+use pando_protocol::{Event, Outcome, Screen};
 use serde::Deserialize;
 use serde_json::{Value, json};
 

@@ -11,7 +11,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::{get, post, put};
 use axum::{Json, Router};
-use pando_core::session::{Decision, Mode, SLASH_COMMANDS};
+use pando_protocol::{Decision, Mode, SLASH_COMMANDS};
 use serde_json::{Value, json};
 
 use crate::conversations::Conversations;
@@ -48,13 +48,13 @@ async fn info(State(open): Open) -> Answer<Json<Value>> {
     let yolo = open.yolo;
     let commands = SLASH_COMMANDS.iter().map(|it| json!({ "name": it.name, "argument": it.argument, "help": it.help }));
     let commands: Value = commands.collect();
-    open.with_host(move |host, launcher| {
-        let model = launcher.connect(host);
+    open.with_project(move |project| {
+        let model = project.model();
         Ok(Json(json!({
             "version": env!("CARGO_PKG_VERSION"),
-            "folder": host.config.places.cwd_from_home(),
-            "model": model.as_ref().ok().map(|model| &model.info().name),
-            "problem": model.as_ref().err().map(|error| host.secrets.redact(&error.to_string())),
+            "folder": project.config().places.cwd_from_home(),
+            "model": model.as_ref().ok(),
+            "problem": model.as_ref().err().map(|error| project.secrets().redact(&error.to_string())),
             "yolo": yolo,
             "commands": commands,
             "modes": Mode::ALL.map(|mode| json!({ "name": mode.name(), "label": mode.label() })),
@@ -65,5 +65,5 @@ async fn info(State(open): Open) -> Answer<Json<Value>> {
 }
 
 async fn models(State(open): Open) -> Answer<Json<Value>> {
-    open.with_host(|host, launcher| Ok(Json(json!({ "models": launcher.models(host) })))).await
+    open.with_project(|project| Ok(Json(json!({ "models": project.models() })))).await
 }

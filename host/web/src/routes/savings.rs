@@ -3,8 +3,6 @@
 use axum::Json;
 use axum::extract::{Path, State};
 use pando_base::tokens;
-use pando_core::output;
-use pando_shell::CommandLine;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -18,12 +16,12 @@ pub(super) struct Period {
 }
 
 pub(super) async fn report(State(open): Open, Parameters(period): Parameters<Period>) -> Answer<Json<Value>> {
-    open.with_host(move |host, _| Ok(Json(pando_ledger::json::report(&host.ledger.report(period.days)?, None)))).await
+    open.with_project(move |project| Ok(Json(pando_ledger::json::report(&project.savings(period.days)?, None)))).await
 }
 
 pub(super) async fn original(State(open): Open, Path(id): Path<String>) -> Answer<Json<Value>> {
-    open.with_host(move |host, _| {
-        let original = host.recall.shown(&id, &host.secrets).map_err(Failure::missing)?;
+    open.with_project(move |project| {
+        let original = project.original(&id).map_err(Failure::missing)?;
         Ok(Json(json!({ "text": pando_base::text::plain(&original) })))
     })
     .await
@@ -43,20 +41,14 @@ pub(super) async fn filter(State(open): Open, Body(run): Body<Run>) -> Answer<Js
     if run.command.trim().is_empty() {
         return Err(Failure::wrong("the command is empty; give the one that printed this output"));
     }
-    open.with_host(move |host, _| {
-        let printed = host.secrets.redact(&run.output);
-        let shortened = output::shorten(host, &run.command, run.exit_code, printed.as_bytes());
-        let saving = shortened.saving.filter(|saving| saving.saved() > 0);
-        let reason = saving.is_none().then(|| {
-            let line = CommandLine::parse(&run.command, &*host.syntax);
-            output::why_unfiltered(host, &line).unwrap_or_else(|| "no filter made it smaller".to_owned())
-        });
+    open.with_project(move |project| {
+        let trial = project.try_filters(&run.command, run.exit_code, &run.output);
         Ok(Json(json!({
-            "text": shortened.text,
-            "tokens": tokens::count(&shortened.text),
-            "saving": saving.as_ref().map(json::saving),
-            "reason": reason.map(|reason| host.secrets.redact(&reason)),
-            "warnings": host.notices.take(),
+            "text": trial.text,
+            "tokens": tokens::count(&trial.text),
+            "saving": trial.saving.as_ref().ok().map(json::saving),
+            "reason": trial.saving.as_ref().err(),
+            "warnings": project.take_warnings(),
         })))
     })
     .await

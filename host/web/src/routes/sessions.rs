@@ -9,8 +9,7 @@ use axum::extract::{Path, State};
 use axum::response::sse::{self, KeepAlive};
 use axum::response::{IntoResponse, Sse};
 use futures_util::stream;
-use pando_core::goal::stored;
-use pando_core::session::{self, Command, Decision, Mode};
+use pando_protocol::{Command, Decision, Mode};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -55,7 +54,7 @@ pub(super) struct Search {
 
 pub(super) async fn list(State(open): Open, Parameters(search): Parameters<Search>) -> Answer<Json<Value>> {
     let mut sessions = Vec::new();
-    for past in open.with_host(move |host, _| Ok(session::search(host, &search.q)?)).await? {
+    for past in open.with_project(move |project| Ok(project.conversations(&search.q)?)).await? {
         let state = open.if_open(&past.id).await.map_or("idle", |live| match &*live.transcript.borrow() {
             transcript if !transcript.questions.is_empty() => "asking",
             transcript if transcript.working_since.is_some() => "working",
@@ -134,7 +133,7 @@ pub(super) async fn goal(State(open): Open, Path(id): Path<String>) -> Answer<Js
     let goal = match open.if_open(&id).await {
         Some(live) => live.remote.goal(),
         None => {
-            open.with_host(move |host, _| ensure_stored(host, &id).map(|()| stored::find(host, Some(&id)).ok())).await?
+            open.with_project(move |project| ensure_stored(project, &id).map(|()| project.latest_goal(&id))).await?
         }
     };
     Ok(Json(json::goal_status(goal.as_ref())))

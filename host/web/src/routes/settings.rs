@@ -4,8 +4,7 @@ use axum::Json;
 use axum::extract::{Path, State};
 use pando_config::edit::{self, Field};
 use pando_config::settings::Kind;
-use pando_core::session::Wishes;
-use pando_core::{Host, read};
+use pando_protocol::{Overrides, Project};
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tokio::sync::Mutex;
@@ -17,7 +16,7 @@ use crate::failure::{Answer, Body, Failure};
 static SAVING: Mutex<()> = Mutex::const_new(());
 
 pub(super) async fn list(State(open): Open) -> Answer<Json<Value>> {
-    open.with_host(|host, _| Ok(all(host))).await
+    open.with_project(|project| Ok(all(project))).await
 }
 
 #[derive(Deserialize)]
@@ -31,31 +30,33 @@ pub(super) async fn save(
     Body(change): Body<Change>,
 ) -> Answer<Json<Value>> {
     let _turn = SAVING.lock().await;
-    let saved = open.with_host(move |host, launcher| {
-        let field = edit::fields(&host.config).into_iter().find(|field| field.setting.key.eq_ignore_ascii_case(&key));
+    let launcher = open.launcher.clone();
+    let saved = open.with_project(move |project| {
+        let field =
+            edit::fields(project.config()).into_iter().find(|field| field.setting.key.eq_ignore_ascii_case(&key));
         let field = field.ok_or_else(|| Failure::missing("no such setting can be changed here"))?;
         let take_up = || {
-            let changed = launcher.host(&Wishes::default())?;
-            read::check_default_mode(&changed).map(|()| all(&changed))
+            let changed = launcher.open(&Overrides::default())?;
+            changed.check_settings().map(|()| all(&*changed))
         };
-        field.save(&host.config, change.value, take_up).map_err(Failure::wrong)
+        field.save(project.config(), change.value, take_up).map_err(Failure::wrong)
     });
     saved.await.inspect(|_| open.note_config_change())
 }
 
-fn all(host: &Host) -> Json<Value> {
-    let settings: Value = edit::fields(&host.config).iter().map(|field| described(host, field)).collect();
-    Json(json!({ "settings": settings, "warnings": host.notices.take() }))
+fn all(project: &dyn Project) -> Json<Value> {
+    let settings: Value = edit::fields(project.config()).iter().map(|field| described(project, field)).collect();
+    Json(json!({ "settings": settings, "warnings": project.take_warnings() }))
 }
 
-fn described(host: &Host, field: &Field) -> Value {
+fn described(project: &dyn Project, field: &Field) -> Value {
     let setting = field.setting;
     let (kind, choices) = match setting.kind {
         Kind::Switch => ("switch", Vec::new()),
         Kind::Count | Kind::Amount => ("number", Vec::new()),
         Kind::Paths | Kind::Names => ("list", Vec::new()),
         Kind::Choice(words) => ("choice", words.iter().map(|word| word.to_string()).collect()),
-        _ if setting.key == "TokenOptimization.ReadModeDefault" => ("choice", read::modes(&host.plugins.current())),
+        _ if setting.key == "TokenOptimization.ReadModeDefault" => ("choice", project.read_modes()),
         _ => ("text", Vec::new()),
     };
     json!({

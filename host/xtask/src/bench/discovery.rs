@@ -1,7 +1,7 @@
 //! A search over many tools.
 
 use anyhow::{Result, ensure};
-use pando_core::discovery::rank::{Document, Ranker};
+use pando_tools::discovery::rank::{Document, Ranker};
 
 use super::{Bench, median_ms};
 

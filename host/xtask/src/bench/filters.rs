@@ -3,7 +3,8 @@
 use std::process::Stdio;
 
 use anyhow::{Result, ensure};
-use pando_core::output::shorten;
+use pando::wiring::{Parts, command_line};
+use pando_shorten::{CommandOutput, Raw, Recipient, Shortened};
 
 use super::{Bench, median_ms};
 use crate::host_in;
@@ -54,9 +55,9 @@ fn logs(bytes: usize) -> String {
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
     let host = host_in(bench.folder())?;
     let time = |command: &str, output: &str, runs: usize| {
-        let is_filtered = shorten(&host, command, 0, output.as_bytes()).saving.is_some_and(|saving| saving.saved() > 0);
+        let is_filtered = shorten(&host, command, &output).saving().is_some();
         ensure!(is_filtered, "no filter shortened the output of {command}");
-        Ok(median_ms(runs, || shorten(&host, command, 0, output.as_bytes())))
+        Ok(median_ms(runs, || shorten(&host, command, &output)))
     };
     time("cargo test", &cargo_test(5000), 1)?;
     let loaded = host.plugins.current().all().filter(|entry| entry.is_loaded()).count();
@@ -82,4 +83,9 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     });
     bench.report("50 kB in a new process, which loads the tokenizer", cold, "ms", None);
     Ok(())
+}
+
+fn shorten(parts: &Parts, command: &str, output: &str) -> Shortened {
+    let output = CommandOutput::without_status(command_line(command), output.into(), 0);
+    parts.pipeline.process_or_report(&Raw::Command(output).into(), &Recipient::person())
 }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use anyhow::{Context, Result};
-use pando_core::syntax::Syntax;
+use pando_plugin::Outliner;
 use pando_syntax::TreeSitter;
 
 use super::{Bench, cost_of, median_ms};

@@ -5,8 +5,8 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
-use pando_core::provider::{Delta, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
-use pando_core::session::{Command, Event, Options, Outcome, Session};
+use pando_protocol::model::{Delta, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
+use pando_protocol::{Command, Event, Options, Outcome};
 use parking_lot::Mutex;
 use serde_json::json;
 
@@ -61,14 +61,15 @@ impl Model for Script {
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
     for steps in [2000, 20_000] {
-        let host = Arc::new(host_in(&bench.folder().join(steps.to_string()))?);
+        let host = host_in(&bench.folder().join(steps.to_string()))?;
         for n in 0..FILES {
             let source: String = (0..60).map(|line| format!("value_{n}_{line} = compute({line}, {n})\n")).collect();
             std::fs::write(host.config.places.cwd.join(format!("part_{n}.py")), source)?;
         }
         let info = ModelInfo { context_window: usize::MAX, ..ModelInfo::assumed("bench.script") };
         let script = Arc::new(Script { info, steps, clock: Mutex::default() });
-        let mut session = Session::start(host, script.clone(), Options { yolo: true, ..Options::default() })?;
+        let mut session =
+            pando_agent::start(host.agent(script.clone())?, Options { yolo: true, ..Options::default() })?;
         session.send(Command::Submit("Work".to_owned()));
         let outcome = tokio::runtime::Builder::new_current_thread().build()?.block_on(async {
             while let Some(event) = session.next_event().await {

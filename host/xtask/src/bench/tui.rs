@@ -6,7 +6,7 @@ use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result, ensure};
-use pando_core::session::{Event, Finished};
+use pando_protocol::{Event, Finished};
 use pando_tui::View;
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;

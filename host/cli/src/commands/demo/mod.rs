@@ -9,9 +9,9 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use pando_base::files;
 use pando_config::Places;
-use pando_core::goal::Status;
-use pando_core::provider::{Delta, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
-use pando_core::session::{Command, Outcome, Resume};
+use pando_protocol::goal::Status;
+use pando_protocol::model::{Delta, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
+use pando_protocol::{Command, Outcome, Resume};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -52,7 +52,7 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         home: Some(home),
         variables,
     };
-    let host = Arc::new(Setup { places, ..setup.clone() }.host()?);
+    let parts = Setup { places, ..setup.clone() }.parts()?;
 
     say("A small project has two bugs. The model's replies are recorded, so this needs no key.");
     say("Everything else is real: the tools, the test runs, the filters, the evaluator and the ledger.\n");
@@ -62,13 +62,13 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         replies: Mutex::new(replies(project).into_iter()),
     });
     let goal = Command::StartGoal { objective: OBJECTIVE.to_owned(), verify: None };
-    match headless::converse(host.clone(), model, &AgentArgs::default(), Resume::Nothing, goal)?.1 {
+    match headless::converse(&parts, model, &AgentArgs::default(), Resume::Nothing, goal)?.1 {
         Outcome::Goal(goal) if goal.status == Status::Completed => {}
         Outcome::Failed(error) => bail!("{error}"),
         _ => bail!("the demo's goal did not complete; check that `{}` works on this machine", project.test),
     }
     say("\n$ pando gain");
-    gain::run(&host, &GainArgs::default())?;
+    gain::run(&parts.ledger, &parts.config.places.cwd, &GainArgs::default())?;
     say(&format!(
         "\nWith a real model, in your own project:\n\n  {}",
         pando_providers::EXAMPLE.replace("OBJECTIVE", OBJECTIVE)

@@ -6,13 +6,13 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use pando_base::tokens;
 use pando_config::Places;
-use pando_core::{Host, output};
 use pando_ledger::{Author, Saving, Source};
-use pando_shell::CommandLine;
+use pando_shell::LazyLine;
+use pando_shorten::{CommandOutput, Raw, Recipient};
 use serde_json::{Value, json};
 
 use super::{Setup, own_name};
-use crate::terminal;
+use crate::{terminal, wiring};
 
 const LONGEST_EVENT: u64 = 32 << 20;
 /// With any of these, the model is not shown the streams as they are, or the command did not succeed.
@@ -37,21 +37,24 @@ fn replacement(trust: bool) -> Result<Option<Value>> {
     let (Some(command), Some(printed), true) = (command, both_streams(&response), is_ours) else { return Ok(None) };
 
     let places = Places::of_process(event["cwd"].as_str().map(Path::new).filter(|cwd| cwd.is_dir()))?;
-    let host = Setup { places, trust, debug: false }.host()?;
-    let author = Author { session_id: event["session_id"].as_str(), ..Author::default() };
-    if is_recall(&host, command) {
-        host.record(&Saving::new(Source::Recall, 0, tokens::count(&printed)), author);
+    let parts = Setup { places, trust, debug: false }.parts()?;
+    let author = Author { session_id: event["session_id"].as_str().map(str::to_owned), ..Author::default() };
+    let line = wiring::command_line(command);
+    if is_recall(&line) {
+        parts.ledger.record(&Saving::new(Source::Recall, 0, tokens::count(&printed)), &author);
         return Ok(None);
     }
     // That agent has no recall tool, so the mark names a command.
-    let recall = format!("run {} recall", own_name(&host.config.places)?);
-    let shortened = output::shorten_for(&host, command, 0, host.secrets.redact(&printed).as_bytes(), &recall);
-    shortened.saving.iter().for_each(|saving| host.record(saving, author));
-    if shortened.saving.is_none_or(|saving| saving.saved() <= 0) {
+    let recipient = Recipient::Shell { recall: format!("run {} recall", own_name(&parts.config.places)?) };
+    let output = CommandOutput::without_status(line, printed.into(), 0);
+    let shortened = parts.pipeline.process(&Raw::Command(output).into(), &recipient)?;
+    shortened.savings.iter().for_each(|saving| parts.ledger.record(saving, &author));
+    if shortened.saving().is_none() {
         return Ok(None);
     }
-    (response["stdout"], response["stderr"], response["interrupted"]) =
-        (shortened.text.into(), "".into(), false.into());
+    response["stdout"] = shortened.text.into();
+    response["stderr"] = "".into();
+    response["interrupted"] = false.into();
     Ok(Some(json!({ "hookSpecificOutput": { "hookEventName": "PostToolUse", "updatedToolOutput": response } })))
 }
 
@@ -70,8 +73,7 @@ fn both_streams(response: &Value) -> Option<String> {
     Some([stdout, if is_apart { "" } else { "\n" }, stderr].concat())
 }
 
-fn is_recall(host: &Host, command: &str) -> bool {
+fn is_recall(line: &LazyLine) -> bool {
     let is_one = |argv: &[String]| matches!(argv, [program, word, ..] if Path::new(program).ends_with("pando") && word == "recall");
-    command.contains("recall")
-        && CommandLine::parse(command, &*host.syntax).commands.iter().any(|simple| is_one(simple.argv()))
+    line.text().contains("recall") && line.parsed().commands.iter().any(|simple| is_one(simple.argv()))
 }

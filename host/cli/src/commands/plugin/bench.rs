@@ -1,12 +1,12 @@
 //! `pando plugin bench`
 
+use super::Kit;
 use std::path::Path;
 use std::process::ExitCode;
 use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use pando_base::tokens;
-use pando_core::Host;
 use pando_plugin::Entry;
 
 use super::selection::{cases_of, chosen};
@@ -14,15 +14,15 @@ use crate::terminal::{self, Spinner, grouped};
 
 const TIME_PER_PLUGIN: Duration = Duration::from_millis(100);
 
-pub(super) fn run(host: &Host, path: Option<&Path>) -> Result<ExitCode> {
-    let (entries, broken) = chosen(host, path)?;
+pub(super) fn run(kit: &Kit, path: Option<&Path>) -> Result<ExitCode> {
+    let (entries, broken) = chosen(kit, path)?;
     let mut problems: Vec<_> = broken.iter().map(ToString::to_string).collect();
     let header = ["plugin", "engine", "cases", "median call", "slowest", "tokens in", "tokens out", "saved"];
     let mut rows = vec![header.map(str::to_owned).to_vec()];
     let progress = (entries.len() > 1).then(|| Spinner::new("Measuring"));
     for entry in &entries {
-        super::build::warn_if_outdated(host, entry);
-        match measure(host, entry) {
+        super::build::warn_if_outdated(kit, entry);
+        match measure(kit, entry) {
             Ok(row) => rows.push(row),
             Err(error) => problems.push(format!("{}: {error}", entry.name())),
         }
@@ -35,13 +35,14 @@ pub(super) fn run(host: &Host, path: Option<&Path>) -> Result<ExitCode> {
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn measure(host: &Host, entry: &Entry) -> Result<Vec<String>> {
-    let cases = cases_of(host, entry)?;
+fn measure(kit: &Kit, entry: &Entry) -> Result<Vec<String>> {
+    let cases = cases_of(kit, entry)?;
     let mut row = vec![entry.name().to_owned(), entry.engine().to_owned(), cases.len().to_string()];
     if cases.is_empty() {
         return Ok(row);
     }
-    let round = || cases.iter().map(|case| case.run(entry, &*host.syntax)).collect::<Result<Vec<_>, _>>();
+    let plugins = kit.plugins.current();
+    let round = || cases.iter().map(|case| case.run(entry, &plugins)).collect::<Result<Vec<_>, _>>();
     // The first round pays for loading and for compiling patterns, so it is not timed.
     let (mut before, mut after) = (0, 0);
     for (original, shortened) in round()?.iter().filter_map(|trial| trial.shortened.as_ref()) {

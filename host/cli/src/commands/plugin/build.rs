@@ -1,5 +1,6 @@
 //! `pando plugin build`
 
+use super::Kit;
 use std::ffi::OsStr;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,6 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use pando_base::{Error, files};
-use pando_core::Host;
 use pando_plugin::{Entry, plugin_files};
 use serde_json::Value;
 
@@ -19,43 +19,43 @@ const INSTALL_RUST: &str = "install Rust from https://rustup.rs, then run `rustu
 const INSTALL_PYTHON: &str = "install it with `pip install componentize-py`";
 const LARGEST_PYPROJECT: u64 = 1 << 20;
 
-pub(super) fn run(host: &Host, name: &Path) -> Result<()> {
-    let mut places = [host.config.places.cwd.join(name), project_folder(host).join(name)].into_iter();
+pub(super) fn run(kit: &Kit, name: &Path) -> Result<()> {
+    let mut places = [kit.config.places.cwd.join(name), project_folder(kit).join(name)].into_iter();
     let Some(folder) = places.find_map(|place| place.canonicalize().ok().filter(|place| place.is_dir())) else {
         bail!("there is no folder {}; `pando plugin new` makes one", name.display());
     };
-    let path = typed(host, &folder);
+    let path = typed(kit, &folder);
     let wasm = if folder.join("Cargo.toml").is_file() {
-        rust(host, &folder)?
+        rust(kit, &folder)?
     } else if folder.join("pyproject.toml").is_file() {
         python(&folder)?
     } else {
         ensure!(!plugin_files(&folder).is_empty(), "{path} has no Cargo.toml or pyproject.toml, so nothing to build");
-        selection::loaded(host, &folder)?;
+        selection::loaded(kit, &folder)?;
         say(&format!("{path} needs no build. Next: pando plugin test {path}"));
         return Ok(());
     };
     let file = folder.join(folder.file_name().unwrap_or_default()).with_added_extension("wasm");
     files::write_atomically(&file, &wasm).map_err(|cause| Error::io("write", &file, cause))?;
     // This also fills the cache, so that the first real call is quick.
-    host.plugins.load(&file)?;
+    kit.plugins.load(&file)?;
     let size = terminal::grouped(wasm.len().div_ceil(1000) as u64);
-    say(&format!("Built {} ({size} kB). Next: pando plugin test {path}", typed(host, &file)));
+    say(&format!("Built {} ({size} kB). Next: pando plugin test {path}", typed(kit, &file)));
     Ok(())
 }
 
-fn rust(host: &Host, folder: &Path) -> Result<Vec<u8>> {
+fn rust(kit: &Kit, folder: &Path) -> Result<Vec<u8>> {
     supply_wit(folder)?;
     let arguments = ["build", "--release", "--target", RUST_TARGET, "--message-format=json-render-diagnostics"];
     let built = tool("cargo", &arguments, folder, INSTALL_RUST)?;
     if !built.status.success() {
-        let rustc = host.config.places.variable("RUSTC").unwrap_or("rustc");
+        let rustc = kit.config.places.variable("RUSTC").unwrap_or("rustc");
         let found = tool(rustc, &["--print", "target-libdir", "--target", RUST_TARGET], folder, INSTALL_RUST)?;
         ensure!(
             Path::new(String::from_utf8_lossy(&found.stdout).trim()).is_dir(),
             "Rust's target {RUST_TARGET} is not installed; run `rustup target add {RUST_TARGET}`"
         );
-        bail!("cargo could not build {}; its errors are above", typed(host, folder));
+        bail!("cargo could not build {}; its errors are above", typed(kit, folder));
     }
     // Only Cargo knows where its settings and variables have put the file.
     let messages = serde_json::Deserializer::from_slice(&built.stdout).into_iter::<Value>().map_while(Result::ok);
@@ -113,7 +113,7 @@ fn tool(program: &str, arguments: &[&str], folder: &Path, install: &str) -> Resu
 }
 
 /// Testing yesterday's build by mistake costs an author more time than any other slip.
-pub(super) fn warn_if_outdated(host: &Host, entry: &Entry) {
+pub(super) fn warn_if_outdated(kit: &Kit, entry: &Entry) {
     let Some(wasm) = entry.source.path.as_deref().filter(|_| entry.engine() == "wasm") else { return };
     let Some(folder) = wasm.parent().filter(|folder| folder.file_name() == wasm.file_stem()) else { return };
     let changed = |path: &Path| path.metadata().and_then(|stat| stat.modified()).ok();
@@ -121,7 +121,7 @@ pub(super) fn warn_if_outdated(host: &Host, entry: &Entry) {
         [folder.to_owned(), folder.join("src")].into_iter().flat_map(std::fs::read_dir).flatten().flatten();
     let is_source = |path: &Path| path.extension().is_some_and(|extension| extension == "rs" || extension == "py");
     if let Some(newer) = sources.find(|file| is_source(&file.path()) && changed(&file.path()) > changed(wasm)) {
-        let (source, folder) = (typed(host, &newer.path()), typed(host, folder));
-        host.notices.warn(format!("{source} is newer than {}; run `pando plugin build {folder}`", entry.source.label));
+        let (source, folder) = (typed(kit, &newer.path()), typed(kit, folder));
+        kit.notices.warn(format!("{source} is newer than {}; run `pando plugin build {folder}`", entry.source.label));
     }
 }

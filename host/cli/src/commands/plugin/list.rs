@@ -1,13 +1,17 @@
 //! `pando plugin list`
 
-use pando_core::Host;
+use super::Kit;
 use pando_plugin::{Entry, Kind, Plugins};
 use serde::Serialize;
 
 use crate::terminal::{self, say};
 
-const CHAINS: [(Kind, &str); 3] =
-    [(Kind::Filter, "Filters"), (Kind::Read, "Read strategies"), (Kind::Evaluator, "Evaluators")];
+const CHAINS: [(Kind, &str); 4] = [
+    (Kind::Filter, "Filters"),
+    (Kind::Read, "Read strategies"),
+    (Kind::Evaluator, "Evaluators"),
+    (Kind::Commands, "Facts about commands"),
+];
 
 #[derive(Serialize)]
 struct Listing<'a> {
@@ -38,8 +42,8 @@ struct Failure<'a> {
     error: String,
 }
 
-pub(super) fn run(host: &Host, json: bool) {
-    let plugins = host.plugins.current();
+pub(super) fn run(kit: &Kit, json: bool) {
+    let plugins = kit.plugins.current();
     let listing = listing(&plugins);
     if json {
         return terminal::emit(serde_json::to_string_pretty(&listing).unwrap_or_default() + "\n");
@@ -89,15 +93,20 @@ fn listed<'a>(entry: &'a Entry, earlier: &[&'a Entry], later: &[&'a Entry]) -> L
 /// Whether `first`, if it answers, keeps `second` from being asked.
 fn overrides(first: &Entry, second: &Entry) -> bool {
     let shares_a_command = || first.manifest.commands.iter().any(|words| second.manifest.commands.contains(words));
-    first.manifest.kind == Kind::Evaluator
-        || first.name().eq_ignore_ascii_case(second.name())
-        || first.source.path.is_some() && shares_a_command()
+    match first.manifest.kind {
+        Kind::Evaluator => true,
+        // They add to one another.
+        Kind::Commands => false,
+        Kind::Filter | Kind::Read => {
+            first.name().eq_ignore_ascii_case(second.name()) || first.source.path.is_some() && shares_a_command()
+        }
+    }
 }
 
 fn section<'a>(title: &str, plugins: impl Iterator<Item = &'a Listed<'a>>) {
     let row = |plugin: &Listed| {
         let overrides = (!plugin.overrides.is_empty()).then(|| format!("overrides {}", plugin.overrides.join(", ")));
-        let remark = plugin.overridden_by.map(|first| format!("asked if {first} passes")).or(overrides);
+        let remark = plugin.overridden_by.map(|first| format!("asked if {first} declines")).or(overrides);
         [plugin.name, plugin.engine, plugin.origin, plugin.source, &remark.unwrap_or_default()]
             .map(str::to_owned)
             .to_vec()

@@ -2,6 +2,7 @@
 
 mod bench;
 mod build;
+mod cases;
 mod eject;
 mod list;
 mod new;
@@ -15,9 +16,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Subcommand;
-use pando_core::Host;
 
+use super::Setup;
 use crate::args::TestArgs;
+use crate::wiring::Parts;
+use pando_base::Notices;
+use pando_config::Config;
+use pando_plugin::Registry;
 
 #[derive(Subcommand)]
 pub(crate) enum PluginCommand {
@@ -55,26 +60,46 @@ pub(crate) enum PluginCommand {
     },
 }
 
-pub(super) fn run(host: &Host, command: PluginCommand) -> Result<ExitCode> {
+/// What the commands for a plugin's author work with.
+pub(crate) struct Kit<'a> {
+    config: &'a Config,
+    plugins: &'a Registry,
+    notices: &'a Notices,
+    shows_logs: bool,
+}
+
+impl<'a> Kit<'a> {
+    pub(super) fn new(parts: &'a Parts, setup: &Setup) -> Self {
+        Self { config: &parts.config, plugins: &parts.plugins, notices: &parts.notices, shows_logs: setup.debug }
+    }
+}
+
+pub(super) fn run(setup: &Setup, command: PluginCommand) -> Result<ExitCode> {
+    let parts = setup.parts()?;
+    let kit = &Kit::new(&parts, setup);
     match command {
-        PluginCommand::List { json } => list::run(host, json),
-        PluginCommand::New(args) => new::run(host, &args)?,
-        PluginCommand::Build { name } => build::run(host, &name)?,
-        PluginCommand::Test { tests, goal: None } => return test::run(host, &tests, None),
-        PluginCommand::Test { tests, goal: Some(id) } => return replay::run(host, tests.path.as_deref(), &id),
-        PluginCommand::Bench { path } => return bench::run(host, path.as_deref()),
-        PluginCommand::Eject { name } => eject::run(host, &name)?,
+        PluginCommand::List { json } => list::run(kit, json),
+        PluginCommand::New(args) => new::run(kit, &args)?,
+        PluginCommand::Build { name } => build::run(kit, &name)?,
+        PluginCommand::Test { tests, goal: None } => return test::run(kit, &tests, None),
+        PluginCommand::Test { tests, goal: Some(id) } => {
+            let goal = parts.goals().find(Some(&id))?;
+            let turns = parts.goals().turns(&goal, &parts.checkpoints(), &parts.secrets)?;
+            return replay::run(kit, tests.path.as_deref(), &goal.id, turns);
+        }
+        PluginCommand::Bench { path } => return bench::run(kit, path.as_deref()),
+        PluginCommand::Eject { name } => eject::run(kit, &name)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
 /// Where a project keeps its own plugins.
-fn project_folder(host: &Host) -> PathBuf {
-    host.config.project_root.join(".pando/plugins")
+fn project_folder(kit: &Kit) -> PathBuf {
+    kit.config.project_root.join(".pando/plugins")
 }
 
 /// A path as the person can type it in a command.
-fn typed(host: &Host, path: &std::path::Path) -> String {
-    let shown = pando_base::files::shown(path, &host.config.places.cwd);
+fn typed(kit: &Kit, path: &std::path::Path) -> String {
+    let shown = pando_base::files::shown(path, &kit.config.places.cwd);
     shlex::try_quote(&shown).map_or_else(|_| shown.clone(), Into::into)
 }

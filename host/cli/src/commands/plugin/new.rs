@@ -1,5 +1,6 @@
 //! `pando plugin new`
 
+use super::Kit;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,6 @@ use std::path::{Path, PathBuf};
 use anyhow::{Result, bail, ensure};
 use clap::ValueEnum;
 use pando_base::{Error, files};
-use pando_core::Host;
 use pando_plugin::is_plugin_name;
 
 use super::{project_folder, typed};
@@ -60,7 +60,7 @@ macro_rules! template {
     };
 }
 
-pub(super) fn run(host: &Host, args: &NewArgs) -> Result<()> {
+pub(super) fn run(kit: &Kit, args: &NewArgs) -> Result<()> {
     let name = args.name.file_name().unwrap_or_default().to_string_lossy();
     let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
         && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
@@ -77,7 +77,7 @@ pub(super) fn run(host: &Host, args: &NewArgs) -> Result<()> {
         args.kind != Kind::Read || !name.eq_ignore_ascii_case("full"),
         "the mode full always sends the whole file; use another name"
     );
-    let folder = host.config.places.cwd.join(&args.name);
+    let folder = kit.config.places.cwd.join(&args.name);
     let contents = contents(args.kind, args.lang, &name);
     match folder.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::create_dir(&folder)) {
         Err(_) if folder.symlink_metadata().is_ok() => {
@@ -90,8 +90,8 @@ pub(super) fn run(host: &Host, args: &NewArgs) -> Result<()> {
         let file = folder.join(path);
         files::write_atomically(&file, text.as_bytes()).map_err(|cause| Error::io("write", &file, cause))?;
     }
-    say(&format!("Made {}, with its tests in {name}.tests.toml.", typed(host, &folder.join(&contents[0].0))));
-    tell_next_steps(host, args, &folder, &name);
+    say(&format!("Made {}, with its tests in {name}.tests.toml.", typed(kit, &folder.join(&contents[0].0))));
+    tell_next_steps(kit, args, &folder, &name);
     Ok(())
 }
 
@@ -137,8 +137,8 @@ fn contents(kind: Kind, language: Language, name: &str) -> Vec<(String, String)>
     contents
 }
 
-fn tell_next_steps(host: &Host, args: &NewArgs, folder: &Path, name: &str) {
-    let (path, home) = (typed(host, folder), project_folder(host));
+fn tell_next_steps(kit: &Kit, args: &NewArgs, folder: &Path, name: &str) {
+    let (path, home) = (typed(kit, folder), project_folder(kit));
     let mut steps = Vec::new();
     if matches!(args.lang, Language::Rust | Language::Python) {
         steps.push(vec![format!("pando plugin build {path}"), "# after each edit".to_owned()]);
@@ -146,7 +146,7 @@ fn tell_next_steps(host: &Host, args: &NewArgs, folder: &Path, name: &str) {
     steps.push(vec![format!("pando plugin test {path}")]);
     let is_in_use = folder.parent() == Some(&home);
     if !is_in_use {
-        let home = typed(host, &home);
+        let home = typed(kit, &home);
         steps.push(vec![format!("mkdir -p {home} && mv {path} {home}/"), "# put it to use".to_owned()]);
     }
     steps.push(vec![match args.kind {

@@ -4,17 +4,15 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use pando_base::text;
-use pando_core::Host;
-use pando_core::cases::Case;
-use pando_core::output::{self, Claim, LONGEST_FILTERED, Plan};
 use pando_plugin::{CheckReport, Entry, Plugins};
-use pando_shell::CommandLine;
+use pando_shorten::filter::{self, Claim, LONGEST_FILTERED, Plan};
 use toml::{Table, Value};
 
-use super::{selection, typed};
+use super::{Kit, selection, typed};
+use crate::commands::plugin::cases::Case;
 use crate::commands::run::execute;
 use crate::commands::shell_line;
-use crate::terminal;
+use crate::{terminal, wiring};
 
 #[derive(clap::Args)]
 pub(crate) struct RecordArgs {
@@ -33,41 +31,43 @@ struct Answer<'a> {
     check: Option<CheckReport>,
 }
 
-pub(crate) fn run(host: &Host, args: &RecordArgs) -> Result<()> {
+pub(crate) fn run(kit: &Kit, args: &RecordArgs) -> Result<()> {
     let plugins = match &args.filter {
-        Some(path) => Plugins::default().behind(selection::loaded(host, path)?).into(),
-        None => host.plugins.current(),
+        Some(path) => Plugins::default().behind(selection::loaded(kit, path)?).into(),
+        None => kit.plugins.current(),
     };
     let command = shell_line(&args.command)?;
-    let line = CommandLine::parse(&command, &*host.syntax);
+    let (in_use, secrets) = (kit.plugins.current(), kit.config.secrets());
+    let line = filter::classify(&wiring::command_line(&command), &in_use, &secrets);
     let plan = Plan::for_filtering(&plugins, &line);
     if let Some(path) = args.filter.as_ref().filter(|_| plan.candidates.is_empty()) {
         anyhow::bail!("no filter in {} matches `{command}`; add the command to its `commands`", path.display());
     }
-    let (exit_code, printed) = execute(host, &command)?;
+    let (exit_code, printed) = execute(kit.config, &command)?;
     ensure!(printed.len() <= LONGEST_FILTERED, "it printed over {} MiB, which no filter sees", LONGEST_FILTERED >> 20);
-    let command = host.secrets.redact(&command);
-    let case = Case::of_run(&command, exit_code, String::from_utf8_lossy(&printed).into_owned());
-    let answer = first_answer(host, &plan, &case)?;
+    let command = secrets.redact(&command);
+    let case = Case::of_run(&command, exit_code, secrets.redact(&String::from_utf8_lossy(&printed)));
+    let answer = first_answer(&in_use, &plan, &case)?;
     terminal::emit(format!("\n[[tests]]\n{}", fields(&plugins, &case, answer.as_ref())));
     terminal::note(&match answer {
         Some(Answer { entry, .. }) if entry.source.path.is_some() => {
-            let file = typed(host, &selection::tests_file(entry));
+            let file = typed(kit, &selection::tests_file(entry));
             format!("This case belongs in {file}. `expected` is what {} gives now.", entry.name())
         }
         Some(Answer { entry, .. }) => format!("`expected` is what the default filter {} gives.", entry.name()),
         None => "No filter shortens this run. Cut `expected` down to what the model needs.".to_owned(),
     });
-    output::verbatim_reason(&line)
-        .inspect(|reason| terminal::warn(&format!("in real use no filter is asked: {reason}")));
+    if let Some(reason) = filter::verbatim_reason(&line) {
+        terminal::warn(&format!("in real use this is not filtered: {reason}"));
+    }
     Ok(())
 }
 
 /// The first filter that answers, or the person's own filter for this command even if it does not yet.
-fn first_answer<'a>(host: &Host, plan: &Plan<'a>, case: &Case) -> Result<Option<Answer<'a>>> {
+fn first_answer<'a>(in_use: &Plugins, plan: &Plan<'a>, case: &Case) -> Result<Option<Answer<'a>>> {
     for candidate in &plan.candidates {
         let entry = candidate.entry;
-        let Some((text, check)) = case.answers(entry, &*host.syntax)? else { continue };
+        let Some((text, check)) = case.answers(entry, in_use)? else { continue };
         if text.is_some() || entry.source.path.is_some() && matches!(candidate.claim, Claim::Command { .. }) {
             return Ok(Some(Answer { entry, text, check }));
         }

@@ -1,40 +1,38 @@
 //! `pando plugin test --goal`
 
+use super::Kit;
 use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use pando_base::text;
-use pando_core::Host;
-use pando_core::goal::stored;
-use pando_plugin::{Kind, Verdict, VerdictStatus};
+use pando_goal::{Iteration, judge};
+use pando_plugin::{Kind, Turn, Verdict, VerdictStatus};
 
 use super::selection;
 use crate::terminal::{self, say};
 
 /// Asks the evaluators at `path` first, then those in use, as a goal would.
-pub(super) fn run(host: &Host, path: Option<&Path>, id: &str) -> Result<ExitCode> {
+pub(super) fn run(kit: &Kit, path: Option<&Path>, id: &str, mut turns: Vec<(Iteration, Turn)>) -> Result<ExitCode> {
     let mut on_trial = Vec::new();
     if let Some(path) = path {
-        on_trial = selection::loaded(host, path)?;
+        on_trial = selection::loaded(kit, path)?;
         on_trial.retain(|entry| entry.manifest.kind == Kind::Evaluator);
         ensure!(!on_trial.is_empty(), "{} holds no evaluator, and only an evaluator judges goals", path.display());
     }
-    on_trial.iter().for_each(|entry| super::build::warn_if_outdated(host, entry));
-    let goal = stored::find(host, Some(id))?;
-    let mut turns = stored::turns(host, &goal)?;
+    on_trial.iter().for_each(|entry| super::build::warn_if_outdated(kit, entry));
     // An iteration that was cut short was never judged.
     turns.retain(|(iteration, _)| iteration.verdict.is_some() || !iteration.response.is_empty());
-    ensure!(!turns.is_empty(), "the goal {} ended before any iteration was judged", goal.id);
-    let plugins = host.plugins.current().behind(on_trial.clone());
+    ensure!(!turns.is_empty(), "the goal {id} ended before any iteration was judged");
+    let plugins = kit.plugins.current().behind(on_trial.clone());
     let mut differing = 0;
     for (iteration, turn) in &turns {
-        // In the chain a failure passes to the next evaluator, whose verdict would hide it.
+        // In the chain the next evaluator's verdict would hide a failure.
         for entry in &on_trial {
             let judged = entry.evaluate(turn, &entry.call(0));
             judged.map_err(|error| anyhow::anyhow!("iteration {}: {error}", iteration.number))?;
         }
-        let (verdict, evaluator) = stored::judge_again(host, &plugins, turn).unzip();
+        let (verdict, evaluator) = judge::ask(&plugins, turn).unzip();
         let (then, now) = (iteration.verdict.clone().unwrap_or_default(), verdict.unwrap_or_default());
         let is_same = then.status == now.status;
         differing += usize::from(!is_same);
@@ -42,7 +40,7 @@ pub(super) fn run(host: &Host, path: Option<&Path>, id: &str) -> Result<ExitCode
         let rows = [row("then", &then, iteration.evaluator.as_deref()), row("now", &now, evaluator.as_deref())];
         terminal::show(&terminal::table("        ", "llll", &rows));
     }
-    say(&format!("{} of goal {}: {differing} judged differently", text::plural(turns.len(), "iteration"), goal.id));
+    say(&format!("{} of goal {id}: {differing} judged differently", text::plural(turns.len(), "iteration")));
     Ok(if differing == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

@@ -4,33 +4,33 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use pando_base::{Error, files, text};
-use pando_core::Host;
-use pando_core::cases::{self, Case};
 use pando_plugin::{Entry, plugin_files};
 
+use super::Kit;
+use crate::commands::plugin::cases::{self, Case};
 use crate::wiring;
 
 const LARGEST_TESTS_FILE: u64 = 32 << 20;
 
 /// The plugins at `path` or of that name, or all in use, and the errors of those that do not load.
-pub(super) fn chosen(host: &Host, path: Option<&Path>) -> Result<(Vec<Entry>, Vec<Error>)> {
+pub(super) fn chosen(kit: &Kit, path: Option<&Path>) -> Result<(Vec<Entry>, Vec<Error>)> {
     let Some(path) = path else {
-        let plugins = host.plugins.current();
+        let plugins = kit.plugins.current();
         let errors = plugins.failures.iter().map(|failure| failure.error.clone());
         return Ok((plugins.all().cloned().collect(), errors.collect()));
     };
-    let place = host.config.places.cwd.join(path);
+    let place = kit.config.places.cwd.join(path);
     if !place.exists() {
-        return by_name(host, &path.to_string_lossy());
+        return by_name(kit, &path.to_string_lossy());
     }
     let files = plugin_files(&place);
     if files.is_empty() {
-        let path = super::typed(host, &place);
+        let path = super::typed(kit, &place);
         bail!("{path} holds no .lua, .toml or .wasm plugin; a Rust or Python one needs `pando plugin build {path}`");
     }
     let (mut entries, mut broken) = (Vec::new(), Vec::new());
     for file in files {
-        match host.plugins.load(&file) {
+        match kit.plugins.load(&file) {
             Ok(loaded) => entries.extend(loaded),
             Err(error) => broken.push(error),
         }
@@ -39,19 +39,19 @@ pub(super) fn chosen(host: &Host, path: Option<&Path>) -> Result<(Vec<Entry>, Ve
 }
 
 /// Like `chosen`, for commands that cannot go on without every plugin.
-pub(super) fn loaded(host: &Host, path: &Path) -> Result<Vec<Entry>> {
-    let (entries, broken) = chosen(host, Some(path))?;
+pub(super) fn loaded(kit: &Kit, path: &Path) -> Result<Vec<Entry>> {
+    let (entries, broken) = chosen(kit, Some(path))?;
     broken.into_iter().next().map_or(Ok(entries), |error| Err(error.into()))
 }
 
-fn by_name(host: &Host, name: &str) -> Result<(Vec<Entry>, Vec<Error>)> {
-    let plugins = host.plugins.current();
+fn by_name(kit: &Kit, name: &str) -> Result<(Vec<Entry>, Vec<Error>)> {
+    let plugins = kit.plugins.current();
     // A broken copy of a default must not pass on the strength of the default's tests.
     let is_its_file = |label: &str| Path::new(label).file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name));
     if let Some(failure) = plugins.failures.iter().find(|failure| is_its_file(&failure.label)) {
         return Ok((Vec::new(), vec![failure.error.clone()]));
     }
-    let known = || plugins.all().chain(host.plugins.defaults().all());
+    let known = || plugins.all().chain(kit.plugins.defaults().all());
     match known().find(|entry| is_named(entry, name)) {
         Some(entry) => Ok((vec![entry.clone()], Vec::new())),
         None => bail!("there is no file, folder or plugin named {name}{}", advice(name, known())),
@@ -73,9 +73,9 @@ pub(super) fn tests_file(entry: &Entry) -> PathBuf {
     cases::tests_file(entry.source.path.as_deref().unwrap_or(Path::new(&entry.source.label)))
 }
 
-pub(super) fn cases_of(host: &Host, entry: &Entry) -> Result<Vec<Case>> {
+pub(super) fn cases_of(kit: &Kit, entry: &Entry) -> Result<Vec<Case>> {
     let file = tests_file(entry);
-    let label = files::shown(&file, &host.config.places.cwd);
+    let label = files::shown(&file, &kit.config.places.cwd);
     let text = match entry.source.path {
         Some(_) => file.exists().then(|| files::read_text(&file, LARGEST_TESTS_FILE)).transpose()?,
         None => wiring::default_file(&label).map(|bytes| String::from_utf8_lossy(&bytes).into_owned()),

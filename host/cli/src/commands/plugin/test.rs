@@ -4,22 +4,22 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use pando_base::Error;
-use pando_core::Host;
-use pando_core::cases::Case;
 use pando_plugin::{Entry, Kind};
 
+use super::Kit;
 use super::selection::{cases_of, chosen};
 use crate::args::TestArgs;
+use crate::commands::plugin::cases::Case;
 use crate::terminal::{self, say};
 
-pub(crate) fn run(host: &Host, args: &TestArgs, only: Option<Kind>) -> Result<ExitCode> {
-    let (entries, broken) = chosen(host, args.path.as_deref())?;
+pub(crate) fn run(kit: &Kit, args: &TestArgs, only: Option<Kind>) -> Result<ExitCode> {
+    let (entries, broken) = chosen(kit, args.path.as_deref())?;
     let (mut passed, mut failed) = (0, broken.len());
     broken.iter().for_each(|error| say(&format!("  FAIL  {error}")));
     for entry in entries.iter().filter(|entry| only.is_none_or(|kind| entry.manifest.kind == kind)) {
-        super::build::warn_if_outdated(host, entry);
-        for (at, case) in cases_of(host, entry)?.iter().enumerate() {
-            let problems = problems(host, entry, case, args.thorough).unwrap_or_else(|error| vec![error.to_string()]);
+        super::build::warn_if_outdated(kit, entry);
+        for (at, case) in cases_of(kit, entry)?.iter().enumerate() {
+            let problems = problems(kit, entry, case, args.thorough).unwrap_or_else(|error| vec![error.to_string()]);
             let name = if case.name.is_empty() { format!("test {}", at + 1) } else { case.name.clone() };
             say(&format!("  {}  {} · {name}", if problems.is_empty() { "PASS" } else { "FAIL" }, entry.name()));
             problems.iter().flat_map(|problem| problem.lines()).for_each(|line| say(&format!("        {line}")));
@@ -31,17 +31,18 @@ pub(crate) fn run(host: &Host, args: &TestArgs, only: Option<Kind>) -> Result<Ex
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn problems(host: &Host, entry: &Entry, case: &Case, thorough: bool) -> Result<Vec<String>, Error> {
+fn problems(kit: &Kit, entry: &Entry, case: &Case, thorough: bool) -> Result<Vec<String>, Error> {
     const MOST_SHOWN: usize = 5;
-    let trial = case.run(entry, &*host.syntax)?;
+    let plugins = kit.plugins.current();
+    let trial = case.run(entry, &plugins)?;
     let mut problems: Vec<_> =
         trial.mismatches.iter().map(|(expected, actual)| terminal::diff(expected, actual)).collect();
     if thorough && entry.manifest.kind == Kind::Filter {
-        problems.extend(case.stress(entry, &*host.syntax)?.into_iter().take(MOST_SHOWN));
+        problems.extend(case.stress(entry, &plugins)?.into_iter().take(MOST_SHOWN));
     }
     if !problems.is_empty() {
         problems.extend(trial.logged.iter().map(|message| format!("log: {message}")));
-    } else if host.shows_logs {
+    } else if kit.shows_logs {
         trial.logged.iter().for_each(|message| terminal::note(&format!("log: {message}")));
     }
     Ok(problems)

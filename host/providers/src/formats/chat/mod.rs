@@ -2,7 +2,7 @@
 
 mod stream;
 
-use pando_core::provider::{Image, Request};
+use pando_protocol::model::{Image, Request};
 use serde_json::{Value, json};
 
 pub(super) use self::stream::read;

@@ -1,7 +1,7 @@
 //! Puts a reply together from its chunks.
 
-use pando_core::provider::{Delta, Ending, ModelError, ToolCall};
 use pando_ledger::Usage;
+use pando_protocol::model::{Delta, Ending, ModelError, ToolCall};
 use serde_json::{Map, Value};
 
 use crate::failure::classify;
@@ -149,7 +149,7 @@ fn usage(usage: &Value) -> Usage {
 #[cfg(test)]
 mod tests {
     use futures_util::FutureExt;
-    use pando_core::provider::Reply;
+    use pando_protocol::model::Reply;
     use serde_json::json;
 
     use super::*;

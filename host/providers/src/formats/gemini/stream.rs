@@ -1,7 +1,7 @@
 //! Puts a reply together from its parts.
 
-use pando_core::provider::{Delta, Ending, ModelError, ModelErrorKind, ToolCall};
 use pando_ledger::Usage;
+use pando_protocol::model::{Delta, Ending, ModelError, ModelErrorKind, ToolCall};
 use serde_json::Value;
 
 use super::SIGNATURE;

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use pando_core::provider::{Delta, Ending, ModelError, ToolCall};
+use pando_protocol::model::{Delta, Ending, ModelError, ToolCall};
 use serde_json::{Map, Value};
 
 use crate::formats::OnDelta;

@@ -2,7 +2,7 @@
 
 mod stream;
 
-use pando_core::provider::{Request, ToolSpec};
+use pando_protocol::model::{Request, ToolSpec};
 use serde_json::{Map, Value, json};
 
 pub(super) use self::stream::read;

@@ -1,6 +1,6 @@
 //! Puts a response together from its finished items. Deltas are only shown.
 
-use pando_core::provider::{Delta, Ending, ModelError, ToolCall};
+use pando_protocol::model::{Delta, Ending, ModelError, ToolCall};
 use serde_json::{Value, json};
 
 use crate::failure::classify;

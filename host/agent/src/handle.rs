@@ -1,0 +1,169 @@
+//! The front end's side of an agent. It answers what must not wait for running work, and queues the rest.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use pando_base::{Error, Result};
+use pando_protocol::goal::{Goal, Status};
+use pando_protocol::slash::{self, Input};
+use pando_protocol::{Attachment, Command, Controls, Event, Mark, Mode, Options, Outcome};
+use pando_session::Link;
+use parking_lot::Mutex;
+use tokio::sync::mpsc;
+use tokio_util::sync::CancellationToken;
+
+use crate::Setup;
+
+/// What the agent's thread does, one after the other.
+pub(crate) enum Work {
+    Do(Command, CancellationToken),
+    Reach(Mark),
+    Switch(Box<Setup>),
+    End,
+}
+
+/// Sends events to the front end, and remembers the latest goal among them.
+pub(crate) struct Reporter {
+    pub link: Arc<Link>,
+    latest_goal: Mutex<Option<Goal>>,
+}
+
+impl Reporter {
+    pub(crate) fn new(link: Arc<Link>, latest_goal: Option<Goal>) -> Self {
+        Self { link, latest_goal: Mutex::new(latest_goal) }
+    }
+
+    pub(crate) fn emit(&self, event: Event) {
+        if let Event::Goal(goal) = &event {
+            *self.latest_goal.lock() = Some((**goal).clone());
+        }
+        self.link.emit(event);
+    }
+
+    pub(crate) fn latest_goal(&self) -> Option<Goal> {
+        self.latest_goal.lock().clone()
+    }
+}
+
+pub struct Handle {
+    id: String,
+    attended: bool,
+    data_folder: PathBuf,
+    reporter: Arc<Reporter>,
+    work: mpsc::UnboundedSender<Work>,
+    /// Cancels all the work that has been sent so far.
+    stop: Mutex<CancellationToken>,
+    marks: AtomicU64,
+}
+
+impl Handle {
+    pub(crate) fn new(
+        id: &str,
+        options: &Options,
+        setup: &Setup,
+        reporter: Arc<Reporter>,
+        work: mpsc::UnboundedSender<Work>,
+    ) -> Self {
+        Self {
+            id: id.to_owned(),
+            attended: options.attended,
+            data_folder: setup.conversation.config.data_folder.clone(),
+            reporter,
+            work,
+            stop: Mutex::default(),
+            marks: AtomicU64::new(0),
+        }
+    }
+
+    /// Goes on with another config or model once the work so far has ended. Jobs and edits are kept.
+    pub fn switch(&self, setup: Setup) -> Result<()> {
+        if setup.conversation.config.data_folder != self.data_folder {
+            return Err(Error::invalid("the config names another data folder now; start pando again"));
+        }
+        self.queue(Work::Switch(Box::new(setup)));
+        Ok(())
+    }
+
+    /// True if the text was answered at once and in full.
+    fn answer_or_queue(&self, text: String, attached: Vec<Attachment>) -> bool {
+        // Held until the answer is sent, or a goal that ends meanwhile would be reported last as running.
+        let latest = self.reporter.latest_goal.lock();
+        let running = latest.as_ref().filter(|goal| goal.status == Status::Running);
+        let answer = match (slash::parse(&text, self.attended), running) {
+            (Input::GoalCancel, Some(_)) => {
+                self.send(Command::Interrupt);
+                return false;
+            }
+            (Input::GoalStatus, Some(goal)) => Event::Goal(goal.clone().into()),
+            (_, Some(_)) => Event::Info("A goal is running; /goal-cancel ends it.".to_owned()),
+            (Input::Open(screen), _) if self.attended => Event::Open(screen),
+            (Input::Prompt(prompt), _) if attached.is_empty() && self.reporter.link.join_turn(prompt) => return false,
+            _ => {
+                attached.into_iter().for_each(|attachment| self.queue_command(Command::Attach(attachment)));
+                self.queue_command(Command::Submit(text));
+                return false;
+            }
+        };
+        self.reporter.link.emit(answer);
+        true
+    }
+
+    fn queue_command(&self, command: Command) {
+        let stop = self.stop.lock().clone();
+        self.queue(Work::Do(command, stop));
+    }
+
+    fn queue(&self, work: Work) {
+        // A conversation that has ended says so by the end of its events.
+        let _ = self.work.send(work);
+    }
+
+    fn new_mark(&self) -> Mark {
+        Mark(self.marks.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+impl Controls for Handle {
+    fn id(&self) -> &str {
+        &self.id
+    }
+
+    fn mode(&self) -> Mode {
+        self.reporter.link.mode()
+    }
+
+    fn goal(&self) -> Option<Goal> {
+        self.reporter.latest_goal()
+    }
+
+    fn send(&self, command: Command) {
+        match command {
+            Command::Interrupt => std::mem::take(&mut *self.stop.lock()).cancel(),
+            Command::SetMode(mode) => self.reporter.link.set_mode(mode),
+            Command::Answer { question, decision } => self.reporter.link.answer(question, decision),
+            Command::Submit(text) => _ = self.answer_or_queue(text, Vec::new()),
+            command => self.queue_command(command),
+        }
+    }
+
+    fn submit(&self, text: String, attached: Vec<Attachment>) -> Mark {
+        if !self.answer_or_queue(text, attached) {
+            return self.mark();
+        }
+        let mark = self.new_mark();
+        self.reporter.emit(Event::Reached(mark, Outcome::Done(String::new())));
+        mark
+    }
+
+    fn mark(&self) -> Mark {
+        let mark = self.new_mark();
+        self.queue(Work::Reach(mark));
+        mark
+    }
+
+    fn end(&self) {
+        self.send(Command::Interrupt);
+        self.queue(Work::End);
+    }
+}

@@ -1,0 +1,159 @@
+//! Builds each part of Pando, and hands it the parts that it needs. It is public for the project's own tests and
+//! benchmarks, and is not offered to other programs.
+
+mod defaults;
+mod project;
+mod tools;
+
+use std::sync::Arc;
+
+use pando_agent::Setup;
+use pando_base::{Notices, Result, Secrets};
+use pando_config::Config;
+use pando_goal::{GoalRunner, GoalStore};
+use pando_ledger::Ledger;
+use pando_plugin::{Engine, Registry, RegistryOptions};
+use pando_protocol::Buffers;
+use pando_protocol::model::Model;
+use pando_session::{ConversationStore, Dependencies};
+use pando_shell::{LazyLine, Shell};
+use pando_shorten::read::{self, Reader};
+use pando_shorten::{Pipeline, RecallStore};
+use pando_store::Database;
+use pando_syntax::TreeSitter;
+use pando_tools::servers::Servers;
+use pando_wasm::{OnSlowCompile, WasmEngine};
+use pando_workspace::{Checkpoints, Gate};
+
+pub(crate) use self::defaults::default_file;
+pub use self::project::OpenProject;
+pub(crate) use self::tools::{code_index, guest_tools, script_tools, toolbox, viewer};
+use crate::terminal::Spinner;
+
+/// The parts that the commands and conversations of one config share. Making them touches no disk, and starts nothing.
+pub struct Parts {
+    pub config: Arc<Config>,
+    pub notices: Notices,
+    pub secrets: Secrets,
+    pub plugins: Arc<Registry>,
+    pub pipeline: Arc<Pipeline>,
+    pub ledger: Ledger,
+    pub(crate) gate: Arc<Gate>,
+    pub(crate) database: Arc<Database>,
+    /// `None` where the config has none.
+    pub(crate) servers: Option<Arc<dyn Servers>>,
+}
+
+/// What differs between a command on a terminal and a front end.
+#[derive(Default)]
+pub struct Surroundings {
+    /// Show the person what plugins log.
+    pub shows_logs: bool,
+    /// Nothing may be printed, so word of a slow compile is a warning and not a spinner.
+    pub has_screen: bool,
+    pub buffers: Option<Arc<dyn Buffers>>,
+}
+
+impl Parts {
+    pub fn new(mut config: Config, notices: Notices, surroundings: Surroundings) -> Self {
+        pando_providers::add_accounts_from_environment(&mut config);
+        let config = Arc::new(config);
+        let secrets = config.secrets();
+        let plugins = Arc::new(registry(&config, &notices, &surroundings));
+        let database = Arc::new(pando_store::state(&config.data_folder));
+        let recall = RecallStore::new(config.data_folder.join("recall"), notices.clone());
+        let reader = Reader::new(config.clone(), Arc::new(TreeSitter), database.clone(), notices.clone());
+        Self {
+            pipeline: Arc::new(Pipeline::new(
+                secrets.clone(),
+                recall,
+                reader,
+                plugins.clone(),
+                config.bash.filters_disabled,
+            )),
+            ledger: Ledger::new(&config.data_folder, config.savers.ledger, notices.clone()),
+            gate: Arc::new(Gate::new(config.clone(), surroundings.buffers)),
+            servers: tools::servers(&config),
+            config,
+            notices,
+            secrets,
+            plugins,
+            database,
+        }
+    }
+
+    /// Fails if the config names a read mode that no plugin serves.
+    pub(crate) fn check_read_mode(&self) -> Result<()> {
+        read::check_default_mode(&self.config, &self.plugins)
+    }
+
+    pub(crate) fn conversations(&self) -> ConversationStore {
+        ConversationStore::new(self.database.clone(), &self.config.data_folder, &self.config.places.cwd)
+    }
+
+    pub(crate) fn goals(&self) -> GoalStore {
+        GoalStore::new(self.database.clone(), self.conversations(), &self.config.project_root)
+    }
+
+    pub(crate) fn checkpoints(&self) -> Checkpoints {
+        Checkpoints::new(&self.config.data_folder, self.secrets.clone())
+    }
+
+    /// The shell of an agent's commands. Fails if the config asks for a sandbox that cannot be had.
+    fn confined_shell(&self, hidden_variables: Vec<String>) -> Result<Shell> {
+        let gate = self.gate.clone();
+        let on_start = Some(Arc::new(move || gate.note_command()) as _);
+        Ok(Shell { sandbox: self.config.start_sandbox()?, hidden_variables, on_start, ..self.config.shell() })
+    }
+
+    /// All that a conversation with this model starts from, or switches to.
+    pub fn agent(&self, model: Arc<dyn Model>) -> Result<Setup> {
+        self.check_read_mode()?;
+        let shell = self.confined_shell(self.config.variables_with_key_of(model.info().account()))?;
+        let conversation = Dependencies {
+            config: self.config.clone(),
+            notices: self.notices.clone(),
+            secrets: self.secrets.clone(),
+            store: self.conversations(),
+            ledger: self.ledger.clone(),
+            gate: self.gate.clone(),
+            pipeline: self.pipeline.clone(),
+            tools: Arc::new(toolbox(self, &shell)),
+            model,
+        };
+        let goals = GoalRunner {
+            config: self.config.clone(),
+            notices: self.notices.clone(),
+            secrets: self.secrets.clone(),
+            store: self.goals(),
+            checkpoints: Arc::new(self.checkpoints()),
+            plugins: self.plugins.clone(),
+            shell,
+            parser: Arc::new(TreeSitter),
+            pipeline: self.pipeline.clone(),
+        };
+        Ok(Setup { conversation, goals })
+    }
+}
+
+pub fn command_line(text: &str) -> LazyLine {
+    LazyLine::new(text, Arc::new(TreeSitter))
+}
+
+fn registry(config: &Config, notices: &Notices, surroundings: &Surroundings) -> Registry {
+    let screen = surroundings.has_screen.then(|| notices.clone());
+    let on_slow_compile: OnSlowCompile = Box::new(move |name| {
+        let message = format!("Compiling {name}; later runs use the cache");
+        match &screen {
+            Some(notices) => {
+                notices.warn(message);
+                Box::new(())
+            }
+            None => Box::new(Spinner::new(&message)),
+        }
+    });
+    let wasm = WasmEngine::new(config.places.cache.join("wasm"), on_slow_compile);
+    let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default()), Arc::new(wasm)];
+    let options = RegistryOptions { shows_logs: surroundings.shows_logs, ..config.registry_options() };
+    Registry::new(options, engines, defaults::load, notices)
+}

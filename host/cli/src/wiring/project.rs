@@ -1,0 +1,98 @@
+//! Answers what front ends ask outside a conversation.
+
+use std::any::Any;
+use std::sync::{Arc, OnceLock};
+
+use pando_agent::Handle;
+use pando_base::{Error, Result, Secrets};
+use pando_config::Config;
+use pando_ledger::Report;
+use pando_protocol::goal::Goal;
+use pando_protocol::model::Model;
+use pando_protocol::{Controls, FilterTrial, Options, Past, Project, Session};
+use pando_shorten::{CommandOutput, Raw, Recipient, filter, read};
+
+use super::{Parts, command_line};
+
+pub struct OpenProject {
+    parts: Parts,
+    model: OnceLock<Result<Arc<dyn Model>>>,
+}
+
+impl OpenProject {
+    pub fn new(parts: Parts) -> Self {
+        Self { parts, model: OnceLock::new() }
+    }
+
+    fn connect(&self) -> Result<Arc<dyn Model>> {
+        self.model.get_or_init(|| pando_providers::connect(&self.parts.config)).clone()
+    }
+}
+
+impl Project for OpenProject {
+    fn config(&self) -> &Config {
+        &self.parts.config
+    }
+
+    fn secrets(&self) -> &Secrets {
+        &self.parts.secrets
+    }
+
+    fn take_warnings(&self) -> Vec<String> {
+        self.parts.notices.take()
+    }
+
+    fn check_settings(&self) -> Result<()> {
+        self.parts.check_read_mode()
+    }
+
+    fn model(&self) -> Result<String> {
+        Ok(self.connect()?.info().name.clone())
+    }
+
+    fn models(&self) -> Vec<String> {
+        pando_providers::known_models(&self.parts.config)
+    }
+
+    fn start(&self, options: Options) -> Result<Session> {
+        pando_agent::start(self.parts.agent(self.connect()?)?, options)
+    }
+
+    fn take_over(&self, conversation: &dyn Controls) -> Result<()> {
+        let handle = (conversation as &dyn Any).downcast_ref::<Handle>();
+        handle
+            .ok_or_else(|| Error::invalid("this conversation was not started by pando"))?
+            .switch(self.parts.agent(self.connect()?)?)
+    }
+
+    fn conversations(&self, words: &str) -> Result<Vec<Past>> {
+        self.parts.conversations().search(words)
+    }
+
+    fn latest_goal(&self, conversation_id: &str) -> Option<Goal> {
+        self.parts.goals().find(Some(conversation_id)).ok()
+    }
+
+    fn savings(&self, days: Option<u32>) -> Result<Report> {
+        self.parts.ledger.report(days)
+    }
+
+    fn original(&self, recall_id: &str) -> Result<String> {
+        self.parts.pipeline.recall().shown(recall_id, &self.parts.secrets)
+    }
+
+    fn try_filters(&self, command: &str, exit_code: i32, output: &str) -> FilterTrial {
+        let (Parts { pipeline, plugins, secrets, .. }, line) = (&self.parts, command_line(command));
+        let output = CommandOutput::without_status(line.clone(), output.into(), exit_code);
+        let shortened = pipeline.process_or_report(&Raw::Command(output).into(), &Recipient::person());
+        let saving = shortened.saving().cloned().ok_or_else(|| {
+            let reason = pipeline.why_unfiltered(&filter::classify(&line, &plugins.current(), secrets));
+            reason.unwrap_or_else(|| "no filter made it smaller".to_owned())
+        });
+        FilterTrial { text: shortened.text, saving }
+    }
+
+    fn read_modes(&self) -> Vec<String> {
+        read::modes(&self.parts.plugins.current())
+    }
+}

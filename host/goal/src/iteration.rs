@@ -1,0 +1,19 @@
+//! The record of one iteration, as it is stored. Fields may be added with a default; anything else needs a migration.
+
+use pando_plugin::Verdict;
+use serde::{Deserialize, Serialize};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Iteration {
+    pub number: u32,
+    pub response: String,
+    /// As the evaluator gave it, before the host's own rules.
+    pub verdict: Option<Verdict>,
+    pub evaluator: Option<String>,
+    pub progress: Option<String>,
+    pub next_step: Option<String>,
+    pub progressed: bool,
+    /// How many facts the evidence held at its end.
+    pub(crate) facts: usize,
+}

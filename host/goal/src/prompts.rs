@@ -1,0 +1,39 @@
+//! What the model is told at the start of each iteration.
+
+use pando_base::text;
+
+use pando_protocol::goal::Goal;
+
+const RULES: &str = "Nobody is watching, so decide for yourself. The goal ends on evidence: checks must pass, and be run \
+after your last edit. End your reply with \"The goal is complete.\" if all of it is; otherwise say what remains, or what blocks you.";
+
+pub(crate) const OUT_OF_STEPS: &str = "That iteration used all its steps. Take stock before you go on.";
+
+/// The whole objective is in the first prompt, and in any summary.
+const REPEATED_BYTES: usize = 600;
+
+pub(crate) fn first(goal: &Goal) -> String {
+    let verify = goal
+        .verify
+        .as_ref()
+        .map(|line| format!(" It also needs `{line}` to pass, which is run after each of your replies."));
+    let resumed =
+        goal.resumed_from.as_ref().map(|_| " Work on it was interrupted; see how things stand, and carry on.");
+    format!("Goal: {}\n\n{RULES}{}{}", goal.objective, verify.unwrap_or_default(), resumed.unwrap_or_default())
+}
+
+pub(crate) fn next(goal: &Goal, verify_failure: Option<&str>, stalls: u32) -> String {
+    let objective = text::head(&goal.objective, REPEATED_BYTES);
+    let cut = if objective.len() < goal.objective.len() { "…" } else { "" };
+    let mut prompt = format!(
+        "The goal is not met yet (iteration {} of {}): {objective}{cut}",
+        goal.iteration + 1,
+        goal.max_iterations
+    );
+    prompt.extend(goal.next_step.iter().map(|step| format!("\n{step}")));
+    prompt.extend(goal.verify.iter().zip(verify_failure).map(|(line, output)| format!("\n`{line}` failed:\n{output}")));
+    if stalls > 0 {
+        prompt += "\nYour last turn changed and learnt nothing. Act with the tools, or say what blocks you.";
+    }
+    prompt
+}

@@ -1,0 +1,144 @@
+//! A goal's record, as it is stored. Fields may be added with a default; anything else needs a migration.
+
+mod details;
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use pando_ledger::Usage;
+use pando_plugin::Check;
+use serde::{Deserialize, Serialize};
+
+pub use self::details::{Detail, Tone, describe};
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Goal {
+    pub id: String,
+    pub session_id: String,
+    /// The id of the first goal among those that resume one another. They share evidence,
+    /// checkpoints and the count of iterations.
+    pub lineage: String,
+    pub resumed_from: Option<String>,
+    pub project: PathBuf,
+    pub cwd: PathBuf,
+    pub model: String,
+    pub sandboxed: bool,
+    pub objective: String,
+    pub verify: Option<String>,
+    pub status: Status,
+    pub iteration: u32,
+    pub max_iterations: u32,
+    pub response: Option<String>,
+    pub progress: Option<String>,
+    pub next_step: Option<String>,
+    pub blocked_reason: Option<String>,
+    pub stop_reason: Option<StopReason>,
+    /// What went wrong, for a goal that failed.
+    pub error: Option<String>,
+    /// The plugin that gave the last verdict.
+    pub evaluator: Option<String>,
+    pub changed_files: Vec<String>,
+    pub changed_tests: Vec<String>,
+    /// The last run of each check.
+    pub checks: Vec<Check>,
+    pub used: Usage,
+    /// In USD, if the model's prices are known.
+    pub cost: Option<f64>,
+    pub saved: i64,
+    pub started_at: Timestamp,
+    pub updated_at: Timestamp,
+    /// Identifies the evaluators and check readers that judge it.
+    pub judges: Vec<String>,
+}
+
+impl Goal {
+    /// Ends it for a reason that no evaluator gave.
+    pub fn stop(&mut self, reason: StopReason) {
+        self.status = reason.status();
+        self.stop_reason = Some(reason);
+    }
+
+    pub fn elapsed(&self) -> Duration {
+        let end = if self.status == Status::Running { Timestamp::now() } else { self.updated_at };
+        end.duration_since(self.started_at).try_into().unwrap_or_default()
+    }
+}
+
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Status {
+    #[default]
+    Running,
+    Completed,
+    Failed,
+    Blocked,
+    Timeout,
+    Stalled,
+    Cancelled,
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Running => "running",
+            Self::Completed => "completed",
+            Self::Failed => "failed",
+            Self::Blocked => "blocked",
+            Self::Timeout => "timeout",
+            Self::Stalled => "stalled",
+            Self::Cancelled => "cancelled",
+        }
+    }
+}
+
+/// Which limit or error ended a goal, where no evaluator did.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum StopReason {
+    MaxIterations,
+    MaxDuration,
+    MaxTokens,
+    MaxCost,
+    NoProgress,
+    NeedsApproval,
+    Cancelled,
+    /// The process died.
+    Interrupted,
+    BadKey,
+    QuotaSpent,
+    RateLimited,
+    ContextTooLong,
+    ProviderError,
+}
+
+impl StopReason {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::MaxIterations => "max_iterations",
+            Self::MaxDuration => "max_duration",
+            Self::MaxTokens => "max_tokens",
+            Self::MaxCost => "max_cost",
+            Self::NoProgress => "no_progress",
+            Self::NeedsApproval => "needs_approval",
+            Self::Cancelled => "cancelled",
+            Self::Interrupted => "interrupted",
+            Self::BadKey => "bad_key",
+            Self::QuotaSpent => "quota_spent",
+            Self::RateLimited => "rate_limited",
+            Self::ContextTooLong => "context_too_long",
+            Self::ProviderError => "provider_error",
+        }
+    }
+
+    fn status(self) -> Status {
+        match self {
+            Self::MaxIterations | Self::MaxDuration | Self::MaxTokens | Self::MaxCost => Status::Timeout,
+            Self::NoProgress => Status::Stalled,
+            Self::NeedsApproval => Status::Blocked,
+            Self::Cancelled => Status::Cancelled,
+            _ => Status::Failed,
+        }
+    }
+}

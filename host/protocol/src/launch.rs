@@ -1,0 +1,112 @@
+//! What a front end asks of the rest of Pando outside a conversation. The `pando` crate implements it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use jiff::Timestamp;
+use pando_base::{Result, Secrets};
+use pando_config::{Config, ServerConfig};
+use pando_ledger::{Report, Saving};
+
+use crate::goal::Goal;
+use crate::{Controls, Options, Session};
+
+pub trait Launcher: Send + Sync {
+    /// Reads the config afresh. Neither this nor the project may print anything.
+    fn open(&self, overrides: &Overrides) -> Result<Arc<dyn Project>>;
+
+    fn providers(&self) -> Vec<Provider>;
+}
+
+/// A working directory under its config as that was when it was read. Any call may wait for the disk or a plugin.
+pub trait Project: Send + Sync {
+    fn config(&self) -> &Config;
+
+    fn secrets(&self) -> &Secrets;
+
+    /// The warnings that no conversation has shown.
+    fn take_warnings(&self) -> Vec<String>;
+
+    /// Fails if a setting names something that is not there, such as a read mode.
+    fn check_settings(&self) -> Result<()>;
+
+    /// The name of the model in use, or why none can be used.
+    fn model(&self) -> Result<String>;
+
+    /// Full names to choose from. Others may work too.
+    fn models(&self) -> Vec<String>;
+
+    fn start(&self, options: Options) -> Result<Session>;
+
+    /// Has a conversation go on with this config and model once its work so far has ended. Jobs and edits are kept.
+    fn take_over(&self, conversation: &dyn Controls) -> Result<()>;
+
+    /// The conversations here in whose prompts or replies `words` occur, last used first.
+    fn conversations(&self, words: &str) -> Result<Vec<Past>>;
+
+    /// A conversation is stored with its first prompt.
+    fn has_conversation(&self, id: &str) -> bool {
+        self.conversations(id).is_ok_and(|found| found.iter().any(|past| past.id == id))
+    }
+
+    fn latest_goal(&self, conversation_id: &str) -> Option<Goal>;
+
+    /// The ledger's totals for the last `days` days, or for all time.
+    fn savings(&self, days: Option<u32>) -> Result<Report>;
+
+    /// The original of something that was cut, for a screen.
+    fn original(&self, recall_id: &str) -> Result<String>;
+
+    /// Shortens an output as if this command had printed it. Nothing is run, and nothing enters the ledger.
+    fn try_filters(&self, command: &str, exit_code: i32, output: &str) -> FilterTrial;
+
+    /// Every mode that a read may ask for.
+    fn read_modes(&self) -> Vec<String>;
+}
+
+/// What wins over the config and the command line, for one conversation.
+#[derive(Clone, Default)]
+pub struct Overrides {
+    pub model: Option<String>,
+    pub cwd: Option<PathBuf>,
+    /// MCP servers, in place of the config's of the same name.
+    pub servers: Vec<ServerConfig>,
+    pub buffers: Option<Arc<dyn Buffers>>,
+}
+
+/// The files as the editor that Pando runs in has them. Both calls wait for the editor, for a bounded time.
+pub trait Buffers: Send + Sync {
+    /// `None` if the editor cannot say.
+    fn read(&self, path: &Path) -> Option<String>;
+
+    /// False if the editor takes no writes.
+    fn write(&self, path: &Path, text: &str) -> Result<bool>;
+}
+
+/// A stored conversation.
+#[derive(Debug, Clone)]
+pub struct Past {
+    pub id: String,
+    /// The start of its first prompt.
+    pub title: String,
+    pub started_at: Timestamp,
+}
+
+pub struct FilterTrial {
+    /// What the model would get.
+    pub text: String,
+    /// What the filters saved, or why they saved nothing.
+    pub saving: Result<Saving, String>,
+}
+
+/// What setting up a provider has to ask for.
+#[derive(Debug, Clone, Default)]
+pub struct Provider {
+    pub name: String,
+    pub needs_base_url: bool,
+    pub needs_key: bool,
+    /// What works in place of typing a key, as in "set ACME_API_KEY".
+    pub instead_of_key: Option<String>,
+    /// An id, without the provider's name.
+    pub default_model: Option<String>,
+}

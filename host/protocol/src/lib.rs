@@ -1,0 +1,18 @@
+//! What passes between a front end and a conversation, and between a conversation and a model. A front end needs no
+//! crate that does the work.
+
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+mod events;
+pub mod goal;
+pub mod images;
+mod launch;
+pub mod model;
+mod session;
+pub mod slash;
+pub mod transcript;
+
+pub use events::*;
+pub use launch::{Buffers, FilterTrial, Launcher, Overrides, Past, Project, Provider};
+pub use session::{Controls, Options, Remote, Resume, Session};
+pub use slash::{SLASH_COMMANDS, SlashCommand};

@@ -1,0 +1,114 @@
+//! Slash commands, parsed once for every front end.
+
+use super::Screen;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum Input<'a> {
+    Prompt(&'a str),
+    Shell(&'a str),
+    Goal(&'a str),
+    GoalStatus,
+    GoalCancel,
+    GoalResume,
+    Compact,
+    Diff,
+    Undo,
+    Plugins,
+    Open(Screen),
+    /// With what to tell the person.
+    Wrong(String),
+}
+
+pub struct SlashCommand {
+    pub name: &'static str,
+    pub argument: &'static str,
+    pub help: &'static str,
+    input: fn(&str) -> Input<'_>,
+}
+
+const fn command(
+    name: &'static str,
+    argument: &'static str,
+    help: &'static str,
+    input: fn(&str) -> Input<'_>,
+) -> SlashCommand {
+    SlashCommand { name, argument, help, input }
+}
+
+#[rustfmt::skip]
+pub const SLASH_COMMANDS: &[SlashCommand] = &[
+    command("/goal", "OBJECTIVE", "Work until the evidence says that it is met", goal),
+    command("/autopilot", "OBJECTIVE", "The same as /goal", goal),
+    command("/goal-status", "", "Show how the goal stands", |_| Input::GoalStatus),
+    command("/goal-cancel", "", "End the running goal", |_| Input::GoalCancel),
+    command("/goal-resume", "", "Carry on from a goal that did not complete", |_| Input::GoalResume),
+    command("/model", "[NAME]", "Change the model", |name| Input::Open(Screen::Models(name.to_owned()))),
+    command("/sessions", "[WORDS]", "Search and resume conversations", |words| Input::Open(Screen::Sessions(words.to_owned()))),
+    command("/new", "", "Start a new conversation", |_| Input::Open(Screen::New)),
+    command("/compact", "", "Replace the history with a summary", |_| Input::Compact),
+    command("/diff", "", "Show the edits so far", |_| Input::Diff),
+    command("/undo", "", "Take back the last turn's edits", |_| Input::Undo),
+    command("/gain", "", "Show the tokens saved", |_| Input::Open(Screen::Gain)),
+    command("/plugins", "", "List the plugins in use", |_| Input::Plugins),
+    command("/settings", "", "Change settings", |_| Input::Open(Screen::Settings)),
+    command("/help", "", "List commands and keys", |_| Input::Open(Screen::Help)),
+    command("/quit", "", "Leave", |_| Input::Open(Screen::Quit)),
+];
+
+impl SlashCommand {
+    /// Only a front end with screens of its own can do it.
+    pub fn opens_a_screen(&self) -> bool {
+        matches!((self.input)(""), Input::Open(_))
+    }
+}
+
+/// The command that starts a goal with this objective, as screens show it.
+pub fn goal_command(objective: &str) -> String {
+    format!("/goal {objective}")
+}
+
+/// Whether it is `/goal` with nothing after it.
+pub fn is_bare_goal(text: &str) -> bool {
+    parse(text, true) == goal("")
+}
+
+fn goal(objective: &str) -> Input<'_> {
+    match objective {
+        "" => Input::Wrong("a goal needs an objective, as in: /goal Fix the failing tests".to_owned()),
+        objective => Input::Goal(objective),
+    }
+}
+
+/// `!` starts a command line only where a person types, as piped text may start with one by chance.
+pub fn parse(text: &str, is_typed: bool) -> Input<'_> {
+    let (word, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
+    let word = word.to_lowercase();
+    if let Some(command) = SLASH_COMMANDS.iter().find(|command| command.name == word) {
+        return (command.input)(rest.trim());
+    }
+    // Any other word that starts with a slash may well be a path.
+    let is_typo = |command: &&SlashCommand| {
+        word.starts_with('/') && word.len() < 20 && strsim::damerau_levenshtein(&word, command.name) == 1
+    };
+    match (SLASH_COMMANDS.iter().find(is_typo), text.strip_prefix('!').map(str::trim)) {
+        (Some(near), _) => Input::Wrong(format!("there is no command {word}; did you mean {}?", near.name)),
+        (_, Some(line)) if is_typed && !line.is_empty() => Input::Shell(line),
+        _ if word.is_empty() => Input::Wrong("the prompt is empty".to_owned()),
+        _ => Input::Prompt(text),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn commands_are_told_from_paths_and_typos() {
+        assert_eq!(parse(" /Autopilot  fix --all\nof it ", true), Input::Goal("fix --all\nof it"));
+        assert_eq!(parse("/goal-status", true), Input::GoalStatus);
+        assert_eq!(parse("/etc/hosts is wrong", true), Input::Prompt("/etc/hosts is wrong"));
+        assert_eq!([parse("!ls", true), parse("!ls", false)], [Input::Shell("ls"), Input::Prompt("!ls")]);
+        assert!(matches!(parse("/goal", true), Input::Wrong(advice) if advice.contains("needs an objective")));
+        assert!(matches!(parse("/gaol x", true), Input::Wrong(advice) if advice.ends_with("did you mean /goal?")));
+    }
+}

@@ -1,0 +1,294 @@
+//! A tool call from the model's reply to the history: permission, the tool, the pipeline, the log.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use pando_base::{Error, Notices, Result, Secrets, text};
+use pando_protocol::model::{ModelInfo, ToolCall};
+use pando_protocol::{Event, Finished, Question};
+use pando_shorten::{Pipeline, Raw, RawResult, Recipient, Shortened};
+use tokio_util::sync::CancellationToken;
+
+use crate::blocking::{off_thread, unless_stopped};
+use crate::client::check_vision;
+use crate::history::{Item, ToolResult};
+use crate::log::Log;
+use crate::permission::{Permissions, Ruling};
+use crate::shared::SharedAgentState;
+use crate::sub_agents::Parent;
+use crate::tool::{Access, Call, CallContext, ParsedCall, Progress, ToolOutput, Tools};
+use crate::{Dependencies, FinishedCall, Link, Meter, Observer, Stop, SubAgents};
+
+pub(crate) struct CallRunner {
+    pub tools: Arc<dyn Tools>,
+    pub context: CallContext,
+    pub sub_agents: Arc<SubAgents>,
+    pub observer: Option<Arc<dyn Observer>>,
+    permissions: Permissions,
+    pipeline: Arc<Pipeline>,
+    secrets: Secrets,
+    model: ModelInfo,
+    link: Arc<Link>,
+    shared: Arc<SharedAgentState>,
+}
+
+/// A call that has not run yet.
+struct Pending {
+    id: String,
+    parsed: ParsedCall,
+    access: Access,
+}
+
+impl CallRunner {
+    pub(crate) fn new(log: &Log, parent: Parent) -> Self {
+        let context = CallContext { session_id: log.id.clone(), ..CallContext::default() };
+        for item in log.history().items() {
+            if let Item::ToolResult(result) = item {
+                context.seen.note(&result.subject);
+            }
+        }
+        Self::with(context, Arc::new(SubAgents::new(parent)), None)
+    }
+
+    /// Gives back the tools that were in use.
+    pub(crate) fn switch(&mut self, to: Dependencies) -> Arc<dyn Tools> {
+        self.sub_agents.switch(to);
+        std::mem::replace(self, Self::with(self.context.clone(), self.sub_agents.clone(), self.observer.clone())).tools
+    }
+
+    fn with(context: CallContext, sub_agents: Arc<SubAgents>, observer: Option<Arc<dyn Observer>>) -> Self {
+        let Parent { from, options, link, shared, .. } = sub_agents.parent();
+        let (watcher, secrets) = (link.clone(), from.secrets.clone());
+        let progress: Progress =
+            Arc::new(move |latest| watcher.emit(Event::ToolOutput(text::plain(&secrets.redact(latest)).into_owned())));
+        Self {
+            context: CallContext {
+                sub_agents: Some(sub_agents.clone()),
+                progress: options.attended.then_some(progress),
+                ..context
+            },
+            permissions: Permissions {
+                config: from.config,
+                notices: from.notices,
+                options,
+                link: link.clone(),
+                shared: shared.clone(),
+            },
+            tools: from.tools,
+            pipeline: from.pipeline,
+            secrets: from.secrets,
+            model: from.model.info().clone(),
+            sub_agents,
+            observer,
+            link,
+            shared,
+        }
+    }
+
+    pub(crate) fn notices(&self) -> &Notices {
+        &self.permissions.notices
+    }
+
+    /// Runs the calls of one reply, and logs their results in call order. Neighbours that only read run together; any
+    /// other call runs alone. `window` is the size of the context window, for the status bar.
+    pub(crate) async fn run(
+        &self,
+        calls: Vec<ToolCall>,
+        log: &mut Log,
+        meter: &mut Meter,
+        window: usize,
+        stop: &CancellationToken,
+    ) -> Result<(), Stop> {
+        let calls = self.parse(calls).await;
+        let context = CallContext { stop: stop.clone(), ..self.context.clone() };
+        let mut ended = Ok(());
+        for batch in calls.chunk_by(|first, second| first.access.only_reads() && second.access.only_reads()) {
+            log.flush(stop).await;
+            let has_run_one = matches!(log.history().items().last(), Some(Item::ToolResult(_)));
+            let mut admitted = Vec::new();
+            for call in batch {
+                admitted.push(self.admit(call, has_run_one, &mut ended, &context).await);
+            }
+            let outputs = self.execute(admitted, &batch[0].access, &context).await;
+            for (call, output) in batch.iter().zip(outputs) {
+                self.finish(call, output, log, meter, stop).await;
+                meter.report(log.history().size(), window);
+            }
+        }
+        if stop.is_cancelled() { Err(Stop::Cancelled) } else { ended }
+    }
+
+    /// Step 1: finds each call's tool, and checks its arguments.
+    async fn parse(&self, calls: Vec<ToolCall>) -> Vec<Pending> {
+        let tools = self.tools.clone();
+        let parse = move |call: ToolCall| {
+            let parsed = tools.parse(&call);
+            let access = parsed.call.as_ref().map_or(Access::Nothing, |call| call.access());
+            Pending { id: call.id, parsed, access }
+        };
+        off_thread(move || calls.into_iter().map(parse).collect()).await
+    }
+
+    /// Step 2: the permission step. A ruling that ends the turn is put in `ended`.
+    async fn admit(
+        &self,
+        pending: &Pending,
+        has_run_one: bool,
+        ended: &mut Result<(), Stop>,
+        context: &CallContext,
+    ) -> Result<Arc<dyn Call>> {
+        let (tool, title) = (pending.parsed.tool.clone(), pending.parsed.title());
+        self.link.emit(Event::ToolStarted { call_id: pending.id.clone(), tool: tool.clone(), title: title.clone() });
+        if context.stop.is_cancelled() || ended.is_err() {
+            return Err(Error::cancelled("this call did not run, as the turn was stopped"));
+        } else if has_run_one && self.link.has_messages() {
+            return Err(Error::cancelled("this call did not run, as the person has more to say"));
+        }
+        let call = pending.parsed.call.clone()?;
+        let (permissions, access) = (self.permissions.clone(), pending.access.clone());
+        match off_thread(move || permissions.rule_on(&access)).await {
+            Ruling::Allowed => {}
+            Ruling::Refused(reason) => return Err(Error::denied(reason)),
+            Ruling::Ask { rule } => {
+                let (previewed, for_preview, secrets) = (call.clone(), context.clone(), self.secrets.clone());
+                let preview = off_thread(move || previewed.preview(&for_preview).map(|change| change.shown(&secrets)));
+                let (diff, change) = preview.await.unzip();
+                let question = Question { id: 0, call_id: Some(pending.id.clone()), tool, title, diff, change, rule };
+                self.permissions.ask_person(question, &context.stop).await?;
+            }
+            Ruling::NobodyToAsk => {
+                let wanted = format!("{tool} `{}`", text::brief(&title, 200));
+                if self.shared.autonomy.lock().is_some() {
+                    *ended = Err(Stop::NeedsApproval(wanted));
+                } else {
+                    self.notices()
+                        .warn(format!("refused {wanted}, which needs permission; --allow or --yolo allows it"));
+                }
+                return Err(Error::denied("this call needs permission, and nobody is there to give it"));
+            }
+        }
+        Ok(call)
+    }
+
+    /// Step 3: runs the tools, which give raw results. A call that was refused gives its error.
+    async fn execute(
+        &self,
+        calls: Vec<Result<Arc<dyn Call>>>,
+        access: &Access,
+        context: &CallContext,
+    ) -> Vec<ToolOutput> {
+        // A call that only waits for a sub-agent must leave it free to work.
+        let writes = !access.only_reads() && !matches!(access, Access::Own);
+        let _one_writer = if writes { Some(self.shared.workspace.lock().await) } else { None };
+        let run = |call: Result<Arc<dyn Call>>| {
+            let context = context.clone();
+            async move {
+                // A stop may have come during the permission step.
+                if context.stop.is_cancelled() && call.is_ok() {
+                    return Err(Error::cancelled("this call did not run, as the turn was stopped"));
+                }
+                call?.run(context).await
+            }
+        };
+        let outputs = join_all(calls.into_iter().map(run).collect::<Vec<_>>()).await;
+        outputs.into_iter().map(|output| output.unwrap_or_else(ToolOutput::from)).collect()
+    }
+
+    /// Step 4: the pipeline redacts and shortens the raw result. A stop does not wait for a slow plugin.
+    async fn shorten(&self, result: RawResult, recipient: Recipient, stop: &CancellationToken) -> Shortened {
+        let (pipeline, input) = (self.pipeline.clone(), Arc::new((result, recipient)));
+        let process = |pipeline: Arc<Pipeline>| {
+            let input = input.clone();
+            off_thread(move || pipeline.process_or_report(&input.0, &input.1))
+        };
+        match unless_stopped(stop, process(pipeline.clone())).await {
+            Some(shortened) => shortened,
+            None => process(Arc::new(pipeline.without_plugins())).await,
+        }
+    }
+
+    /// Step 5: the result goes to the history, its savings to the ledger, and word of it to the front end and the observer.
+    async fn finish(
+        &self,
+        call: &Pending,
+        output: ToolOutput,
+        log: &mut Log,
+        meter: &mut Meter,
+        stop: &CancellationToken,
+    ) {
+        let ToolOutput { result, images, image_saving, failed, wrote } = match check_vision(&self.model) {
+            Err(error) if !output.images.is_empty() => error.into(),
+            _ => output,
+        };
+        let earlier_reads = match &result.body {
+            Raw::File { file, .. } => log.history().reads_of(&file.name),
+            _ => Vec::new(),
+        };
+        let mut shortened = self.shorten(result, Recipient::Model { earlier_reads }, stop).await;
+        shortened.savings.extend(image_saving);
+        let (edited, secrets) = (wrote.as_ref().map(|written| written.change.clone()), self.secrets.clone());
+        let (diff, change) = match edited {
+            Some(edited) => Some(off_thread(move || edited.shown(&secrets)).await).unzip(),
+            None => (None, None),
+        };
+        let result = ToolResult {
+            call_id: call.id.clone(),
+            saving: shortened.saving().cloned().map(Box::new),
+            text: shortened.text,
+            images,
+            failed: failed || shortened.failed,
+            subject: wrote.as_ref().map_or(shortened.subject, |written| written.subject()),
+            recall_id: shortened.recall_id,
+            diff,
+        };
+        tracing::debug!(tool = call.parsed.tool, failed = result.failed, bytes = result.text.len(), "tool result");
+        self.context.seen.note(&result.subject);
+        shortened.savings.into_iter().for_each(|saving| meter.record(saving));
+        let (only_reads, failed) = (call.access.only_reads(), result.failed);
+        let observed =
+            FinishedCall { only_reads, failed, subject: result.subject.clone(), text: result.text.clone(), wrote };
+        let finished = Finished { change, ..Finished::from(&result) };
+        log.append(Item::ToolResult(result));
+        self.link.emit(Event::ToolFinished(finished));
+        if let Some(observer) = self.observer.clone() {
+            off_thread(move || observer.call_finished(observed)).await;
+        }
+        if !only_reads {
+            self.observe_commands().await;
+        }
+    }
+
+    /// Tells the observer of the commands that have ended, and of the jobs that still run.
+    pub(crate) async fn observe_commands(&self) {
+        let (ended, running) = {
+            let mut jobs = self.context.jobs.lock().await;
+            (jobs.take_ended(), jobs.running().map(|(id, _)| id).collect::<Vec<_>>())
+        };
+        if let Some(observer) = self.observer.clone().filter(|_| !ended.is_empty() || !running.is_empty()) {
+            off_thread(move || observer.commands_changed(ended, running)).await;
+        }
+    }
+
+    /// Runs a command that the person typed, which needs no permission. Gives what the model is to see of it.
+    pub(crate) async fn run_for_person(
+        &self,
+        call_id: String,
+        line: &str,
+        meter: &mut Meter,
+        stop: &CancellationToken,
+    ) -> String {
+        let arguments = serde_json::json!({ "command": line }).to_string();
+        let Pending { id: call_id, parsed, .. } =
+            self.parse(vec![ToolCall { id: call_id, name: "bash".to_owned(), arguments }]).await.remove(0);
+        self.link.emit(Event::ToolStarted { call_id: call_id.clone(), tool: parsed.tool, title: line.to_owned() });
+        let context = CallContext { stop: stop.clone(), ..self.context.clone() };
+        let output = async { parsed.call?.run(context).await }.await.unwrap_or_else(ToolOutput::from);
+        let shortened = self.shorten(output.result, Recipient::Model { earlier_reads: Vec::new() }, stop).await;
+        let saving = shortened.saving().cloned();
+        let Shortened { text, failed, recall_id, savings, .. } = shortened;
+        savings.into_iter().for_each(|saving| meter.record(saving));
+        let finished = Finished { call_id, text: text.clone(), failed, recall_id, saving, ..Finished::default() };
+        self.link.emit(Event::ToolFinished(finished));
+        text
+    }
+}

@@ -1,0 +1,341 @@
+//! The agent loop: a prompt, any tool calls, a closing reply.
+
+use std::sync::Arc;
+
+use pando_base::{Error, Notices, Result, Secrets};
+use pando_config::Config;
+use pando_ledger::Ledger;
+use pando_protocol::model::{Ending, Model, ModelErrorKind, ModelInfo, Reply};
+use pando_protocol::{Attachment, Event, Mode, Options};
+use pando_shell::Jobs;
+use pando_shorten::Pipeline;
+use pando_workspace::Gate;
+use tokio_util::sync::CancellationToken;
+
+use crate::blocking::{WriteQueue, off_thread};
+use crate::calls::CallRunner;
+use crate::client::{ModelClient, Streaming, check_vision};
+use crate::history::{Epoch, Item, UserMessage};
+use crate::log::Log;
+use crate::shared::SharedAgentState;
+use crate::sub_agents::Parent;
+use crate::system_prompt::SystemPrompt;
+use crate::tool::{LoadedImage, Tools};
+use crate::window::ContextWindow;
+use crate::{Autonomy, ConversationStore, Limits, Link, Meter, Observer, Stop, permission, replay};
+
+const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
+const PLAN_ENDS: &str = "[Plan mode is off.]";
+const CUT_OFF: &str = "[Your reply was cut off at the output limit, and no call in it ran. Go on in smaller steps.]";
+const MOST_CUT_OFFS: u32 = 3;
+const MOST_COMPACTIONS_IN_A_ROW: u32 = 3;
+
+/// What a conversation is built from. Each of its parts keeps only what it uses.
+#[derive(Clone)]
+pub struct Dependencies {
+    pub config: Arc<Config>,
+    pub notices: Notices,
+    pub secrets: Secrets,
+    pub store: ConversationStore,
+    pub ledger: Ledger,
+    pub gate: Arc<Gate>,
+    pub pipeline: Arc<Pipeline>,
+    pub tools: Arc<dyn Tools>,
+    pub model: Arc<dyn Model>,
+}
+
+/// What starts a turn.
+pub enum Prompt {
+    Person {
+        text: String,
+        attached: Vec<Attachment>,
+        /// What the person asked for, where `text` wraps that in instructions.
+        objective: Option<String>,
+    },
+    /// The host speaks in the person's place.
+    Host(String),
+}
+
+pub struct Conversation {
+    log: Log,
+    meter: Meter,
+    client: ModelClient,
+    window: ContextWindow,
+    calls: CallRunner,
+    system_prompt: SystemPrompt,
+    link: Arc<Link>,
+    shared: Arc<SharedAgentState>,
+    writes: WriteQueue,
+}
+
+impl Conversation {
+    /// Carries on the stored conversation with the id `resumed`, or starts a new one. Blocks.
+    pub fn open(from: Dependencies, options: Options, resumed: Option<String>, link: Arc<Link>) -> Result<Self> {
+        let shared = Arc::new(SharedAgentState::default());
+        *shared.approved.lock() = permission::remembered(&from.config);
+        Self::below(Parent { depth: 0, from, options, link, shared }, resumed)
+    }
+
+    /// For the person's conversation and for a sub-agent's alike.
+    pub(crate) fn below(parent: Parent, resumed: Option<String>) -> Result<Self> {
+        let Parent { from, options, link, shared, .. } = parent.clone();
+        let writes =
+            WriteQueue::start().map_err(|cause| Error::from(cause).context("cannot start the conversation"))?;
+        let log = Log::open(from.store.clone(), from.notices.clone(), resumed, writes.clone())?;
+        if log.history().is_planning() && options.attended {
+            link.set_mode(Mode::Plan);
+        }
+        let mut meter = Meter::new(&log.id, from.ledger.clone(), writes.clone(), shared.clone(), link.clone());
+        meter.switch(from.ledger.clone(), from.model.info());
+        Ok(Self {
+            client: ModelClient { model: from.model.clone(), secrets: from.secrets.clone(), link: link.clone() },
+            window: ContextWindow::new(&from, link.clone()),
+            calls: CallRunner::new(&log, parent),
+            system_prompt: SystemPrompt::new(&from),
+            log,
+            meter,
+            link,
+            shared,
+            writes,
+        })
+    }
+
+    /// Goes on with another config or model. Sub-agents that are running end with the old ones.
+    pub async fn switch(&mut self, to: Dependencies) {
+        self.meter.switch(to.ledger.clone(), to.model.info());
+        self.client = ModelClient { model: to.model.clone(), secrets: to.secrets.clone(), link: self.link.clone() };
+        self.window = ContextWindow::new(&to, self.link.clone());
+        self.system_prompt = SystemPrompt::new(&to);
+        let old_tools = self.calls.switch(to);
+        // The old MCP servers end before the new ones start, as two of one server may not get along.
+        off_thread(move || drop(old_tools)).await;
+    }
+
+    pub fn id(&self) -> &str {
+        &self.log.id
+    }
+
+    pub fn model(&self) -> &ModelInfo {
+        self.client.model.info()
+    }
+
+    pub fn meter(&mut self) -> &mut Meter {
+        &mut self.meter
+    }
+
+    pub fn jobs(&self) -> Arc<tokio::sync::Mutex<Jobs>> {
+        self.calls.context.jobs.clone()
+    }
+
+    pub fn set_observer(&mut self, observer: Option<Arc<dyn Observer>>) {
+        self.calls.observer = observer;
+    }
+
+    /// `None` while a person leads the work.
+    pub fn set_autonomy(&mut self, autonomy: Option<Autonomy>) {
+        *self.shared.autonomy.lock() = autonomy;
+    }
+
+    /// An ordinary turn, into which the person may go on typing.
+    pub async fn chat(
+        &mut self,
+        text: &str,
+        attached: Vec<Attachment>,
+        stop: &CancellationToken,
+    ) -> Result<String, Stop> {
+        self.link.open_inbox();
+        self.link.emit(Event::Prompted(self.client.secrets.redact(text)));
+        let prompt = Prompt::Person { text: text.to_owned(), attached, objective: None };
+        let ended = self.turn(prompt, &Limits::default(), stop).await;
+        self.append_typed(self.link.close_inbox()).await;
+        ended
+    }
+
+    /// Gives the closing reply. However it ends, every stored call has a result.
+    pub async fn turn(&mut self, prompt: Prompt, limits: &Limits, stop: &CancellationToken) -> Result<String, Stop> {
+        self.prepare(stop).await;
+        match prompt {
+            Prompt::Person { text, attached, objective } => self
+                .append_from_person(&text, attached, objective)
+                .await
+                .map_err(|error| Stop::rejected(&error.to_string()))?,
+            Prompt::Host(text) => self.append_note(&text),
+        }
+        let mut cut_offs = 0;
+        for _ in 0..limits.steps.unwrap_or(u32::MAX) {
+            limits.check(&self.meter)?;
+            self.append_notifications().await;
+            self.window.make_room(&mut self.log, &mut self.meter, &self.client, &self.calls.observer, stop).await?;
+            let reply = self.next_reply(stop).await?;
+            self.link.emit(Event::Replied { text: reply.text.clone(), usage: reply.usage });
+            self.log.append(Item::Reply(reply.clone()));
+            self.report_totals();
+            cut_offs = if reply.ending == Ending::CutOff { cut_offs + 1 } else { 0 };
+            match reply.ending {
+                Ending::CutOff if cut_offs < MOST_CUT_OFFS => self.append_note(CUT_OFF),
+                Ending::CutOff => {
+                    let advice = "the model's replies keep reaching the output limit; raise [Agents.coder] MaxTokens";
+                    return Err(Stop::rejected(advice));
+                }
+                Ending::Refused => {
+                    return Err(Stop::rejected(format!("the model refused to answer. {}", reply.text).trim()));
+                }
+                Ending::Finished if reply.calls.is_empty() => {
+                    if self.link.close_inbox_if_empty() {
+                        self.log.flush(stop).await;
+                        return Ok(reply.text);
+                    }
+                }
+                Ending::Finished => {
+                    self.calls.run(reply.calls, &mut self.log, &mut self.meter, self.window.size, stop).await?
+                }
+            }
+        }
+        Err(Stop::Steps)
+    }
+
+    async fn next_reply(&mut self, stop: &CancellationToken) -> Result<Reply, Stop> {
+        let mut compactions = 0;
+        loop {
+            self.log.flush(stop).await;
+            match self.client.ask(&self.log.history().request(&self.log.id), Streaming::Shown, stop).await {
+                Err(Stop::Model(error))
+                    if error.kind == ModelErrorKind::ContextTooLong && compactions < MOST_COMPACTIONS_IN_A_ROW =>
+                {
+                    self.window.size = self.window.size.min(self.log.history().size());
+                    if !self.compact(self.window.room_after_compaction() >> compactions, stop).await? {
+                        return Err(error.into());
+                    }
+                    compactions += 1;
+                }
+                reply => return reply.inspect(|reply| self.meter.record_usage(reply)),
+            }
+        }
+    }
+
+    /// Replaces all but the newest `room` tokens with a summary. False if there is nothing older.
+    pub async fn compact(&mut self, room: usize, stop: &CancellationToken) -> Result<bool, Stop> {
+        self.window.compact(room, &mut self.log, &mut self.meter, &self.client, &self.calls.observer, stop).await
+    }
+
+    /// Fixes the system prompt and the tools for this model, unless that has been done. A turn does so by itself.
+    pub async fn prepare(&mut self, stop: &CancellationToken) {
+        self.log.answer_open_calls();
+        let (tools, system_prompt, model) =
+            (self.calls.tools.clone(), self.system_prompt.clone(), self.model().name.clone());
+        stop.run_until_cancelled(tools.ready()).await;
+        if self.log.history().epoch().is_some_and(|epoch| epoch.model == model) {
+            return;
+        }
+        let ((tools, saving), system) = off_thread(move || (tools.offer(), system_prompt.render())).await;
+        if let Some(saving) = saving {
+            self.meter.record(saving);
+        }
+        self.log.append(Item::Epoch(Epoch { model, system, tools }));
+    }
+
+    /// Runs a command that the person typed. The model sees the result with the next prompt.
+    pub async fn run_for_person(&mut self, line: &str, stop: &CancellationToken) {
+        let call_id = format!("typed_{}", self.log.history().items().len());
+        let result = self.calls.run_for_person(call_id, line, &mut self.meter, stop).await;
+        self.append_note(&format!("[The person ran `{line}`]\n{result}"));
+    }
+
+    /// Tells the model something in the host's own voice. It is sent with the next request.
+    pub fn append_note(&mut self, text: &str) {
+        self.log.answer_open_calls();
+        self.log.append(Item::User(UserMessage { text: self.client.secrets.redact(text), ..UserMessage::default() }));
+    }
+
+    /// What has happened since the last step is appended, so the request's prefix stays as it is.
+    async fn append_notifications(&mut self) {
+        self.observe_commands().await;
+        let mut lines = self.calls.context.jobs.lock().await.take_notifications();
+        let is_planning = self.link.mode() == Mode::Plan;
+        let plan_mode = (is_planning != self.log.history().is_planning()).then_some(is_planning);
+        if plan_mode.is_some() {
+            lines.insert(0, if is_planning { PLAN_BEGINS } else { PLAN_ENDS }.to_owned());
+        }
+        if !lines.is_empty() {
+            let text = self.client.secrets.redact(&lines.join("\n"));
+            self.log.append(Item::User(UserMessage { text, plan_mode, ..UserMessage::default() }));
+        }
+        self.append_typed(self.link.take_messages()).await;
+    }
+
+    /// Appends what the person typed during the turn.
+    async fn append_typed(&mut self, messages: Vec<String>) {
+        for message in messages {
+            let text = self.client.secrets.redact(&message);
+            self.link.emit(Event::Prompted(text.clone()));
+            if let Err(error) = self.append_from_person(&message, Vec::new(), None).await {
+                self.calls.notices().warn(format!("{error}; the message goes without images"));
+                self.log.append(Item::User(UserMessage { text, by_person: true, ..UserMessage::default() }));
+            }
+        }
+    }
+
+    /// Appends the person's words with their images, or nothing if one of those cannot be sent.
+    async fn append_from_person(
+        &mut self,
+        words: &str,
+        attached: Vec<Attachment>,
+        objective: Option<String>,
+    ) -> Result<()> {
+        let mut text = words.to_owned();
+        for attachment in &attached {
+            if let Attachment::Text(more) = attachment {
+                text.extend(["\n\n", more]);
+            }
+        }
+        let (tools, words) = (self.calls.tools.clone(), words.to_owned());
+        let mut images = Vec::new();
+        for LoadedImage { caption, image, saving } in off_thread(move || tools.load_images(&words, attached)).await? {
+            check_vision(self.model())?;
+            text.extend(["\n", &caption]);
+            images.push(image);
+            if let Some(saving) = saving {
+                self.meter.record(saving);
+            }
+        }
+        let text = self.client.secrets.redact(&text);
+        self.log.append(Item::User(UserMessage { text, by_person: true, images, objective, plan_mode: None }));
+        Ok(())
+    }
+
+    /// Tells the observer of the commands and jobs that have ended.
+    pub async fn observe_commands(&mut self) {
+        self.calls.observe_commands().await;
+    }
+
+    pub fn report_totals(&self) {
+        self.meter.report(self.log.history().size(), self.window.size);
+    }
+
+    /// Emits the whole log as events. `before_prompt` is called before each of the person's prompts, with its objective
+    /// if it has one. Blocks.
+    pub fn replay(&self, before_prompt: impl FnMut(Option<&str>)) {
+        replay::emit(self.log.history(), &*self.calls.tools, &self.link, before_prompt);
+    }
+
+    /// Waits until all that has happened is stored, but not long after a stop.
+    pub async fn flush(&self, stop: &CancellationToken) {
+        self.log.flush(stop).await;
+    }
+
+    pub async fn end_sub_agents(&self) {
+        self.calls.sub_agents.end_all().await;
+    }
+
+    /// Ends its sub-agents and its jobs.
+    pub async fn end_background(&self) {
+        self.end_sub_agents().await;
+        self.calls.context.jobs.lock().await.kill_all().await;
+    }
+
+    /// Ends its background work, and waits until all is stored, however long that takes.
+    pub async fn close(self) {
+        self.end_background().await;
+        self.writes.flush().await;
+    }
+}

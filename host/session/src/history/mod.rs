@@ -1,0 +1,196 @@
+//! A conversation as an append-only log, and the request that is a view of it.
+
+pub(crate) mod compaction;
+mod item;
+pub(crate) mod masking;
+
+use pando_base::tokens;
+use pando_protocol::model::{Message, Request, ToolCall};
+use pando_shorten::Subject;
+use pando_shorten::read::EarlierRead;
+
+pub(crate) use self::item::{Epoch, Item, ToolResult, UserMessage};
+
+#[derive(Default)]
+pub(crate) struct History {
+    items: Vec<Item>,
+    /// The step of each item: how many replies the log held up to it.
+    steps: Vec<usize>,
+    epoch: Option<usize>,
+    compaction: Option<usize>,
+    kept_from: usize,
+    /// What stands for each item, once it is masked.
+    stubs: Vec<Option<String>>,
+    /// Where the request last changed other than by growing.
+    rewritten_at: usize,
+    /// The model was last told that plan mode is on.
+    is_planning: bool,
+}
+
+/// A result that is in the outgoing request as it was given.
+#[derive(Clone, Copy)]
+pub(crate) struct Visible<'a> {
+    pub position: usize,
+    pub step: usize,
+    pub result: &'a ToolResult,
+}
+
+impl History {
+    pub(crate) fn push(&mut self, item: Item) {
+        let position = self.items.len();
+        match &item {
+            Item::Epoch(_) => self.epoch = Some(position),
+            Item::User(UserMessage { plan_mode: Some(is_on), .. }) => self.is_planning = *is_on,
+            Item::Mask { stubs } => {
+                for (masked, stub) in stubs.iter().filter(|(masked, _)| *masked < position) {
+                    self.stubs[*masked] = Some(stub.clone());
+                }
+            }
+            Item::Compaction { kept_from, .. } => {
+                self.compaction = Some(position);
+                self.kept_from = position.min(*kept_from);
+            }
+            _ => {}
+        }
+        if matches!(item, Item::Epoch(_) | Item::Mask { .. } | Item::Compaction { .. }) {
+            self.rewritten_at = position;
+        }
+        self.steps.push(self.step() + usize::from(matches!(item, Item::Reply(_))));
+        self.stubs.push(None);
+        self.items.push(item);
+    }
+
+    pub(crate) fn items(&self) -> &[Item] {
+        &self.items
+    }
+
+    pub(crate) fn is_planning(&self) -> bool {
+        self.is_planning
+    }
+
+    pub(crate) fn step(&self) -> usize {
+        self.steps.last().copied().unwrap_or(0)
+    }
+
+    pub(crate) fn steps_since_compaction(&self) -> usize {
+        self.step() - self.compaction.map_or(0, |position| self.steps[position])
+    }
+
+    /// What the person last typed, with its position.
+    pub(crate) fn last_prompt(&self) -> Option<(usize, &str)> {
+        self.items.iter().enumerate().rev().find_map(|(position, item)| match item {
+            Item::User(UserMessage { text, by_person: true, .. }) => Some((position, text.as_str())),
+            _ => None,
+        })
+    }
+
+    pub(crate) fn epoch(&self) -> Option<&Epoch> {
+        match self.items.get(self.epoch?)? {
+            Item::Epoch(epoch) => Some(epoch),
+            _ => None,
+        }
+    }
+
+    pub(crate) fn summary(&self) -> Option<&str> {
+        match self.items.get(self.compaction?)? {
+            Item::Compaction { summary, .. } => Some(summary),
+            _ => None,
+        }
+    }
+
+    /// The messages after the summary, each with its position in the log.
+    pub(crate) fn messages(&self) -> impl DoubleEndedIterator<Item = (usize, Message<'_>)> {
+        self.items.iter().enumerate().skip(self.kept_from).filter_map(|(position, item)| {
+            let message = match item {
+                Item::User(UserMessage { text, images, .. }) => Message::User { text, images },
+                Item::Reply(reply) => Message::Assistant(reply),
+                Item::ToolResult(ToolResult { call_id, text, images, failed, .. }) => match &self.stubs[position] {
+                    Some(stub) => Message::ToolResult { call_id, text: stub, images: &[], failed: *failed },
+                    None => Message::ToolResult { call_id, text, images, failed: *failed },
+                },
+                _ => return None,
+            };
+            Some((position, message))
+        })
+    }
+
+    pub(crate) fn request<'a>(&'a self, session_id: &'a str) -> Request<'a> {
+        let (system, tools) = self.epoch().map_or(("", &[][..]), |epoch| (&epoch.system, &epoch.tools));
+        let messages = self.summary().map(Message::user).into_iter().chain(self.messages().map(|(_, message)| message));
+        let mut since_reply = self.items.iter().rev().take_while(|item| !matches!(item, Item::Reply(_)));
+        let by_person = since_reply.any(|item| matches!(item, Item::User(UserMessage { by_person: true, .. })));
+        Request { system, tools, messages: messages.collect(), session_id, by_person }
+    }
+
+    pub(crate) fn visible_results(&self) -> impl DoubleEndedIterator<Item = Visible<'_>> {
+        (self.kept_from..self.items.len()).filter_map(|position| self.visible(position))
+    }
+
+    pub(crate) fn visible(&self, position: usize) -> Option<Visible<'_>> {
+        match self.items.get(position)? {
+            Item::ToolResult(result) if position >= self.kept_from && self.stubs[position].is_none() => {
+                Some(Visible { position, step: self.steps[position], result })
+            }
+            _ => None,
+        }
+    }
+
+    /// The reads of a file that the outgoing request holds, oldest first.
+    pub(crate) fn reads_of(&self, path: &str) -> Vec<EarlierRead> {
+        let read = |seen: Visible| match &seen.result.subject {
+            Subject::Read(read) if read.path == path => Some(EarlierRead {
+                position: seen.position,
+                is_recent: seen.step + 1 >= self.step(),
+                read: read.clone(),
+                text: seen.result.text.clone(),
+            }),
+            _ => None,
+        };
+        self.visible_results().filter_map(read).collect()
+    }
+
+    /// The calls of the last reply that have no result, as after a crash.
+    pub(crate) fn unanswered(&self) -> Vec<ToolCall> {
+        let mut answered = 0;
+        for item in self.items.iter().rev() {
+            match item {
+                Item::ToolResult(_) => answered += 1,
+                Item::Reply(reply) => return reply.calls.iter().skip(answered).cloned().collect(),
+                _ => {}
+            }
+        }
+        Vec::new()
+    }
+
+    /// About how many tokens the next request takes: the provider's last count and what came since.
+    pub(crate) fn size(&self) -> usize {
+        let mut since = 0;
+        for (position, message) in self.messages().rev() {
+            match message {
+                Message::Assistant(reply) if position > self.rewritten_at && reply.usage.input() > 0 => {
+                    return since + reply.usage.total() as usize;
+                }
+                _ => since += size_of(&message),
+            }
+        }
+        size_of_request(&self.request(""))
+    }
+}
+
+pub(crate) fn size_of_request(request: &Request) -> usize {
+    let tools: usize =
+        request.tools.iter().map(|tool| tool.description.len() + tool.parameters.to_string().len()).sum();
+    tokens::estimate(request.system.len() + tools) + request.messages.iter().map(size_of).sum::<usize>()
+}
+
+pub(crate) fn size_of(message: &Message) -> usize {
+    match message {
+        Message::User { text, images } | Message::ToolResult { text, images, .. } => {
+            tokens::estimate(text.len())
+                + images.iter().map(|image| tokens::of_image(image.width, image.height)).sum::<usize>()
+        }
+        Message::Assistant(reply) => tokens::estimate(
+            reply.text.len() + reply.calls.iter().map(|call| call.name.len() + call.arguments.len()).sum::<usize>(),
+        ),
+    }
+}

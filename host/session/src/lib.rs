@@ -1,0 +1,35 @@
+//! One conversation with a model: the loop, its history and the permission step.
+//!
+//! It knows limits, an approval policy and an observer, and nothing of goals or of any one tool. Its async code only
+//! waits: plugins, scans and SQLite run on other threads, so that timers, pipes and an interrupt are never held up.
+
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+pub mod blocking;
+mod calls;
+mod client;
+mod conversation;
+mod history;
+mod limits;
+mod link;
+mod log;
+mod meter;
+mod observer;
+mod permission;
+mod replay;
+mod shared;
+mod stored;
+mod sub_agents;
+mod system_prompt;
+pub mod tool;
+mod window;
+
+pub use conversation::{Conversation, Dependencies, Prompt};
+pub use limits::{Limits, Stop, cancel_after};
+pub use link::Link;
+pub use meter::Meter;
+pub use observer::{FinishedCall, Observer};
+pub use permission::check_unattended;
+pub use shared::Autonomy;
+pub use stored::ConversationStore;
+pub use sub_agents::{SubAgent, SubAgentState, SubAgents};

@@ -1,0 +1,66 @@
+//! What ends a turn before the model does.
+
+use std::time::Duration;
+
+use pando_protocol::model::{ModelError, ModelErrorKind};
+use tokio_util::sync::{CancellationToken, DropGuard};
+
+use crate::Meter;
+
+#[derive(Debug, Clone, Default)]
+pub struct Limits {
+    /// The most model calls in one turn.
+    pub steps: Option<u32>,
+    /// A ceiling for [`Meter::used`].
+    pub tokens: Option<u64>,
+    /// A ceiling for [`Meter::cost`].
+    pub cost: Option<f64>,
+}
+
+impl Limits {
+    pub fn check(&self, meter: &Meter) -> Result<(), Stop> {
+        if self.tokens.is_some_and(|most| meter.used().total() >= most) {
+            Err(Stop::Tokens)
+        } else if self.cost.zip(meter.cost()).is_some_and(|(most, cost)| cost >= most) {
+            Err(Stop::Cost)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Cancels `token` after a time, unless the result is dropped first.
+pub fn cancel_after(time: Duration, token: CancellationToken) -> DropGuard {
+    let alarm = CancellationToken::new();
+    let waiting = alarm.clone().run_until_cancelled_owned(tokio::time::sleep(time));
+    tokio::spawn(async move {
+        if waiting.await.is_some() {
+            token.cancel();
+        }
+    });
+    alarm.drop_guard()
+}
+
+/// Why a turn ended without a closing reply.
+#[derive(Debug, Clone, thiserror::Error)]
+pub enum Stop {
+    #[error("cancelled")]
+    Cancelled,
+    #[error("it reached its limit of steps")]
+    Steps,
+    #[error("it reached its limit of tokens")]
+    Tokens,
+    #[error("it reached its limit of cost")]
+    Cost,
+    #[error("{0} needs approval, and nobody is there to give it")]
+    NeedsApproval(String),
+    #[error(transparent)]
+    Model(#[from] ModelError),
+}
+
+impl Stop {
+    /// The turn cannot go on, and trying again would not help.
+    pub(crate) fn rejected(message: &str) -> Self {
+        ModelError::new(ModelErrorKind::Rejected, message).into()
+    }
+}

@@ -1,0 +1,79 @@
+//! Counts what a conversation uses and saves, for the ledger, the limits and the status bar.
+
+use std::sync::Arc;
+
+use pando_ledger::{Author, Ledger, Saving, Source, Usage};
+use pando_protocol::model::{ModelInfo, Reply};
+use pando_protocol::{Event, Totals};
+
+use crate::Link;
+use crate::blocking::WriteQueue;
+use crate::shared::SharedAgentState;
+
+/// Its counts start when this process takes the conversation up.
+pub struct Meter {
+    ledger: Ledger,
+    author: Author,
+    writes: WriteQueue,
+    shared: Arc<SharedAgentState>,
+    link: Arc<Link>,
+    saved: i64,
+}
+
+impl Meter {
+    pub(crate) fn new(
+        session_id: &str,
+        ledger: Ledger,
+        writes: WriteQueue,
+        shared: Arc<SharedAgentState>,
+        link: Arc<Link>,
+    ) -> Self {
+        let author = Author { session_id: Some(session_id.to_owned()), ..Author::default() };
+        Self { ledger, author, writes, shared, link, saved: 0 }
+    }
+
+    pub(crate) fn switch(&mut self, ledger: Ledger, model: &ModelInfo) {
+        self.ledger = ledger;
+        self.author.model = Some(model.name.clone());
+        self.author.prices = model.prices;
+    }
+
+    /// With its sub-agents.
+    pub fn used(&self) -> Usage {
+        *self.shared.used.lock()
+    }
+
+    /// In USD, if the model's prices are known.
+    pub fn cost(&self) -> Option<f64> {
+        self.author.prices.map(|_| *self.shared.spent.lock())
+    }
+
+    pub fn saved(&self) -> i64 {
+        self.saved
+    }
+
+    pub fn record(&mut self, saving: Saving) {
+        let (ledger, author, row) = (self.ledger.clone(), self.author.clone(), saving.clone());
+        self.writes.push(move || ledger.record(&row, &author));
+        if saving.source != Source::Unfiltered {
+            self.saved += saving.saved();
+            self.link.emit(Event::Saved(saving));
+        }
+    }
+
+    pub(crate) fn record_usage(&mut self, reply: &Reply) {
+        *self.shared.used.lock() += reply.usage;
+        *self.shared.spent.lock() += self.author.prices.map_or(0.0, |prices| prices.of(&reply.usage));
+        if !reply.usage_is_estimate {
+            let (ledger, author, usage) = (self.ledger.clone(), self.author.clone(), reply.usage);
+            self.writes.push(move || ledger.record_usage(&usage, &author));
+        }
+    }
+
+    pub(crate) fn report(&self, context_tokens: usize, context_window: usize) {
+        let model = self.author.model.clone().unwrap_or_default();
+        let totals =
+            Totals { model, context_tokens, context_window, used: self.used(), saved: self.saved, cost: self.cost() };
+        self.link.emit(Event::Totals(totals));
+    }
+}

@@ -1,0 +1,169 @@
+//! Whether a tool call may run.
+
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use pando_base::{Error, Notices, Result, files};
+use pando_config::Config;
+use pando_config::rules::{self, Action, Rule};
+use pando_protocol::{Decision, Mode, Options, Question};
+use tokio_util::sync::CancellationToken;
+
+use crate::Link;
+use crate::blocking::off_thread;
+use crate::shared::SharedAgentState;
+use crate::tool::Access;
+
+#[derive(Clone)]
+pub(crate) struct Permissions {
+    pub config: Arc<Config>,
+    pub notices: Notices,
+    pub options: Options,
+    pub link: Arc<Link>,
+    pub shared: Arc<SharedAgentState>,
+}
+
+pub(crate) enum Ruling {
+    Allowed,
+    /// With what to tell the model.
+    Refused(String),
+    /// With the rule that would allow such calls from now on.
+    Ask {
+        rule: String,
+    },
+    NobodyToAsk,
+}
+
+impl Permissions {
+    /// Parses a command line and looks at the files that it names, so it blocks.
+    pub(crate) fn rule_on(&self, access: &Access) -> Ruling {
+        let (config, mode) = (&*self.config, self.link.mode());
+        let (approved, autonomy) = (self.shared.approved.lock().clone(), self.shared.autonomy.lock().clone());
+        if let Some(reason) = denial(config, access, autonomy.is_some() || self.options.yolo) {
+            return Ruling::Refused(format!("refused: {reason}. Do not work around this"));
+        }
+        let rules = config.permissions.allow.iter().chain(&approved);
+        let allowed: Vec<_> = rules.filter(|_| mode != Mode::Plan || access.only_reads()).collect();
+        let is_covered = |action, path: &Path| allowed.iter().any(|rule| rule.covers_path(action, path, config));
+        let rule = match access {
+            Access::Command(line) => {
+                let line = line.parsed();
+                (!rules::allow_line(&allowed, line, config)).then(|| rules::rule_for_line(line, config))
+            }
+            Access::Read(path) => {
+                let path = files::real_path(path);
+                (!path.starts_with(&config.project_root) && !is_covered(Action::Read, &path))
+                    .then(|| format!("read(={})", path.display()))
+            }
+            Access::Write(path) => {
+                let path = files::real_path(path);
+                let is_accepted = mode == Mode::AcceptEdits && is_ordinary(&path, config);
+                (!is_accepted && !is_covered(Action::Edit, &path))
+                    .then(|| format!("edit(={})", files::shown(&path, &config.project_root)))
+            }
+            Access::Fetch(site) => {
+                (!allowed.iter().any(|rule| rule.covers(Action::Fetch, site))).then(|| format!("fetch(={site})"))
+            }
+            Access::Tool { name, .. } => {
+                (!allowed.iter().any(|rule| rule.covers(Action::Tool, name))).then(|| format!("tool({name})"))
+            }
+            _ => None,
+        };
+        match rule {
+            None => Ruling::Allowed,
+            Some(_) if mode == Mode::Plan && !access.only_reads() => {
+                Ruling::Refused("refused: plan mode is read-only. Describe what you would do".to_owned())
+            }
+            Some(_) if self.options.yolo || autonomy.is_some_and(|policy| policy.auto_approve) => Ruling::Allowed,
+            Some(rule) if self.options.attended => Ruling::Ask { rule },
+            Some(_) => Ruling::NobodyToAsk,
+        }
+    }
+
+    /// Fails if the person refuses. An approval for more than this call is remembered.
+    pub(crate) async fn ask_person(&self, question: Question, stop: &CancellationToken) -> Result<()> {
+        let rule = question.rule.clone();
+        let decision = self.link.ask(question, stop).await;
+        match &decision {
+            Decision::Refuse { reason: Some(reason) } => {
+                return Err(Error::denied(format!("the person refused this call: {reason}")));
+            }
+            Decision::Refuse { reason: None } => return Err(Error::denied("the person did not allow this call")),
+            Decision::Once => {}
+            Decision::Conversation | Decision::Always => self.shared.approved.lock().extend(rule.parse()),
+        }
+        let config = self.config.clone();
+        if decision == Decision::Always
+            && let Err(error) = off_thread(move || remember(&config, &rule)).await
+        {
+            self.notices.warn(format!("{error}; the approval holds for this conversation only"));
+        }
+        Ok(())
+    }
+}
+
+/// For a call that no person is asked about. Fails if `Deny` or `DangerousPatterns` covers it.
+pub fn check_unattended(config: &Config, access: &Access) -> Result<()> {
+    denial(config, access, true).map_or(Ok(()), |reason| Err(Error::denied(format!("refused: {reason}"))))
+}
+
+/// Why no approval can allow a call, if none can.
+fn denial(config: &Config, access: &Access, is_unwatched: bool) -> Option<String> {
+    let line = match access {
+        Access::Command(line) | Access::Tool { command: Some(line), .. } => Some(line.parsed()),
+        _ => None,
+    };
+    let denied = match access {
+        Access::Read(path) => rules::denying_path(config, Action::Read, path),
+        // An edit that fails shows the text near it.
+        Access::Write(path) => {
+            rules::denying_path(config, Action::Edit, path).or_else(|| rules::denying_path(config, Action::Read, path))
+        }
+        Access::Fetch(site) => config.permissions.deny.iter().find(|rule| rule.covers(Action::Fetch, site)),
+        Access::Tool { name, .. } => config.permissions.deny.iter().find(|rule| rule.covers(Action::Tool, name)),
+        _ => None,
+    };
+    let denied = denied.or_else(|| rules::denying_line(config, line?));
+    denied.map(|rule| format!("the rule `{rule}` denies it")).or_else(|| {
+        let spellings = line.filter(|_| is_unwatched)?.spellings();
+        let pattern = config
+            .goal
+            .dangerous_patterns
+            .iter()
+            .find(|pattern| spellings.iter().any(|spelling| pattern.is_match(spelling)))?;
+        Some(format!("the command matches the dangerous pattern `{pattern}`"))
+    })
+}
+
+/// In the project, and not a file that could make git or Pando run something.
+fn is_ordinary(path: &Path, config: &Config) -> bool {
+    let is_special = |name: &std::ffi::OsStr| {
+        name.to_str().map(str::to_lowercase).is_some_and(|name| name == ".git" || name.starts_with(".pando"))
+    };
+    !config.places.is_too_wide(&config.project_root)
+        && path.strip_prefix(&config.project_root).is_ok_and(|inner| !inner.iter().any(is_special))
+}
+
+/// With the user's own files, where neither the project nor an accepted edit can add to it.
+fn approvals_file(config: &Config) -> PathBuf {
+    let root = &config.project_root;
+    let name = root.file_name().unwrap_or_default().to_string_lossy();
+    config
+        .places
+        .config
+        .join(format!("approved/{name}-{}.jsonl", &pando_base::hash(root.as_os_str().as_encoded_bytes())[..12]))
+}
+
+/// The rules that the person chose to keep for this project.
+pub(crate) fn remembered(config: &Config) -> Vec<Rule> {
+    let text = files::read_text(&approvals_file(config), 1 << 20).unwrap_or_default();
+    text.lines().filter_map(|line| serde_json::from_str::<String>(line).ok()?.parse().ok()).collect()
+}
+
+fn remember(config: &Config, rule: &str) -> Result<()> {
+    let (path, line) = (approvals_file(config), format!("{}\n", serde_json::Value::from(rule)));
+    files::open_private(&path)
+        .and_then(|mut file| file.write_all(line.as_bytes()))
+        .map_err(|cause| Error::io("write", &path, cause))
+}

@@ -1,0 +1,33 @@
+//! What a conversation shares with all its sub-agents.
+
+use std::sync::atomic::AtomicU32;
+
+use pando_config::rules::Rule;
+use pando_ledger::Usage;
+use parking_lot::Mutex;
+
+use crate::Limits;
+
+#[derive(Default)]
+pub(crate) struct SharedAgentState {
+    /// Held while any of them edits or runs a command.
+    pub workspace: tokio::sync::Mutex<()>,
+    pub used: Mutex<Usage>,
+    /// In USD, at the prices of the model that each request went to.
+    pub spent: Mutex<f64>,
+    /// What the person has allowed beyond the config.
+    pub approved: Mutex<Vec<Rule>>,
+    pub autonomy: Mutex<Option<Autonomy>>,
+    pub sub_agents_spawned: AtomicU32,
+    pub sub_agents_running: AtomicU32,
+}
+
+/// The policy for work that goes on without a person's prompts. `DangerousPatterns` apply to it, and a call that needs
+/// an approval which nobody can give ends the turn.
+#[derive(Debug, Clone)]
+pub struct Autonomy {
+    /// Calls run without asking.
+    pub auto_approve: bool,
+    /// Sub-agents keep to these too.
+    pub limits: Limits,
+}

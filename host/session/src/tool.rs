@@ -1,0 +1,212 @@
+//! What a conversation needs from tools. `pando-tools` implements it.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use pando_base::{Error, Result, hash};
+use pando_ledger::Saving;
+use pando_protocol::model::{Image, ToolCall, ToolSpec};
+use pando_protocol::{Attachment, Change};
+use pando_shell::{Jobs, LazyLine};
+use pando_shorten::{Raw, RawResult, Subject};
+use parking_lot::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::SubAgents;
+
+/// All the tools of a conversation. The methods that are not async may block.
+#[async_trait]
+pub trait Tools: Send + Sync {
+    /// Starts the sources of tools that are processes or connections, and returns at once.
+    fn start(&self);
+
+    /// Waits a bounded time for those sources, the first time that it is called.
+    async fn ready(&self);
+
+    /// The tools that requests show from now on, and what holding the others back saves.
+    fn offer(&self) -> (Vec<ToolSpec>, Option<Saving>);
+
+    fn parse(&self, call: &ToolCall) -> ParsedCall;
+
+    /// The images that are attached to a prompt, or that it names with `@`.
+    fn load_images(&self, prompt: &str, attached: Vec<Attachment>) -> Result<Vec<LoadedImage>>;
+}
+
+pub struct ParsedCall {
+    /// The tool that really runs, which may not be the one that was called.
+    pub tool: String,
+    /// An error goes back to the model, with what it needs to try again.
+    pub call: Result<Arc<dyn Call>>,
+}
+
+impl ParsedCall {
+    pub(crate) fn title(&self) -> String {
+        self.call.as_ref().map(|call| call.title()).unwrap_or_default()
+    }
+}
+
+/// A tool call whose arguments have been parsed.
+#[async_trait]
+pub trait Call: Send + Sync {
+    /// Its main argument, for people.
+    fn title(&self) -> String;
+
+    fn access(&self) -> Access;
+
+    /// The change that it would make. May block.
+    fn preview(&self, _: &CallContext) -> Option<FileChange> {
+        None
+    }
+
+    /// Must end soon after the context's `stop` is cancelled.
+    async fn run(self: Arc<Self>, context: CallContext) -> Result<ToolOutput>;
+}
+
+/// What tools keep from one call of a conversation to the next.
+#[derive(Clone, Default)]
+pub struct CallContext {
+    pub session_id: String,
+    pub jobs: Arc<tokio::sync::Mutex<Jobs>>,
+    pub seen: SeenFiles,
+    /// `None` where tools run without a conversation.
+    pub sub_agents: Option<Arc<SubAgents>>,
+    /// Takes a running command's latest lines, if someone watches.
+    pub progress: Option<Progress>,
+    pub stop: CancellationToken,
+}
+
+pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
+
+/// The hash of each file as the model last saw it, by its path in the project.
+#[derive(Clone, Default)]
+pub struct SeenFiles(Arc<Mutex<HashMap<String, String>>>);
+
+impl SeenFiles {
+    /// Whether the model has seen the file, but not this version of it.
+    pub fn has_changed(&self, path: &str, hash: &str) -> bool {
+        self.0.lock().get(path).is_some_and(|seen| seen != hash)
+    }
+
+    pub(crate) fn note(&self, subject: &Subject) {
+        let mut seen = self.0.lock();
+        let (path, hash) = match subject {
+            // A part of a file does not show what changed in it.
+            Subject::Read(read) if read.is_whole_file() || !seen.contains_key(&read.path) => {
+                (&read.path, &read.file_hash)
+            }
+            Subject::Edit { path, file_hash: Some(hash) } => (path, hash),
+            _ => return,
+        };
+        seen.insert(path.clone(), hash.clone());
+    }
+}
+
+/// What a call would touch, for the permission step.
+#[derive(Clone)]
+pub enum Access {
+    /// Only what is Pando's own, and only to read it.
+    Nothing,
+    Read(PathBuf),
+    Write(PathBuf),
+    Command(LazyLine),
+    /// A request to this host.
+    Fetch(String),
+    /// An MCP or Lua tool, with the command line that it is given, if any.
+    Tool {
+        name: String,
+        command: Option<LazyLine>,
+    },
+    /// It changes only what is Pando's own: a job, a note, a sub-agent.
+    Own,
+}
+
+impl Access {
+    pub fn only_reads(&self) -> bool {
+        matches!(self, Self::Nothing | Self::Read(_) | Self::Fetch(_))
+    }
+}
+
+/// What a call gives. Nothing in it is shortened or redacted yet.
+pub struct ToolOutput {
+    pub result: RawResult,
+    pub images: Vec<Image>,
+    /// What scaling the images saved.
+    pub image_saving: Option<Saving>,
+    /// It failed, though its result is ordinary text.
+    pub failed: bool,
+    pub wrote: Option<Written>,
+}
+
+impl ToolOutput {
+    pub fn text(text: impl Into<String>) -> Self {
+        Raw::Text(text.into()).into()
+    }
+
+    pub fn with_footer(mut self, footer: String) -> Self {
+        self.result.footer = footer;
+        self
+    }
+}
+
+impl From<Raw> for ToolOutput {
+    fn from(body: Raw) -> Self {
+        Self { result: body.into(), images: Vec::new(), image_saving: None, failed: false, wrote: None }
+    }
+}
+
+impl From<Error> for ToolOutput {
+    fn from(error: Error) -> Self {
+        Raw::Error(error).into()
+    }
+}
+
+pub struct LoadedImage {
+    /// The text that goes with the image. It names the file, so that the model can view it again.
+    pub caption: String,
+    pub image: Image,
+    /// `None` if the file is sent as it is.
+    pub saving: Option<Saving>,
+}
+
+#[derive(Debug, Clone)]
+pub struct FileChange {
+    /// From the project's root, or absolute outside it.
+    pub name: String,
+    pub texts: Change,
+}
+
+impl FileChange {
+    /// For people, as a patch and as whole texts.
+    pub(crate) fn shown(&self, secrets: &pando_base::Secrets) -> (String, Change) {
+        let (old, new) = (self.texts.old.as_deref().map(|old| secrets.redact(old)), secrets.redact(&self.texts.new));
+        let patch = pando_base::text::diff(&self.name, old.as_deref().unwrap_or_default(), &new);
+        (patch, Change { path: self.texts.path.clone(), old, new })
+    }
+}
+
+/// A file that a tool wrote.
+#[derive(Debug)]
+pub struct Written {
+    pub change: FileChange,
+    /// `None` for a new file.
+    pub before: Option<Vec<u8>>,
+    /// Of what it holds now.
+    pub hash: String,
+    /// It also holds changes that the model has not seen.
+    pub has_unseen_changes: bool,
+}
+
+impl Written {
+    pub fn before_hash(&self) -> Option<String> {
+        self.before.as_deref().map(hash)
+    }
+
+    pub(crate) fn subject(&self) -> Subject {
+        Subject::Edit {
+            path: self.change.name.clone(),
+            file_hash: (!self.has_unseen_changes).then(|| self.hash.clone()),
+        }
+    }
+}

@@ -1,0 +1,189 @@
+//! Keeps requests small: masking where it pays, and compaction when the window fills.
+
+use std::sync::Arc;
+
+use pando_base::{Notices, text, tokens};
+use pando_ledger::{Saving, Source};
+use pando_protocol::model::{Message, ModelErrorKind, ModelInfo, Request};
+use pando_protocol::{Event, images};
+use pando_shorten::RecallStore;
+use tokio_util::sync::CancellationToken;
+
+use crate::blocking::off_thread;
+use crate::client::{ModelClient, Streaming};
+use crate::history::{History, Item, ToolResult, compaction, masking, size_of};
+use crate::log::Log;
+use crate::{Dependencies, Link, Meter, Observer, Stop};
+
+/// The share of the window at which room is made whatever it costs.
+const FULL: f64 = 0.8;
+/// The share of the window that the newest steps keep through a compaction.
+const KEPT: f64 = 0.2;
+const MOST_SUMMARY_ATTEMPTS: u32 = 3;
+const LONGEST_REPEATED_PROMPT: usize = 6000;
+pub(crate) const COMPACTED: &str = "The conversation was compacted.";
+
+pub(crate) struct ContextWindow {
+    /// In tokens: the model's own, or less once the provider has said so.
+    pub size: usize,
+    masks: bool,
+    /// After one failure, only the provider's own error starts another compaction.
+    compaction_failed: bool,
+    recall: RecallStore,
+    notices: Notices,
+    link: Arc<Link>,
+}
+
+impl ContextWindow {
+    pub(crate) fn new(from: &Dependencies, link: Arc<Link>) -> Self {
+        Self {
+            size: from.config.agent.context_window.unwrap_or(from.model.info().context_window),
+            masks: from.config.savers.masking,
+            compaction_failed: false,
+            recall: from.pipeline.recall().clone(),
+            notices: from.notices.clone(),
+            link,
+        }
+    }
+
+    pub(crate) async fn make_room(
+        &mut self,
+        log: &mut Log,
+        meter: &mut Meter,
+        client: &ModelClient,
+        observer: &Option<Arc<dyn Observer>>,
+        stop: &CancellationToken,
+    ) -> Result<(), Stop> {
+        if self.masks {
+            self.mask(log, meter, client.model.info()).await;
+        }
+        // Two steps apart at least: a prefix that fills the window by itself cannot be helped.
+        if self.is_full(log.history()) && log.history().steps_since_compaction() >= 2 && !self.compaction_failed {
+            match self.compact(self.room_after_compaction(), log, meter, client, observer, stop).await {
+                Err(Stop::Model(error)) => {
+                    self.compaction_failed = true;
+                    self.notices.warn(format!("cannot compact the conversation: {error}"));
+                }
+                outcome => drop(outcome?),
+            }
+        }
+        Ok(())
+    }
+
+    fn is_full(&self, history: &History) -> bool {
+        history.size() as f64 > FULL * self.size as f64
+    }
+
+    pub(crate) fn room_after_compaction(&self) -> usize {
+        (KEPT * self.size as f64) as usize
+    }
+
+    async fn mask(&self, log: &mut Log, meter: &mut Meter, model: &ModelInfo) {
+        let history = log.history();
+        let chosen = masking::choose(history, model, self.is_full(history)).into_iter();
+        let results: Vec<_> =
+            chosen.filter_map(|position| Some((position, history.visible(position)?.result.clone()))).collect();
+        if results.is_empty() {
+            return;
+        }
+        let recall = self.recall.clone();
+        if let Some((stubs, saving)) = off_thread(move || stubs_for(&results, &recall)).await {
+            log.append(Item::Mask { stubs });
+            meter.record(saving);
+        }
+    }
+
+    /// Replaces all but the newest `room` tokens with a summary. False if there is nothing older.
+    pub(crate) async fn compact(
+        &self,
+        room: usize,
+        log: &mut Log,
+        meter: &mut Meter,
+        client: &ModelClient,
+        observer: &Option<Arc<dyn Observer>>,
+        stop: &CancellationToken,
+    ) -> Result<bool, Stop> {
+        let history = log.history();
+        let has_steps = history.steps_since_compaction() > 0 || history.visible_results().next().is_some();
+        let half = history.messages().map(|(_, message)| size_of(&message)).sum::<usize>() / 2;
+        let Some(kept_from) = compaction::kept_from(history, room.min(half)).filter(|_| has_steps) else {
+            self.link.emit(Event::Info("There is nothing to compact.".to_owned()));
+            return Ok(false);
+        };
+        let (summary, cost) =
+            self.summarise(&compaction::brief_transcript(history, kept_from), meter, client, stop).await?;
+        let request = history.last_prompt().filter(|(position, _)| *position < kept_from);
+        let request = request
+            .map(|(_, prompt)| format!("The person's request:\n{}", text::ends(prompt, LONGEST_REPEATED_PROMPT)));
+        let replaced = history.messages().take_while(|(position, _)| *position < kept_from);
+        let in_images = replaced.map(|(_, message)| match message {
+            Message::User { images, .. } | Message::ToolResult { images, .. } => images::cost(images),
+            Message::Assistant(_) => 0,
+        });
+        let (whole, in_images) = (compaction::whole_transcript(history, kept_from), in_images.sum::<usize>());
+        let (recall, observer) = (self.recall.clone(), observer.clone());
+        let (summary, saving) = off_thread(move || {
+            let task = observer.and_then(|observer| observer.briefing()).or(request).unwrap_or_default();
+            let way_back = recall.keep_for_mark(whole.as_bytes());
+            let summary =
+                format!("[Earlier work was cut and summarised{way_back}]\n{summary}\n\n{task}").trim_end().to_owned();
+            // Writing the summary is a cost too.
+            let saving =
+                Saving::new(Source::Compaction, tokens::count(&whole) + in_images, tokens::count(&summary) + cost);
+            (summary, saving)
+        })
+        .await;
+        log.append(Item::Compaction { summary, kept_from });
+        meter.record(saving);
+        self.link.emit(Event::Info(COMPACTED.to_owned()));
+        Ok(true)
+    }
+
+    /// The summary, and the tokens that it took to get.
+    async fn summarise(
+        &self,
+        transcript: &str,
+        meter: &mut Meter,
+        client: &ModelClient,
+        stop: &CancellationToken,
+    ) -> Result<(String, usize), Stop> {
+        let mut attempt = 1;
+        loop {
+            // About half of the window at first, at four bytes a token.
+            let text = text::ends(transcript, (2 * self.size) >> (attempt - 1));
+            let request = Request {
+                system: compaction::INSTRUCTIONS,
+                messages: vec![Message::user(&text)],
+                ..Request::default()
+            };
+            match client.ask(&request, Streaming::Hidden, stop).await {
+                Err(Stop::Model(error))
+                    if error.kind == ModelErrorKind::ContextTooLong && attempt < MOST_SUMMARY_ATTEMPTS =>
+                {
+                    attempt += 1
+                }
+                Err(stop) => return Err(stop),
+                Ok(reply) => {
+                    meter.record_usage(&reply);
+                    return match reply.text.trim() {
+                        "" => Err(Stop::rejected("the model gave an empty summary")),
+                        summary => Ok((summary.to_owned(), reply.usage.total() as usize)),
+                    };
+                }
+            }
+        }
+    }
+}
+
+/// A stub for each result, by its position. `None` if one of them cannot be kept for recall.
+fn stubs_for(results: &[(usize, ToolResult)], recall: &RecallStore) -> Option<(Vec<(usize, String)>, Saving)> {
+    let (mut stubs, mut saving) = (Vec::new(), Saving::new(Source::Mask, 0, 0));
+    for (position, result) in results {
+        // A shortened result holds its own mark, so the original is one more recall away.
+        let stub = masking::stub(result, &recall.keep(result.text.as_bytes())?);
+        saving.baseline += tokens::count(&result.text) + images::cost(&result.images);
+        saving.actual += tokens::count(&stub);
+        stubs.push((*position, stub));
+    }
+    Some((stubs, saving))
+}

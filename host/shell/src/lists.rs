@@ -1,0 +1,79 @@
+//! The host's own knowledge of commands, which permissions depend on.
+
+use std::collections::BTreeMap;
+use std::sync::LazyLock;
+
+use pando_plugin::Flags;
+use serde::Deserialize;
+
+use crate::after_words;
+
+pub static LISTS: LazyLock<PermissionLists> =
+    LazyLock::new(|| toml::from_str(include_str!("permission_lists.toml")).expect("permission_lists.toml is valid"));
+
+/// `permission_lists.toml` explains each list.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct PermissionLists {
+    versioned: Vec<String>,
+    pub(crate) shells: Vec<String>,
+    pub(crate) command_flags: Vec<String>,
+    pub(crate) setup: Vec<String>,
+    pub(crate) quiet: Vec<String>,
+    pub(crate) escapes: Vec<String>,
+    read_only: BTreeMap<String, Vec<String>>,
+    pub unnamed_readers: Vec<String>,
+    pub safe_to_generalise: Vec<String>,
+    pub(crate) wrappers: BTreeMap<String, Flags>,
+    pub(crate) global_flags: BTreeMap<String, Flags>,
+}
+
+impl PermissionLists {
+    /// `python` for `/usr/bin/python3.11`, `jest` for `jest@29`.
+    pub fn program_name(&self, word: &str) -> String {
+        let name = word.rsplit('/').next().unwrap_or(word);
+        let name = name.split_once('@').map_or(name, |(name, _)| name);
+        let bare = name.trim_end_matches(|c: char| c.is_ascii_digit() || matches!(c, '.' | '-'));
+        if self.versioned.iter().any(|known| known == bare) { bare } else { name }.to_owned()
+    }
+
+    /// The program, with its subcommand if it is known to take one.
+    pub fn public_name(&self, argv: &[String]) -> String {
+        let is_subcommand =
+            |word: &String| word.len() <= 20 && word.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'-');
+        match argv {
+            [program, word, ..] if self.global_flags.contains_key(program) && is_subcommand(word) => {
+                format!("{program} {word}")
+            }
+            _ => argv.first().cloned().unwrap_or_default(),
+        }
+    }
+
+    /// Whether these words are sure to write nothing and to start nothing.
+    pub fn is_read_only(&self, words: &[String]) -> bool {
+        // A short flag may be bundled with others.
+        let is = |word: &str, flag: &str| {
+            word.starts_with(flag)
+                || flag.len() == 2 && word.starts_with('-') && !word.starts_with("--") && word.contains(&flag[1..])
+        };
+        let is_harmless =
+            |rest: &[String], unless: &[String]| !rest.iter().any(|word| unless.iter().any(|flag| is(word, flag)));
+        self.read_only
+            .iter()
+            .any(|(name, unless)| after_words(words, name).is_some_and(|rest| is_harmless(rest, unless)))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_search_that_follows_links_or_starts_a_program_is_not_read_only() {
+        let is_read_only = |line: &str| LISTS.is_read_only(&line.split(' ').map(str::to_owned).collect::<Vec<_>>());
+        assert!(is_read_only("grep -rn x") && is_read_only("rg -S x"));
+        for line in ["grep -nR x", "grep -rS x", "grep --dere x", "rg -z x", "rg --search-zip x"] {
+            assert!(!is_read_only(line), "{line}");
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! The one path of every result to the model. A tool gives a [`RawResult`], and [`Pipeline`] makes of it what is sent.
+
+#![warn(clippy::print_stdout, clippy::print_stderr)]
+
+mod cap;
+pub mod filter;
+mod listing;
+mod pipeline;
+mod raw;
+pub mod read;
+mod recall;
+mod subject;
+
+pub use cap::{CAP, cap};
+pub use pipeline::{Pipeline, Recipient, Shortened};
+pub use raw::{CommandOutput, End, Listing, Raw, RawResult, Row};
+pub use recall::RecallStore;
+pub use subject::{FileRead, Subject};

@@ -1,0 +1,246 @@
+//! Redact, filter or apply a read strategy, dedup, guard, cap, mark, and keep the original for recall.
+//!
+//! Conversations, the MCP server, the hook, `pando run` and `pando read` all come through [`Pipeline::process`]. It
+//! calls plugins and writes to the disk, so it blocks.
+
+use std::sync::Arc;
+
+use pando_base::{Error, Result, Secrets, text, tokens};
+use pando_ledger::{Saving, Source};
+use pando_plugin::{Plugins, Registry};
+use pando_shell::ClassifiedLine;
+use pando_workspace::TextFile;
+
+use crate::filter::{self, Producer};
+use crate::read::{EarlierRead, Reader, Wanted, dedup};
+use crate::{CAP, CommandOutput, End, FileRead, Raw, RawResult, RecallStore, Subject, cap, listing};
+
+const ROOM_FOR_MARK: usize = 100;
+
+#[derive(Clone)]
+pub struct Pipeline {
+    secrets: Secrets,
+    recall: RecallStore,
+    reader: Reader,
+    /// `None` only in [`Self::without_plugins`].
+    plugins: Option<Arc<Registry>>,
+    filters_disabled: bool,
+}
+
+/// Who gets a result, which decides what it may refer to.
+pub enum Recipient {
+    /// Pando's own model, with the reads of the same file that its next request holds.
+    Model { earlier_reads: Vec<EarlierRead> },
+    /// Another agent, over MCP. Pando cannot see its context, so nothing is deduplicated.
+    OtherAgent { last_read: Option<FileRead> },
+    /// Someone without the `recall` tool. `recall` stands before the id in a filter's mark, as in `run pando recall`.
+    Shell { recall: String },
+}
+
+impl Recipient {
+    pub fn person() -> Self {
+        Self::Shell { recall: "recall".to_owned() }
+    }
+
+    fn recall(&self) -> &str {
+        if let Self::Shell { recall } = self { recall } else { "recall" }
+    }
+}
+
+/// What the recipient gets.
+#[derive(Debug, Clone, Default)]
+pub struct Shortened {
+    pub text: String,
+    /// Nothing was cut from a command's output, so `text` is what it printed, but for secrets and invalid UTF-8.
+    pub is_whole: bool,
+    pub failed: bool,
+    pub subject: Subject,
+    /// Where the original is, if `text` is not all of it.
+    pub recall_id: Option<String>,
+    /// For the ledger: what each step saved or cost.
+    pub savings: Vec<Saving>,
+}
+
+impl Shortened {
+    /// The last step that made it smaller.
+    pub fn saving(&self) -> Option<&Saving> {
+        self.savings.iter().rfind(|saving| saving.saved() > 0)
+    }
+}
+
+impl Pipeline {
+    pub fn new(
+        secrets: Secrets,
+        recall: RecallStore,
+        reader: Reader,
+        plugins: Arc<Registry>,
+        filters_disabled: bool,
+    ) -> Self {
+        Self { secrets, recall, reader, plugins: Some(plugins), filters_disabled }
+    }
+
+    /// For when there is no time to wait for a plugin, as after an interrupt.
+    pub fn without_plugins(&self) -> Self {
+        Self { plugins: None, filters_disabled: true, ..self.clone() }
+    }
+
+    pub fn recall(&self) -> &RecallStore {
+        &self.recall
+    }
+
+    /// Fails only for a read that asks for a range or a mode that does not exist.
+    pub fn process(&self, result: &RawResult, recipient: &Recipient) -> Result<Shortened> {
+        let mut footer = self.secrets.redact(&result.footer);
+        let mut shortened = match &result.body {
+            Raw::Command(output) => self.command(output, recipient),
+            Raw::Outside { tool, text, failed } => self.outside(tool, text, *failed),
+            Raw::File { file, wanted } => self.file(file, wanted, recipient, &mut footer)?,
+            Raw::Listing(rows) => self.capped(listing::page(rows, &self.secrets, &self.recall)),
+            Raw::Text(words) => self.capped(self.secrets.redact(words)),
+            Raw::Start { text, characters } => self.start(self.secrets.redact(text), *characters),
+            Raw::HeldBack { text, source } => {
+                let capped = self.capped(self.secrets.redact(text));
+                Shortened { savings: vec![Saving::new(*source, 0, tokens::count(&capped.text))], ..capped }
+            }
+            Raw::Error(error) => self.error(error),
+        };
+        shortened.text += &footer;
+        if let Subject::Read(read) = &shortened.subject
+            && self.reader.is_bounce(read, recipient)
+        {
+            // A bounce costs what its full read does, which dedup may have lessened.
+            shortened.savings.push(Saving::new(Source::Bounce, 0, tokens::count(&shortened.text)).detail(&read.path));
+        }
+        Ok(shortened)
+    }
+
+    /// For a tool's result, where a failure goes to the model as any result does.
+    pub fn process_or_report(&self, result: &RawResult, recipient: &Recipient) -> Shortened {
+        self.process(result, recipient).unwrap_or_else(|error| self.error(&error))
+    }
+
+    /// Why no filter is asked about this line's output, if none is.
+    pub fn why_unfiltered(&self, line: &ClassifiedLine) -> Option<String> {
+        let switched_off = self.filters_disabled.then(|| "[Bash] OutputFilterDisabled is set".to_owned());
+        switched_off.or_else(|| filter::verbatim_reason(line))
+    }
+
+    fn command(&self, output: &CommandOutput, recipient: &Recipient) -> Shortened {
+        let printed = self.secrets.redact_bytes(&output.printed);
+        let asked_for = output.only.and_then(|end| self.one_end(&printed, end));
+        let printed = asked_for.as_deref().unwrap_or(&printed);
+        // Most short outputs need neither the plugins nor a parse of the line.
+        let plugins = std::cell::LazyCell::new(|| self.current_plugins());
+        let line = std::cell::LazyCell::new(|| filter::classify(&output.line, &plugins, &self.secrets));
+        let original = text::of_output(printed);
+        let mut shortened = if self.may_filter(&original) && filter::verbatim_reason(&line).is_none() {
+            // Until a command has ended, the guard treats its errors as those of a failed one.
+            let producer = Producer::Line { line: &line, exit_code: output.exit_code.unwrap_or(1) };
+            filter::shorten(&plugins, &self.recall, &producer, self.reader.cwd(), printed, recipient.recall())
+        } else {
+            self.capped_output(printed)
+        };
+        let may_hide_exit_code = output.line.text().contains(['|', ';']);
+        shortened.failed = output.exit_code.is_some_and(|code| {
+            code != 0
+                || may_hide_exit_code
+                    && text::reports_failure(&shortened.text)
+                    && filter::hides_a_tools_exit_code(&line)
+        });
+        if !output.is_partial {
+            shortened.subject = Subject::Command { line: self.secrets.redact(output.line.text()) };
+        }
+        // The host states how the command ended, after any filter has had its say.
+        if let Some(status) = &output.status {
+            let gap = if shortened.text.is_empty() || shortened.text.ends_with('\n') { "" } else { "\n" };
+            let was_confined = output.is_sandboxed && shortened.text.contains("Permission denied");
+            let advice = if was_confined {
+                "; the sandbox allows writes only in the project and the temporary folder"
+            } else {
+                ""
+            };
+            shortened.text += &format!("{gap}[{status}{advice}]");
+        }
+        shortened
+    }
+
+    fn outside(&self, tool: &str, result: &str, failed: bool) -> Shortened {
+        let result = self.secrets.redact(result);
+        let mut shortened = if self.may_filter(&result) {
+            let (plugins, producer) = (self.current_plugins(), Producer::tool(tool, failed));
+            filter::shorten(&plugins, &self.recall, &producer, self.reader.cwd(), result.as_bytes(), "recall")
+        } else {
+            self.capped(result)
+        };
+        if failed {
+            shortened.text.insert_str(0, "Error: ");
+        }
+        Shortened { failed, ..shortened }
+    }
+
+    fn file(&self, file: &TextFile, wanted: &Wanted, recipient: &Recipient, footer: &mut String) -> Result<Shortened> {
+        let content = self.secrets.redact(&file.decoded.text);
+        let mut shortened = self.reader.read(file, content, wanted, self.plugins.as_deref(), &self.recall)?;
+        if let Some(caveat) = file.decoded.caveat() {
+            footer.insert_str(0, &format!("{}[{caveat}]\n", if shortened.text.ends_with('\n') { "" } else { "\n" }));
+        }
+        if let Recipient::Model { earlier_reads } = recipient
+            && self.reader.dedups()
+            && dedup::apply(&mut shortened, earlier_reads, &self.recall)
+        {
+            footer.clear();
+        }
+        Ok(shortened)
+    }
+
+    fn error(&self, error: &Error) -> Shortened {
+        let message = self.secrets.redact(&error.to_string());
+        Shortened { text: format!("Error: {}", text::head(&message, CAP)), failed: true, ..Shortened::default() }
+    }
+
+    fn current_plugins(&self) -> Arc<Plugins> {
+        self.plugins.as_ref().map(|registry| registry.current()).unwrap_or_default()
+    }
+
+    fn may_filter(&self, output: &str) -> bool {
+        !self.filters_disabled && (filter::SHORTEST_FILTERED..=filter::LONGEST_FILTERED).contains(&output.len())
+    }
+
+    fn capped(&self, text: String) -> Shortened {
+        self.capped_output(text.as_bytes())
+    }
+
+    fn capped_output(&self, output: &[u8]) -> Shortened {
+        let original = text::of_output(output);
+        let is_whole = original.len() <= CAP;
+        let recall_id = (!is_whole).then(|| self.recall.keep(output)).flatten();
+        Shortened {
+            text: cap(&original, recall_id.as_deref()).into_owned(),
+            is_whole,
+            recall_id,
+            ..Shortened::default()
+        }
+    }
+
+    fn start(&self, content: String, characters: usize) -> Shortened {
+        let Some((end, _)) = content.char_indices().nth(characters) else { return self.capped(content) };
+        let kept = text::head(&content, end.min(CAP - ROOM_FOR_MARK));
+        let recall_id = self.recall.keep(content.as_bytes());
+        let way_back = recall_id.as_ref().map(|id| format!("; recall {id}")).unwrap_or_default();
+        let size = text::plural(content[kept.len()..].chars().count(), "character");
+        Shortened { text: format!("{kept}\n[{size} cut{way_back}]\n"), recall_id, ..Shortened::default() }
+    }
+
+    /// The first or the last lines, with a mark for the rest; `None` if none is to be cut.
+    fn one_end(&self, printed: &[u8], end: End) -> Option<Vec<u8>> {
+        let lines = || printed.split_inclusive(|byte| *byte == b'\n');
+        let (End::FirstLines(kept) | End::LastLines(kept)) = end;
+        let cut = lines().count().checked_sub(kept).filter(|cut| *cut > 0)?;
+        let mark = format!("[{} cut; recall {}]\n", text::plural(cut, "line"), self.recall.keep(printed)?);
+        let mark = [mark.as_bytes()].into_iter();
+        Some(match end {
+            End::FirstLines(_) => lines().take(kept).chain(mark).flatten().copied().collect(),
+            End::LastLines(_) => mark.chain(lines().skip(cut)).flatten().copied().collect(),
+        })
+    }
+}

@@ -1,0 +1,116 @@
+//! What a tool gives back: whole, with any secrets, and typed by what it is.
+
+use pando_base::Error;
+use pando_ledger::Source;
+use pando_shell::{EndedCommand, LazyLine};
+use pando_workspace::TextFile;
+
+use crate::read::Wanted;
+
+pub struct RawResult {
+    pub body: Raw,
+    /// Follows the body and is never cut, as an image's caption or a hint does. Dedup drops it with the body.
+    pub footer: String,
+}
+
+impl From<Raw> for RawResult {
+    fn from(body: Raw) -> Self {
+        Self { body, footer: String::new() }
+    }
+}
+
+pub enum Raw {
+    Command(CommandOutput),
+    /// The result of an MCP or Lua tool. Filters know it as `tool NAME`.
+    Outside {
+        tool: String,
+        text: String,
+        failed: bool,
+    },
+    File {
+        file: TextFile,
+        wanted: Wanted,
+    },
+    Listing(Listing),
+    /// Text that only the size cap may shorten.
+    Text(String),
+    /// Text of which the model asked for only the first characters.
+    Start {
+        text: String,
+        characters: usize,
+    },
+    /// Text that the model has to fetch only because Pando held it back, so the ledger counts it as a cost.
+    HeldBack {
+        text: String,
+        source: Source,
+    },
+    Error(Error),
+}
+
+pub struct CommandOutput {
+    pub line: LazyLine,
+    /// Both streams, in the order in which they were written.
+    pub printed: Vec<u8>,
+    /// `None` while its shell runs.
+    pub exit_code: Option<i32>,
+    /// How the command stands, in the host's words. It is the last line of the result.
+    pub status: Option<String>,
+    /// The model asked for one end of the output.
+    pub only: Option<End>,
+    /// It goes on as a job, so this is not all of its output.
+    pub is_partial: bool,
+    pub is_sandboxed: bool,
+}
+
+#[derive(Debug, Clone, Copy)]
+pub enum End {
+    FirstLines(usize),
+    LastLines(usize),
+}
+
+impl CommandOutput {
+    /// For a reader who learns the exit code by other means.
+    pub fn without_status(line: LazyLine, printed: Vec<u8>, exit_code: i32) -> Self {
+        Self {
+            line,
+            printed,
+            exit_code: Some(exit_code),
+            status: None,
+            only: None,
+            is_partial: false,
+            is_sandboxed: false,
+        }
+    }
+
+    pub fn of_ended(ended: &EndedCommand, is_sandboxed: bool) -> Self {
+        Self {
+            status: Some(format!("exit code {}", ended.exit_code)),
+            is_sandboxed,
+            ..Self::without_status(ended.line.clone(), ended.output.clone(), ended.exit_code)
+        }
+    }
+}
+
+/// The results of a search, of which the model gets one page.
+pub struct Listing {
+    pub rows: Vec<Row>,
+    pub offset: Option<usize>,
+    pub limit: Option<usize>,
+    /// The search stopped at a limit, so there may be more.
+    pub is_incomplete: bool,
+}
+
+/// One line of a listing.
+#[derive(Default)]
+pub struct Row {
+    /// A path or a line's number.
+    pub label: String,
+    /// A line of a file, which is cut if it is long.
+    pub quote: String,
+}
+
+impl From<String> for Row {
+    fn from(label: String) -> Self {
+        Self { label, quote: String::new() }
+    }
+}

@@ -1,0 +1,47 @@
+//! A full read. A whole file goes as it is, since numbers would add a fifth to its cost; a part of
+//! one has line numbers.
+
+use pando_base::{Error, Result, text};
+
+use crate::RecallStore;
+
+pub(crate) const MOST_LINES: usize = 2000;
+const MOST_BYTES: usize = 64_000;
+const LONGEST_LINE: usize = 2000;
+
+pub(super) fn render(recall: &RecallStore, content: &str, range: Option<(usize, usize)>) -> Result<String> {
+    let total = content.lines().count();
+    if content.is_empty() {
+        return Ok("[empty file]\n".to_owned());
+    }
+    if range.is_none() && total <= MOST_LINES && content.len() <= MOST_BYTES {
+        return Ok(content.to_owned());
+    }
+    let (start, end) = range.unwrap_or((0, total));
+    if start >= total.min(end) {
+        return Err(Error::invalid(format!(
+            "no line is in that range: offset is 0-based, and the file has {}",
+            text::plural(total, "line")
+        )));
+    }
+    let (mut page, mut next, mut narrowed) = (String::new(), start, false);
+    for line in content.lines().take(end).skip(start).take(MOST_LINES) {
+        if page.len() + line.len().min(LONGEST_LINE) > MOST_BYTES {
+            break;
+        }
+        next += 1;
+        narrowed |= line.len() > LONGEST_LINE;
+        page += &text::numbered(next, text::head(line, LONGEST_LINE), line.len() > LONGEST_LINE);
+    }
+    let way_back = || recall.keep_for_mark(content.as_bytes());
+    if narrowed {
+        page += &format!("[long lines cut at …{}]\n", way_back());
+    }
+    if next < end.min(total) {
+        page +=
+            &format!("[{} cut; go on with offset {next}{}]\n", text::plural(end.min(total) - next, "line"), way_back());
+    } else if next < total {
+        page += &format!("[of {total} lines]\n");
+    }
+    Ok(page)
+}

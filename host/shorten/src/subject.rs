@@ -1,0 +1,53 @@
+//! What a result is about. It is stored with the result, so fields may only be added, with a default.
+
+use serde::{Deserialize, Serialize};
+
+use crate::read::{FULL, MOST_LINES};
+
+/// What a result is about, which is how later ones come to supersede it or refer to it.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Subject {
+    #[default]
+    Other,
+    Command {
+        line: String,
+    },
+    Read(FileRead),
+    /// `file_hash` is unset if the file held changes that the model has not seen.
+    Edit {
+        path: String,
+        file_hash: Option<String>,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct FileRead {
+    /// Relative to the project's root, or absolute outside it.
+    pub path: String,
+    /// The lines that were asked for, 0-based and with the end left out.
+    pub range: Option<(usize, usize)>,
+    /// The mode that answered.
+    pub mode: String,
+    /// The `auto` mode chose it.
+    pub auto: bool,
+    pub file_hash: String,
+    pub file_bytes: usize,
+    /// The hash and length of what the read gave, before dedup and any hint.
+    pub hash: String,
+    pub bytes: usize,
+    /// The position of the result that this one refers to, if dedup replaced it.
+    pub base: Option<usize>,
+}
+
+impl FileRead {
+    pub(crate) fn same_section(&self, other: &Self) -> bool {
+        (&self.path, self.range, &self.mode) == (&other.path, other.range, &other.mode)
+    }
+
+    pub fn is_whole_file(&self) -> bool {
+        let reaches_the_end = |(start, end)| start == 0 && (self.bytes >= self.file_bytes || end >= MOST_LINES);
+        self.range.is_none_or(reaches_the_end) && self.mode == FULL
+    }
+}

@@ -1,0 +1,215 @@
+//! The tools at one moment, and which of them requests show.
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, OnceLock};
+
+use pando_base::{Result, text, tokens};
+use pando_config::{Discovery, DiscoveryMode};
+use pando_plugin::external::ExternalTool;
+use pando_protocol::model::ToolSpec;
+use pando_session::tool::Call;
+
+use super::rank::{Document, Ranker};
+use super::{Favourites, ToolSource, fit, search};
+use crate::external::{self, Origin};
+use crate::servers::ServerState;
+use crate::tool::{Arguments, wrong_arguments};
+use crate::{OutsideTools, Tool};
+
+const LONGEST_DESCRIPTION: usize = 4000;
+
+pub(super) struct Listed {
+    pub tool: Tool,
+    source: ToolSource,
+    /// For an outside tool: its server, and the tool as that gave it.
+    pub given: Option<(String, ExternalTool)>,
+}
+
+impl Listed {
+    pub(super) fn name(&self) -> &str {
+        &self.tool.spec.name
+    }
+
+    /// Whether a word of the config or of a search names its source or its server.
+    pub(super) fn is_from(&self, word: &str) -> bool {
+        let is = |name: &str| name.eq_ignore_ascii_case(word.trim());
+        is(self.source.name())
+            || self.source == ToolSource::Gateway && is("mcp")
+            || self.given.as_ref().is_some_and(|(server, _)| is(server))
+    }
+}
+
+pub(super) struct Catalog {
+    pub tools: Vec<Listed>,
+    /// Servers that have no tools to give, each with the reason.
+    pub absent: BTreeMap<String, String>,
+    pub settings: Discovery,
+    has_servers: bool,
+    ranker: OnceLock<Ranker>,
+}
+
+/// A tool as `pando tools` shows it.
+#[derive(Debug, Clone)]
+pub struct ToolRow {
+    pub name: String,
+    pub source: ToolSource,
+    pub is_visible: bool,
+    /// What its definition costs in each request that shows it.
+    pub tokens: usize,
+    pub summary: String,
+}
+
+pub(super) fn cost(spec: &ToolSpec) -> usize {
+    tokens::count(&serde_json::to_string(spec).unwrap_or_default())
+}
+
+impl Catalog {
+    /// `on_dead_server` gets a server's name, and why it is not running.
+    pub(super) fn new(
+        built_in: &[(ToolSource, Tool)],
+        outside: &Arc<OutsideTools>,
+        settings: Discovery,
+        on_dead_server: impl Fn(&str, &str),
+    ) -> Self {
+        let own = built_in.iter().cloned().map(|(source, tool)| Listed { tool, source, given: None });
+        let has_servers = outside.servers.is_some();
+        let mut catalog =
+            Self { tools: own.collect(), absent: BTreeMap::new(), settings, has_servers, ranker: OnceLock::new() };
+        let mut taken: HashSet<_> =
+            catalog.tools.iter().map(Listed::name).chain([search::NAME]).map(str::to_lowercase).collect();
+        if let Some(script) = &outside.script {
+            catalog.add(script.tools.tools(), &Origin::Script(script.clone()), outside, &mut taken);
+        }
+        let Some(servers) = &outside.servers else { return catalog };
+        for (server, state) in servers.states() {
+            match state {
+                ServerState::Ready(tools) => {
+                    catalog.add(tools, &Origin::Server(servers.clone(), server), outside, &mut taken)
+                }
+                ServerState::Starting => drop(catalog.absent.insert(server, "is still starting".to_owned())),
+                ServerState::Dead(cause) => {
+                    on_dead_server(&server, &cause);
+                    catalog.absent.insert(server, "is not running".to_owned());
+                }
+            }
+        }
+        if let Some(favourites) = &outside.favourites {
+            catalog.mark_favourites(favourites);
+        }
+        catalog
+    }
+
+    fn add(
+        &mut self,
+        mut tools: Vec<ExternalTool>,
+        origin: &Origin,
+        outside: &Arc<OutsideTools>,
+        taken: &mut HashSet<String>,
+    ) {
+        let (source, server) = match origin {
+            Origin::Server(_, server) => (ToolSource::Mcp, server.as_str()),
+            Origin::Script(_) => (ToolSource::Lua, ""),
+        };
+        tools.sort_by(|a, b| a.name.cmp(&b.name));
+        tools.dedup_by(|a, b| a.name == b.name);
+        for given in tools {
+            let name = fit::name(server, &given.name, |name| taken.contains(&name.to_lowercase()));
+            taken.insert(name.to_lowercase());
+            let spec = ToolSpec {
+                name,
+                description: text::head(given.description.trim(), LONGEST_DESCRIPTION).to_owned(),
+                parameters: fit::schema(&given.parameters),
+            };
+            let tool = external::tool(spec, &given.name, origin.clone(), outside.clone());
+            self.tools.push(Listed { tool, source, given: Some((server.to_owned(), given)) });
+        }
+    }
+
+    fn mark_favourites(&mut self, favourites: &Favourites) {
+        let position = |name: &String| self.tools.iter().position(|listed| listed.name() == name);
+        for at in favourites.names().iter().filter_map(position).take(favourites.settings.most).collect::<Vec<_>>() {
+            self.tools[at].source = ToolSource::Gateway;
+        }
+    }
+
+    /// For each tool, whether requests show it.
+    fn visibility(&self) -> Vec<bool> {
+        let settings = &self.settings;
+        let is_listed = |listed: &Listed| settings.deferred_sources.iter().any(|word| listed.is_from(word));
+        let is_active = settings.mode == DiscoveryMode::Always
+            || self.tools.iter().filter(|listed| !is_listed(listed)).count() > settings.max_direct_tools;
+        let is_visible = |listed: &Listed| {
+            let is_wanted = settings.non_deferred_tools.iter().any(|name| name.eq_ignore_ascii_case(listed.name()));
+            settings.mode == DiscoveryMode::Off
+                || matches!(listed.source, ToolSource::Core | ToolSource::Gateway)
+                || is_wanted
+                || !is_active && !is_listed(listed)
+        };
+        self.tools.iter().map(is_visible).collect()
+    }
+
+    /// The tool list of a new epoch, and what it leaves out.
+    pub(super) fn specs(&self) -> (Vec<ToolSpec>, Vec<&ToolSpec>) {
+        let (shown, held): (Vec<_>, Vec<_>) =
+            self.tools.iter().zip(self.visibility()).partition(|(_, is_visible)| *is_visible);
+        let held: Vec<_> = held.into_iter().map(|(listed, _)| listed).collect();
+        // A server's list may change, and the request's may not.
+        let may_grow = self.has_servers && (self.settings.mode != DiscoveryMode::Off || !self.absent.is_empty());
+        let search = (!held.is_empty() || may_grow).then(|| search::spec(&held));
+        (
+            shown.into_iter().map(|(listed, _)| listed.tool.spec.clone()).chain(search).collect(),
+            held.iter().map(|listed| &listed.tool.spec).collect(),
+        )
+    }
+
+    /// Every tool, or those that fit `query` with the best first.
+    pub(super) fn rows(&self, query: Option<&str>) -> Vec<ToolRow> {
+        let visibility = self.visibility();
+        let row = |spec: &ToolSpec, source, is_visible| ToolRow {
+            name: spec.name.clone(),
+            source,
+            is_visible,
+            tokens: cost(spec),
+            summary: search::summary(spec),
+        };
+        let order = query.map_or_else(|| (0..self.tools.len()).collect(), |query| self.ranker().search(query));
+        let search = self.specs().0.pop().filter(|last| last.name == search::NAME && query.is_none());
+        let rows = order.into_iter().map(|at| row(&self.tools[at].tool.spec, self.tools[at].source, visibility[at]));
+        search.map(|spec| row(&spec, ToolSource::Core, true)).into_iter().chain(rows).collect()
+    }
+
+    pub(super) fn ranker(&self) -> &Ranker {
+        fn document(listed: &Listed) -> Document<'_> {
+            let (spec, given) = (&listed.tool.spec, listed.given.as_ref());
+            Document {
+                full_name: &spec.name,
+                name: given.map_or(&spec.name, |(_, tool)| &tool.name),
+                alias: given.and_then(|(_, tool)| tool.title.as_deref()).unwrap_or_default(),
+                server: given.map_or("", |(server, _)| server),
+                description: &spec.description,
+                parameters: spec.parameters["properties"]
+                    .as_object()
+                    .into_iter()
+                    .flatten()
+                    .map(|(name, _)| name.as_str())
+                    .collect(),
+            }
+        }
+        self.ranker.get_or_init(|| Ranker::new(&self.tools.iter().map(document).collect::<Vec<_>>()))
+    }
+
+    /// `arguments` holds why they did not parse, if they did not.
+    pub(super) fn call(&self, name: &str, arguments: Result<Arguments, String>) -> Result<Arc<dyn Call>> {
+        let exact = self.tools.iter().find(|listed| listed.name().eq_ignore_ascii_case(name.trim()));
+        let listed = match exact.ok_or_else(|| self.ranker().named(name)) {
+            Ok(listed) => listed,
+            Err([only]) => &self.tools[*only],
+            Err(_) => return Err(search::no_such_tool(self, name)),
+        };
+        let spec = &listed.tool.spec;
+        let checked = arguments.and_then(|arguments| {
+            listed.given.as_ref().and_then(|_| fit::problem(&spec.parameters, &arguments)).map_or(Ok(arguments), Err)
+        });
+        listed.tool.parse(checked.map_err(|problem| wrong_arguments(spec, &problem))?)
+    }
+}

@@ -1,0 +1,145 @@
+//! Every tool from every source: which the model sees, and how it finds and runs the rest.
+
+mod catalog;
+mod favourites;
+mod fit;
+pub mod rank;
+mod search;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use pando_base::{Notices, Result, Secrets};
+use pando_config::Discovery;
+use pando_ledger::{Saving, Source};
+use pando_protocol::Attachment;
+use pando_protocol::model::{ToolCall, ToolSpec};
+use pando_session::tool::{LoadedImage, ParsedCall, Tools};
+use parking_lot::Mutex;
+use serde_json::Value;
+use tokio::sync::OnceCell;
+
+pub use self::catalog::ToolRow;
+use self::catalog::{Catalog, cost};
+pub use self::favourites::Favourites;
+use crate::{OutsideTools, Tool};
+
+/// How long the first request waits for MCP servers. Those that are late are reached through `tool_search`.
+const LONGEST_WAIT_FOR_SERVERS: Duration = Duration::from_secs(5);
+
+/// The words of `[ToolDiscovery] DeferredSources`, which are Go Pando's.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ToolSource {
+    Core,
+    Internal,
+    Mcp,
+    Lua,
+    Mesnada,
+    Rag,
+    Gateway,
+}
+
+impl ToolSource {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Core => "core",
+            Self::Internal => "internal",
+            Self::Mcp => "mcp",
+            Self::Lua => "lua",
+            Self::Mesnada => "mesnada",
+            Self::Rag => "rag",
+            Self::Gateway => "gateway",
+        }
+    }
+}
+
+pub struct Toolbox {
+    /// In the order in which requests list them.
+    built_in: Vec<(ToolSource, Tool)>,
+    outside: Arc<OutsideTools>,
+    settings: Discovery,
+    notices: Notices,
+    secrets: Secrets,
+    /// With the version of the servers' tools that it was made from.
+    catalog: Mutex<Option<(u64, Arc<Catalog>)>>,
+    has_waited: OnceCell<()>,
+}
+
+impl Toolbox {
+    pub fn new(
+        built_in: Vec<(ToolSource, Tool)>,
+        outside: OutsideTools,
+        settings: Discovery,
+        notices: Notices,
+        secrets: Secrets,
+    ) -> Self {
+        Self {
+            built_in,
+            outside: Arc::new(outside),
+            settings,
+            notices,
+            secrets,
+            catalog: Mutex::default(),
+            has_waited: OnceCell::new(),
+        }
+    }
+
+    /// Every tool, or those that fit `query` with the best first.
+    pub fn rows(&self, query: Option<&str>) -> Vec<ToolRow> {
+        self.catalog().rows(query)
+    }
+
+    /// The tools as they are now. It is made again whenever the MCP servers have changed something.
+    fn catalog(&self) -> Arc<Catalog> {
+        let version = self.outside.servers.as_ref().map_or(0, |servers| servers.version());
+        let mut cached = self.catalog.lock();
+        cached.take_if(|(made_from, _)| *made_from != version);
+        let warn = |server: &str, cause: &str| {
+            self.notices.warn(format!("the MCP server {server} is not running: {}", self.secrets.redact(cause)));
+        };
+        let make = || (version, Arc::new(Catalog::new(&self.built_in, &self.outside, self.settings.clone(), warn)));
+        cached.get_or_insert_with(make).1.clone()
+    }
+}
+
+#[async_trait]
+impl Tools for Toolbox {
+    fn start(&self) {
+        if let Some(servers) = &self.outside.servers {
+            servers.start();
+        }
+    }
+
+    async fn ready(&self) {
+        if let Some(servers) = &self.outside.servers {
+            let wait = async || drop(tokio::time::timeout(LONGEST_WAIT_FOR_SERVERS, servers.settled()).await);
+            self.has_waited.get_or_init(wait).await;
+        }
+    }
+
+    fn offer(&self) -> (Vec<ToolSpec>, Option<Saving>) {
+        let catalog = self.catalog();
+        let (shown, held) = catalog.specs();
+        let search = shown.last().filter(|_| !held.is_empty());
+        let saving =
+            search.map(|search| Saving::new(Source::Discovery, held.into_iter().map(cost).sum(), cost(search)));
+        (shown, saving)
+    }
+
+    fn parse(&self, call: &ToolCall) -> ParsedCall {
+        let catalog = self.catalog();
+        let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
+        let arguments = serde_json::from_str::<crate::tool::Arguments>(arguments).map_err(|cause| cause.to_string());
+        if !call.name.eq_ignore_ascii_case(search::NAME) {
+            return ParsedCall { tool: call.name.clone(), call: catalog.call(&call.name, arguments) };
+        }
+        let named = arguments.as_ref().ok().and_then(|arguments| arguments.get("tool_name")).and_then(Value::as_str);
+        let tool = named.filter(|name| !name.is_empty()).unwrap_or(&call.name).to_owned();
+        ParsedCall { tool, call: search::parse(&catalog, arguments) }
+    }
+
+    fn load_images(&self, prompt: &str, attached: Vec<Attachment>) -> Result<Vec<LoadedImage>> {
+        self.outside.images.for_prompt(prompt, attached)
+    }
+}
