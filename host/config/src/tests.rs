@@ -202,3 +202,45 @@ fn a_saved_list_keeps_the_comments_of_its_items() {
     field.save(&config, "a.toml, b.toml, c.toml".into(), || Ok(())).unwrap();
     assert_eq!(fs::read_to_string(&field.file).unwrap(), list.replace("'b.toml',", "'b.toml',\"c.toml\","));
 }
+
+/// The hash is the one that `pando trust` of version 0.1.0 recorded for these two files.
+#[test]
+fn a_project_trusted_by_an_earlier_release_stays_trusted() {
+    const FINGERPRINT: &str = "318dfac61e907ccf1496b03cdba5d2fce9ea5dc403dae9c81b2798ef39bb62e6";
+    let user = "
+        Agents.coder = { Model = 'p.m', MaxTokens = 10 }
+        Goal = { MaxIterations = 5, MaxDuration = '1m', MaxCost = 1, AutoApprove = false }
+        Sandbox.Enabled = true";
+    let project = "
+        contextpaths = '/nowhere/notes.md'
+        agents.coder = { model = ' q.m ', max_tokens = 0 }
+        Providers.Zed = { BaseURL = 'https://zed.invalid', APIKey = 'k' }
+        providerAccounts = [{ id = 'Work', type = 'OpenAI', extraHeaders = { Z = 1, a = 'b' }, displayName = 'W' }]
+        Data.Directory = '/nowhere/data'
+        Bash = { PassEnv = [' A '], OutputFilterPaths = ['/nowhere/f.lua'] }
+        Goal = { MaxIterations = '99999999999', MaxDuration = '90M', MaxCost = 2, AutoApprove = 'TRUE', MaxSteps = 7 }
+        Permissions = { Allow = 'cargo test', Deny = 'rm' }
+        MCPServers.b = { Type = 'STDIO', Command = 'b', Args = [' x'], Env = 'A=b' }
+        MCPServers.a = { URL = 'https://a.invalid', Headers = {}, Args = [] }
+        Lua = { Enabled = true, ScriptPath = '/nowhere/t.lua', Capabilities = ['Shell'] }
+        Mesnada.Enabled = false
+        KnowledgeBase.Enabled = true
+        ModelsDev.URL = 'https://models.dev/api.json'
+        Sandbox = { Enabled = false, WritablePaths = '/nowhere' }";
+    let folders = Folders::with(&[(USER, user), (PROJECT, project)]);
+    assert!(!folders.load().unwrap().guarded.unwrap().trusted);
+
+    let file = folders.path("home").join(PROJECT).display().to_string();
+    fs::create_dir_all(folders.path("home/.config/pando/trusted")).unwrap();
+    let record = format!(".config/pando/trusted/{}", blake3::hash(file.as_bytes()));
+    folders.write(&record, &format!("{FINGERPRINT}\n{file}\n"));
+    assert!(folders.load().unwrap().guarded.unwrap().trusted);
+}
+
+#[test]
+fn numbers_that_are_too_large_are_lowered() {
+    let text = "Image.Quality = 300\nGoal = { MaxSteps = 5_000_000_000, MaxTokens = 5_000_000_000 }";
+    let config = Folders::with(&[(USER, text)]).load().unwrap();
+    assert_eq!(config.image.quality, 100);
+    assert_eq!((config.goal.max_steps, config.goal.max_tokens), (u32::MAX, Some(5_000_000_000)));
+}
