@@ -1,4 +1,4 @@
-//! Changes one setting in a config file, and leaves the rest of it as it was, comments too.
+//! Changes one setting in a config file, and keeps the rest of the file, including comments.
 
 use std::path::{Path, PathBuf};
 
@@ -15,7 +15,7 @@ use crate::{Config, layer};
 #[derive(Debug, Clone)]
 pub struct Field {
     pub setting: &'static Setting,
-    /// A switch is true where its label holds, even if its key ends in `Disabled`.
+    /// For a switch, true means that the feature is on, even if the key ends in `Disabled`.
     pub value: Value,
     pub default: Value,
     /// The file that a change goes to: the one that sets it now, else the user's.
@@ -27,8 +27,8 @@ pub fn fields(config: &Config) -> Vec<Field> {
     let field = |setting: &'static Setting| {
         let entry = config.values.get(&(setting.key, String::new()));
         let value = entry.map_or_else(
-            || setting.default_value(),
-            |entry| match (setting.kind, entry.given.clone()) {
+            || setting.default.clone(),
+            |entry| match (setting.kind, entry.as_written.clone()) {
                 // A relative path must be saved again as it was written.
                 (Kind::Paths, Value::String(path)) => vec![path].into(),
                 (Kind::Paths, paths) => paths,
@@ -37,16 +37,16 @@ pub fn fields(config: &Config) -> Vec<Field> {
         );
         Field {
             setting,
-            value: turned(setting, value),
-            default: turned(setting, setting.default_value()),
+            value: invert_if_disabled_key(setting, value),
+            default: invert_if_disabled_key(setting, setting.default.clone()),
             file: entry.map_or_else(|| users_file(config), |entry| config.places.cwd.join(&entry.file)),
         }
     };
     SETTINGS.iter().filter(|setting| !setting.label.is_empty()).map(field).collect()
 }
 
-/// From the sense of its key to that of its label, or back.
-fn turned(setting: &Setting, value: Value) -> Value {
+/// Converts between a file's `MaskingDisabled = true` and a screen's "Mask old results: off", in either direction.
+fn invert_if_disabled_key(setting: &Setting, value: Value) -> Value {
     match value {
         Value::Bool(flag) => Value::Bool(flag != setting.key.ends_with("Disabled")),
         other => other,
@@ -69,12 +69,12 @@ fn users_file(config: &Config) -> PathBuf {
 }
 
 impl Field {
-    /// Saves a value, or one that is in words. Nothing stands for the default. `take_up` then uses the
-    /// new config. If the value is wrong or that fails, the file is as it was.
-    pub fn save<T>(&self, config: &Config, value: Value, take_up: impl FnOnce() -> Result<T>) -> Result<T> {
-        let value = turned(self.setting, self.understood(value)?);
+    /// Saves a JSON value, or text that the user typed; null or empty text saves the default. Then calls `reload` to
+    /// start using the new config. If the value is invalid or `reload` fails, the file is left as it was.
+    pub fn save<T>(&self, config: &Config, value: Value, reload: impl FnOnce() -> Result<T>) -> Result<T> {
+        let value = invert_if_disabled_key(self.setting, self.parse_input(value)?);
         let before = write(config, &self.file, &self.setting.key.split('.').collect::<Vec<_>>(), &value)?;
-        take_up().or_else(|error| {
+        reload().or_else(|error| {
             before
                 .map_or_else(|| std::fs::remove_file(&self.file), |bytes| files::write_atomically(&self.file, &bytes))
                 .map_err(|cause| Error::io("restore", &self.file, cause))
@@ -82,7 +82,7 @@ impl Field {
         })
     }
 
-    fn understood(&self, value: Value) -> Result<Value> {
+    fn parse_input(&self, value: Value) -> Result<Value> {
         let wrong = |allowed: &str| Error::invalid(format!("{} must be {allowed}", self.setting.label));
         let typed = match &value {
             Value::Null => "",
@@ -106,13 +106,13 @@ impl Field {
     }
 }
 
-/// Sets a text in the user's own config, as in `["Agents", "coder", "Model"]`. Gives the file.
+/// Sets a key such as `["Agents", "coder", "Model"]` in the user's own config file, and returns that file.
 pub fn set_for_user(config: &Config, key: &[&str], text: &str) -> Result<PathBuf> {
     let file = users_file(config);
     write(config, &file, key, &text.into()).map(|_| file)
 }
 
-/// Gives what the file held before.
+/// Returns the file's previous contents.
 fn write(config: &Config, file: &Path, key: &[&str], value: &Value) -> Result<Option<Vec<u8>>> {
     let edit = if file.extension().is_some_and(|extension| extension == "json") { with_json } else { with_toml };
     files::rewrite_text(file, |old| {
@@ -125,7 +125,7 @@ fn write(config: &Config, file: &Path, key: &[&str], value: &Value) -> Result<Op
 }
 
 fn with_toml(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<String> {
-    fn as_spelt(table: &dyn TableLike, key: &str) -> String {
+    fn existing_spelling(table: &dyn TableLike, key: &str) -> String {
         table.iter().map(|(name, _)| name).find(|name| same_key(name, key)).unwrap_or(key).to_owned()
     }
     let mut document: DocumentMut = text.parse().ok()?;
@@ -133,15 +133,17 @@ fn with_toml(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<St
     for name in tables {
         let mut fresh = toml_edit::Table::new();
         fresh.set_implicit(true);
-        table = table.entry(&as_spelt(table, name)).or_insert(Item::Table(fresh)).as_table_like_mut()?;
+        table = table.entry(&existing_spelling(table, name)).or_insert(Item::Table(fresh)).as_table_like_mut()?;
     }
-    // What `save` makes is written alike in JSON and TOML.
+    // The values that `save` produces have the same syntax in JSON and TOML.
     let mut value: toml_edit::Value = value.to_string().parse().ok()?;
-    let slot = table.entry(&as_spelt(table, key)).or_insert(Item::None);
+    let slot = table.entry(&existing_spelling(table, key)).or_insert(Item::None);
     if let (Some(old), Some(new)) = (slot.as_array(), value.as_array_mut()) {
         keep_comments(old, new);
     }
-    slot.as_value().into_iter().for_each(|old| *value.decor_mut() = old.decor().clone());
+    if let Some(old) = slot.as_value() {
+        *value.decor_mut() = old.decor().clone();
+    }
     *slot = Item::Value(value);
     Some(document.to_string())
 }
@@ -149,8 +151,9 @@ fn with_toml(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<St
 /// A comment belongs to the item or the bracket that follows it.
 fn keep_comments(old: &toml_edit::Array, new: &mut toml_edit::Array) {
     for item in new.iter_mut() {
-        let same = old.iter().find(|same| same.as_str() == item.as_str());
-        same.into_iter().for_each(|same| *item = same.clone());
+        if let Some(same) = old.iter().find(|same| same.as_str() == item.as_str()) {
+            *item = same.clone();
+        }
     }
     new.set_trailing(old.trailing().clone());
     new.set_trailing_comma(old.trailing_comma());

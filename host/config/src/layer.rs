@@ -1,4 +1,4 @@
-//! One config file, checked against the settings' definitions.
+//! Reads one config file: matches its keys to settings in any letter case, then checks and normalises each value.
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -16,27 +16,30 @@ pub(super) const ACCOUNTS: &str = "providerAccounts";
 /// A setting's key, and the name that stands for its `*`.
 pub(super) type Key = (&'static str, String);
 
+/// The value that a file gives a setting.
 #[derive(Debug, Clone)]
-pub(super) struct Entry {
+pub(super) struct FileValue {
     pub setting: &'static Setting,
+    /// Normalised. The trust fingerprint hashes this, so a change to its form makes projects lose their trust.
     pub value: Value,
     /// As the file has it, before paths are made absolute.
-    pub given: Value,
+    pub as_written: Value,
     pub file: String,
     pub line: usize,
-    /// The place of the user's own value, if this one was added to it.
-    pub adds_to: Option<String>,
+    /// The file and line of the user's value, if this one was combined with it.
+    pub user_location: Option<String>,
 }
 
-impl Entry {
-    pub(super) fn place(&self) -> String {
+impl FileValue {
+    pub(super) fn location(&self) -> String {
         format!("{}:{}", self.file, self.line)
     }
 }
 
-pub(super) type Layer = BTreeMap<Key, Entry>;
+/// The values of one file, or of several after merging.
+pub(super) type Layer = BTreeMap<Key, FileValue>;
 
-/// Reads a config file, with the keys in it that are of no use. Paths in the result are absolute.
+/// Returns a file's values, with paths made absolute, and its keys that only Go Pando uses.
 pub(super) fn read(path: &Path, cwd: &Path, home: Option<&Path>, notices: &Notices) -> Result<(Layer, Vec<String>)> {
     parse(path, &files::read_text(path, LARGEST_FILE)?, cwd, home, notices)
 }
@@ -106,7 +109,7 @@ impl Reader<'_> {
         match SETTINGS.iter().find_map(|setting| Some((setting, rest_of(setting.key, path)?))) {
             Some((setting, rest)) if rest.is_empty() => return self.set(setting, node, path),
             Some(_) => return self.table(node, path),
-            // It is for editors.
+            // Only editors read this key.
             None if path == ["$schema"] => {}
             None if is_listed(&[BANNED_COMMANDS], path)
                 && matches!(&node.content, Content::List(all) if !all.is_empty()) =>
@@ -154,8 +157,14 @@ impl Reader<'_> {
             return Ok(());
         }
         let value = self.value(setting, node)?;
-        let entry =
-            Entry { setting, value, given: node.to_json(), file: self.file.clone(), line: node.line, adds_to: None };
+        let entry = FileValue {
+            setting,
+            value,
+            as_written: node.to_json(),
+            file: self.file.clone(),
+            line: node.line,
+            user_location: None,
+        };
         match self.layer.insert((setting.key, name.unwrap_or_default()), entry.clone()) {
             Some(earlier) if earlier.value != entry.value => {
                 let problem = format!("{} is also set on line {}; keep one", path.join("."), earlier.line);
@@ -193,18 +202,18 @@ impl Reader<'_> {
                 };
             }
         };
-        value.ok_or_else(|| self.wrong(setting, node))
+        value.ok_or_else(|| self.invalid_value(setting, node))
     }
 
     fn item(&self, setting: &Setting, node: &Node) -> Result<Value> {
-        let Value::String(item) = node.to_json() else { return Err(self.wrong(setting, node)) };
-        // A no-break space, as pasted from a page, would make a guard match nothing.
+        let Value::String(item) = node.to_json() else { return Err(self.invalid_value(setting, node)) };
+        // A no-break space, pasted from a web page, would stop the pattern from ever matching.
         let item = if matches!(setting.kind, Kind::Patterns) { item.replace('\u{a0}', " ") } else { item };
         let checked = match setting.kind {
             Kind::Paths => return Ok(self.absolute(setting, item.trim())),
             Kind::Texts => Ok(()),
             Kind::Choices(words) if !words.contains(&item.to_lowercase().as_str()) => {
-                return Err(self.wrong(setting, node));
+                return Err(self.invalid_value(setting, node));
             }
             Kind::Choices(_) => return Ok(item.to_lowercase().into()),
             Kind::Patterns => pando_base::regexes::compile(&item).map(drop),
@@ -213,16 +222,16 @@ impl Reader<'_> {
         };
         checked
             .map(|()| item.into())
-            .map_err(|problem| Error::at(&self.file, node.line, format!("{}: {problem}", short_name(setting))))
+            .map_err(|problem| Error::at(&self.file, node.line, format!("{}: {problem}", setting.short_name())))
     }
 
     fn absolute(&self, setting: &Setting, path: &str) -> Value {
-        let base = if setting.key == "ContextPaths" { self.cwd } else { &self.folder };
+        let base = if setting.is_relative_to_cwd { self.cwd } else { &self.folder };
         files::expand(path, base, self.home).to_string_lossy().into()
     }
 
-    fn wrong(&self, setting: &Setting, node: &Node) -> Error {
-        let name = short_name(setting);
+    fn invalid_value(&self, setting: &Setting, node: &Node) -> Error {
+        let name = setting.short_name();
         // A key or header in the wrong place is still a secret.
         let given = if setting.is_private {
             String::new()
@@ -231,10 +240,6 @@ impl Reader<'_> {
         };
         Error::at(&self.file, node.line, format!("{name}{given} is not allowed; write {}", setting.kind.allowed()))
     }
-}
-
-fn short_name(setting: &Setting) -> &'static str {
-    setting.key.rsplit('.').find(|part| *part != "*").unwrap_or(setting.key)
 }
 
 fn whole_number(value: &Value) -> Option<u64> {

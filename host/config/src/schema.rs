@@ -1,58 +1,57 @@
-//! The config's JSON Schema, for editors to complete and check a TOML or JSON file.
+//! The config's JSON Schema, which editors use to complete and check a TOML or JSON file.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use crate::edit::camel_case;
 use crate::layer::ACCOUNTS;
-use crate::settings::{Kind, SETTINGS, Setting};
+use crate::settings::{Kind, SETTINGS, STRUCT_SCHEMA, Setting};
 
-/// Keys ignore case, which a schema cannot say. So each has the two usual spellings, and others are let by.
+/// The structs' schema, widened to accept the other ways of writing a setting that the loader accepts.
 pub fn json() -> Value {
-    let mut schema = table(&SETTINGS.iter().map(|setting| (setting.key, setting)).collect::<Vec<_>>());
+    let mut schema = widen(&STRUCT_SCHEMA, &[]);
+    // A file lists its accounts, each with an id.
+    let mut account = schema["properties"][ACCOUNTS]["additionalProperties"].take();
+    account["properties"]["id"] = json!({ "type": "string" });
+    schema["properties"][ACCOUNTS] = json!({ "type": "array", "items": account });
     schema["$schema"] = "http://json-schema.org/draft-07/schema#".into();
     schema["title"] = "Pando's config".into();
     schema
 }
 
-/// `settings` are each with what is left of its key.
-fn table(settings: &[(&'static str, &Setting)]) -> Value {
-    let split = |key: &'static str| key.split_once('.').unwrap_or((key, ""));
-    let mut schema = json!({ "type": "object" });
-    for group in settings.chunk_by(|(a, _), (b, _)| split(a).0 == split(b).0) {
-        let below: Vec<_> = group.iter().map(|(key, setting)| (split(key).1, *setting)).collect();
-        let mut inner = if let [("", setting)] = below[..] { value(setting) } else { table(&below) };
-        match split(group[0].0).0 {
-            "*" => schema["additionalProperties"] = inner,
-            ACCOUNTS => {
-                inner["additionalProperties"]["properties"]["id"] = json!({ "type": "string" });
-                schema["properties"][ACCOUNTS] = json!({ "type": "array", "items": inner["additionalProperties"] });
-            }
-            name => {
-                [name.to_owned(), camel_case(name)].iter().for_each(|name| schema["properties"][name] = inner.clone())
-            }
-        }
+/// A schema cannot say that keys ignore case. So it lists the two usual spellings of each key, and allows unknown keys.
+fn widen(schema: &Value, path: &[&str]) -> Value {
+    let key = path.join(".");
+    if let Some(setting) = SETTINGS.iter().find(|setting| setting.key == key) {
+        return widen_setting(schema, setting);
     }
-    schema
+    let Some(fields) = schema["properties"].as_object() else {
+        let each = widen(&schema["additionalProperties"], &[path, &["*"]].concat());
+        return json!({ "type": "object", "additionalProperties": each });
+    };
+    let mut properties = Map::new();
+    for (name, field) in fields {
+        let field = widen(field, &[path, &[name]].concat());
+        properties.insert(name.clone(), field.clone());
+        properties.insert(camel_case(name), field);
+    }
+    json!({ "type": "object", "properties": properties })
 }
 
-fn value(setting: &Setting) -> Value {
-    // One item counts as a list of one.
-    let list = |item: Value| json!({ "anyOf": [{ "type": "array", "items": item }, item] });
-    let set = match setting.kind {
-        Kind::Switch => json!({ "type": "boolean" }),
-        Kind::Count => json!({ "type": "integer", "minimum": 0 }),
-        Kind::Amount => json!({ "type": "number", "minimum": 0 }),
-        Kind::Text | Kind::Path => json!({ "type": "string" }),
-        Kind::Choice(words) => json!({ "enum": words }),
-        Kind::Choices(words) => list(json!({ "enum": words })),
-        Kind::Url => json!({ "type": "string", "pattern": "^https?://.+" }),
-        Kind::Duration => json!({ "type": "string", "pattern": "^ *([0-9.]+ *(ns|us|µs|ms|s|m|h) *)+$" }),
-        Kind::Paths | Kind::Names | Kind::Texts | Kind::Patterns | Kind::Rules => list(json!({ "type": "string" })),
-        Kind::Table => json!({ "type": "object" }),
-    };
-    let mut schema = json!({ "description": setting.help, "anyOf": [set, { "enum": ["", null] }] });
-    if !setting.default_value().is_null() {
-        schema["default"] = setting.default_value();
+fn widen_setting(schema: &Value, setting: &Setting) -> Value {
+    // Not "maximum", as the loader lowers a number that is too large.
+    let constraints = ["type", "enum", "items", "minimum"];
+    let mut usual: Value = constraints.into_iter().filter_map(|name| Some((name, schema.get(name)?.clone()))).collect();
+    match setting.kind {
+        Kind::Url => usual["pattern"] = "^https?://.+".into(),
+        Kind::Duration => usual["pattern"] = "^ *([0-9.]+ *(ns|us|µs|ms|s|m|h) *)+$".into(),
+        _ => {}
+    }
+    let single_item = schema.get("items").cloned();
+    let not_set = json!({ "enum": ["", null] });
+    let forms: Value = [Some(usual), single_item, Some(not_set)].into_iter().flatten().collect();
+    let mut schema = json!({ "description": setting.help, "anyOf": forms });
+    if !setting.default.is_null() {
+        schema["default"] = setting.default.clone();
     }
     schema
 }

@@ -23,7 +23,7 @@ pub enum Transport {
         url: String,
         headers: BTreeMap<String, String>,
     },
-    /// With why it cannot be used.
+    /// Holds the reason why the server cannot be used.
     Unusable(String),
 }
 

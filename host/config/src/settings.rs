@@ -1,310 +1,216 @@
-//! The one definition of every setting. Validation, defaults, trust and the manual all come from it.
+//! A flat list of all settings, derived from the schema of the structs in `sections.rs`.
+//!
+//! The loader checks a file against this list. The settings screens, `pando config show` and the manual display it.
+
+use std::sync::LazyLock;
+
+use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::sections::ConfigFile;
+
+/// Every setting, in the order of the structs' fields. A run without a config file does not need it.
+pub static SETTINGS: LazyLock<Vec<Setting>> = LazyLock::new(|| {
+    let mut settings = Vec::new();
+    collect(&STRUCT_SCHEMA, &mut Vec::new(), "General", &mut settings);
+    settings
+});
+
+/// The schema as `schemars` derives it, with our own keywords in it. `schema::json` makes the one for editors from it.
+pub(super) static STRUCT_SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+    let options = SchemaSettings::draft07().with(|options| options.inline_subschemas = true);
+    ConfigFile::json_schema(&mut options.into_generator()).to_value()
+});
 
 #[derive(Debug)]
 pub struct Setting {
-    /// Dotted, with `*` for a name that the user chooses.
+    /// Dotted, with `*` for a name that the user chooses, as in `MCPServers.*.URL`.
     pub key: &'static str,
     pub kind: Kind,
-    /// As JSON; `null` for none.
-    pub default: &'static str,
+    /// Null if there is none.
+    pub default: Value,
     pub trust: Trust,
     pub help: &'static str,
-    /// Its name on a settings screen, where a switch reads positively. Empty for one that is not shown.
+    /// Its name on the settings screens, or empty if they do not show it. A switch's label says what "on" does.
     pub label: &'static str,
-    /// It may hold a key, so its value is never printed.
+    /// It may hold a secret, so its value is never printed.
     pub is_private: bool,
-    /// The variable that wins over the files; empty if there is none.
+    /// The environment variable that overrides the files, or empty if there is none.
     pub variable: &'static str,
+    /// A relative path starts at the working directory, not at the config file's folder.
+    pub(super) is_relative_to_cwd: bool,
+    /// A larger whole number is lowered to this.
+    pub(super) maximum: u64,
+    group: &'static str,
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Kind {
     Switch,
+    /// A whole number, where 0 means the default.
     Count,
+    /// A number, where 0 means the default.
     Amount,
     Text,
     /// One of these words.
+    #[serde(skip)]
     Choice(&'static [&'static str]),
     Url,
     Duration,
     Path,
     Paths,
+    /// Strings, which are trimmed.
     Names,
     /// Any of these words.
+    #[serde(skip)]
     Choices(&'static [&'static str]),
-    /// Texts that are kept to the letter.
+    /// Strings, which are kept exactly as written.
     Texts,
-    /// Regular expressions. A project's add to the user's.
+    /// Regular expressions. A project's list is added to the user's.
     Patterns,
-    /// Permission rules. A project's add to the user's.
+    /// Permission rules. A project's list is added to the user's.
     Rules,
     Table,
 }
 
 /// When a project's value needs `pando trust`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Trust {
     Never,
     Always,
+    /// If a path leads outside the project.
     IfOutsideProject,
-    /// A limit, for which 0 means the default or none.
+    /// If a folder is outside the project, or contains a symbolic link that could lead there.
+    IfOutsideProjectOrHasLinks,
+    /// If it raises a limit that the user set.
     IfAboveUsers,
-    /// A switch that loosens when it is set to this against the user's choice.
+    /// If it overrides the user's choice for a switch with this, the less safe value.
     IfTurnedTo(bool),
+    /// If it replaces the user's model with another provider's.
     IfOtherProvider,
 }
 
-const fn setting(key: &'static str, kind: Kind, default: &'static str, trust: Trust, help: &'static str) -> Setting {
-    Setting { key, kind, default, trust, help, label: "", is_private: false, variable: "" }
+/// The schema of one setting's field. Unknown keywords are refused, so that a misspelt `"private"` cannot go unnoticed.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct FieldSchema<'a> {
+    // Our keywords, from `#[schemars(extend(...))]`. `Setting` explains them.
+    trust: Trust,
+    /// Needed only where the JSON type does not imply it, as for paths and URLs.
+    kind: Option<Kind>,
+    label: Option<&'a str>,
+    variable: Option<&'a str>,
+    #[serde(default)]
+    private: bool,
+    #[serde(default)]
+    relative_to_cwd: bool,
+
+    // The standard keywords, which `schemars` derives.
+    description: &'a str,
+    #[serde(default)]
+    default: Value,
+    format: Option<&'a str>,
+    maximum: Option<u64>,
+    #[serde(rename = "type")]
+    _type: IgnoredAny,
+    /// A field has at most one of these.
+    #[serde(rename = "enum", alias = "items", alias = "minimum", alias = "additionalProperties")]
+    _constraint: Option<IgnoredAny>,
 }
 
-use Kind::{
-    Amount, Choice, Choices, Count, Duration, Names, Path, Paths, Patterns, Rules, Switch, Table, Text, Texts, Url,
-};
-use Trust::{Always, IfAboveUsers, IfOtherProvider, IfOutsideProject, IfTurnedTo, Never};
-
-#[rustfmt::skip]
-pub const SETTINGS: &[Setting] = &[
-    setting("ContextPaths", Paths, "null", IfOutsideProject,
-        "Context files to load in place of the usual ones, from the working directory. A folder is read with all below it."),
-    setting("Agents.coder.Model", Text, "null", IfOtherProvider,
-        "The model, as `<provider>.<model id>`. `--model` and `PANDO_MODEL` win.")
-        .or_variable("PANDO_MODEL"),
-    setting("Agents.coder.MaxTokens", Count, "0", IfAboveUsers,
-        "The most tokens in one reply. 0 leaves it to the provider."),
-    setting("Agents.coder.ReasoningEffort", Text, "null", Never,
-        "How hard a reasoning model thinks, in the provider's words: `low`, `medium`, `high`."),
-    setting("Agents.coder.ContextWindow", Count, "0", Never,
-        "The model's context window in tokens, which sets when history is compacted. 0 takes it from the catalog, or else 128,000."),
-    setting("Providers.*.BaseURL", Url, "null", Always,
-        "Where the provider's API is."),
-    setting("Providers.*.APIKey", Text, "null", Always,
-        "The provider's key.")
-        .private(),
-    setting("Providers.*.Disabled", Switch, "false", IfTurnedTo(false),
-        "Refuse to use this provider."),
-    setting("providerAccounts.*.type", Text, "null", Always,
-        "The provider type of an account. Each `[[providerAccounts]]` has an `id`, which stands for the provider in a model's name."),
-    setting("providerAccounts.*.displayName", Text, "null", Never,
-        "A name for people."),
-    setting("providerAccounts.*.baseUrl", Url, "null", Always,
-        "Where the account's API is."),
-    setting("providerAccounts.*.apiKey", Text, "null", Always,
-        "The account's key.")
-        .private(),
-    setting("providerAccounts.*.extraHeaders", Table, "{}", Always,
-        "HTTP headers to add to each request.")
-        .private(),
-    setting("providerAccounts.*.disabled", Switch, "false", IfTurnedTo(false),
-        "Refuse to use this account."),
-    setting("Data.Directory", Path, "null", IfOutsideProject,
-        "Where the database, the ledger and the recall store are. `PANDO_DATA_DIR` wins; the default is the platform's data folder.")
-        .or_variable("PANDO_DATA_DIR"),
-    setting("Bash.OutputFilterDisabled", Switch, "false", Never,
-        "Filters shorten shell output. Without them the size cap, checks and other plugins still work.")
-        .labelled("Enable output compression"),
-    setting("Bash.OutputFilterPaths", Paths, "[]", IfOutsideProject,
-        "Plugins of any kind, as files or folders, asked before all others and in this order.")
-        .labelled("Extra filter files"),
-    setting("Bash.Wait", Duration, "\"1m\"", Never,
-        "How long a command may hold up the model before it goes on as a job.")
-        .labelled("Wait before a command becomes a job"),
-    setting("Bash.PassEnv", Names, "[]", Always,
-        "Variables that commands may see although they hold the key in use."),
-    setting("Plugins.Disabled", Names, "[]", Never,
-        "Default plugins to turn off, by name."),
-    setting("Plugins.Settings.*", Table, "{}", Never,
-        "Settings for the plugin of this name."),
-    setting("TokenOptimization.ReadModeDefault", Text, "\"full\"", Never,
-        "`full`, `auto`, `signatures`, `map`, or a plugin's mode. `PANDO_READ_MODE_DEFAULT` wins.")
-        .labelled("Default read mode").or_variable("PANDO_READ_MODE_DEFAULT"),
-    setting("TokenOptimization.ReadDedupDisabled", Switch, "false", Never,
-        "Dedup sends a reference or a diff for a file that the request already holds.")
-        .labelled("Deduplicate unchanged re-reads"),
-    setting("TokenOptimization.ReadModeLearning", Switch, "false", Never,
-        "Let `auto` predict bounces on files that it has never read.")
-        .labelled("Auto-mode learning"),
-    setting("TokenOptimization.BuildCodeGraph", Switch, "true", Never,
-        "Record imports, references and calls in the code index.")
-        .labelled("Build code property graph"),
-    setting("TokenOptimization.RelatedFilesHint", Switch, "false", Never,
-        "Add a short list of related files to reads and searches.")
-        .labelled("Related files hint"),
-    setting("TokenOptimization.SavingsLedgerDisabled", Switch, "false", Never,
-        "The ledger records what was saved, for `pando gain`.")
-        .labelled("Record the token savings ledger"),
-    setting("TokenOptimization.MaskingDisabled", Switch, "false", Never,
-        "Masking replaces old tool results with stubs when that pays.")
-        .labelled("Mask old results"),
-    setting("Image.AutoResize", Switch, "true", Never,
-        "Turn images upright, scale them down and encode them again before they are sent.")
-        .labelled("Optimize images"),
-    setting("Image.MaxWidth", Count, "2000", Never,
-        "The width in pixels that images are scaled down to. 0 means 2000."),
-    setting("Image.MaxHeight", Count, "2000", Never,
-        "The height in pixels that images are scaled down to. 0 means 2000."),
-    setting("Image.MaxBase64Bytes", Count, "5242880", Never,
-        "The most bytes of one image as it is sent. 0 means 5 MiB."),
-    setting("Image.Quality", Count, "85", Never,
-        "JPEG quality, from 1 to 100. 0 means 85, and more than 100 means 100."),
-    setting("Goal.MaxIterations", Count, "20", IfAboveUsers,
-        "The most iterations of one goal. 0 means 20.")
-        .labelled("Most iterations"),
-    setting("Goal.MaxDuration", Duration, "\"1h\"", IfAboveUsers,
-        "The longest that a goal may run, as in `90s`, `1h30m` or `1.5h`.")
-        .labelled("Longest duration"),
-    setting("Goal.MaxSteps", Count, "100", IfAboveUsers,
-        "The most model calls in one iteration. 0 means 100.")
-        .labelled("Most steps in an iteration"),
-    setting("Goal.MaxTokens", Count, "0", IfAboveUsers,
-        "The most tokens that a goal may use, input and output together. 0 means no limit.")
-        .labelled("Token budget"),
-    setting("Goal.MaxCost", Amount, "0", IfAboveUsers,
-        "The most that a goal may cost, in USD at the catalog's prices. 0 means no limit.")
-        .labelled("Cost budget"),
-    setting("Goal.StallIterations", Count, "3", IfAboveUsers,
-        "How many iterations in a row may pass without progress. 0 means 3.")
-        .labelled("Iterations without progress"),
-    setting("Goal.AutoApprove", Switch, "true", IfTurnedTo(true),
-        "Run a goal's commands and edits without asking.")
-        .labelled("Approve tool calls"),
-    setting("Goal.DangerousPatterns", Patterns, "[]", Never,
-        "Regular expressions for commands to refuse in goals and under `--yolo`. A project's add to the user's."),
-    setting("Permissions.Allow", Rules, "[]", Always,
-        "Tool calls that need no asking, such as `bash(cargo test)`. A project's add to the user's."),
-    setting("Permissions.Deny", Rules, "[]", Never,
-        "Tool calls that are refused, even under `AutoApprove` and `--yolo`. A project's add to the user's."),
-    setting("ToolDiscovery.Enabled", Switch, "true", Never,
-        "Hold tools back, for the model to find with `tool_search`.")
-        .labelled("Tool discovery"),
-    setting("ToolDiscovery.Mode", Choice(&["auto", "always", "off"]), "\"auto\"", Never,
-        "`auto` holds back above `MaxDirectTools`, `always` holds back all that is not core, and `off` shows all.")
-        .labelled("Discovery mode"),
-    setting("ToolDiscovery.MaxDirectTools", Count, "64", Never,
-        "The most tools that `auto` shows. 0 means 64.")
-        .labelled("Most tools shown"),
-    setting("ToolDiscovery.SearchLimit", Count, "8", Never,
-        "How many tools a search gives, up to 20. 0 means 8.")
-        .labelled("Results of a search"),
-    setting("ToolDiscovery.NonDeferredTools", Names, "[]", Never,
-        "Tools that are never held back.")
-        .labelled("Tools always shown"),
-    setting("ToolDiscovery.DeferredSources", Names, "[]", Never,
-        "Sources or MCP servers whose tools are held back however few they are.")
-        .labelled("Sources always held back"),
-    setting("MCPServers.*.Type", Choice(&["stdio", "streamable-http", "http", "sse"]), "null", Always,
-        "The transport. Without it, `Command` means stdio and `URL` streamable HTTP; `sse` is not supported."),
-    setting("MCPServers.*.Command", Text, "null", Always,
-        "The program to start."),
-    setting("MCPServers.*.Args", Texts, "[]", Always,
-        "Its arguments."),
-    setting("MCPServers.*.Env", Texts, "[]", Always,
-        "Its variables, each as `NAME=value`.")
-        .private(),
-    setting("MCPServers.*.URL", Url, "null", Always,
-        "Where the server is."),
-    setting("MCPServers.*.Headers", Table, "{}", Always,
-        "HTTP headers to send it.")
-        .private(),
-    setting("MCPServers.*.Timeout", Duration, "\"30s\"", IfAboveUsers,
-        "For starting, and for each call."),
-    setting("MCPServers.*.Disabled", Switch, "false", IfTurnedTo(false),
-        "Leave it out."),
-    setting("MCPGateway.Enabled", Switch, "false", Never,
-        "Show favourite MCP tools even while others are held back."),
-    setting("MCPGateway.FavoriteThreshold", Count, "5", Never,
-        "The calls within the window that make a favourite."),
-    setting("MCPGateway.FavoriteWindowDays", Count, "30", Never,
-        "The window, in days."),
-    setting("MCPGateway.DecayDays", Count, "14", Never,
-        "A favourite's last call is at most this many days old."),
-    setting("MCPGateway.MaxFavorites", Count, "15", Never,
-        "The most favourites."),
-    setting("Lua.Enabled", Switch, "false", Always,
-        "Load the tools of `ScriptPath`."),
-    setting("Lua.ScriptPath", Path, "null", Always,
-        "A script that calls `pando_register_tool`."),
-    setting("Lua.Timeout", Duration, "\"5s\"", IfAboveUsers,
-        "For each call."),
-    setting("Lua.Capabilities", Choices(&["read", "env", "shell"]), "[]", Always,
-        "What its tools may do beyond computing."),
-    setting("Mesnada.Enabled", Switch, "false", Always,
-        "Let the model spawn sub-agents."),
-    setting("Mesnada.MaxDepth", Count, "1", IfAboveUsers,
-        "How deep they nest; at 1, a sub-agent cannot spawn another."),
-    setting("Mesnada.MaxParallel", Count, "4", IfAboveUsers,
-        "How many run at once."),
-    setting("Mesnada.MaxTasks", Count, "20", IfAboveUsers,
-        "How many one conversation may spawn in all."),
-    setting("KnowledgeBase.Enabled", Switch, "false", Always,
-        "Give the model notes that are kept between runs."),
-    setting("LLMCache.Enabled", Switch, "true", Never,
-        "Ask providers to cache the start of each request.")
-        .labelled("Prompt cache"),
-    setting("ModelsDev.Enabled", Switch, "true", IfTurnedTo(true),
-        "Take context windows, prices and abilities from the models.dev catalog.")
-        .labelled("Model catalog (models.dev)"),
-    setting("ModelsDev.URL", Url, "\"https://models.dev/api.json\"", Always,
-        "Where the catalog is."),
-    setting("Sandbox.Enabled", Switch, "false", IfTurnedTo(false),
-        "Confine the writes of commands and file tools with Landlock. `--sandbox` turns it on for one run."),
-    setting("Sandbox.WritablePaths", Paths, "[]", IfOutsideProject,
-        "Where the sandbox allows writes, besides the project and the temporary folder."),
-];
+/// Adds the settings in `schema`, which is at `path`. A struct's title becomes the group of its settings.
+fn collect(schema: &'static Value, path: &mut Vec<&'static str>, group: &'static str, settings: &mut Vec<Setting>) {
+    let group = schema["title"].as_str().unwrap_or(group);
+    let mut descend = |name, inner| {
+        path.push(name);
+        collect(inner, path, group, settings);
+        path.pop();
+    };
+    if let Some(fields) = schema["properties"].as_object() {
+        for (name, field) in fields {
+            descend(name, field);
+        }
+    } else if schema["additionalProperties"].is_object() {
+        descend("*", &schema["additionalProperties"]);
+    } else {
+        settings.push(Setting::new(path.join(".").leak(), group, schema));
+    }
+}
 
 impl Setting {
-    const fn labelled(self, label: &'static str) -> Self {
-        Self { label, ..self }
-    }
-
-    const fn or_variable(self, variable: &'static str) -> Self {
-        Self { variable, ..self }
-    }
-
-    const fn private(self) -> Self {
-        Self { is_private: true, ..self }
-    }
-
-    /// Its heading on a settings screen.
-    pub fn group(&self) -> &'static str {
-        match self.key.split('.').next() {
-            Some("TokenOptimization") => "Token optimization",
-            Some("Bash") => "Shell output",
-            Some("ToolDiscovery") => "Tool discovery",
-            Some("Goal") => "Goals",
-            _ => "General",
+    fn new(key: &'static str, group: &'static str, schema: &'static Value) -> Self {
+        let field =
+            FieldSchema::deserialize(schema).unwrap_or_else(|error| panic!("{key} is defined wrongly: {error}"));
+        let kind = field.kind.unwrap_or_else(|| Kind::implied_by(schema));
+        Self {
+            key,
+            kind,
+            // A file writes `None` for a limit as 0.
+            default: if matches!(kind, Kind::Count | Kind::Amount) && field.default.is_null() {
+                0.into()
+            } else {
+                field.default
+            },
+            trust: field.trust,
+            help: field.description.replace('\n', " ").leak(),
+            label: field.label.unwrap_or_default(),
+            is_private: field.private,
+            variable: field.variable.unwrap_or_default(),
+            is_relative_to_cwd: field.relative_to_cwd,
+            maximum: field.maximum.unwrap_or(if field.format == Some("uint32") { u32::MAX.into() } else { u64::MAX }),
+            group,
         }
     }
 
-    /// A value as it may be printed.
-    pub(super) fn shown(&self, value: &serde_json::Value) -> String {
-        if self.is_private { "(hidden)".to_owned() } else { value.to_string() }
+    /// Its heading on the settings screens.
+    pub fn group(&self) -> &'static str {
+        self.group
     }
 
-    pub fn default_value(&self) -> serde_json::Value {
-        serde_json::from_str(self.default).expect("defaults are JSON")
+    /// The last part of its key, for messages.
+    pub(super) fn short_name(&self) -> &'static str {
+        self.key.rsplit('.').find(|part| *part != "*").unwrap_or(self.key)
     }
 }
 
 impl Kind {
+    fn implied_by(schema: &'static Value) -> Self {
+        let words = |schema: &'static Value| {
+            let words: Vec<_> = schema["enum"].as_array()?.iter().filter_map(Value::as_str).collect();
+            Some(&*words.leak())
+        };
+        // An `Option` has two types, of which the second is "null".
+        match schema["type"].get(0).unwrap_or(&schema["type"]).as_str() {
+            Some("boolean") => Self::Switch,
+            Some("integer") => Self::Count,
+            Some("number") => Self::Amount,
+            Some("string") => words(schema).map_or(Self::Text, Self::Choice),
+            Some("array") => words(&schema["items"]).map_or(Self::Names, Self::Choices),
+            _ => Self::Table,
+        }
+    }
+
     /// What a value of this kind must be, for errors and the manual.
     pub fn allowed(self) -> String {
         let allowed = match self {
-            Choice(words) => return format!("one of {}", words.join(", ")),
-            Choices(words) => return format!("a list of any of {}", words.join(", ")),
-            Texts => "a list of texts",
-            Switch => "true or false",
-            Count => "a whole number, 0 or more",
-            Amount => "a number, 0 or more",
-            Rules => "a list of rules",
-            Text => "text in quotes",
-            Url => "a URL that starts with http:// or https://",
-            Duration => "a duration such as \"1h\" or \"90m\"",
-            Path => "a path in quotes",
-            Paths => "a list of paths",
-            Names => "a list of names",
-            Patterns => "a list of regular expressions",
-            Table => "a table",
+            Self::Choice(words) => return format!("one of {}", words.join(", ")),
+            Self::Choices(words) => return format!("a list of any of {}", words.join(", ")),
+            Self::Texts => "a list of texts",
+            Self::Switch => "true or false",
+            Self::Count => "a whole number, 0 or more",
+            Self::Amount => "a number, 0 or more",
+            Self::Rules => "a list of rules",
+            Self::Text => "text in quotes",
+            Self::Url => "a URL that starts with http:// or https://",
+            Self::Duration => "a duration such as \"1h\" or \"90m\"",
+            Self::Path => "a path in quotes",
+            Self::Paths => "a list of paths",
+            Self::Names => "a list of names",
+            Self::Patterns => "a list of regular expressions",
+            Self::Table => "a table",
         };
         allowed.to_owned()
     }

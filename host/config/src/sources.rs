@@ -5,20 +5,22 @@ use std::collections::BTreeSet;
 use serde_json::Value;
 
 use crate::Config;
+use crate::sections::DATA_FOLDER_VARIABLE;
 use crate::settings::{Kind, SETTINGS, Setting};
 
+/// A row of `pando config show`.
 #[derive(Debug, Clone)]
-pub struct Sourced {
+pub struct EffectiveSetting {
     pub key: String,
-    /// `None` for one that may hold a key.
+    /// `None` if it may hold a secret.
     pub value: Option<Value>,
     /// A file and line, a variable, or `default`.
     pub origin: String,
 }
 
 impl Config {
-    /// In the order of their definition. A table that takes a name is there once for each name in use.
-    pub fn sources(&self) -> Vec<Sourced> {
+    /// All settings, in order. One with `*` in its key appears once for each name that the files use.
+    pub fn sources(&self) -> Vec<EffectiveSetting> {
         let for_each_name = |setting: &'static Setting| {
             let names: BTreeSet<_> = match setting.key.split_once('*') {
                 Some((table, _)) => {
@@ -31,28 +33,28 @@ impl Config {
         SETTINGS.iter().flat_map(for_each_name).collect()
     }
 
-    fn source(&self, setting: &'static Setting, name: &str) -> Sourced {
+    fn source(&self, setting: &'static Setting, name: &str) -> EffectiveSetting {
         let entry = self.values.get(&(setting.key, name.to_owned()));
         let (mut value, origin) = match (self.places.variable(setting.variable), entry) {
             (Some(value), _) => (value.into(), setting.variable.to_owned()),
             (None, Some(entry)) => {
-                let places: Vec<_> = entry.adds_to.iter().cloned().chain([entry.place()]).collect();
-                (entry.value.clone(), places.join(" and "))
+                let locations: Vec<_> = entry.user_location.iter().cloned().chain([entry.location()]).collect();
+                (entry.value.clone(), locations.join(" and "))
             }
-            (None, None) => (setting.default_value(), "default".to_owned()),
+            (None, None) => (setting.default.clone(), "default".to_owned()),
         };
-        match (setting.key, setting.kind, value.as_str()) {
-            ("Data.Directory", ..) => value = self.data_folder.to_string_lossy().into(),
-            (_, Kind::Url, Some(url)) => value = Sourced::url(url),
-            _ => {}
+        if setting.variable == DATA_FOLDER_VARIABLE {
+            value = self.data_folder.to_string_lossy().into();
+        } else if let (Kind::Url, Some(url)) = (setting.kind, value.as_str()) {
+            value = EffectiveSetting::url(url);
         }
         let is_hidden = setting.is_private && entry.is_some();
-        Sourced { key: setting.key.replace('*', name), value: (!is_hidden).then_some(value), origin }
+        EffectiveSetting { key: setting.key.replace('*', name), value: (!is_hidden).then_some(value), origin }
     }
 }
 
-impl Sourced {
-    /// An address without the parts that may hold a key.
+impl EffectiveSetting {
+    /// A URL without the parts that may hold a secret.
     pub fn url(given: &str) -> Value {
         let Ok(url) = url::Url::parse(given) else { return given.into() };
         let user = if url.username().is_empty() && url.password().is_none() { "" } else { "…@" };

@@ -1,4 +1,7 @@
 use std::fs;
+use std::time::Duration;
+
+use regex::Regex;
 
 use super::*;
 
@@ -243,4 +246,55 @@ fn numbers_that_are_too_large_are_lowered() {
     let config = Folders::with(&[(USER, text)]).load().unwrap();
     assert_eq!(config.image.quality, 100);
     assert_eq!((config.goal.max_steps, config.goal.max_tokens), (u32::MAX, Some(5_000_000_000)));
+}
+
+/// Fails if a field's type cannot hold what the loader accepts for its kind.
+#[test]
+fn every_setting_loads_and_reports_its_origin() {
+    for setting in settings::SETTINGS.iter() {
+        let value = match setting.kind {
+            Kind::Switch => "true".to_owned(),
+            Kind::Count => "99_999_999_999".to_owned(),
+            Kind::Amount => "1.5".to_owned(),
+            Kind::Choice(words) | Kind::Choices(words) => format!("'{}'", words[0]),
+            Kind::Url => "'https://a.invalid'".to_owned(),
+            Kind::Duration => "'2h'".to_owned(),
+            Kind::Table => "{ a = 1 }".to_owned(),
+            _ => "'word'".to_owned(),
+        };
+        let key = setting.key.replace('*', "name");
+        let config = Folders::with(&[(USER, &format!("{key} = {value}"))]).load().unwrap();
+        let row = config.sources().into_iter().find(|row| row.key == key).unwrap();
+        assert!(row.origin.ends_with(".pando.toml:1"), "{key}: {}", row.origin);
+    }
+}
+
+/// A `PathBuf` without its `"kind"` would be read as plain text, and so would never count as outside the project.
+#[test]
+fn trust_rules_fit_the_kinds_of_their_settings() {
+    use settings::Trust;
+    for setting in settings::SETTINGS.iter() {
+        let fits = match setting.trust {
+            Trust::Never | Trust::Always => continue,
+            Trust::IfOutsideProject | Trust::IfOutsideProjectOrHasLinks => {
+                matches!(setting.kind, Kind::Path | Kind::Paths)
+            }
+            Trust::IfAboveUsers => matches!(setting.kind, Kind::Count | Kind::Amount | Kind::Duration),
+            Trust::IfTurnedTo(_) => setting.kind == Kind::Switch,
+            Trust::IfOtherProvider => setting.kind == Kind::Text,
+        };
+        assert!(fits, "{}", setting.key);
+    }
+}
+
+#[test]
+fn the_schema_allows_both_spellings_a_single_item_and_no_value() {
+    let schema = schema::json();
+    let expected = serde_json::json!({
+        "description": "Default plugins to turn off, by name.",
+        "anyOf": [{ "type": "array", "items": { "type": "string" } }, { "type": "string" }, { "enum": ["", null] }],
+        "default": [],
+    });
+    assert_eq!(schema["properties"]["Plugins"]["properties"]["Disabled"], expected);
+    assert_eq!(schema["properties"]["plugins"]["properties"]["disabled"], expected);
 }

@@ -1,4 +1,4 @@
-//! Which of a project's settings wait for `pando trust`, and the record of that trust.
+//! Decides which of a project's settings need `pando trust`, and records that trust.
 
 use std::path::{Path, PathBuf};
 
@@ -6,21 +6,21 @@ use pando_base::{Error, Result, duration, files};
 use serde_json::Value;
 
 use crate::Places;
-use crate::layer::{Entry, Key, Layer};
+use crate::layer::{FileValue, Key, Layer};
 use crate::settings::Trust;
 
 /// The settings of a project's config file that take effect only once it is trusted.
 #[derive(Debug, Clone)]
-pub struct Guarded {
+pub struct ProjectTrust {
     pub file: PathBuf,
-    /// Each with its value, for the person to review. Keys and headers are left out.
+    /// Each key with its value, for the user to review. Private values are hidden.
     pub settings: Vec<(String, String)>,
     pub trusted: bool,
     record: PathBuf,
     fingerprint: String,
 }
 
-impl Guarded {
+impl ProjectTrust {
     /// Moves what needs trust out of `project`, and returns it.
     pub(super) fn split_off(
         project: &mut Layer,
@@ -29,14 +29,15 @@ impl Guarded {
         root: &Path,
         places: &Places,
     ) -> (Self, Layer) {
-        let held: Layer = project.extract_if(.., |key, entry| needs_trust(entry, user.get(key), root)).collect();
-        let values: Vec<_> = held.iter().map(|(key, entry)| (name(key), &entry.value)).collect();
+        let restricted: Layer = project.extract_if(.., |key, entry| needs_trust(entry, user.get(key), root)).collect();
+        // Users have this hash on disk. Changing the names, their order or the values makes them trust again.
+        let values: Vec<_> = restricted.iter().map(|(key, entry)| (name(key), &entry.value)).collect();
         let fingerprint = blake3::hash(&serde_json::to_vec(&values).unwrap_or_default()).to_string();
         // Not in the data folder, which a project may choose.
         let record = places.config.join("trusted").join(blake3::hash(file.as_os_str().as_encoded_bytes()).to_string());
         let trusted = std::fs::read_to_string(&record).is_ok_and(|text| text.lines().next() == Some(&fingerprint));
-        let settings = held.iter().map(|(key, entry)| (name(key), entry.setting.shown(&entry.value)));
-        (Self { file: file.to_owned(), settings: settings.collect(), trusted, record, fingerprint }, held)
+        let settings = restricted.iter().map(|(key, entry)| (name(key), printable(entry)));
+        (Self { file: file.to_owned(), settings: settings.collect(), trusted, record, fingerprint }, restricted)
     }
 
     /// Trusts these settings until they change.
@@ -58,38 +59,45 @@ fn name((key, name): &Key) -> String {
     key.replace('*', name)
 }
 
-fn needs_trust(entry: &Entry, users: Option<&Entry>, root: &Path) -> bool {
+fn printable(entry: &FileValue) -> String {
+    if entry.setting.is_private { "(hidden)".to_owned() } else { entry.value.to_string() }
+}
+
+fn needs_trust(entry: &FileValue, users: Option<&FileValue>, root: &Path) -> bool {
     let users = users.map(|entry| &entry.value);
     if users == Some(&entry.value) {
         return false;
     }
+    let is_outside = |path: &Path| !files::real_path(path).starts_with(root);
     match entry.setting.trust {
         Trust::Never => false,
         // Emptying the user's own list, such as a server's arguments, is a change too.
-        Trust::Always => entry.value != entry.setting.default_value() || users.is_some() && !entry.value.is_boolean(),
-        Trust::IfOutsideProject => {
-            let paths = entry.value.as_array().map_or(std::slice::from_ref(&entry.value), Vec::as_slice);
-            paths.iter().filter_map(Value::as_str).map(Path::new).any(|path| {
-                !files::real_path(path).starts_with(root) || entry.setting.key == "Data.Directory" && holds_a_link(path)
-            })
-        }
+        Trust::Always => entry.value != entry.setting.default || users.is_some() && !entry.value.is_boolean(),
+        Trust::IfOutsideProject => paths(&entry.value).any(is_outside),
+        Trust::IfOutsideProjectOrHasLinks => paths(&entry.value).any(|path| is_outside(path) || has_links(path)),
         Trust::IfAboveUsers => users.is_some_and(|users| limit(entry, &entry.value) > limit(entry, users)),
         Trust::IfTurnedTo(loose) => users.is_some() && entry.value == loose,
         Trust::IfOtherProvider => users.is_some_and(|users| provider(users) != provider(&entry.value)),
     }
 }
 
-/// Pando reads and writes its own files unasked, so a link among them would lead it anywhere.
-fn holds_a_link(folder: &Path) -> bool {
+fn paths(value: &Value) -> impl Iterator<Item = &Path> {
+    let items = value.as_array().map_or(std::slice::from_ref(value), Vec::as_slice);
+    items.iter().filter_map(Value::as_str).map(Path::new)
+}
+
+/// Pando reads and writes its data files without asking, so a link among them could expose any file.
+fn has_links(folder: &Path) -> bool {
     let entries = ignore::WalkBuilder::new(folder).standard_filters(false).max_depth(Some(2)).build();
     entries.flatten().any(|entry| entry.depth() > 0 && entry.path_is_symlink())
 }
 
-fn limit(entry: &Entry, value: &Value) -> f64 {
+/// A limit as a number to compare. 0 means the default, and a default of 0 means no limit.
+fn limit(entry: &FileValue, value: &Value) -> f64 {
     let size = |value: &Value| {
         value.as_f64().or_else(|| Some(duration::parse(value.as_str()?)?.as_secs_f64())).filter(|size| *size > 0.0)
     };
-    size(value).or_else(|| size(&entry.setting.default_value())).unwrap_or(f64::INFINITY)
+    size(value).or_else(|| size(&entry.setting.default)).unwrap_or(f64::INFINITY)
 }
 
 fn provider(model: &Value) -> Option<String> {

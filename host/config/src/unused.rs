@@ -19,10 +19,10 @@ pub(super) const UNUSED: &[&str] = &[
     "providerAccounts.*.useOAuth",
 ];
 
-/// A guard that the person counts on must not be lost among the rest.
+/// This one gets a warning of its own, as the user may rely on it to block commands.
 pub(super) const BANNED_COMMANDS: &str = "Bash.BannedCommands";
 
-/// One line for all of them.
+/// One warning for all the unused keys.
 pub(super) fn note(keys: &[String]) -> Option<String> {
     let (named, others) = keys.split_at(keys.len().min(MOST_NAMED));
     let more = match others.len() {

@@ -1,0 +1,481 @@
+//! The settings, as one struct for each table of a config file.
+//!
+//! To add a setting, add a field. Its doc comment is its help text, and `#[default]` gives its default. The rest goes
+//! in `#[schemars(extend(...))]`, where `"trust"` is required; `settings::FieldSchema` lists what else is allowed.
+//! The manual, the settings screens and `pando config show` list the settings in the order of the fields.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use regex::Regex;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use smart_default::SmartDefault;
+
+use crate::adapters::{DurationText, Inverted, ParsedList};
+use crate::rules::Rule;
+use crate::settings::Kind;
+use crate::settings::Trust::{
+    Always, IfAboveUsers, IfOtherProvider, IfOutsideProject, IfOutsideProjectOrHasLinks, IfTurnedTo, Never,
+};
+
+pub(super) const MODEL_VARIABLE: &str = "PANDO_MODEL";
+pub(super) const DATA_FOLDER_VARIABLE: &str = "PANDO_DATA_DIR";
+pub(super) const READ_MODE_VARIABLE: &str = "PANDO_READ_MODE_DEFAULT";
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct ConfigFile {
+    /// Context files to load instead of the usual ones, relative to the working directory. A folder stands for all
+    /// the files below it.
+    #[schemars(extend("trust" = IfOutsideProject, "kind" = Kind::Paths, "relative_to_cwd" = true))]
+    pub context_paths: Option<Vec<PathBuf>>,
+    pub agents: Agents,
+    pub providers: BTreeMap<String, Provider>,
+    // A file has a list here. The loader keys it by `id`, so that the user's and the project's accounts merge.
+    #[serde(rename = "providerAccounts")]
+    pub provider_accounts: BTreeMap<String, ProviderAccount>,
+    pub data: Data,
+    pub bash: Bash,
+    pub plugins: Plugins,
+    pub token_optimization: TokenOptimization,
+    pub image: Image,
+    pub goal: Goal,
+    pub permissions: Permissions,
+    pub tool_discovery: Discovery,
+    #[serde(rename = "MCPServers")]
+    pub mcp_servers: BTreeMap<String, McpServer>,
+    #[serde(rename = "MCPGateway")]
+    pub mcp_gateway: Gateway,
+    pub lua: Lua,
+    pub mesnada: Mesnada,
+    pub knowledge_base: KnowledgeBase,
+    #[serde(rename = "LLMCache")]
+    pub llm_cache: LlmCache,
+    pub models_dev: ModelsDev,
+    pub sandbox: Sandbox,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default)]
+pub(super) struct Agents {
+    pub coder: Agent,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Agent {
+    /// The model, as `<provider>.<model id>`. `--model` and `PANDO_MODEL` override it.
+    #[schemars(extend("trust" = IfOtherProvider, "variable" = MODEL_VARIABLE))]
+    pub model: Option<String>,
+    /// The most tokens in one reply. 0 leaves it to the provider.
+    #[schemars(extend("trust" = IfAboveUsers))]
+    pub max_tokens: Option<u64>,
+    /// How hard a reasoning model thinks, in the provider's words: `low`, `medium`, `high`.
+    #[schemars(extend("trust" = Never))]
+    pub reasoning_effort: Option<String>,
+    /// The model's context window in tokens, which decides when history is compacted. 0 means the size in the model
+    /// catalog, or else 128,000.
+    #[schemars(extend("trust" = Never))]
+    pub context_window: Option<usize>,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct Provider {
+    /// The URL of the provider's API.
+    #[serde(rename = "BaseURL")]
+    #[schemars(extend("trust" = Always, "kind" = Kind::Url))]
+    pub base_url: Option<String>,
+    /// The provider's API key.
+    #[serde(rename = "APIKey")]
+    #[schemars(extend("trust" = Always, "private" = true))]
+    pub api_key: Option<String>,
+    /// Refuse to use this provider.
+    #[schemars(extend("trust" = IfTurnedTo(false)))]
+    pub disabled: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct ProviderAccount {
+    /// The account's provider type. Each `[[providerAccounts]]` also has an `id`, which takes the provider's place in
+    /// a model's name.
+    #[serde(rename = "type")]
+    #[schemars(extend("trust" = Always))]
+    pub provider: Option<String>,
+    /// A readable name for the account.
+    #[schemars(extend("trust" = Never))]
+    pub display_name: Option<String>,
+    /// The URL of the account's API.
+    #[schemars(extend("trust" = Always, "kind" = Kind::Url))]
+    pub base_url: Option<String>,
+    /// The account's API key.
+    #[schemars(extend("trust" = Always, "private" = true))]
+    pub api_key: Option<String>,
+    /// HTTP headers to add to each request.
+    #[schemars(extend("trust" = Always, "private" = true))]
+    pub extra_headers: BTreeMap<String, Value>,
+    /// Refuse to use this account.
+    #[schemars(extend("trust" = IfTurnedTo(false)))]
+    pub disabled: bool,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct Data {
+    /// The folder for the database, the ledger and the recall store. The default is the platform's data folder.
+    /// `PANDO_DATA_DIR` overrides it.
+    #[schemars(extend("trust" = IfOutsideProjectOrHasLinks, "kind" = Kind::Path, "variable" = DATA_FOLDER_VARIABLE))]
+    pub directory: Option<PathBuf>,
+}
+
+#[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+#[schemars(title = "Shell output")]
+pub struct Bash {
+    /// Filters shorten shell output. Turning them off does not affect the size cap, checks or other plugins.
+    #[serde(rename = "OutputFilterDisabled")]
+    #[schemars(extend("trust" = Never, "label" = "Enable output compression"))]
+    pub filters_disabled: bool,
+    /// Files or folders with more plugins, of any kind. Pando tries them in this order, before all others.
+    #[schemars(extend("trust" = IfOutsideProject, "kind" = Kind::Paths, "label" = "Extra filter files"))]
+    pub(super) output_filter_paths: Vec<PathBuf>,
+    /// How long the model waits for a command before it becomes a background job.
+    #[default(Duration::from_mins(1))]
+    #[serde(with = "DurationText")]
+    #[schemars(extend("trust" = Never, "label" = "Wait before a command becomes a job"))]
+    pub wait: Duration,
+    /// Environment variables to pass to commands even though they hold the API key in use.
+    #[schemars(extend("trust" = Always))]
+    pub pass_env: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Plugins {
+    /// From `[Bash] OutputFilterPaths`.
+    #[serde(skip)]
+    pub paths: Vec<PathBuf>,
+    /// Default plugins to turn off, by name.
+    #[schemars(extend("trust" = Never))]
+    pub disabled: Vec<String>,
+    /// By the plugin's name in lower case.
+    #[schemars(with = "BTreeMap<String, PluginSettings>")]
+    pub settings: BTreeMap<String, Value>,
+}
+
+/// Settings for the plugin of this name.
+#[derive(JsonSchema)]
+#[schemars(extend("trust" = Never, "default" = {}))]
+struct PluginSettings {}
+
+#[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]
+#[serde(default)]
+#[schemars(title = "Token optimization")]
+pub struct TokenOptimization {
+    /// How files are read: `full`, `auto`, `signatures`, `map`, or a plugin's mode. `PANDO_READ_MODE_DEFAULT`
+    /// overrides it.
+    #[default = "full"]
+    #[serde(rename = "ReadModeDefault")]
+    #[schemars(extend("trust" = Never, "label" = "Default read mode", "variable" = READ_MODE_VARIABLE))]
+    pub read_mode: String,
+    /// The file and line, or the variable, that chose `read_mode`.
+    #[serde(skip)]
+    pub read_mode_origin: String,
+    /// When the model reads a file that it already has, deduplication sends a reference or a diff instead.
+    #[default = true]
+    #[serde(rename = "ReadDedupDisabled", with = "Inverted")]
+    #[schemars(extend("trust" = Never, "label" = "Deduplicate unchanged re-reads"))]
+    pub dedup: bool,
+    /// Let `auto` mode predict, from earlier reads, whether the model will need a new file in full.
+    #[serde(rename = "ReadModeLearning")]
+    #[schemars(extend("trust" = Never, "label" = "Auto-mode learning"))]
+    pub read_learning: bool,
+    /// Record imports, references and calls in the code index.
+    #[default = true]
+    #[serde(rename = "BuildCodeGraph")]
+    #[schemars(extend("trust" = Never, "label" = "Build code property graph"))]
+    pub code_graph: bool,
+    /// Add a short list of related files to reads and searches.
+    #[serde(rename = "RelatedFilesHint")]
+    #[schemars(extend("trust" = Never, "label" = "Related files hint"))]
+    pub related_files: bool,
+    /// The ledger records how many tokens were saved, for `pando gain`.
+    #[default = true]
+    #[serde(rename = "SavingsLedgerDisabled", with = "Inverted")]
+    #[schemars(extend("trust" = Never, "label" = "Record the token savings ledger"))]
+    pub ledger: bool,
+    /// Masking replaces old tool results with short placeholders when that lowers the cost.
+    #[default = true]
+    #[serde(rename = "MaskingDisabled", with = "Inverted")]
+    #[schemars(extend("trust" = Never, "label" = "Mask old results"))]
+    pub masking: bool,
+}
+
+#[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Image {
+    /// Rotate images upright, scale them down and re-encode them before sending them.
+    #[default = true]
+    #[serde(rename = "AutoResize")]
+    #[schemars(extend("trust" = Never, "label" = "Optimize images"))]
+    pub optimize: bool,
+    /// The width in pixels that images are scaled down to. 0 means 2000.
+    #[default = 2000]
+    #[schemars(extend("trust" = Never))]
+    pub max_width: u32,
+    /// The height in pixels that images are scaled down to. 0 means 2000.
+    #[default = 2000]
+    #[schemars(extend("trust" = Never))]
+    pub max_height: u32,
+    /// The largest size of one image in bytes, after base64 encoding. 0 means 5 MiB.
+    #[default(5 << 20)]
+    #[schemars(extend("trust" = Never))]
+    pub max_base64_bytes: usize,
+    /// JPEG quality, from 1 to 100. 0 means 85, and more than 100 means 100.
+    #[default = 85]
+    #[schemars(range(max = 100), extend("trust" = Never))]
+    pub quality: u8,
+}
+
+#[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+#[schemars(title = "Goals")]
+pub struct Goal {
+    /// The most iterations of one goal. 0 means 20.
+    #[default = 20]
+    #[schemars(extend("trust" = IfAboveUsers, "label" = "Most iterations"))]
+    pub max_iterations: u32,
+    /// The longest that a goal may run, as in `90s`, `1h30m` or `1.5h`.
+    #[default(Duration::from_hours(1))]
+    #[serde(with = "DurationText")]
+    #[schemars(extend("trust" = IfAboveUsers, "label" = "Longest duration"))]
+    pub max_duration: Duration,
+    /// The most model calls in one iteration. 0 means 100.
+    #[default = 100]
+    #[schemars(extend("trust" = IfAboveUsers, "label" = "Most steps in an iteration"))]
+    pub max_steps: u32,
+    /// The most tokens that a goal may use, input and output together. 0 means no limit.
+    #[schemars(extend("trust" = IfAboveUsers, "label" = "Token budget"))]
+    pub max_tokens: Option<u64>,
+    /// The most that a goal may cost, in USD at the model catalog's prices. 0 means no limit.
+    #[schemars(range(min = 0), extend("trust" = IfAboveUsers, "label" = "Cost budget"))]
+    pub max_cost: Option<f64>,
+    /// Stop a goal after this many iterations in a row without progress. 0 means 3.
+    #[default = 3]
+    #[schemars(extend("trust" = IfAboveUsers, "label" = "Iterations without progress"))]
+    pub stall_iterations: u32,
+    /// Run a goal's commands and edits without asking.
+    #[default = true]
+    #[schemars(extend("trust" = IfTurnedTo(true), "label" = "Run tools without asking"))]
+    pub auto_approve: bool,
+    /// Regular expressions for commands to refuse in goals and under `--yolo`. A project's list is added to the user's.
+    #[serde(with = "ParsedList")]
+    #[schemars(extend("trust" = Never, "kind" = Kind::Patterns))]
+    pub dangerous_patterns: Vec<Regex>,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Permissions {
+    /// Tool calls to run without asking, such as `bash(cargo test)`. A project's list is added to the user's.
+    #[serde(with = "ParsedList")]
+    #[schemars(extend("trust" = Always, "kind" = Kind::Rules))]
+    pub allow: Vec<Rule>,
+    /// Tool calls to refuse, even under `AutoApprove` and `--yolo`. A project's list is added to the user's.
+    #[serde(with = "ParsedList")]
+    #[schemars(extend("trust" = Never, "kind" = Kind::Rules))]
+    pub deny: Vec<Rule>,
+}
+
+#[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+#[schemars(title = "Tool discovery")]
+pub struct Discovery {
+    /// Hold some tools back until the model finds them with `tool_search`.
+    #[default = true]
+    #[schemars(extend("trust" = Never, "label" = "Tool discovery"))]
+    pub(super) enabled: bool,
+    /// `auto` holds tools back when there are more than `MaxDirectTools`, `always` holds back all but the core tools,
+    /// and `off` shows them all.
+    #[default(DiscoveryMode::Auto)]
+    #[schemars(extend("trust" = Never, "label" = "Discovery mode"))]
+    pub mode: DiscoveryMode,
+    /// The most tools that `auto` shows. 0 means 64.
+    #[default = 64]
+    #[schemars(extend("trust" = Never, "label" = "Most tools shown"))]
+    pub max_direct_tools: usize,
+    /// How many tools a search returns, up to 20. 0 means 8.
+    #[default = 8]
+    #[schemars(extend("trust" = Never, "label" = "Results of a search"))]
+    pub search_limit: usize,
+    /// Tools that are never held back.
+    #[schemars(extend("trust" = Never, "label" = "Tools always shown"))]
+    pub non_deferred_tools: Vec<String>,
+    /// Sources or MCP servers whose tools are held back even when there are few tools.
+    #[schemars(extend("trust" = Never, "label" = "Sources always held back"))]
+    pub deferred_sources: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum DiscoveryMode {
+    Auto,
+    Always,
+    Off,
+}
+
+#[derive(SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct McpServer {
+    /// The transport. If it is not set, `Command` implies stdio and `URL` implies streamable HTTP. `sse` is not
+    /// supported.
+    #[serde(rename = "Type")]
+    #[schemars(extend("trust" = Always))]
+    pub transport: Option<TransportType>,
+    /// The program to start.
+    #[schemars(extend("trust" = Always))]
+    pub command: Option<String>,
+    /// The program's arguments.
+    #[schemars(extend("trust" = Always, "kind" = Kind::Texts))]
+    pub args: Vec<String>,
+    /// The program's environment variables, each as `NAME=value`.
+    #[schemars(extend("trust" = Always, "kind" = Kind::Texts, "private" = true))]
+    pub env: Vec<String>,
+    /// The server's URL.
+    #[serde(rename = "URL")]
+    #[schemars(extend("trust" = Always, "kind" = Kind::Url))]
+    pub url: Option<String>,
+    /// HTTP headers to send to the server.
+    #[schemars(extend("trust" = Always, "private" = true))]
+    pub headers: BTreeMap<String, Value>,
+    /// The time limit for starting the server, and for each call.
+    #[default(Duration::from_secs(30))]
+    #[serde(with = "DurationText")]
+    #[schemars(extend("trust" = IfAboveUsers))]
+    pub timeout: Duration,
+    /// Do not use this server.
+    #[schemars(extend("trust" = IfTurnedTo(false)))]
+    pub disabled: bool,
+}
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(rename_all = "kebab-case")]
+pub(super) enum TransportType {
+    Stdio,
+    StreamableHttp,
+    Http,
+    Sse,
+}
+
+#[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Gateway {
+    /// Always show the model its favourite MCP tools, the ones it calls often, even when others are held back.
+    #[schemars(extend("trust" = Never))]
+    pub(super) enabled: bool,
+    /// How many calls within `FavoriteWindowDays` make a tool a favourite.
+    #[default = 5]
+    #[serde(rename = "FavoriteThreshold")]
+    #[schemars(extend("trust" = Never))]
+    pub threshold: u32,
+    /// How many days of calls are counted.
+    #[default = 30]
+    #[serde(rename = "FavoriteWindowDays")]
+    #[schemars(extend("trust" = Never))]
+    pub window_days: u32,
+    /// A tool stops being a favourite after this many days without a call.
+    #[default = 14]
+    #[schemars(extend("trust" = Never))]
+    pub decay_days: u32,
+    /// The most tools that can be favourites.
+    #[default = 15]
+    #[serde(rename = "MaxFavorites")]
+    #[schemars(extend("trust" = Never))]
+    pub most: usize,
+}
+
+#[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Lua {
+    /// Load the tools that `ScriptPath` defines.
+    #[schemars(extend("trust" = Always))]
+    pub(super) enabled: bool,
+    /// A script that calls `pando_register_tool`. It is ignored unless `Enabled` is true.
+    #[serde(rename = "ScriptPath")]
+    #[schemars(extend("trust" = Always, "kind" = Kind::Path))]
+    pub script: Option<PathBuf>,
+    /// The time limit for each call.
+    #[default(Duration::from_secs(5))]
+    #[serde(with = "DurationText")]
+    #[schemars(extend("trust" = IfAboveUsers))]
+    pub timeout: Duration,
+    /// What the script's tools may do besides computing.
+    #[schemars(extend("trust" = Always, "items" = { "enum": ["read", "env", "shell"] }))]
+    pub capabilities: Vec<String>,
+}
+
+#[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Mesnada {
+    /// Let the model spawn sub-agents.
+    #[schemars(extend("trust" = Always))]
+    pub(super) enabled: bool,
+    /// How deeply sub-agents may nest. At 1, a sub-agent cannot spawn another.
+    #[default = 1]
+    #[schemars(extend("trust" = IfAboveUsers))]
+    pub max_depth: u32,
+    /// How many sub-agents may run at once.
+    #[default = 4]
+    #[schemars(extend("trust" = IfAboveUsers))]
+    pub max_parallel: u32,
+    /// How many sub-agents one conversation may spawn in all.
+    #[default = 20]
+    #[schemars(extend("trust" = IfAboveUsers))]
+    pub max_tasks: u32,
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct KnowledgeBase {
+    /// Let the model keep notes between runs.
+    #[schemars(extend("trust" = Always))]
+    pub enabled: bool,
+}
+
+#[derive(SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub(super) struct LlmCache {
+    /// Ask providers to cache the start of each request.
+    #[default = true]
+    #[schemars(extend("trust" = Never, "label" = "Prompt cache"))]
+    pub enabled: bool,
+}
+
+#[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct ModelsDev {
+    /// Get the models' context windows, prices and capabilities from the models.dev catalog.
+    #[default = true]
+    #[schemars(extend("trust" = IfTurnedTo(true), "label" = "Model catalog (models.dev)"))]
+    pub enabled: bool,
+    /// The catalog's URL.
+    #[default = "https://models.dev/api.json"]
+    #[serde(rename = "URL")]
+    #[schemars(extend("trust" = Always, "kind" = Kind::Url))]
+    pub url: String,
+}
+
+#[derive(Debug, Clone, Default, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+pub struct Sandbox {
+    /// Use Landlock to limit where commands and file tools can write. `--sandbox` turns it on for one run.
+    #[schemars(extend("trust" = IfTurnedTo(false)))]
+    pub enabled: bool,
+    /// Where the sandbox allows writes, besides the project and the temporary folder.
+    #[schemars(extend("trust" = IfOutsideProject, "kind" = Kind::Paths))]
+    pub writable_paths: Vec<PathBuf>,
+}
