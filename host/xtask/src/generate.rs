@@ -71,7 +71,7 @@ fn settings() -> String {
         };
         page += &heading(&["Key", "Value", "Default", "Meaning", "In a project, needs trust"]);
         for setting in table {
-            let default = if setting.default == "null" { String::new() } else { format!("`{}`", setting.default) };
+            let default = if setting.default.is_null() { String::new() } else { format!("`{}`", setting.default) };
             page += &row(&[
                 &format!("`{}`", split(setting).1.replace('*', "NAME")),
                 &setting.kind.allowed(),
@@ -88,7 +88,7 @@ fn trust(trust: Trust) -> &'static str {
     match trust {
         Trust::Never => "",
         Trust::Always => "always",
-        Trust::IfOutsideProject => "to point outside it",
+        Trust::IfOutsideProject | Trust::IfOutsideProjectOrHasLinks => "to point outside it",
         Trust::IfAboveUsers => "to raise the user's limit",
         Trust::IfTurnedTo(_) => "to loosen the user's choice",
         Trust::IfOtherProvider => "to change the user's provider",

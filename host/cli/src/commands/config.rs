@@ -3,7 +3,7 @@
 use anyhow::Result;
 use clap::Subcommand;
 use pando_base::Notices;
-use pando_config::{Config, Sourced, schema};
+use pando_config::{Config, EffectiveSetting, schema};
 use serde_json::{Value, json};
 
 use super::Setup;
@@ -38,12 +38,12 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
         config.guarded.iter().filter(|guarded| !guarded.trusted && !setup.trust).flat_map(|guarded| &guarded.settings);
     let untrusted: Vec<_> = waiting.map(|(key, _)| key.clone()).collect();
     if as_json {
-        let row = |it: &Sourced| json!({ "key": it.key, "value": it.value, "hidden": it.value.is_none(), "origin": it.origin });
+        let row = |it: &EffectiveSetting| json!({ "key": it.key, "value": it.value, "hidden": it.value.is_none(), "origin": it.origin });
         let all = json!({ "settings": settings.iter().map(row).collect::<Value>(), "untrusted": untrusted, "unused": config.unused });
         terminal::emit(parts.secrets.redact(&pretty(&all)));
         return Ok(());
     }
-    for Sourced { key, value, origin } in &settings {
+    for EffectiveSetting { key, value, origin } in &settings {
         let value = value.as_ref().map_or("(hidden)".to_owned(), |value| {
             if value.is_null() { "(none)".to_owned() } else { value.to_string() }
         });
@@ -60,11 +60,11 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
 }
 
 /// With what flags say, and what the providers' variables added to the config of the files.
-fn settings(config: &Config, of_files: &Config, flags: &SessionArgs) -> Vec<Sourced> {
+fn settings(config: &Config, of_files: &Config, flags: &SessionArgs) -> Vec<EffectiveSetting> {
     let mut settings = config.sources();
     let mut set = |key: String, value: Option<Value>, origin: &str| match settings.iter_mut().find(|it| it.key == key) {
         Some(known) => (known.value, known.origin) = (value, origin.to_owned()),
-        None => settings.push(Sourced { key, value, origin: origin.to_owned() }),
+        None => settings.push(EffectiveSetting { key, value, origin: origin.to_owned() }),
     };
     flags.model.iter().for_each(|model| set("Agents.coder.Model".into(), Some(model.as_str().into()), "--model"));
     if flags.sandbox {
@@ -84,7 +84,7 @@ fn settings(config: &Config, of_files: &Config, flags: &SessionArgs) -> Vec<Sour
             false => ("providerAccounts", ["baseUrl", "apiKey"]),
         };
         if let Some(value) = account.base_url.as_ref().filter(|_| in_files.base_url.is_none()) {
-            set(format!("{table}.{}.{url}", account.id), Some(Sourced::url(value)), origin(value));
+            set(format!("{table}.{}.{url}", account.id), Some(EffectiveSetting::url(value)), origin(value));
         }
         if let Some(value) = account.api_key.as_ref().filter(|_| in_files.api_key.is_none()) {
             set(format!("{table}.{}.{key}", account.id), None, origin(value));
