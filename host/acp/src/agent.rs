@@ -12,7 +12,7 @@ use pando_protocol::{Command, Launcher, Mode, Options, Overrides, Past, Resume, 
 use parking_lot::Mutex;
 
 use crate::buffers::EditorBuffers;
-use crate::conversation::Conversation;
+use crate::conversation::{Conversation, modes};
 use crate::{Editor, failure, refusal, servers};
 
 pub(crate) struct Agent {
@@ -142,13 +142,6 @@ impl Agent {
     fn keep(&self, conversation: Conversation) {
         self.open.lock().insert(SessionId::new(conversation.remote.id()), conversation);
     }
-}
-
-pub(crate) fn modes(session: &Session) -> SessionModeState {
-    SessionModeState::new(
-        session.mode().name(),
-        Mode::ALL.map(|mode| SessionMode::new(mode.name(), mode.label())).into(),
-    )
 }
 
 fn unknown(id: &SessionId) -> agent_client_protocol::Error {

@@ -6,15 +6,18 @@ use std::sync::Arc;
 
 use agent_client_protocol::Result;
 use agent_client_protocol::v1::Responder;
-use agent_client_protocol::v1::schema::{ContentBlock, LoadSessionResponse, PromptResponse, SessionId, StopReason};
+use agent_client_protocol::v1::schema::{
+    ContentBlock, LoadSessionResponse, PromptResponse, SessionId, SessionMode, SessionModeState, StopReason,
+};
 use pando_protocol::goal::Status;
 use pando_protocol::slash::{self, Input};
-use pando_protocol::{Command, Event, Mark, Outcome, Remote, Session};
+use pando_protocol::{Command, Event, Mark, Mode, Outcome, Remote, Session};
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
-use crate::updates::{Outbox, Updates};
-use crate::{Editor, agent, failure, goal, prompt, refusal};
+use crate::outbox::Outbox;
+use crate::updates::Updates;
+use crate::{Editor, failure, goal, prompt, refusal};
 
 pub(crate) struct Conversation {
     pub remote: Remote,
@@ -48,9 +51,8 @@ impl Conversation {
             while let Some(event) = session.next_event().await {
                 match event {
                     Event::Reached(mark, _) if mark == replayed => {
-                        let _ = loading
-                            .take()
-                            .map(|load| load.respond(LoadSessionResponse::new().modes(agent::modes(&session))));
+                        let _ =
+                            loading.take().map(|load| load.respond(LoadSessionResponse::new().modes(modes(&session))));
                         updates.go_live();
                     }
                     Event::Reached(mark, outcome) => {
@@ -115,4 +117,11 @@ impl Waiting {
         };
         self.responder.respond(PromptResponse::new(reason))
     }
+}
+
+pub(crate) fn modes(session: &Session) -> SessionModeState {
+    SessionModeState::new(
+        session.mode().name(),
+        Mode::ALL.map(|mode| SessionMode::new(mode.name(), mode.label())).into(),
+    )
 }

@@ -5,7 +5,7 @@ use pando_base::duration;
 use pando_protocol::goal::{Goal, Status};
 use serde_json::{Value, json};
 
-use crate::updates::escaped;
+use crate::markdown::escaped;
 
 /// Keys may be added, and none renamed or removed.
 pub(crate) fn meta(goal: Option<&Goal>) -> SessionUpdate {

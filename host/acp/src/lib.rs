@@ -6,6 +6,8 @@ mod agent;
 mod buffers;
 mod conversation;
 mod goal;
+mod markdown;
+mod outbox;
 mod prompt;
 mod servers;
 mod tools;

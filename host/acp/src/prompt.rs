@@ -6,7 +6,7 @@ use base64::engine::general_purpose::STANDARD_NO_PAD;
 use pando_base::{Error, Result};
 use pando_protocol::{Attachment, images};
 
-use crate::updates::fenced;
+use crate::markdown::fenced;
 
 const LONGEST_TEXT: usize = 8 << 20;
 

@@ -6,7 +6,8 @@ use agent_client_protocol::v1::schema::*;
 use pando_base::text;
 use pando_protocol::{Change, Command, Decision, Finished, Question, Remote};
 
-use crate::updates::{Outbox, fenced};
+use crate::markdown::fenced;
+use crate::outbox::Outbox;
 
 const LONGEST_TITLE: usize = 200;
 

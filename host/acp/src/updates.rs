@@ -5,31 +5,10 @@ use std::path::PathBuf;
 use agent_client_protocol::v1::schema::*;
 use pando_protocol::{Event, Remote, SLASH_COMMANDS, SlashCommand, Totals};
 
+use crate::goal;
+use crate::markdown::{escaped, fenced};
+use crate::outbox::Outbox;
 use crate::tools::Calls;
-use crate::{Editor, goal};
-
-/// Where one conversation's updates go.
-#[derive(Clone)]
-pub(crate) struct Outbox {
-    pub editor: Editor,
-    pub id: SessionId,
-}
-
-impl Outbox {
-    pub(crate) fn send(&self, update: SessionUpdate) {
-        // It fails only when the editor has gone, and then the conversation is closed.
-        let _ = self.editor.send_notification(SessionNotification::new(self.id.clone(), update));
-    }
-
-    /// Pando's own words, as a paragraph among the model's.
-    pub(crate) fn note(&self, markdown: &str) {
-        self.say(format!("\n\n{markdown}\n\n"));
-    }
-
-    fn say(&self, markdown: String) {
-        self.send(SessionUpdate::AgentMessageChunk(ContentChunk::new(markdown.into())));
-    }
-}
 
 pub(crate) struct Updates {
     outbox: Outbox,
@@ -105,27 +84,4 @@ fn advertised(command: &SlashCommand) -> AvailableCommand {
 fn usage(totals: &Totals) -> SessionUpdate {
     let update = UsageUpdate::new(totals.context_tokens as u64, totals.context_window as u64);
     SessionUpdate::UsageUpdate(update.cost(totals.cost.map(|cost| Cost::new(cost, "USD"))))
-}
-
-/// Editors take text for Markdown, and must find no link, image or HTML in what a tool or file said.
-pub(crate) fn escaped(text: &str) -> String {
-    text.replace('\\', "\\\\").replace('[', "\\[").replace('<', "\\<").replace('\n', "  \n")
-}
-
-/// A code block that nothing in `text` can close.
-pub(crate) fn fenced(language: &str, text: &str) -> String {
-    let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let fence = "`".repeat(longest_run.max(2) + 1);
-    format!("{fence}{language}\n{}\n{fence}", text.trim_end())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn text_cannot_break_out_into_markdown() {
-        assert_eq!(fenced("", "a\n````\nb\n"), "`````\na\n````\nb\n`````");
-        assert_eq!(escaped(r"![x](http://a) \<b>"), r"!\[x](http://a) \\\<b>");
-    }
 }

@@ -2,7 +2,6 @@
 //!
 //! Other programs may rely on [`main`] and [`Args`], and on nothing else here.
 
-mod args;
 mod commands;
 mod debug_log;
 mod json;
@@ -15,7 +14,7 @@ use std::process::ExitCode;
 
 use clap::Parser;
 
-pub use crate::args::Args;
+pub use crate::commands::args::Args;
 
 pub fn main() -> ExitCode {
     commands::run(Args::parse()).unwrap_or_else(|error| {

@@ -3,12 +3,44 @@
 use std::sync::Arc;
 
 use pando_base::{Notices, Result};
+use pando_config::rules::Rule;
 use pando_config::{Config, Places};
 use pando_protocol::{Launcher, Overrides, Project, Provider};
 
-use crate::args::SessionArgs;
 use crate::wiring::{OpenProject, Parts, Surroundings};
 use crate::{debug_log, terminal};
+
+/// For whatever runs the model.
+#[derive(Clone, Default, clap::Args)]
+pub(crate) struct SessionArgs {
+    /// The model, as <provider>.<model id>
+    #[arg(short, long, value_name = "MODEL")]
+    pub model: Option<String>,
+
+    /// Approve every tool call
+    #[arg(long, alias = "allow-all-tools")]
+    pub yolo: bool,
+
+    /// Allow tool calls by a rule, such as 'bash(cargo test)' or 'edit(src/**)'; may be repeated
+    #[arg(long, value_name = "RULE")]
+    pub allow: Vec<Rule>,
+
+    /// Confine writes to the project and the temporary folder (Linux)
+    #[arg(long)]
+    pub sandbox: bool,
+}
+
+impl SessionArgs {
+    /// With those that stood before the command's name.
+    pub(crate) fn after(self, earlier: Self) -> Self {
+        Self {
+            model: self.model.or(earlier.model),
+            yolo: self.yolo || earlier.yolo,
+            allow: [earlier.allow, self.allow].concat(),
+            sandbox: self.sandbox || earlier.sandbox,
+        }
+    }
+}
 
 /// The flags that every command takes.
 #[derive(Clone)]

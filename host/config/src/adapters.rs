@@ -11,7 +11,7 @@ use schemars::JsonSchema;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer, Serializer};
 
-use crate::settings::Kind;
+use crate::keywords::Kind;
 
 /// A `Duration` that is written as `"1h30m"`.
 #[derive(Deserialize, JsonSchema)]

@@ -8,6 +8,7 @@
 mod adapters;
 mod derived;
 pub mod edit;
+mod keywords;
 mod layer;
 mod places;
 mod resolve;

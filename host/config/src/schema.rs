@@ -41,6 +41,10 @@ fn widen_setting(schema: &Value, setting: &Setting) -> Value {
     // Not "maximum", as the loader lowers a number that is too large.
     let constraints = ["type", "enum", "items", "minimum"];
     let mut usual: Value = constraints.into_iter().filter_map(|name| Some((name, schema.get(name)?.clone()))).collect();
+    // An `Option` has the types `[T, "null"]`, and null is listed once, below.
+    if let Some(own_type) = usual["type"].get(0).cloned() {
+        usual["type"] = own_type;
+    }
     match setting.kind {
         Kind::Url => usual["pattern"] = "^https?://.+".into(),
         Kind::Duration => usual["pattern"] = "^ *([0-9.]+ *(ns|us|µs|ms|s|m|h) *)+$".into(),
@@ -48,8 +52,8 @@ fn widen_setting(schema: &Value, setting: &Setting) -> Value {
     }
     let single_item = schema.get("items").cloned();
     let not_set = json!({ "enum": ["", null] });
-    let forms: Value = [Some(usual), single_item, Some(not_set)].into_iter().flatten().collect();
-    let mut schema = json!({ "description": setting.help, "anyOf": forms });
+    let set = if let Some(single) = single_item { json!({ "anyOf": [usual, single] }) } else { usual };
+    let mut schema = json!({ "description": setting.help, "anyOf": [set, not_set] });
     if !setting.default.is_null() {
         schema["default"] = setting.default.clone();
     }

@@ -15,11 +15,11 @@ use serde_json::Value;
 use smart_default::SmartDefault;
 
 use crate::adapters::{DurationText, Inverted, ParsedList};
-use crate::rules::Rule;
-use crate::settings::Kind;
-use crate::settings::Trust::{
+use crate::keywords::Kind;
+use crate::keywords::Trust::{
     Always, IfAboveUsers, IfOtherProvider, IfOutsideProject, IfOutsideProjectOrHasLinks, IfTurnedTo, Never,
 };
+use crate::rules::Rule;
 
 pub(super) const MODEL_VARIABLE: &str = "PANDO_MODEL";
 pub(super) const DATA_FOLDER_VARIABLE: &str = "PANDO_DATA_DIR";

@@ -6,10 +6,11 @@ use std::sync::LazyLock;
 
 use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
+use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use crate::keywords::{Kind, Trust};
 use crate::sections::ConfigFile;
 
 /// Every setting, in the order of the structs' fields. A run without a config file does not need it.
@@ -45,52 +46,6 @@ pub struct Setting {
     /// A larger whole number is lowered to this.
     pub(super) maximum: u64,
     group: &'static str,
-}
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Kind {
-    Switch,
-    /// A whole number, where 0 means the default.
-    Count,
-    /// A number, where 0 means the default.
-    Amount,
-    Text,
-    /// One of these words.
-    #[serde(skip)]
-    Choice(&'static [&'static str]),
-    Url,
-    Duration,
-    Path,
-    Paths,
-    /// Strings, which are trimmed.
-    Names,
-    /// Any of these words.
-    #[serde(skip)]
-    Choices(&'static [&'static str]),
-    /// Strings, which are kept exactly as written.
-    Texts,
-    /// Regular expressions. A project's list is added to the user's.
-    Patterns,
-    /// Permission rules. A project's list is added to the user's.
-    Rules,
-    Table,
-}
-
-/// When a project's value needs `pando trust`.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-pub enum Trust {
-    Never,
-    Always,
-    /// If a path leads outside the project.
-    IfOutsideProject,
-    /// If a folder is outside the project, or contains a symbolic link that could lead there.
-    IfOutsideProjectOrHasLinks,
-    /// If it raises a limit that the user set.
-    IfAboveUsers,
-    /// If it overrides the user's choice for a switch with this, the less safe value.
-    IfTurnedTo(bool),
-    /// If it replaces the user's model with another provider's.
-    IfOtherProvider,
 }
 
 /// The schema of one setting's field. Unknown keywords are refused, so that a misspelt `"private"` cannot go unnoticed.

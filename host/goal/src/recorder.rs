@@ -16,9 +16,9 @@ use pando_workspace::{self as workspace, CLOCK_TICK, Checkpoints, Snapshot, Trac
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::GoalStore;
 use crate::checks::{self, Found};
 use crate::evidence::{Evidence, Fact};
-use crate::{GoalRunner, GoalStore};
 
 /// How much of each command's output evaluators get.
 const OUTPUT_BYTES: usize = 16 << 10;
@@ -32,7 +32,10 @@ pub(crate) struct EvidenceRecorder {
     objective: String,
     config: Arc<Config>,
     secrets: Secrets,
+    lineage: String,
     storage: Storage,
+    /// No fact is stored after one that could not be, so that the stored log has no hole.
+    storing_failed: bool,
     stop: CancellationToken,
     tracker: Tracker,
     snapshot: Option<Snapshot>,
@@ -42,13 +45,10 @@ pub(crate) struct EvidenceRecorder {
 }
 
 /// Where a goal's facts and checkpoints go.
-struct Storage {
-    lineage: String,
-    goals: GoalStore,
-    checkpoints: Arc<Checkpoints>,
-    notices: Notices,
-    /// No fact is stored after one that could not be, so that the stored log has no hole.
-    has_failed: bool,
+pub(crate) struct Storage {
+    pub goals: GoalStore,
+    pub checkpoints: Arc<Checkpoints>,
+    pub notices: Notices,
 }
 
 /// Who ran a command.
@@ -90,30 +90,28 @@ impl Observer for SharedRecorder {
 impl EvidenceRecorder {
     /// Takes the first checkpoint, or for a resumed goal loads the earlier evidence.
     pub(crate) fn new(
-        runner: &GoalRunner,
+        config: Arc<Config>,
+        secrets: Secrets,
+        storage: Storage,
         plugins: Arc<Plugins>,
         goal: &Goal,
         stop: CancellationToken,
     ) -> Result<Self> {
         let is_resumed = goal.resumed_from.is_some();
-        let facts = if is_resumed { runner.store.facts(&goal.lineage)? } else { Vec::new() };
-        let first = if is_resumed { runner.checkpoints.load(&goal.lineage, 0)? } else { None };
+        let facts = if is_resumed { storage.goals.facts(&goal.lineage)? } else { Vec::new() };
+        let first = if is_resumed { storage.checkpoints.load(&goal.lineage, 0)? } else { None };
         let mut recorder = Self {
             evidence: Evidence::of(facts),
             plugins,
             iteration: goal.iteration,
             objective: goal.objective.clone(),
-            config: runner.config.clone(),
-            secrets: runner.secrets.clone(),
-            storage: Storage {
-                lineage: goal.lineage.clone(),
-                goals: runner.store.clone(),
-                checkpoints: runner.checkpoints.clone(),
-                notices: runner.notices.clone(),
-                has_failed: false,
-            },
+            tracker: Tracker::new(&config, first.clone()),
+            config,
+            secrets,
+            lineage: goal.lineage.clone(),
+            storage,
+            storing_failed: false,
             stop,
-            tracker: Tracker::new(&runner.config, first.clone()),
             snapshot: first.map(|(files, _)| files),
             job_states: HashMap::new(),
             last_command_at: SystemTime::now(),
@@ -124,21 +122,20 @@ impl EvidenceRecorder {
         recorder.scan();
         recorder.evidence.take_progress();
         // A goal that was killed has none for its last iteration.
-        let lacks_one =
-            || runner.checkpoints.load(&goal.lineage, goal.iteration.into()).is_ok_and(|kept| kept.is_none());
-        if !is_resumed || lacks_one() {
+        let last = || recorder.storage.checkpoints.load(&goal.lineage, goal.iteration.into());
+        if !is_resumed || last().is_ok_and(|kept| kept.is_none()) {
             recorder.checkpoint();
         }
         if recorder.tracker.gave_up() {
-            runner.notices.warn("this folder is too large to track, so the goal has no checkpoints, and may miss changes that commands make");
+            recorder.storage.notices.warn("this folder is too large to track, so the goal has no checkpoints, and may miss changes that commands make");
         }
         Ok(recorder)
     }
 
     fn add(&mut self, fact: Fact) {
-        let Storage { lineage, goals, notices, has_failed, .. } = &mut self.storage;
-        if !*has_failed {
-            *has_failed = notices.ok_or_warn(goals.append_fact(lineage, self.evidence.len(), &fact)).is_none();
+        if !self.storing_failed {
+            let stored = self.storage.goals.append_fact(&self.lineage, self.evidence.len(), &fact);
+            self.storing_failed = self.storage.notices.ok_or_warn(stored).is_none();
         }
         self.evidence.add(fact);
     }
@@ -362,9 +359,14 @@ impl EvidenceRecorder {
     /// Keeps the files as they are.
     pub(crate) fn checkpoint(&mut self) {
         self.rescan_after_stop();
-        let Storage { lineage, checkpoints, notices, .. } = &self.storage;
+        let Storage { checkpoints, notices, .. } = &self.storage;
         if let Some(snapshot) = self.snapshot.as_ref().filter(|_| !self.tracker.gave_up()) {
-            notices.ok_or_warn(checkpoints.save(lineage, self.iteration.into(), &self.config.project_root, snapshot));
+            notices.ok_or_warn(checkpoints.save(
+                &self.lineage,
+                self.iteration.into(),
+                &self.config.project_root,
+                snapshot,
+            ));
         }
     }
 

@@ -21,7 +21,7 @@ use pando_workspace::Checkpoints;
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::recorder::{EvidenceRecorder, RunBy, SharedRecorder};
+use crate::recorder::{EvidenceRecorder, RunBy, SharedRecorder, Storage};
 use crate::{GoalStore, Iteration, judge, prompts};
 
 const JOB_POLL: Duration = Duration::from_millis(100);
@@ -150,7 +150,8 @@ impl GoalRunner {
                 ));
             }
             goal.judges = judge::fingerprints(&plugins);
-            let recorder = EvidenceRecorder::new(&runner, plugins, &goal, stop)?;
+            let storage = Storage { goals: runner.store, checkpoints: runner.checkpoints, notices: runner.notices };
+            let recorder = EvidenceRecorder::new(runner.config, runner.secrets, storage, plugins, &goal, stop)?;
             Ok((goal, SharedRecorder(Arc::new(Mutex::new(recorder)))))
         })
         .await
@@ -318,7 +319,7 @@ impl Run<'_> {
             self.goal.stop(StopReason::NoProgress);
         } else if self.goal.iteration >= self.goal.max_iterations {
             self.goal.stop(StopReason::MaxIterations);
-        } else if let Err(stop) = self.limits.check(self.conversation.meter()) {
+        } else if let Err(stop) = self.conversation.meter().check(&self.limits) {
             self.goal.stop(stop_reason(&stop));
         }
     }

@@ -4,6 +4,7 @@
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod brake;
+mod bytecode;
 mod host_module;
 mod library;
 mod sandbox;
@@ -18,8 +19,9 @@ use pando_plugin::{Call, CheckReport, Engine, File, Kind, Manifest, Plugin, Read
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use crate::library::Shared;
 pub use crate::library::library_files;
-use crate::sandbox::{Script, Shared};
+use crate::sandbox::Script;
 pub use crate::tools::LuaTools;
 
 #[derive(Default)]

@@ -6,10 +6,10 @@ use std::sync::Arc;
 
 use mlua::{Function, Lua, Value};
 use pando_plugin::Call;
+use pando_plugin::regexes::Regexes;
 use parking_lot::Mutex;
 
-use crate::host_module;
-use crate::sandbox::{self, Shared};
+use crate::{bytecode, host_module};
 
 /// Read from disk in debug builds, so that editing the library needs no rebuild.
 #[derive(rust_embed::Embed)]
@@ -22,8 +22,15 @@ pub fn library_files() -> impl Iterator<Item = (Cow<'static, str>, Cow<'static, 
     Files::iter().filter_map(|path| Files::get(&path).map(|file| (path, file.data)))
 }
 
+/// Caches that outlive a call. Nothing in them is a plugin's state.
 #[derive(Default)]
-pub(crate) struct Library(Mutex<HashMap<String, Arc<[u8]>>>);
+pub(crate) struct Shared {
+    library: Library,
+    regexes: Regexes,
+}
+
+#[derive(Default)]
+struct Library(Mutex<HashMap<String, Arc<[u8]>>>);
 
 impl Library {
     fn bytecode(&self, path: &str) -> mlua::Result<Option<Arc<[u8]>>> {
@@ -32,7 +39,7 @@ impl Library {
             return Ok(Some(known.clone()));
         }
         let Some(file) = Files::get(path) else { return Ok(None) };
-        let bytecode = sandbox::compile(&String::from_utf8_lossy(&file.data))?;
+        let bytecode = bytecode::compile(&String::from_utf8_lossy(&file.data))?;
         compiled.insert(path.to_owned(), bytecode.clone());
         Ok(Some(bytecode))
     }
@@ -58,7 +65,7 @@ pub(crate) fn require(lua: &Lua, shared: Arc<Shared>, call: Call) -> mlua::Resul
                 ))
             };
             let path = path_of(&module).ok_or_else(missing)?;
-            sandbox::load(lua, &path, &shared.library.bytecode(&path)?.ok_or_else(missing)?)?
+            bytecode::load(lua, &path, &shared.library.bytecode(&path)?.ok_or_else(missing)?)?
         };
         loaded.set(module, &value)?;
         Ok(value)

@@ -4,40 +4,24 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, mpsc};
 use std::time::Duration;
 
-use mlua::chunk::{ChunkMode, Compiler};
 use mlua::{Function, Lua, LuaOptions, StdLib, Table, Value, Variadic};
 use pando_base::{Error, Result, text};
-use pando_plugin::regexes::Regexes;
 use pando_plugin::{Call, MEMORY_LIMIT};
 
 use crate::brake::Brake;
-use crate::library::Library;
+use crate::bytecode::{compile, load};
+use crate::library::Shared;
 
 /// How long a call that was told to stop may take to say where it was.
 const GRACE: Duration = Duration::from_millis(200);
 const STACK_BYTES: usize = 32 << 20;
 const IMPURE_GLOBALS: [&str; 6] = ["collectgarbage", "gcinfo", "getfenv", "loadstring", "newproxy", "setfenv"];
 
-/// Caches that outlive a call. Nothing in them is a plugin's state.
-#[derive(Default)]
-pub(crate) struct Shared {
-    pub library: Library,
-    pub regexes: Regexes,
-}
-
 #[derive(Clone)]
 pub(crate) struct Script {
     label: Arc<str>,
     bytecode: Arc<[u8]>,
     shared: Arc<Shared>,
-}
-
-pub(crate) fn compile(source: &str) -> mlua::Result<Arc<[u8]>> {
-    Compiler::new().set_debug_level(1).compile(source).map(Arc::from)
-}
-
-pub(crate) fn load(lua: &Lua, label: &str, bytecode: &[u8]) -> mlua::Result<Value> {
-    lua.load(bytecode).set_name(format!("={label}")).set_mode(ChunkMode::Binary).call(())
 }
 
 impl Script {

@@ -11,6 +11,7 @@ pub mod external;
 pub mod regexes;
 mod registry;
 mod search_path;
+mod toml_commands;
 mod toml_engine;
 mod toml_filter;
 mod toml_rules;

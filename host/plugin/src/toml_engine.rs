@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pando_base::document::{Node, same_key};
 use pando_base::{Error, Notices, Result};
 
-use crate::commands::{self, CommandsPlugin};
+use crate::toml_commands::{self, CommandsPlugin};
 use crate::toml_filter::{self, TomlFilter};
 use crate::toml_rules::Dialect;
 use crate::toml_table::Table;
@@ -26,7 +26,7 @@ impl Engine for TomlEngine {
         let mut plugins = self.filters(file, &root)?;
         if let Some(node) = root.get("commands").filter(|node| !node.entries().is_empty()) {
             let table = Table { file, node };
-            if let Some(unknown) = table.unknown_key(commands::KEYS) {
+            if let Some(unknown) = table.unknown_key(toml_commands::KEYS) {
                 self.notices.warn(unknown.to_string());
             }
             match CommandsPlugin::read(source.stem(), &table) {

@@ -1,4 +1,4 @@
-//! Accounts from the providers' variables and from stored logins.
+//! Accounts from the providers' variables and from stored logins, and which accounts are ready for use.
 
 use pando_config::{Account, Config};
 
@@ -33,4 +33,15 @@ fn fill_in(accounts: &mut Vec<Account>, service: &Service, base_url: Option<Stri
                 (own_url.map(str::to_owned).or(base_url.clone()), own_key.map(str::to_owned).or(api_key.clone()));
         }
     }
+}
+
+/// The accounts that can be used as they are. One that has only `gh`'s token counts if there is no other.
+pub(crate) fn ready(config: &Config) -> Vec<(&Account, &'static Service)> {
+    let typed = config.accounts.iter().filter_map(|account| Some((account, Service::named(&account.provider)?)));
+    let (by_chance, meant): (Vec<_>, Vec<_>) =
+        typed.filter(|(account, service)| service.is_ready(account)).partition(|(account, service)| {
+            service.name == COPILOT
+                && given(&account.api_key).is_some_and(|key| copilot::is_shared(key, &config.places))
+        });
+    if meant.is_empty() { by_chance } else { meant }
 }

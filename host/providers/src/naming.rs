@@ -3,8 +3,8 @@
 use pando_base::{Error, Result, text};
 use pando_config::{Account, Config};
 
+use crate::accounts::ready;
 use crate::catalog::Catalog;
-use crate::copilot;
 use crate::services::{COPILOT, SERVICES, Service, given};
 
 /// A line that runs a goal with no config.
@@ -34,17 +34,6 @@ pub(crate) struct Choice {
     pub service: &'static Service,
     pub base_url: String,
     pub id: String,
-}
-
-/// The accounts that can be used as they are. One that has only `gh`'s token counts if there is no other.
-pub(crate) fn ready(config: &Config) -> Vec<(&Account, &'static Service)> {
-    let typed = config.accounts.iter().filter_map(|account| Some((account, Service::named(&account.provider)?)));
-    let (by_chance, meant): (Vec<_>, Vec<_>) =
-        typed.filter(|(account, service)| service.is_ready(account)).partition(|(account, service)| {
-            service.name == COPILOT
-                && given(&account.api_key).is_some_and(|key| copilot::is_shared(key, &config.places))
-        });
-    if meant.is_empty() { by_chance } else { meant }
 }
 
 /// A line for each account of a type that Pando lacks. It stops nothing until a model names it.

@@ -11,18 +11,17 @@ use tokio_util::sync::CancellationToken;
 
 use crate::blocking::{off_thread, unless_stopped};
 use crate::client::check_vision;
+use crate::dependencies::Position;
 use crate::history::{Item, ToolResult};
 use crate::log::Log;
 use crate::permission::{Permissions, Ruling};
 use crate::shared::SharedAgentState;
-use crate::sub_agents::Parent;
 use crate::tool::{Access, Call, CallContext, ParsedCall, Progress, ToolOutput, Tools};
-use crate::{Dependencies, FinishedCall, Link, Meter, Observer, Stop, SubAgents};
+use crate::{FinishedCall, Link, Meter, Observer, Stop, SubAgents};
 
 pub(crate) struct CallRunner {
     pub tools: Arc<dyn Tools>,
     pub context: CallContext,
-    pub sub_agents: Arc<SubAgents>,
     pub observer: Option<Arc<dyn Observer>>,
     permissions: Permissions,
     pipeline: Arc<Pipeline>,
@@ -40,33 +39,29 @@ struct Pending {
 }
 
 impl CallRunner {
-    pub(crate) fn new(log: &Log, parent: Parent) -> Self {
-        let context = CallContext { session_id: log.id.clone(), ..CallContext::default() };
+    pub(crate) fn new(log: &Log, position: Position, sub_agents: Arc<dyn SubAgents>) -> Self {
+        let context =
+            CallContext { session_id: log.id.clone(), sub_agents: Some(sub_agents), ..CallContext::default() };
         for item in log.history().items() {
             if let Item::ToolResult(result) = item {
                 context.seen.note(&result.subject);
             }
         }
-        Self::with(context, Arc::new(SubAgents::new(parent)), None)
+        Self::with(context, position, None)
     }
 
     /// Gives back the tools that were in use.
-    pub(crate) fn switch(&mut self, to: Dependencies) -> Arc<dyn Tools> {
-        self.sub_agents.switch(to);
-        std::mem::replace(self, Self::with(self.context.clone(), self.sub_agents.clone(), self.observer.clone())).tools
+    pub(crate) fn switch(&mut self, to: Position) -> Arc<dyn Tools> {
+        std::mem::replace(self, Self::with(self.context.clone(), to, self.observer.clone())).tools
     }
 
-    fn with(context: CallContext, sub_agents: Arc<SubAgents>, observer: Option<Arc<dyn Observer>>) -> Self {
-        let Parent { from, options, link, shared, .. } = sub_agents.parent();
+    fn with(context: CallContext, position: Position, observer: Option<Arc<dyn Observer>>) -> Self {
+        let Position { from, options, link, shared, .. } = position;
         let (watcher, secrets) = (link.clone(), from.secrets.clone());
         let progress: Progress =
             Arc::new(move |latest| watcher.emit(Event::ToolOutput(text::plain(&secrets.redact(latest)).into_owned())));
         Self {
-            context: CallContext {
-                sub_agents: Some(sub_agents.clone()),
-                progress: options.attended.then_some(progress),
-                ..context
-            },
+            context: CallContext { progress: options.attended.then_some(progress), ..context },
             permissions: Permissions {
                 config: from.config,
                 notices: from.notices,
@@ -78,7 +73,6 @@ impl CallRunner {
             pipeline: from.pipeline,
             secrets: from.secrets,
             model: from.model.info().clone(),
-            sub_agents,
             observer,
             link,
             shared,

@@ -9,6 +9,7 @@ pub mod blocking;
 mod calls;
 mod client;
 mod conversation;
+mod dependencies;
 mod history;
 mod limits;
 mod link;
@@ -24,7 +25,8 @@ mod system_prompt;
 pub mod tool;
 mod window;
 
-pub use conversation::{Conversation, Dependencies, Prompt};
+pub use conversation::{Conversation, Prompt};
+pub use dependencies::Dependencies;
 pub use limits::{Limits, Stop, cancel_after};
 pub use link::Link;
 pub use meter::Meter;

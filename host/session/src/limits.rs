@@ -5,28 +5,14 @@ use std::time::Duration;
 use pando_protocol::model::{ModelError, ModelErrorKind};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
-use crate::Meter;
-
 #[derive(Debug, Clone, Default)]
 pub struct Limits {
     /// The most model calls in one turn.
     pub steps: Option<u32>,
-    /// A ceiling for [`Meter::used`].
+    /// A ceiling for `Meter::used`.
     pub tokens: Option<u64>,
-    /// A ceiling for [`Meter::cost`].
+    /// A ceiling for `Meter::cost`.
     pub cost: Option<f64>,
-}
-
-impl Limits {
-    pub fn check(&self, meter: &Meter) -> Result<(), Stop> {
-        if self.tokens.is_some_and(|most| meter.used().total() >= most) {
-            Err(Stop::Tokens)
-        } else if self.cost.zip(meter.cost()).is_some_and(|(most, cost)| cost >= most) {
-            Err(Stop::Cost)
-        } else {
-            Ok(())
-        }
-    }
 }
 
 /// Cancels `token` after a time, unless the result is dropped first.

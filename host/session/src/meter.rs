@@ -6,9 +6,9 @@ use pando_ledger::{Author, Ledger, Saving, Source, Usage};
 use pando_protocol::model::{ModelInfo, Reply};
 use pando_protocol::{Event, Totals};
 
-use crate::Link;
 use crate::blocking::WriteQueue;
 use crate::shared::SharedAgentState;
+use crate::{Limits, Link, Stop};
 
 /// Its counts start when this process takes the conversation up.
 pub struct Meter {
@@ -46,6 +46,17 @@ impl Meter {
     /// In USD, if the model's prices are known.
     pub fn cost(&self) -> Option<f64> {
         self.author.prices.map(|_| *self.shared.spent.lock())
+    }
+
+    /// Fails if a limit of tokens or cost has been reached.
+    pub fn check(&self, limits: &Limits) -> Result<(), Stop> {
+        if limits.tokens.is_some_and(|most| self.used().total() >= most) {
+            Err(Stop::Tokens)
+        } else if limits.cost.zip(self.cost()).is_some_and(|(most, cost)| cost >= most) {
+            Err(Stop::Cost)
+        } else {
+            Ok(())
+        }
     }
 
     pub fn saved(&self) -> i64 {

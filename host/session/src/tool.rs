@@ -71,7 +71,7 @@ pub struct CallContext {
     pub jobs: Arc<tokio::sync::Mutex<Jobs>>,
     pub seen: SeenFiles,
     /// `None` where tools run without a conversation.
-    pub sub_agents: Option<Arc<SubAgents>>,
+    pub sub_agents: Option<Arc<dyn SubAgents>>,
     /// Takes a running command's latest lines, if someone watches.
     pub progress: Option<Progress>,
     pub stop: CancellationToken,

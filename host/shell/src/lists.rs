@@ -6,8 +6,6 @@ use std::sync::LazyLock;
 use pando_plugin::Flags;
 use serde::Deserialize;
 
-use crate::after_words;
-
 pub static LISTS: LazyLock<PermissionLists> =
     LazyLock::new(|| toml::from_str(include_str!("permission_lists.toml")).expect("permission_lists.toml is valid"));
 
@@ -62,6 +60,13 @@ impl PermissionLists {
             .iter()
             .any(|(name, unless)| after_words(words, name).is_some_and(|rest| is_harmless(rest, unless)))
     }
+}
+
+/// What follows the space-separated `leading` words, if `words` starts with them.
+pub fn after_words<'a>(words: &'a [String], leading: &str) -> Option<&'a [String]> {
+    leading
+        .split_whitespace()
+        .try_fold(words, |rest, wanted| rest.split_first().filter(|(word, _)| *word == wanted).map(|(_, rest)| rest))
 }
 
 #[cfg(test)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use pando_plugin::{CommandFacts, Flags};
 
-use crate::LISTS;
+use crate::{LISTS, after_words};
 
 /// More wrappers than anyone types; bounds the work on a hostile line.
 const MOST_LAYERS: usize = 32;
@@ -86,13 +86,6 @@ fn skip_flags(flags: &Flags, words: &[String], peeled: &mut Peeled) -> Option<us
         peeled.narrowing.extend(narrowing);
         at
     })
-}
-
-/// What follows the space-separated `leading` words, if `words` starts with them.
-pub fn after_words<'a>(words: &'a [String], leading: &str) -> Option<&'a [String]> {
-    leading
-        .split_whitespace()
-        .try_fold(words, |rest, wanted| rest.split_first().filter(|(word, _)| *word == wanted).map(|(_, rest)| rest))
 }
 
 pub(crate) fn variable_of(word: &str) -> Option<&str> {

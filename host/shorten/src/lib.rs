@@ -9,10 +9,14 @@ mod pipeline;
 mod raw;
 pub mod read;
 mod recall;
+mod recipient;
+mod shortened;
 mod subject;
 
 pub use cap::{CAP, cap};
-pub use pipeline::{Pipeline, Recipient, Shortened};
+pub use pipeline::Pipeline;
 pub use raw::{CommandOutput, End, Listing, Raw, RawResult, Row};
 pub use recall::RecallStore;
+pub use recipient::{EarlierRead, Recipient};
+pub use shortened::Shortened;
 pub use subject::{FileRead, Subject};

@@ -12,8 +12,8 @@ use pando_shell::ClassifiedLine;
 use pando_workspace::TextFile;
 
 use crate::filter::{self, Producer};
-use crate::read::{EarlierRead, Reader, Wanted, dedup};
-use crate::{CAP, CommandOutput, End, FileRead, Raw, RawResult, RecallStore, Subject, cap, listing};
+use crate::read::{Reader, Wanted, dedup};
+use crate::{CAP, CommandOutput, End, Raw, RawResult, RecallStore, Recipient, Shortened, Subject, cap, listing};
 
 const ROOM_FOR_MARK: usize = 100;
 
@@ -25,47 +25,6 @@ pub struct Pipeline {
     /// `None` only in [`Self::without_plugins`].
     plugins: Option<Arc<Registry>>,
     filters_disabled: bool,
-}
-
-/// Who gets a result, which decides what it may refer to.
-pub enum Recipient {
-    /// Pando's own model, with the reads of the same file that its next request holds.
-    Model { earlier_reads: Vec<EarlierRead> },
-    /// Another agent, over MCP. Pando cannot see its context, so nothing is deduplicated.
-    OtherAgent { last_read: Option<FileRead> },
-    /// Someone without the `recall` tool. `recall` stands before the id in a filter's mark, as in `run pando recall`.
-    Shell { recall: String },
-}
-
-impl Recipient {
-    pub fn person() -> Self {
-        Self::Shell { recall: "recall".to_owned() }
-    }
-
-    fn recall(&self) -> &str {
-        if let Self::Shell { recall } = self { recall } else { "recall" }
-    }
-}
-
-/// What the recipient gets.
-#[derive(Debug, Clone, Default)]
-pub struct Shortened {
-    pub text: String,
-    /// Nothing was cut from a command's output, so `text` is what it printed, but for secrets and invalid UTF-8.
-    pub is_whole: bool,
-    pub failed: bool,
-    pub subject: Subject,
-    /// Where the original is, if `text` is not all of it.
-    pub recall_id: Option<String>,
-    /// For the ledger: what each step saved or cost.
-    pub savings: Vec<Saving>,
-}
-
-impl Shortened {
-    /// The last step that made it smaller.
-    pub fn saving(&self) -> Option<&Saving> {
-        self.savings.iter().rfind(|saving| saving.saved() > 0)
-    }
 }
 
 impl Pipeline {
@@ -140,7 +99,7 @@ impl Pipeline {
         } else {
             self.capped_output(printed)
         };
-        let may_hide_exit_code = output.line.text().contains(['|', ';']);
+        let may_hide_exit_code = output.line.text().contains(['|', ';', '\n']);
         shortened.failed = output.exit_code.is_some_and(|code| {
             code != 0
                 || may_hide_exit_code

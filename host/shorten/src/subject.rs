@@ -2,7 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::read::{FULL, MOST_LINES};
+/// The mode that gives a file as it is.
+pub(crate) const FULL: &str = "full";
+/// The most lines that one full read gives.
+pub(crate) const MOST_LINES: usize = 2000;
 
 /// What a result is about, which is how later ones come to supersede it or refer to it.
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -11,10 +11,9 @@ use pando_shell::{LazyLine, ShellParser};
 use pando_shorten::Raw;
 use serde_json::{Value, json};
 
-use crate::discovery::Favourites;
 use crate::servers::Servers;
 use crate::tool::{Arguments, on_blocking_thread};
-use crate::{Capabilities, ImageLoader, Tool};
+use crate::{Capabilities, Favourites, ImageLoader, Tool};
 
 /// Arguments by these names are taken for command lines, which patterns and rules may refuse.
 const COMMAND_ARGUMENTS: [&str; 3] = ["command", "cmd", "script"];

@@ -10,6 +10,7 @@ pub mod code;
 pub mod discovery;
 pub mod edit;
 mod external;
+mod favourites;
 pub mod fetch;
 mod guest;
 mod images;
@@ -25,6 +26,7 @@ pub mod web;
 
 pub use capabilities::Capabilities;
 pub use external::{OutsideTools, Script};
+pub use favourites::Favourites;
 pub use guest::{GuestResult, GuestTools};
 pub use images::ImageLoader;
 pub use tool::Tool;

@@ -122,7 +122,7 @@ fn parse_timeout(given: &Option<String>) -> Result<Duration> {
     timeout.ok_or_else(|| Error::invalid("timeout must be a duration such as 90s or 5m"))
 }
 
-fn find(agents: &SubAgents, id: &str) -> Result<SubAgent> {
+fn find(agents: &dyn SubAgents, id: &str) -> Result<SubAgent> {
     let found = agents.all().into_iter().find(|agent| agent.id == id);
     found.ok_or_else(|| Error::not_found(format!("there is no such task_id\n{}", listing(agents))))
 }
@@ -131,7 +131,7 @@ fn heading(agent: &SubAgent) -> String {
     format!("{} is {}", agent.id, format!("{:?}", *agent.state.borrow()).to_lowercase())
 }
 
-fn listing(agents: &SubAgents) -> String {
+fn listing(agents: &dyn SubAgents) -> String {
     agents.all().iter().map(|agent| format!("{}: {}\n", heading(agent), text::brief(&agent.prompt, 80))).collect()
 }
 

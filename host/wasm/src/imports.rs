@@ -12,7 +12,7 @@ use wasmtime::component::Resource;
 
 pub(crate) use self::bindings::Imports;
 use self::bindings::pando::plugin::{evaluating, filtering, host, reading};
-use crate::instance::State;
+use crate::state::State;
 
 #[expect(unreachable_pub, reason = "the macro writes public items")]
 mod bindings {

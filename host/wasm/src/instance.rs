@@ -7,12 +7,12 @@ use pando_base::{Error, Result, text};
 use pando_plugin::regexes::Regexes;
 use pando_plugin::{Call, CheckReport, File, Kind, MEMORY_LIMIT, Manifest, Reading, Run, Turn, Verdict};
 use wasmtime::component::{Component, HasSelf, Instance, InstancePre, Lift, Linker, Resource, ResourceTable};
-use wasmtime::{Engine, ResourceLimiter, Store, Trap, UpdateDeadline};
+use wasmtime::{Engine, Store, Trap, UpdateDeadline};
 
 use crate::imports;
+use crate::state::State;
 
 const MOST_RESOURCES: usize = 1 << 20;
-const MOST_TABLE_ELEMENTS: usize = 1 << 20;
 
 pub(crate) struct Runtime {
     pub engine: Engine,
@@ -29,33 +29,6 @@ impl Runtime {
             wasmtime::Result::<_>::Ok(Self { engine, linker, regexes: Regexes::default() })
         };
         start().map_err(|cause| Error::plugin(format!("cannot start the WebAssembly engine: {cause:#}")))
-    }
-}
-
-pub(crate) struct State {
-    pub table: ResourceTable,
-    pub call: Call,
-    pub regexes: Regexes,
-    /// What the guest's memories, and what it made the host hold, may still take.
-    room: usize,
-}
-
-impl State {
-    pub(crate) fn charge(&mut self, bytes: usize) -> wasmtime::Result<()> {
-        self.room = self.room.checked_sub(bytes).ok_or_else(|| wasmtime::Error::msg(Call::out_of_memory()))?;
-        Ok(())
-    }
-}
-
-impl ResourceLimiter for State {
-    /// A trap, not a refusal, which the guest would report as a panic.
-    fn memory_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.charge(desired.saturating_sub(current)).map(|()| true)
-    }
-
-    fn table_growing(&mut self, current: usize, desired: usize, _: Option<usize>) -> wasmtime::Result<bool> {
-        self.charge(desired.saturating_sub(current).saturating_mul(size_of::<usize>()))
-            .map(|()| desired <= MOST_TABLE_ELEMENTS)
     }
 }
 

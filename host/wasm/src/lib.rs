@@ -7,6 +7,7 @@ mod compile;
 mod contract;
 mod imports;
 mod instance;
+mod state;
 
 use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};

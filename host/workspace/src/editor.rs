@@ -13,7 +13,10 @@ use pando_base::{Result, encoding, files, hash};
 use pando_protocol::Buffers;
 use parking_lot::Mutex;
 
-use crate::{CLOCK_TICK, LARGEST_FILE};
+use crate::CLOCK_TICK;
+
+/// Whether it comes from the disk or from an editor.
+pub const LARGEST_FILE: u64 = 32 << 20;
 
 pub(crate) struct Editor {
     buffers: Arc<dyn Buffers>,

@@ -13,9 +13,7 @@ use pando_config::rules::{self, Action};
 use pando_protocol::Buffers;
 use pando_shell::Sandbox;
 
-use crate::editor::Editor;
-
-pub const LARGEST_FILE: u64 = 32 << 20;
+use crate::editor::{Editor, LARGEST_FILE};
 
 pub struct Gate {
     config: Arc<Config>,

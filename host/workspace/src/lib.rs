@@ -12,7 +12,8 @@ mod snapshot;
 mod tracker;
 
 pub use checkpoints::Checkpoints;
-pub use gate::{Gate, LARGEST_FILE, TextFile};
+pub use editor::LARGEST_FILE;
+pub use gate::{Gate, TextFile};
 use snapshot::LARGEST_KEPT;
 pub use snapshot::{CLOCK_TICK, SYMLINK, Snapshot, Version, content, differences};
 pub use tracker::Tracker;

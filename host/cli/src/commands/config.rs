@@ -6,10 +6,10 @@ use pando_base::Notices;
 use pando_config::{Config, EffectiveSetting, schema};
 use serde_json::{Value, json};
 
-use super::Setup;
-use crate::args::SessionArgs;
 use crate::json::pretty;
-use crate::terminal::{self, say};
+use crate::setup::SessionArgs;
+use crate::terminal::{say, self};
+use super::Setup;
 
 /// A longer value does not push every other line's origin aside.
 const WIDEST_COLUMN: usize = 56;

@@ -1,14 +1,14 @@
 //! `pando gain`
 
-use anyhow::Result;
-use pando_base::text;
-use pando_ledger::Ledger;
-use pando_ledger::{Report, Tally};
 use std::path::Path;
 
-use crate::args::GainArgs;
+use anyhow::Result;
+use pando_base::text;
+use pando_ledger::{Ledger, Report, Tally};
+
+use crate::commands::args::GainArgs;
 use crate::json;
-use crate::terminal::{self, grouped, table};
+use crate::terminal::{grouped, self, table};
 
 const MOST_ROWS: usize = 8;
 const MOST_DAYS: usize = 30;

@@ -1,6 +1,7 @@
 //! One module for each command.
 
-pub(crate) mod auth;
+pub(crate) pub(crate) mod args;
+mod auth;
 pub(crate) mod config;
 mod demo;
 mod doctor;
@@ -26,10 +27,10 @@ use anyhow::{Result, bail};
 use pando_config::Places;
 use pando_shorten::read::Wanted;
 
-use self::hook::HookCommand;
-use crate::args::{Args, Command, McpCommand};
+use crate::commands::args::{Args, Command, McpCommand};
 use crate::setup::Setup;
 use crate::{terminal, wiring};
+use self::hook::HookCommand;
 
 pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
     if let Some(Command::Hook(HookCommand::Claude)) = args.command {

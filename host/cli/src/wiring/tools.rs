@@ -7,7 +7,8 @@ use pando_config::Config;
 use pando_plugin::external::ScriptTools;
 use pando_shell::Shell;
 use pando_syntax::TreeSitter;
-use pando_tools::discovery::{Favourites, ToolSource, Toolbox};
+use pando_tools::Favourites;
+use pando_tools::discovery::{ToolSource, Toolbox};
 use pando_tools::servers::Servers;
 use pando_tools::view::{self, Viewer};
 use pando_tools::{

@@ -16,7 +16,7 @@ use serde::{Deserialize, Serialize};
 pub use self::download::refresh;
 pub(crate) use self::download::refresh_if_stale;
 use crate::services::{COMPATIBLE, SERVICES, Service};
-use crate::{http, naming};
+use crate::{accounts, http};
 
 const LARGEST_CACHE: u64 = 32 << 20;
 
@@ -97,7 +97,7 @@ impl Catalog {
             let entry = |(id, facts)| Listed { name: format!("{}.{id}", account.id), is_set_up, facts };
             listed.extend(models.into_iter().map(entry));
         };
-        let ready = naming::ready(config);
+        let ready = accounts::ready(config);
         ready.iter().for_each(|(account, service)| add(account, service, true));
         for service in SERVICES.iter().filter(|service| ready.iter().all(|(_, its)| its.name != service.name)) {
             add(&Account { id: service.name.into(), ..Account::default() }, service, false);

@@ -6,8 +6,8 @@ pub(crate) mod masking;
 
 use pando_base::tokens;
 use pando_protocol::model::{Message, Request, ToolCall};
+use pando_shorten::EarlierRead;
 use pando_shorten::Subject;
-use pando_shorten::read::EarlierRead;
 
 pub(crate) use self::item::{Epoch, Item, ToolResult, UserMessage};
 

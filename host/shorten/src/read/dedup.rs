@@ -5,21 +5,11 @@ use std::time::Duration;
 use pando_base::tokens;
 use pando_ledger::{Saving, Source};
 
-use crate::{FileRead, RecallStore, Shortened, Subject};
+use crate::{EarlierRead, FileRead, RecallStore, Shortened, Subject};
 
 /// A diff is harder to read than the file, so it must be much smaller.
 const LARGEST_DIFF_SHARE: f64 = 0.5;
 const DIFF_TIME: Duration = Duration::from_millis(200);
-
-/// A read that the outgoing request holds as it was given. They come oldest first.
-pub struct EarlierRead {
-    /// In the conversation's log.
-    pub position: usize,
-    /// It was made in this step or the one before.
-    pub is_recent: bool,
-    pub read: FileRead,
-    pub text: String,
-}
 
 /// Shortens a fresh read in place. False if it stays as it is.
 pub(crate) fn apply(result: &mut Shortened, earlier: &[EarlierRead], recall: &RecallStore) -> bool {

@@ -15,11 +15,9 @@ use pando_store::Database;
 use pando_workspace::TextFile;
 
 use self::bounces::Bounces;
-pub use self::dedup::EarlierRead;
-pub(crate) use self::page::MOST_LINES;
+use crate::subject::FULL;
 use crate::{FileRead, RecallStore, Recipient, Shortened, Subject, cap};
 
-pub(crate) const FULL: &str = "full";
 const AUTO: &str = "auto";
 /// Modes that are always known, even with their plugin turned off.
 const USUAL_MODES: [&str; 4] = [FULL, AUTO, "signatures", "map"];

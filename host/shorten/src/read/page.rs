@@ -4,8 +4,8 @@
 use pando_base::{Error, Result, text};
 
 use crate::RecallStore;
+use crate::subject::MOST_LINES;
 
-pub(crate) const MOST_LINES: usize = 2000;
 const MOST_BYTES: usize = 64_000;
 const LONGEST_LINE: usize = 2000;
 

@@ -10,11 +10,11 @@ use pando_protocol::model::ToolSpec;
 use pando_session::tool::Call;
 
 use super::rank::{Document, Ranker};
-use super::{Favourites, ToolSource, fit, search};
+use super::{ToolSource, fit, search};
 use crate::external::{self, Origin};
 use crate::servers::ServerState;
 use crate::tool::{Arguments, wrong_arguments};
-use crate::{OutsideTools, Tool};
+use crate::{Favourites, OutsideTools, Tool};
 
 const LONGEST_DESCRIPTION: usize = 4000;
 

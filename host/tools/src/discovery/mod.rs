@@ -1,7 +1,6 @@
 //! Every tool from every source: which the model sees, and how it finds and runs the rest.
 
 mod catalog;
-mod favourites;
 mod fit;
 pub mod rank;
 mod search;
@@ -22,7 +21,6 @@ use tokio::sync::OnceCell;
 
 pub use self::catalog::ToolRow;
 use self::catalog::{Catalog, cost};
-pub use self::favourites::Favourites;
 use crate::{OutsideTools, Tool};
 
 /// How long the first request waits for MCP servers. Those that are late are reached through `tool_search`.

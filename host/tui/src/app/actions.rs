@@ -7,8 +7,8 @@ use rustix::process::{Signal, kill_current_process_group};
 
 use super::{App, editor, unusable};
 use crate::input::project_files;
+use crate::screens::Action;
 use crate::screens::{Overlay, Pager, Picker, SetUp, Settings};
-use crate::view::Action;
 
 impl App<'_> {
     pub(super) async fn perform(&mut self, action: Action) -> Result<()> {

@@ -1,6 +1,7 @@
 //! Turns text into styled rows of a given width.
 
 pub(crate) mod diff;
+pub(crate) mod goal;
 mod highlight;
 pub(crate) mod markdown;
 mod table;

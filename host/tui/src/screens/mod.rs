@@ -1,5 +1,6 @@
 //! The screens that cover the chat.
 
+mod action;
 mod gain;
 mod help;
 mod list;
@@ -12,11 +13,11 @@ use crossterm::event::KeyEvent;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 
+pub(crate) use self::action::Action;
 pub(crate) use self::pager::Pager;
 pub(crate) use self::picker::Picker;
 pub(crate) use self::set_up::{Answers, SetUp};
 pub(crate) use self::settings::Settings;
-use crate::view::Action;
 
 pub(crate) enum Overlay {
     Pager(Pager),

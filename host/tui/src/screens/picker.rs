@@ -10,7 +10,7 @@ use ratatui::text::Span;
 use super::list::List;
 use crate::draw::{self, theme};
 use crate::input::LineInput;
-use crate::view::Action;
+use crate::screens::Action;
 
 pub(crate) struct Picker {
     pub(super) list: List,

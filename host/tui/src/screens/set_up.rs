@@ -9,7 +9,7 @@ use ratatui::text::{Line, Span};
 use super::list::List;
 use crate::draw::{self, theme};
 use crate::input::LineInput;
-use crate::view::Action;
+use crate::screens::Action;
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Answers {

@@ -6,8 +6,8 @@ use ratatui::text::{Line, Span};
 
 use super::Look;
 use super::card::Shown;
+use crate::draw::goal;
 use crate::draw::{self, Highlights, Rows, diff, markdown, paragraph, theme};
-use crate::view::goal;
 
 /// With a blank row at the end.
 pub(super) fn rows(entry: &Entry, look: &Look, width: usize, highlights: &mut Highlights) -> Rows {

@@ -5,8 +5,8 @@ use ratatui::layout::Rect;
 use ratatui::style::Color;
 use ratatui::text::{Line, Span};
 
-use super::{View, goal, status};
-use crate::draw::{self, PANEL_MARGIN, Rows, theme};
+use super::{View, status};
+use crate::draw::{self, PANEL_MARGIN, Rows, goal, theme};
 
 const MOST_QUEUED: usize = 3;
 

@@ -1,7 +1,6 @@
 //! All that is on the screen. It does no I/O: what it wants done, it lists as actions.
 
 mod events;
-pub(crate) mod goal;
 mod keys;
 mod layout;
 mod permission;
@@ -11,32 +10,13 @@ mod tests;
 
 use std::time::{Duration, Instant};
 
-use pando_config::edit::Field;
+use pando_protocol::Mode;
 use pando_protocol::transcript::{Entry, Transcript};
-use pando_protocol::{Command, Mode, Screen};
 
 use self::permission::Permission;
 use crate::input::Composer;
-use crate::screens::{Answers, Overlay};
+use crate::screens::{Action, Overlay};
 use crate::scrollback::Scrollback;
-
-#[derive(Debug)]
-pub(crate) enum Action {
-    Send(Command),
-    Open(Screen),
-    OpenSetUp,
-    Resume(String),
-    UseModel(String),
-    Save(Field, String),
-    SetUp(Answers),
-    FlipOriginal,
-    ListFiles,
-    Copy(String),
-    OpenEditor,
-    Repaint,
-    Suspend,
-    Bell,
-}
 
 /// The screen of one conversation.
 pub struct View {

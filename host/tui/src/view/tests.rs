@@ -3,11 +3,12 @@
 use crossterm::event::{self, KeyCode, KeyEvent, KeyModifiers};
 use insta::assert_snapshot;
 use jiff::{SignedDuration, Timestamp};
+use pando_config::edit::Field;
 use pando_config::settings::SETTINGS;
 use pando_ledger::{Report, Saving, Source, Tally, Usage};
 use pando_plugin::Check;
 use pando_protocol::goal::{Goal, Status, StopReason};
-use pando_protocol::{Decision, Event, Finished, Outcome, Past, Provider, Question, Totals};
+use pando_protocol::{Command, Decision, Event, Finished, Outcome, Past, Provider, Question, Totals};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;

@@ -16,13 +16,13 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Subcommand;
-
-use super::Setup;
-use crate::args::TestArgs;
-use crate::wiring::Parts;
 use pando_base::Notices;
 use pando_config::Config;
 use pando_plugin::Registry;
+
+use crate::commands::args::TestArgs;
+use crate::wiring::Parts;
+use super::Setup;
 
 #[derive(Subcommand)]
 pub(crate) enum PluginCommand {

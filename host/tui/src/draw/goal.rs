@@ -6,7 +6,7 @@ use ratatui::text::Span;
 
 use crate::draw::{self, Rows, clock, count, theme};
 
-pub(super) fn label(goal: &Goal) -> Span<'static> {
+pub(crate) fn label(goal: &Goal) -> Span<'static> {
     let (words, style) = match goal.status {
         Status::Running => ("● Goal running", theme::ACCENT),
         Status::Completed => ("✓ Goal completed", theme::GOOD),
@@ -19,7 +19,7 @@ pub(super) fn label(goal: &Goal) -> Span<'static> {
     Span::styled(words, style.bold())
 }
 
-pub(super) fn figures(goal: &Goal) -> String {
+pub(crate) fn figures(goal: &Goal) -> String {
     let cost = goal.cost.map(|cost| format!(" · {}", text::dollars(cost))).unwrap_or_default();
     let so_far = format!("Iteration {}/{} · {}", goal.iteration, goal.max_iterations, clock(goal.elapsed()));
     // The record's use lags by an iteration, so the status bar has it until the end.
@@ -31,7 +31,7 @@ pub(super) fn figures(goal: &Goal) -> String {
 }
 
 /// One row for each detail while it runs, and all of their words once it has ended.
-pub(super) fn details(goal: &Goal, width: usize) -> Rows {
+pub(crate) fn details(goal: &Goal, width: usize) -> Rows {
     let rows = |Detail { label, words, tone }| {
         let label = Span::styled(format!("{label:12}"), theme::FAINT);
         let style = match tone {

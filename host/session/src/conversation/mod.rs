@@ -1,48 +1,33 @@
 //! The agent loop: a prompt, any tool calls, a closing reply.
 
+mod spawner;
+
 use std::sync::Arc;
 
-use pando_base::{Error, Notices, Result, Secrets};
-use pando_config::Config;
-use pando_ledger::Ledger;
-use pando_protocol::model::{Ending, Model, ModelErrorKind, ModelInfo, Reply};
+use pando_base::{Error, Result};
+use pando_protocol::model::{Ending, ModelErrorKind, ModelInfo, Reply};
 use pando_protocol::{Attachment, Event, Mode, Options};
 use pando_shell::Jobs;
-use pando_shorten::Pipeline;
-use pando_workspace::Gate;
 use tokio_util::sync::CancellationToken;
 
+use self::spawner::Spawner;
 use crate::blocking::{WriteQueue, off_thread};
 use crate::calls::CallRunner;
 use crate::client::{ModelClient, Streaming, check_vision};
+use crate::dependencies::Position;
 use crate::history::{Epoch, Item, UserMessage};
 use crate::log::Log;
 use crate::shared::SharedAgentState;
-use crate::sub_agents::Parent;
 use crate::system_prompt::SystemPrompt;
-use crate::tool::{LoadedImage, Tools};
+use crate::tool::LoadedImage;
 use crate::window::ContextWindow;
-use crate::{Autonomy, ConversationStore, Limits, Link, Meter, Observer, Stop, permission, replay};
+use crate::{Autonomy, Dependencies, Limits, Link, Meter, Observer, Stop, permission, replay};
 
 const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
 const PLAN_ENDS: &str = "[Plan mode is off.]";
 const CUT_OFF: &str = "[Your reply was cut off at the output limit, and no call in it ran. Go on in smaller steps.]";
 const MOST_CUT_OFFS: u32 = 3;
 const MOST_COMPACTIONS_IN_A_ROW: u32 = 3;
-
-/// What a conversation is built from. Each of its parts keeps only what it uses.
-#[derive(Clone)]
-pub struct Dependencies {
-    pub config: Arc<Config>,
-    pub notices: Notices,
-    pub secrets: Secrets,
-    pub store: ConversationStore,
-    pub ledger: Ledger,
-    pub gate: Arc<Gate>,
-    pub pipeline: Arc<Pipeline>,
-    pub tools: Arc<dyn Tools>,
-    pub model: Arc<dyn Model>,
-}
 
 /// What starts a turn.
 pub enum Prompt {
@@ -62,6 +47,7 @@ pub struct Conversation {
     client: ModelClient,
     window: ContextWindow,
     calls: CallRunner,
+    spawner: Arc<Spawner>,
     system_prompt: SystemPrompt,
     link: Arc<Link>,
     shared: Arc<SharedAgentState>,
@@ -73,12 +59,12 @@ impl Conversation {
     pub fn open(from: Dependencies, options: Options, resumed: Option<String>, link: Arc<Link>) -> Result<Self> {
         let shared = Arc::new(SharedAgentState::default());
         *shared.approved.lock() = permission::remembered(&from.config);
-        Self::below(Parent { depth: 0, from, options, link, shared }, resumed)
+        Self::at(Position { depth: 0, from, options, link, shared }, resumed)
     }
 
     /// For the person's conversation and for a sub-agent's alike.
-    pub(crate) fn below(parent: Parent, resumed: Option<String>) -> Result<Self> {
-        let Parent { from, options, link, shared, .. } = parent.clone();
+    fn at(position: Position, resumed: Option<String>) -> Result<Self> {
+        let Position { from, options, link, shared, .. } = position.clone();
         let writes =
             WriteQueue::start().map_err(|cause| Error::from(cause).context("cannot start the conversation"))?;
         let log = Log::open(from.store.clone(), from.notices.clone(), resumed, writes.clone())?;
@@ -87,10 +73,12 @@ impl Conversation {
         }
         let mut meter = Meter::new(&log.id, from.ledger.clone(), writes.clone(), shared.clone(), link.clone());
         meter.switch(from.ledger.clone(), from.model.info());
+        let spawner = Arc::new(Spawner::new(position.clone()));
         Ok(Self {
             client: ModelClient { model: from.model.clone(), secrets: from.secrets.clone(), link: link.clone() },
             window: ContextWindow::new(&from, link.clone()),
-            calls: CallRunner::new(&log, parent),
+            calls: CallRunner::new(&log, position, spawner.clone()),
+            spawner,
             system_prompt: SystemPrompt::new(&from),
             log,
             meter,
@@ -106,7 +94,7 @@ impl Conversation {
         self.client = ModelClient { model: to.model.clone(), secrets: to.secrets.clone(), link: self.link.clone() };
         self.window = ContextWindow::new(&to, self.link.clone());
         self.system_prompt = SystemPrompt::new(&to);
-        let old_tools = self.calls.switch(to);
+        let old_tools = self.calls.switch(self.spawner.switch(to));
         // The old MCP servers end before the new ones start, as two of one server may not get along.
         off_thread(move || drop(old_tools)).await;
     }
@@ -163,7 +151,7 @@ impl Conversation {
         }
         let mut cut_offs = 0;
         for _ in 0..limits.steps.unwrap_or(u32::MAX) {
-            limits.check(&self.meter)?;
+            self.meter.check(limits)?;
             self.append_notifications().await;
             self.window.make_room(&mut self.log, &mut self.meter, &self.client, &self.calls.observer, stop).await?;
             let reply = self.next_reply(stop).await?;
@@ -324,7 +312,7 @@ impl Conversation {
     }
 
     pub async fn end_sub_agents(&self) {
-        self.calls.sub_agents.end_all().await;
+        self.spawner.end_all().await;
     }
 
     /// Ends its sub-agents and its jobs.

@@ -4,9 +4,9 @@ use std::path::PathBuf;
 
 use clap::builder::NonEmptyStringValueParser;
 use clap::{Parser, Subcommand, ValueEnum};
-use pando_config::rules::Rule;
 
-pub(crate) use crate::commands::plugin::PluginCommand;
+use super::plugin::PluginCommand;
+use crate::setup::SessionArgs;
 
 /// A coding agent that you can leave alone with a task
 #[derive(Parser)]
@@ -57,38 +57,6 @@ pub struct Args {
     /// Print the version
     #[arg(short = 'v', short_alias = 'V', long, action = clap::ArgAction::Version)]
     version: (),
-}
-
-/// For whatever runs the model.
-#[derive(Clone, Default, clap::Args)]
-pub(crate) struct SessionArgs {
-    /// The model, as <provider>.<model id>
-    #[arg(short, long, value_name = "MODEL")]
-    pub model: Option<String>,
-
-    /// Approve every tool call
-    #[arg(long, alias = "allow-all-tools")]
-    pub yolo: bool,
-
-    /// Allow tool calls by a rule, such as 'bash(cargo test)' or 'edit(src/**)'; may be repeated
-    #[arg(long, value_name = "RULE")]
-    pub allow: Vec<Rule>,
-
-    /// Confine writes to the project and the temporary folder (Linux)
-    #[arg(long)]
-    pub sandbox: bool,
-}
-
-impl SessionArgs {
-    /// With those that stood before the command's name.
-    pub(crate) fn after(self, earlier: Self) -> Self {
-        Self {
-            model: self.model.or(earlier.model),
-            yolo: self.yolo || earlier.yolo,
-            allow: [earlier.allow, self.allow].concat(),
-            sandbox: self.sandbox || earlier.sandbox,
-        }
-    }
 }
 
 #[derive(clap::Args)]
@@ -190,10 +158,10 @@ pub(crate) enum Command {
     #[command(subcommand)]
     Plugin(PluginCommand),
     /// List and search models, with their context windows and prices
-    Models(crate::commands::models::ModelsArgs),
+    Models(super::models::ModelsArgs),
     /// Log in to GitHub Copilot, or out
     #[command(subcommand)]
-    Auth(crate::commands::auth::AuthCommand),
+    Auth(super::auth::AuthCommand),
     /// Show which tools the model sees, which are held back, and what each costs
     Tools {
         /// Rank them by these words, as tool_search does
@@ -221,7 +189,7 @@ pub(crate) enum Command {
     },
     /// Shorten another agent's command output
     #[command(subcommand)]
-    Hook(crate::commands::hook::HookCommand),
+    Hook(super::hook::HookCommand),
     /// Check the config, the model, plugins, MCP servers and the data folder, and say how to mend each
     Doctor {
         /// Do not send the model its question of a few tokens
@@ -230,7 +198,7 @@ pub(crate) enum Command {
     },
     /// Show the settings in effect, or their JSON Schema
     #[command(subcommand)]
-    Config(crate::commands::config::ConfigCommand),
+    Config(super::config::ConfigCommand),
     /// Print a script that completes pando's commands in a shell
     Completions {
         #[arg(ignore_case = true)]
@@ -342,7 +310,7 @@ pub(crate) enum FilterCommand {
     /// Run filters' tests
     Test(TestArgs),
     /// Run a command, and print the run as a test case for its filter
-    Record(crate::commands::plugin::record::RecordArgs),
+    Record(super::plugin::record::RecordArgs),
     /// Say which filters match a command, from which file, and why
     Explain {
         /// The command; one word is taken as a whole shell line

@@ -24,7 +24,7 @@ impl Favourites {
     }
 
     /// Most called first.
-    pub(super) fn names(&self) -> Vec<String> {
+    pub(crate) fn names(&self) -> Vec<String> {
         let Gateway { window_days, threshold, decay_days, .. } = self.settings;
         let days_ago = |days: u32| Timestamp::now().as_second() - i64::from(days) * DAY;
         let sql = "SELECT json_quote(name) FROM tool_calls WHERE called_at >= ? GROUP BY name

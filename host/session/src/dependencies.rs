@@ -1,0 +1,40 @@
+//! What a conversation is built from.
+
+use std::sync::Arc;
+
+use pando_base::{Notices, Secrets};
+use pando_config::Config;
+use pando_ledger::Ledger;
+use pando_protocol::Options;
+use pando_protocol::model::Model;
+use pando_shorten::Pipeline;
+use pando_workspace::Gate;
+
+use crate::shared::SharedAgentState;
+use crate::tool::Tools;
+use crate::{ConversationStore, Link};
+
+/// Each part of a conversation keeps only what it uses.
+#[derive(Clone)]
+pub struct Dependencies {
+    pub config: Arc<Config>,
+    pub notices: Notices,
+    pub secrets: Secrets,
+    pub store: ConversationStore,
+    pub ledger: Ledger,
+    pub gate: Arc<Gate>,
+    pub pipeline: Arc<Pipeline>,
+    pub tools: Arc<dyn Tools>,
+    pub model: Arc<dyn Model>,
+}
+
+/// Where a conversation stands among the person's and its sub-agents. A new sub-agent inherits it.
+#[derive(Clone)]
+pub(crate) struct Position {
+    /// 0 for the person's own conversation.
+    pub depth: u32,
+    pub from: Dependencies,
+    pub options: Options,
+    pub link: Arc<Link>,
+    pub shared: Arc<SharedAgentState>,
+}

@@ -1,0 +1,24 @@
+//! What a screen or a key asks the app to do.
+
+use pando_config::edit::Field;
+use pando_protocol::{Command, Screen};
+
+use super::Answers;
+
+#[derive(Debug)]
+pub(crate) enum Action {
+    Send(Command),
+    Open(Screen),
+    OpenSetUp,
+    Resume(String),
+    UseModel(String),
+    Save(Field, String),
+    SetUp(Answers),
+    FlipOriginal,
+    ListFiles,
+    Copy(String),
+    OpenEditor,
+    Repaint,
+    Suspend,
+    Bell,
+}
