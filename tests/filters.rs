@@ -215,7 +215,7 @@ fn explain_names_the_filter_its_file_and_the_reason() {
     assert_has(&text, "it handles `cargo test`");
     assert_has(
         scratch.pando(&["filter", "explain", "--", "git", "status", "--porcelain"]).ok(),
-        "is a request for data",
+        "asks for exact output",
     );
 }
 
