@@ -110,7 +110,7 @@ fn settings_that_are_missing_are_made_and_broken_ones_are_left() {
     assert!(serde_json::from_str::<Value>(&scratch.read(".claude/settings.local.json")).unwrap()["hooks"].is_object());
     for broken in ["{\n\"a\": ", "[]", "{a: 1}", "{\"hooks\": {\"PostToolUse\": 1}}"] {
         scratch.write(".claude/settings.local.json", broken);
-        assert_has(scratch.pando(&["hook", "install", "claude", "--project"]).error(), "mend it first");
+        assert_has(scratch.pando(&["hook", "install", "claude", "--project"]).error(), "fix it first");
         assert_eq!(scratch.read(".claude/settings.local.json"), broken);
     }
 }

@@ -77,7 +77,7 @@ impl Conversation {
         let input = slash::parse(&text, true);
         let advice = match &input {
             Input::Wrong(advice) => Some(advice.clone()),
-            Input::Open(_) => Some(format!("`{}` works only in Pando's terminal and browser screens.", text.trim())),
+            Input::Open(_) => Some(format!("`{}` works only in Pando's TUI and web UI.", text.trim())),
             _ => None,
         };
         if let Some(advice) = advice {

@@ -41,7 +41,7 @@ pub(crate) fn read(blocks: Vec<ContentBlock>) -> Result<(String, Vec<Attachment>
     if words.len() + size > LONGEST_TEXT {
         let most = LONGEST_TEXT >> 20;
         return Err(Error::limit(format!(
-            "the prompt is longer than {most} MiB; name its files in place of their text"
+            "the prompt is longer than {most} MiB; mention files by name instead of including their text"
         )));
     }
     if words.trim().is_empty() && !attached.is_empty() {

@@ -10,14 +10,14 @@ use pando_protocol::{Launcher, Overrides, Project, Provider};
 use crate::wiring::{OpenProject, Parts, Surroundings};
 use crate::{debug_log, terminal};
 
-/// For whatever runs the model.
+/// Flags of every command that runs the model.
 #[derive(Clone, Default, clap::Args)]
 pub(crate) struct SessionArgs {
     /// The model, as <provider>.<model id>
     #[arg(short, long, value_name = "MODEL")]
     pub model: Option<String>,
 
-    /// Approve every tool call
+    /// Run tools without asking
     #[arg(long, alias = "allow-all-tools")]
     pub yolo: bool,
 
@@ -31,7 +31,7 @@ pub(crate) struct SessionArgs {
 }
 
 impl SessionArgs {
-    /// With those that stood before the command's name.
+    /// Merges in the flags that were given before the subcommand.
     pub(crate) fn after(self, earlier: Self) -> Self {
         Self {
             model: self.model.or(earlier.model),

@@ -49,7 +49,7 @@ export function showPlayground(place) {
         attempt(shorten);
       },
     },
-    make("p", "faint", "Paste a command and its output. Nothing is run, and nothing enters the ledger."),
+    make("p", "faint", "Paste a command and its output. Nothing is run, and no saving is recorded."),
     make("div", "pair", make("label", "field", "Command", command), make("label", "field", "Exit code", exitCode)),
     make("label", "field", "Output", output),
     make("button", "primary", "Shorten"),

@@ -19,7 +19,7 @@ export async function showSettings(place) {
   const about = make(
     "p",
     "faint",
-    "A change is saved to the config file at once, and holds from each conversation's next prompt.",
+    "A change is saved to the config file at once, and applies from each conversation's next prompt.",
   );
   const notes = warnings.map((warning) => make("p", "note warning", warning));
   fill(place, make("div", "scroller", make("div", "sheet", about, ...notes, ...GROUPS.map(section))));
@@ -60,7 +60,7 @@ function row(setting) {
         ...warnings.map((warning) => make("span", "notice", ` ${warning}`)),
       );
     } catch (error) {
-      // What was typed stays, to be mended. A switch or a choice shows what holds.
+      // Typed text stays, so that it can be corrected. A switch or a choice goes back to the saved value.
       if (setting.kind === "switch" || setting.kind === "choice") show(setting.value);
       else control.element.ariaInvalid = "true";
       fill(outcome, make("span", "bad", `Not saved: ${messageOf(error)}`));

@@ -23,15 +23,15 @@ pub struct Args {
     #[arg(long, value_name = "CMD", requires = "goal", value_parser = not_blank)]
     pub(crate) verify: Option<String>,
 
-    /// Answer one prompt; piped input and PANDO_PROMPT are prompts too
+    /// Answer one prompt and exit; it can also come from piped input or PANDO_PROMPT
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, value_parser = not_blank)]
     pub(crate) prompt: Option<String>,
 
-    /// Carry on this folder's last conversation
+    /// Continue the last conversation in this folder
     #[arg(long = "continue", conflicts_with = "resume")]
     pub(crate) carry_on: bool,
 
-    /// Carry on the conversation with this id
+    /// Resume the conversation with this id
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
     pub(crate) resume: Option<String>,
 
@@ -50,7 +50,7 @@ pub struct Args {
     #[arg(short, long, global = true)]
     pub(crate) debug: bool,
 
-    /// Go Pando's way to say `pando acp`
+    /// The same as `pando acp`, for compatibility with Go Pando
     #[arg(long, hide = true, conflicts_with_all = ["goal", "prompt"])]
     pub(crate) acp_server: bool,
 
@@ -61,15 +61,15 @@ pub struct Args {
 
 #[derive(clap::Args)]
 pub(crate) struct ServeArgs {
-    /// The address to listen on; any but loopback lets others on the network connect, without TLS
+    /// The address to listen on; anything but loopback lets others on the network connect, without TLS
     #[arg(long, value_name = "ADDRESS", default_value = "127.0.0.1")]
     pub host: String,
 
-    /// The port; 0 takes a free one
+    /// The port to listen on; 0 picks a free one
     #[arg(long, value_name = "N", default_value_t = 8765)]
     pub port: u16,
 
-    /// Also answer to this name, as behind a proxy; may be repeated
+    /// Also accept this host name, for example behind a proxy; may be repeated
     #[arg(long = "allow-host", value_name = "NAME")]
     pub names: Vec<String>,
 
@@ -77,7 +77,7 @@ pub(crate) struct ServeArgs {
     pub session: SessionArgs,
 }
 
-/// For a prompt or goal that runs to its end.
+/// Flags for running a prompt or goal without the TUI.
 #[derive(Clone, Default, clap::Args)]
 pub(crate) struct AgentArgs {
     #[command(flatten)]
@@ -91,7 +91,7 @@ pub(crate) struct AgentArgs {
     #[arg(long = "image", value_name = "FILE")]
     pub images: Vec<PathBuf>,
 
-    /// What stdout carries; a goal's result is JSON unless this is jsonl
+    /// The format of stdout; a goal's result is JSON unless this is jsonl
     #[arg(short = 'f', long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
     pub output_format: Format,
 }
@@ -116,7 +116,7 @@ pub(crate) enum Command {
     Goal(GoalCommand),
     /// Run a command, print its shortened output and exit with its code
     Run {
-        /// The command; one word is taken as a whole shell line
+        /// The command; a single argument is treated as a shell command line
         #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
         command: Vec<String>,
     },
@@ -138,16 +138,16 @@ pub(crate) enum Command {
         /// The id in a mark such as [12 lines cut; recall ID]
         id: String,
     },
-    /// Bring the code index up to date; the tools that need it do so by themselves
+    /// Update the code index; the tools that need it also do this automatically
     Index,
     /// List the callers and tests that a change to a symbol affects
     Impact {
-        /// As in total, Cart.total or Cart::total
+        /// The symbol, such as total, Cart.total or Cart::total
         symbol: String,
-        /// How many steps of callers to follow
+        /// How many levels of callers to follow
         #[arg(long, value_name = "N", default_value_t = 2)]
         depth: usize,
-        /// The most lines to show
+        /// The maximum number of lines to show
         #[arg(long, value_name = "N", default_value_t = 50)]
         limit: usize,
     },
@@ -159,7 +159,7 @@ pub(crate) enum Command {
     Plugin(PluginCommand),
     /// List and search models, with their context windows and prices
     Models(super::models::ModelsArgs),
-    /// Log in to GitHub Copilot, or out
+    /// Log in to or out of GitHub Copilot
     #[command(subcommand)]
     Auth(super::auth::AuthCommand),
     /// Show which tools the model sees, which are held back, and what each costs
@@ -175,7 +175,7 @@ pub(crate) enum Command {
     Mcp(McpCommand),
     /// Serve an editor such as Zed, over the Agent Client Protocol on stdio
     Acp(SessionArgs),
-    /// Serve the browser's page and the HTTP API
+    /// Serve the web UI and the HTTP API
     #[command(visible_alias = "app")]
     Serve(ServeArgs),
     /// Offer shortened reads, the code graph, recall and savings to another agent, over MCP on stdio
@@ -183,23 +183,23 @@ pub(crate) enum Command {
         /// Also run commands, and shorten their output
         #[arg(long)]
         system_exec: bool,
-        /// Go Pando's, for what is always so here
+        /// Accepted for compatibility with Go Pando; has no effect
         #[arg(long = "no-http", alias = "file-tools", hide = true, action = clap::ArgAction::Count)]
         usual: u8,
     },
     /// Shorten another agent's command output
     #[command(subcommand)]
     Hook(super::hook::HookCommand),
-    /// Check the config, the model, plugins, MCP servers and the data folder, and say how to mend each
+    /// Check the config, the model, plugins, MCP servers and the data folder, and say how to fix any problem
     Doctor {
-        /// Do not send the model its question of a few tokens
+        /// Skip the test request to the model, which costs a few tokens
         #[arg(long)]
         offline: bool,
     },
     /// Show the settings in effect, or their JSON Schema
     #[command(subcommand)]
     Config(super::config::ConfigCommand),
-    /// Print a script that completes pando's commands in a shell
+    /// Print a shell completion script
     Completions {
         #[arg(ignore_case = true)]
         /// The shell
@@ -210,9 +210,9 @@ pub(crate) enum Command {
         /// Write a page for each command into this folder instead
         folder: Option<PathBuf>,
     },
-    /// Let the project's config take full effect, until its guarded settings change
+    /// Trust the project's config, until a setting that needs trust changes
     Trust {
-        /// Take the trust back
+        /// Stop trusting it
         #[arg(long)]
         revoke: bool,
     },
@@ -230,11 +230,11 @@ pub(crate) struct GainArgs {
     #[arg(long, value_name = "N")]
     pub days: Option<u32>,
 
-    /// Also show money, at this price in USD for a million input tokens
+    /// Also show the money saved, at this price in USD per million input tokens
     #[arg(long, value_name = "USD", value_parser = price)]
     pub price: Option<f64>,
 
-    /// Add up these ledgers in place of your own: files, or folders with .jsonl files below them
+    /// Add up these ledgers instead of your own: files, or folders to search for .jsonl files
     #[arg(long = "ledger", value_name = "PATH", num_args = 1..)]
     pub ledgers: Vec<PathBuf>,
 
@@ -247,7 +247,7 @@ pub(crate) struct GainArgs {
 pub(crate) enum GoalCommand {
     /// List this project's goals, newest first
     List {
-        /// Every project's
+        /// List the goals of every project
         #[arg(long)]
         all: bool,
         /// Print JSON
@@ -262,7 +262,7 @@ pub(crate) enum GoalCommand {
         #[arg(long)]
         json: bool,
     },
-    /// Carry on from a goal that did not complete, with fresh limits
+    /// Resume a goal that did not complete, with fresh limits
     Resume {
         #[command(flatten)]
         goal: GoalId,
@@ -273,11 +273,11 @@ pub(crate) enum GoalCommand {
     Diff {
         #[command(flatten)]
         goal: GoalId,
-        /// Also hold the files that are not UTF-8 text, so that `git apply` takes all of it
+        /// Include files that are not UTF-8 text, so that `git apply` accepts the whole patch
         #[arg(long)]
         binary: bool,
     },
-    /// Put back the files that a goal changed
+    /// Restore the files that a goal changed
     Revert {
         #[command(flatten)]
         goal: GoalId,
@@ -292,7 +292,7 @@ pub(crate) enum GoalCommand {
 
 #[derive(clap::Args)]
 pub(crate) struct GoalId {
-    /// The goal's id, the start of it, or its conversation's id; without it, this project's newest
+    /// The goal's id, a prefix of it, or its conversation's id; defaults to this project's newest goal
     pub id: Option<String>,
 }
 
@@ -313,7 +313,7 @@ pub(crate) enum FilterCommand {
     Record(super::plugin::record::RecordArgs),
     /// Say which filters match a command, from which file, and why
     Explain {
-        /// The command; one word is taken as a whole shell line
+        /// The command; a single argument is treated as a shell command line
         #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
         command: Vec<String>,
     },
@@ -321,10 +321,10 @@ pub(crate) enum FilterCommand {
 
 #[derive(clap::Args)]
 pub(crate) struct TestArgs {
-    /// A plugin's file, folder or name; without it, every plugin in use
+    /// A plugin's file, folder or name; defaults to every plugin in use
     pub path: Option<PathBuf>,
 
-    /// Also put unknown lines into each filter's inputs, cut them short and give them CRLF line ends
+    /// Also run each filter's tests with unknown lines inserted, truncated input and CRLF line endings
     #[arg(long)]
     pub thorough: bool,
 }

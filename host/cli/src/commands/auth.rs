@@ -21,7 +21,7 @@ pub(crate) enum AuthCommand {
 
 #[derive(clap::Args)]
 pub(crate) struct Target {
-    /// The provider; the others take a key from a variable or the config
+    /// The provider to log in to; all others use an API key from the environment or the config
     #[arg(value_enum, ignore_case = true)]
     provider: Provider,
 }
@@ -44,7 +44,7 @@ pub(super) fn run(setup: &Setup, command: AuthCommand) -> Result<()> {
         AuthCommand::Logout(Target { provider: Provider::Copilot }) => {
             say(if copilot::log_out(places)? { "The stored token is deleted." } else { "No token was stored." });
             if let Some(variable) = copilot::token_origin(places) {
-                say(&format!("{variable} still holds one."));
+                say(&format!("{variable} still contains a token."));
             }
         }
         AuthCommand::Status(Target { provider: Provider::Copilot }) => {

@@ -11,7 +11,7 @@ use crate::setup::SessionArgs;
 use crate::terminal::{say, self};
 use super::Setup;
 
-/// A longer value does not push every other line's origin aside.
+/// Caps the column's width, so that one long value does not push every line's origin to the right.
 const WIDEST_COLUMN: usize = 56;
 
 #[derive(Subcommand)]
@@ -50,7 +50,7 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
         say(&format!("{:WIDEST_COLUMN$}  # {origin}", parts.secrets.redact(&format!("{key} = {value}"))));
     }
     for (heading, keys) in
-        [("Ignored until `pando trust`", &untrusted), ("Go Pando's, and of no use here", &config.unused)]
+        [("Ignored until `pando trust`", &untrusted), ("Go Pando settings that have no effect here", &config.unused)]
     {
         if !keys.is_empty() {
             say(&format!("\n{heading}: {}", keys.join(", ")));
@@ -59,7 +59,7 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
     Ok(())
 }
 
-/// With what flags say, and what the providers' variables added to the config of the files.
+/// The settings from the config files, plus those from flags and the providers' environment variables.
 fn settings(config: &Config, of_files: &Config, flags: &SessionArgs) -> Vec<EffectiveSetting> {
     let mut settings = config.sources();
     let mut set = |key: String, value: Option<Value>, origin: &str| match settings.iter_mut().find(|it| it.key == key) {
@@ -72,7 +72,7 @@ fn settings(config: &Config, of_files: &Config, flags: &SessionArgs) -> Vec<Effe
     }
     if !flags.allow.is_empty() {
         let rules = config.permissions.allow.iter().map(ToString::to_string).collect();
-        set("Permissions.Allow".into(), Some(rules), "--allow, after the files' own");
+        set("Permissions.Allow".into(), Some(rules), "--allow, added to the rules in the files");
     }
     let origin = |value: &str| {
         config.places.variables.iter().find(|(_, its)| its.trim() == value).map_or("pando auth login", |(name, _)| name)

@@ -19,13 +19,13 @@ use super::{Setup, block_on, tools};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 
-/// Each check gives what it found well, or what is wrong and how to mend it. Its warnings follow it.
+/// Each check reports what it found, or what is wrong and how to fix it. Its warnings are printed after it.
 pub(super) fn run(setup: &Setup, flags: &SessionArgs, is_offline: bool) -> Result<ExitCode> {
     let notices = Notices::default();
     let parts = match setup.config(flags, &notices) {
         Ok(config) => Parts::new(config, notices, Default::default()),
         Err(error) => {
-            say(&format!("✗ Config   {error}\n\nThe other checks need the config, so mend that first."));
+            say(&format!("✗ Config   {error}\n\nThe other checks need the config, so fix that first."));
             return Ok(ExitCode::FAILURE);
         }
     };
@@ -47,7 +47,7 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, is_offline: bool) -> Resul
     say(&if problems == 0 {
         "\nPando is ready.".to_owned()
     } else {
-        format!("\n{} to mend.", text::plural(problems, "problem"))
+        format!("\n{} to fix.", text::plural(problems, "problem"))
     });
     Ok(if problems == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
@@ -56,7 +56,7 @@ fn config(parts: &Parts) -> Result<String> {
     parts.config.start_sandbox()?;
     parts.check_read_mode()?;
     let files: Vec<_> = parts.config.places.config_files().iter().map(|file| file.display().to_string()).collect();
-    Ok(if files.is_empty() { "no file, so the defaults hold".to_owned() } else { files.join(", then ") })
+    Ok(if files.is_empty() { "no file, so the defaults apply".to_owned() } else { files.join(", then ") })
 }
 
 fn model(parts: &Parts, is_offline: bool) -> Result<String> {
@@ -65,7 +65,7 @@ fn model(parts: &Parts, is_offline: bool) -> Result<String> {
     let name = &model.info().name;
     GoalRunner::check_price(&parts.config, model.info())?;
     if is_offline {
-        return Ok(format!("{name} is set up, and was not asked"));
+        return Ok(format!("{name} is set up, but was not contacted"));
     }
     let request = Request {
         system: "Be brief.",
@@ -75,7 +75,7 @@ fn model(parts: &Parts, is_offline: bool) -> Result<String> {
     };
     let answer = block_on(async { Ok(tokio::time::timeout(LONGEST_WAIT, model.reply(&request, &|_| {})).await) })?;
     let answer =
-        answer.map_err(|_| anyhow!("{name} is silent for {LONGEST_WAIT:?}; check its server, or try again"))?;
+        answer.map_err(|_| anyhow!("{name} did not answer within {LONGEST_WAIT:?}; check its server, or try again"))?;
     answer.map(|_| format!("{name} answers")).map_err(|error| {
         let advice = match error.kind {
             ModelErrorKind::BadKey => "Give it a valid key; `pando config show` says where this one comes from.",
@@ -96,12 +96,12 @@ fn plugins(parts: &Parts) -> Result<String> {
         // They say the same.
         parts.notices.take();
         let errors: Vec<_> = plugins.failures.iter().map(|failure| failure.error.to_string()).collect();
-        bail!("{}\nMend or remove it; `pando plugin test FILE` tries one.", errors.join("\n"));
+        bail!("{}\nFix or remove it; `pando plugin test FILE` tests a plugin.", errors.join("\n"));
     }
     wiring::script_tools(&parts.config)
         .map_err(|error| anyhow!("{error}\nFix the script of [Lua] ScriptPath, or set Enabled = false there."))?;
     let own = plugins.all().filter(|entry| entry.origin != Origin::Default).count();
-    Ok(format!("{} load, {own} of them yours", plugins.all().count()))
+    Ok(format!("{} loaded, {own} of them yours", plugins.all().count()))
 }
 
 fn servers(parts: &Parts) -> Result<String> {
@@ -136,5 +136,5 @@ fn data(parts: &Parts) -> Result<String> {
             parts.notices.warn(format!("others may read {}; `chmod go=` on it stops that", private.display()));
         }
     }
-    Ok(format!("{} is writable and sound", folder.display()))
+    Ok(format!("{} is writable and undamaged", folder.display()))
 }

@@ -55,7 +55,7 @@ fn explain(parts: &Parts, command: &str) {
         let reason = match &candidate.claim {
             Claim::Command { reason, .. } if entry.manifest.runner => format!("{reason}, as a runner"),
             Claim::Command { reason, .. } => reason.clone(),
-            Claim::Any => "it takes any command".to_owned(),
+            Claim::Any => "it matches any command".to_owned(),
             Claim::Sniff if entry.source.path.is_some() => {
                 format!("if the output matches `{}`", entry.manifest.sniff.join("` or `"))
             }

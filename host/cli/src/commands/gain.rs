@@ -38,7 +38,7 @@ fn as_text(report: &Report, args: &GainArgs) -> String {
         .map(|days| format!(" in the last {}", text::plural(days as usize, "day")))
         .unwrap_or_default();
     let mut page = if total.events == 0 && !args.ledgers.is_empty() {
-        format!("These ledgers hold no saving{period}.\n")
+        format!("These ledgers record no savings{period}.\n")
     } else if total.events == 0 {
         format!("Nothing saved{period} yet. Try: pando run -- git log\n")
     } else {

@@ -35,7 +35,7 @@ pub(super) fn run(setup: &Setup, command: GoalCommand, before: AgentArgs) -> Res
             if patch.contains("\nBinary files ") {
                 terminal::warn(match binary {
                     true => {
-                        "the patch only names the files that were too large to keep, or hold a key; copy those by hand"
+                        "the patch only names the files that were too large to keep, or contain an API key; copy those by hand"
                     }
                     false => "the patch only names binary files, so `git apply` refuses it; add --binary",
                 });
@@ -108,7 +108,7 @@ fn show(parts: &Parts, goal: &Goal, as_json: bool) -> Result<()> {
     Ok(())
 }
 
-/// Carries on in the goal's own folder, and with its model unless another is named.
+/// Resumes in the goal's own folder, and with its model unless another is named.
 fn resume(setup: &Setup, goal: Goal, after: AgentArgs, before: AgentArgs) -> Result<ExitCode> {
     let stored = SessionArgs { model: Some(goal.model.clone()), sandbox: goal.sandboxed, ..SessionArgs::default() };
     let agent = AgentArgs {

@@ -55,7 +55,7 @@ fn implied_prompt(setup: &Setup) -> Result<String> {
 pub(super) fn run(parts: &Parts, agent: &AgentArgs, resume: Resume, command: Command) -> Result<ExitCode> {
     let model = pando_providers::connect(&parts.config)?;
     if parts.config.agent.model.is_none() && !agent.quiet {
-        terminal::note(&format!("Using {}; --model names another.", model.info().name));
+        terminal::note(&format!("Using {}; choose another with --model.", model.info().name));
     }
     let is_goal = !matches!(command, Command::Submit(_));
     let (session_id, outcome) = converse(parts, model, agent, resume, command)?;

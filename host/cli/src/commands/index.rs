@@ -28,7 +28,7 @@ fn update(index: &CodeIndex) -> Result<(Answers<'_>, IndexStats)> {
     let updated = index.update(&show);
     bar.finish_and_clear();
     if updated.as_ref().is_ok_and(|(_, stats)| stats.truncated) {
-        terminal::warn("the project has more files than the index takes; list generated folders in .gitignore");
+        terminal::warn("the project has more files than the index can hold; list generated folders in .gitignore");
     }
     Ok(updated?)
 }

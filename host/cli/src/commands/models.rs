@@ -11,7 +11,7 @@ use crate::terminal::{self, grouped, note};
 
 #[derive(clap::Args)]
 pub(crate) struct ModelsArgs {
-    /// Words that a name must hold; searches every provider, set up or not
+    /// Words that the model's name must contain; searches every provider, set up or not
     query: Vec<String>,
 
     /// Print JSON
@@ -29,7 +29,7 @@ pub(super) fn run(config: &Config, args: &ModelsArgs) -> Result<()> {
         match block_on(async { Ok(catalog::refresh(config).await?) }) {
             Ok(fresh) => catalog = fresh,
             Err(error) if args.refresh => return Err(error),
-            Err(error) => terminal::warn(&format!("{error}. Without it, only each provider's usual model is listed")),
+            Err(error) => terminal::warn(&format!("{error}. Without it, only each provider's default model is listed")),
         }
     }
     let query = args.query.join(" ").to_lowercase();

@@ -38,7 +38,9 @@ pub(super) fn browser(setup: Setup, args: ServeArgs, earlier: SessionArgs) -> Re
         let options = pando_web::Options { names, yolo: session.yolo };
         let server = pando_web::Server::new(listener, Arc::new(FrontEndLauncher { setup, session }), options)?;
         if server.is_exposed() {
-            terminal::warn("others on the network can connect, and read the token and all else, as there is no TLS");
+            terminal::warn(
+                "others on the network can connect, and read the token and all other traffic, as there is no TLS",
+            );
         }
         terminal::note("Open this address. Whoever has it can run commands as you. Ctrl+C stops the server.");
         terminal::say(&server.url());

@@ -43,7 +43,7 @@ pub(super) fn tools(parts: &Parts, words: &[String], as_json: bool) -> Result<()
     };
     let heading = ["Tool", "Source", "", "Tokens"].map(str::to_owned).to_vec();
     match &query {
-        Some(query) if rows.is_empty() => say(&format!("No tool fits {query:?}.")),
+        Some(query) if rows.is_empty() => say(&format!("No tool matches {query:?}.")),
         _ => terminal::show(&terminal::table(
             "",
             "lllrl",

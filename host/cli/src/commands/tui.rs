@@ -32,7 +32,7 @@ pub(super) fn run(setup: &Setup, agent: &AgentArgs, resume: Resume) -> Result<Ex
             pando_tui::run(&FrontEndLauncher { setup: setup.clone(), session: agent.session.clone() }, options, stop)
                 .await?
         {
-            terminal::note(&format!("To carry on: pando --resume {id}"));
+            terminal::note(&format!("To resume: pando --resume {id}"));
         }
         Ok(code)
     })

@@ -23,7 +23,7 @@ impl App<'_> {
             Action::FlipOriginal => {
                 let original = |id: &str| self.project.original(id).unwrap_or_else(|error| error.to_string());
                 if !self.view.scrollback.flip(&self.view.state, original) {
-                    self.view.hint = Some("There is no shortened result to flip");
+                    self.view.hint = Some("There is no shortened result to show the original of");
                 }
             }
             Action::ListFiles if self.file_listing.is_empty() => {

@@ -16,7 +16,7 @@ pub(super) fn edit(draft: &str, places: &Places) -> Result<String> {
     let status = Command::new("sh").args(["-c", &format!("{editor} \"$1\""), "sh"]).arg(file.path()).status();
     if !status.map_err(cannot)?.success() {
         return Err(Error::unavailable(format!(
-            "the editor {editor} failed, so the message is unchanged; $EDITOR names another"
+            "the editor {editor} failed, so the message is unchanged; set $EDITOR to use another"
         )));
     }
     Ok(files::read_text(file.path(), LONGEST)?.trim_end().to_owned())

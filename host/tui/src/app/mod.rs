@@ -113,7 +113,7 @@ impl App<'_> {
 
     fn crash(&self) -> Error {
         let cause = self.terminal.panic().map(|panic| format!(" ({panic})")).unwrap_or_default();
-        Error::system(format!("the conversation stopped unexpectedly{cause}; `pando --continue` takes it up again"))
+        Error::system(format!("the conversation stopped unexpectedly{cause}; `pando --continue` resumes it"))
     }
 }
 

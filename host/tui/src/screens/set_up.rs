@@ -110,7 +110,7 @@ impl SetUp {
                 "To see Pando work without one, run: pando demo".into(),
             );
         };
-        let instead = instead_of_key.as_ref().map(|way| format!(" Or leave, and {way}.")).unwrap_or_default();
+        let instead = instead_of_key.as_ref().map(|way| format!(" Or quit, and {way}.")).unwrap_or_default();
         match self.step {
             Step::BaseUrl => (format!("What is the address of {name}?"), "The base URL of its API.".into()),
             Step::Key => {

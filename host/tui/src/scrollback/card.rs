@@ -87,7 +87,7 @@ impl Shown<'_> {
             None => self.recall_id().map(|_| "shortened".to_owned())?,
         };
         let hint = match (&self.look.original, self.recall_id()) {
-            (Some(_), _) => " · this is the original; ctrl+r flips back",
+            (Some(_), _) => " · this is the original; ctrl+r switches back",
             (None, Some(_)) => " · ctrl+r shows the original",
             (None, None) => "",
         };

@@ -62,7 +62,7 @@ export async function showChat(place, left, info, id) {
     else if (answer.open === "sessions") await searchConversations(answer.words);
     else if (answer.open === "help") showHelp(info.commands);
     else if (answer.open === "quit")
-      alertOf("Close the tab to leave; work goes on. Ctrl+C in its terminal stops the server.");
+      alertOf("Close the tab to leave; the work continues. Ctrl+C in its terminal stops the server.");
     else if (answer.open) location.hash = answer.open === "new" ? "#/" : `#/${answer.open}`;
     else if (!id && !left.aborted) begin(answer.sessionId);
   }
@@ -127,7 +127,7 @@ export async function showChat(place, left, info, id) {
  * @param {(view: View, isWhole: boolean) => void} show
  */
 async function watch(path, left, show) {
-  const onDrop = () => alertOf("The connection is lost; trying again. The work goes on meanwhile.");
+  const onDrop = () => alertOf("The connection is lost; trying again. The work continues in the meantime.");
   while (!left.aborted) {
     const change = new AbortController();
     const signal = AbortSignal.any([left, change.signal]);

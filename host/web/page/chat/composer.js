@@ -53,7 +53,7 @@ export class Composer {
     });
     this.#stop = Object.assign(button("Stop", actions.stop), { hidden: true });
     const send = button("Send", () => this.#send(), "primary");
-    const yolo = info.yolo && make("span", { className: "tag bad", title: "Every tool call is approved" }, "yolo");
+    const yolo = info.yolo && make("span", { className: "tag bad", title: "Tools run without asking" }, "yolo");
     const box = make(
       "div",
       "box",

@@ -45,7 +45,7 @@ export class QuestionPanel {
       make("pre", { tabIndex: 0 }, question.title),
       question.diff && patch(question.diff),
       make("div", "choices", ...choices, reason),
-      make("p", "faint", "For longer than once, the rule is ", make("code", "", question.rule)),
+      make("p", "faint", "Rule to remember, unless allowed just once: ", make("code", "", question.rule)),
     );
     // The panel and not a button, so that a key meant for something else approves nothing.
     if (mayTakeFocus) this.element.focus();

@@ -16,11 +16,11 @@ use crate::terminal::say;
 
 #[derive(Subcommand)]
 pub(crate) enum HookCommand {
-    /// Answer one PostToolUse event of Claude Code, which runs this by itself
+    /// Handle one PostToolUse event; Claude Code runs this automatically
     Claude,
     /// Add the hook to an agent's settings
     Install(Target),
-    /// Take it out again
+    /// Remove the hook from an agent's settings
     Uninstall(Target),
 }
 
@@ -49,7 +49,7 @@ pub(super) fn set_up(setup: &Setup, command: HookCommand) -> Result<()> {
     let news = match (settings::set_hook(&file, hook.as_deref())?, hook.is_some()) {
         (true, true) => "Claude Code's next session will get shortened output. The hook is now in",
         (false, true) => "The hook is already in",
-        (true, false) => "Took the hook out of",
+        (true, false) => "Removed the hook from",
         (false, false) => "The hook is not in",
     };
     say(&format!("{news} {}", file.display()));

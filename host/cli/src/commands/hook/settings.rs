@@ -8,7 +8,7 @@ use pando_base::{Error, Result, files};
 
 const EVENT: &str = "PostToolUse";
 
-/// `None` takes it out. False if the file is already as wanted.
+/// `None` removes the hook. Returns false if the file needed no change.
 pub(super) fn set_hook(file: &Path, command: Option<&str>) -> Result<bool> {
     let mut is_changed = false;
     files::rewrite_text(file, |old| {
@@ -16,12 +16,12 @@ pub(super) fn set_hook(file: &Path, command: Option<&str>) -> Result<bool> {
             Error::at(
                 file.display(),
                 cause.line_display(),
-                format!("this is not valid JSON: {}; mend it first", cause.kind()),
+                format!("this is not valid JSON: {}; fix it first", cause.kind()),
             )
         })?;
         match command {
             Some(command) => add(&root, command).ok_or_else(|| {
-                Error::io("change", file, format!("hooks.{EVENT} must be a list in an object; mend it first"))
+                Error::io("change", file, format!("hooks.{EVENT} must be a list in an object; fix it first"))
             })?,
             None => remove(&root).unwrap_or_default(),
         }

@@ -136,7 +136,7 @@ impl Case {
         Ok(Some((entry.apply(&run, &call)?, entry.check(&run, &call)?)))
     }
 
-    /// Tries a filter on spoilt copies of this case's input, and says what went wrong with each.
+    /// Tries a filter on altered copies of this case's input, and says what went wrong with each.
     pub(super) fn stress(&self, entry: &Entry, plugins: &Plugins) -> Result<Vec<String>> {
         const STRANGERS: [&str; 2] = ["zorblat: fatal error 7731 in the flux unit", "quince basket weighs 7731 grams"];
         const MOST_PLACES: usize = 150;

@@ -26,6 +26,6 @@ pub(super) fn run(kit: &Kit, name: &str) -> Result<()> {
     }
     let (name, copy) = (default.name(), typed(kit, &copy));
     say(&format!("Copied {name} to {copy}. Edit it, then: pando plugin test {copy}"));
-    say(&format!("It is asked before the default. To never ask the default, set [Plugins] Disabled = [\"{name}\"]."));
+    say(&format!("It is tried before the default. To turn the default off, set [Plugins] Disabled = [\"{name}\"]."));
     Ok(())
 }

@@ -106,7 +106,7 @@ fn overrides(first: &Entry, second: &Entry) -> bool {
 fn section<'a>(title: &str, plugins: impl Iterator<Item = &'a Listed<'a>>) {
     let row = |plugin: &Listed| {
         let overrides = (!plugin.overrides.is_empty()).then(|| format!("overrides {}", plugin.overrides.join(", ")));
-        let remark = plugin.overridden_by.map(|first| format!("asked if {first} declines")).or(overrides);
+        let remark = plugin.overridden_by.map(|first| format!("tried if {first} declines")).or(overrides);
         [plugin.name, plugin.engine, plugin.origin, plugin.source, &remark.unwrap_or_default()]
             .map(str::to_owned)
             .to_vec()

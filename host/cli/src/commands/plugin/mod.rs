@@ -26,7 +26,7 @@ use super::Setup;
 
 #[derive(Subcommand)]
 pub(crate) enum PluginCommand {
-    /// Show each chain in order, what overrides what, and what failed to load
+    /// List the plugins in the order they are tried, what overrides what, and what failed to load
     List {
         /// Print JSON
         #[arg(long)]
@@ -44,13 +44,13 @@ pub(crate) enum PluginCommand {
     Test {
         #[command(flatten)]
         tests: TestArgs,
-        /// Judge this stored goal's iterations again, and fail if a verdict differs
+        /// Re-evaluate this stored goal's iterations, and fail if a verdict differs
         #[arg(long, value_name = "ID", conflicts_with = "thorough")]
         goal: Option<String>,
     },
     /// Measure time per call and tokens saved, on plugins' test cases
     Bench {
-        /// A plugin's file, folder or name; without it, every plugin in use
+        /// A plugin's file, folder or name; defaults to every plugin in use
         path: Option<PathBuf>,
     },
     /// Copy a default plugin into the project, where it overrides the default

@@ -17,25 +17,25 @@ const LONGEST_NAME: usize = 64;
 
 #[derive(clap::Args)]
 pub(crate) struct NewArgs {
-    /// What the plugin decides
+    /// The kind of plugin
     #[arg(ignore_case = true)]
     kind: Kind,
-    /// The folder to make; its last part names the plugin
+    /// The folder to create; the plugin is named after it
     name: PathBuf,
-    /// TOML is for filters only
+    /// The language to write it in; TOML is for filters only
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     lang: Language,
 }
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
 enum Kind {
-    /// What to cut from a command's output
+    /// Shortens a command's output
     #[value(alias = "output-filter")]
     Filter,
-    /// How to read a file
+    /// Decides how much of a file the model gets
     #[value(alias = "read-strategy")]
     Read,
-    /// When a goal is done
+    /// Decides when a goal is done
     #[value(alias = "goal-evaluator")]
     Evaluator,
 }

@@ -16,10 +16,10 @@ use crate::{terminal, wiring};
 
 #[derive(clap::Args)]
 pub(crate) struct RecordArgs {
-    /// The filter's file, folder or name; without it, the one in use for the command
+    /// The filter's file, folder or name; defaults to the filter in use for the command
     #[arg(long, value_name = "PATH")]
     filter: Option<PathBuf>,
-    /// The command; one word is taken as a whole shell line
+    /// The command; a single argument is treated as a shell command line
     #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
     command: Vec<String>,
 }

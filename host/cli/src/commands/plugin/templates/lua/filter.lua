@@ -10,7 +10,7 @@ return {
   description = "Drops progress lines",
   -- The leading words of the commands to shorten, such as "deploy push".
   commands = { "my-plugin" },
-  -- Returning nil passes to the next filter.
+  -- Return nil to decline, and the next filter is tried.
   apply = function(run)
     return pando.join(pando.without(pando.lines(run.output), NOISE))
   end,

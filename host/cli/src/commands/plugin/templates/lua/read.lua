@@ -4,7 +4,7 @@ return {
   -- The mode that it serves. "signatures", "map" or "auto" would be asked before Pando's own.
   name = "my-plugin",
   description = "Lists a file's top-level declarations",
-  -- Returning nil passes to the next strategy of this name, or sends the file whole.
+  -- Return nil to decline: the next strategy of this name is tried, or the whole file is sent.
   read = function(file)
     local lines = {}
     for _, symbol in ipairs(file.outline or {}) do

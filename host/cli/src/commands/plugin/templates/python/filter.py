@@ -21,7 +21,7 @@ class WitWorld(wit_world.WitWorld):
 
     @log_exceptions()
     def apply(self, run: Run) -> str | None:
-        """None passes to the next filter."""
+        """Return None to decline, and the next filter is tried."""
         lines = host.plain(run.output()).splitlines()
         return "\n".join(line for line in lines if not NOISE.match(line))
 

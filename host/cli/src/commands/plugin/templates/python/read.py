@@ -15,7 +15,7 @@ class WitWorld(wit_world.WitWorld):
 
     @log_exceptions()
     def read_file(self, file: File) -> Answer | None:
-        """None passes to the next strategy of this name, or sends the file whole."""
+        """Return None to decline: the next strategy of this name is tried, or the whole file is sent."""
         top_level = [symbol for symbol in file.outline() or [] if symbol.depth() == 0]
         lines = [f"{symbol.line()}-{symbol.end_line()} {symbol.signature()}" for symbol in top_level]
         return Answer.text("\n".join(lines)) if lines else None

@@ -17,7 +17,7 @@ impl Guest for Plugin {
         manifest
     }
 
-    /// `None` passes to the next filter.
+    /// Return `None` to decline, and the next filter is tried.
     fn apply(run: &Run) -> Option<String> {
         log_panics();
         let noise = Regex::compile(NOISE).expect("NOISE is valid");

@@ -13,7 +13,7 @@ impl Guest for Plugin {
         manifest
     }
 
-    /// `None` passes to the next strategy of this name, or sends the file whole.
+    /// Return `None` to decline: the next strategy of this name is tried, or the whole file is sent.
     fn read_file(file: &File) -> Option<Answer> {
         log_panics();
         let top_level = file.outline()?.into_iter().filter(|symbol| symbol.depth() == 0);
