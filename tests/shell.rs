@@ -131,6 +131,7 @@ fn a_hidden_failure_counts_and_a_word_that_was_asked_for_does_not() {
     let cases = [
         ("suite 0; true", false),
         ("suite 2; true", true),
+        ("suite 2\ntrue", true),
         ("ls; suite 2 2>&1 | tail -5", true),
         ("grep -rn error src | head", false),
         ("cat src/a.py | grep -n error; true", false),

@@ -52,7 +52,7 @@ impl Agent {
             Ok(started) => started,
             Err(error) => return responder.respond_with_error(error),
         };
-        // An editor drops the updates of a session that it has not heard of.
+        // An editor drops the updates of a session that it does not know yet.
         responder.respond(NewSessionResponse::new(session.id().to_owned()).modes(modes(&session)))?;
         self.keep(Conversation::relay(session, cwd, editor, None));
         Ok(())

@@ -1,4 +1,4 @@
-//! One conversation: its prompts that await their end, and the task that relays its events.
+//! One conversation: its unanswered prompts, and the task that relays its events.
 
 use std::collections::HashMap;
 use std::path::PathBuf;
@@ -28,14 +28,14 @@ pub(crate) struct Conversation {
 
 struct Waiting {
     responder: Responder<PromptResponse>,
-    /// The editor has cancelled it, and must hear so however the work ended.
+    /// The editor has cancelled it, so the answer must be `cancelled` however the work ended.
     is_cancelled: bool,
     /// It is `/goal-cancel`, for which a cancelled goal is success.
     cancels: bool,
 }
 
 impl Conversation {
-    /// A request to load it is answered once its past has been told.
+    /// A request to load it is answered once its history has been replayed.
     pub(crate) fn relay(
         mut session: Session,
         cwd: PathBuf,
@@ -101,7 +101,7 @@ impl Conversation {
     pub(crate) async fn close(self) {
         self.cancel();
         self.remote.end();
-        // A relay that has panicked has said so, and has nothing left to wait for.
+        // If the relay panicked, the panic is already reported and there is nothing left to wait for.
         let _ = self.relay.await;
     }
 }

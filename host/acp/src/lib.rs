@@ -86,12 +86,12 @@ pub async fn run(launcher: Arc<dyn Launcher>, yolo: bool, stop: impl Future<Outp
     ended.map_err(|cause| Error::unavailable(format!("the connection to the editor failed: {cause}")))
 }
 
-/// A failure of Pando's, in its own words, which editors show as they are.
+/// An internal error with Pando's own message, which editors show unchanged.
 fn failure(error: impl std::fmt::Display) -> agent_client_protocol::Error {
     agent_client_protocol::Error::new(ErrorCode::INTERNAL_ERROR, error.to_string())
 }
 
-/// A request that cannot be met as it is.
+/// The error for an invalid request.
 fn refusal(error: impl std::fmt::Display) -> agent_client_protocol::Error {
     agent_client_protocol::Error::new(ErrorCode::INVALID_PARAMS, error.to_string())
 }

@@ -1,6 +1,6 @@
 //! Keeps text from being read as Markdown.
 
-/// Editors take text for Markdown, and must find no link, image or HTML in what a tool or file said.
+/// Editors render text as Markdown, so escape any link, image or HTML in text from a tool or file.
 pub(crate) fn escaped(text: &str) -> String {
     text.replace('\\', "\\\\").replace('[', "\\[").replace('<', "\\<").replace('\n', "  \n")
 }

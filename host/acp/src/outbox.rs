@@ -17,7 +17,7 @@ impl Outbox {
         let _ = self.editor.send_notification(SessionNotification::new(self.id.clone(), update));
     }
 
-    /// Pando's own words, as a paragraph among the model's.
+    /// Sends a message from Pando itself, as a separate paragraph in the model's text.
     pub(crate) fn note(&self, markdown: &str) {
         self.say(format!("\n\n{markdown}\n\n"));
     }

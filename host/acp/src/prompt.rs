@@ -1,4 +1,4 @@
-//! A prompt's blocks as the words and images that a conversation takes.
+//! Converts a prompt's content blocks to text and images for a conversation.
 
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
 use base64::Engine;
@@ -10,7 +10,7 @@ use crate::markdown::fenced;
 
 const LONGEST_TEXT: usize = 8 << 20;
 
-/// A mention stays where it stood, as its path, and any text that came with it is attached.
+/// A file mention is replaced by its path, and any text that came with it is attached.
 pub(crate) fn read(blocks: Vec<ContentBlock>) -> Result<(String, Vec<Attachment>)> {
     let (mut words, mut attached, mut size) = (String::new(), Vec::new(), 0);
     for block in blocks {
@@ -50,7 +50,7 @@ pub(crate) fn read(blocks: Vec<ContentBlock>) -> Result<(String, Vec<Attachment>
     Ok((words, attached))
 }
 
-/// In a command line, a name is one word whatever it holds.
+/// In a command line, a name is quoted so that it stays one argument.
 fn mention(words: &mut String, name: &str) {
     let name = if words.starts_with('!') { shlex::try_quote(name).unwrap_or_default() } else { name.into() };
     append(words, &name);

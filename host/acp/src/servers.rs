@@ -5,10 +5,10 @@ use std::time::Duration;
 use agent_client_protocol::v1::schema::McpServer;
 use pando_config::{ServerConfig, Transport};
 
-/// An editor gives none, so it is the default of `[MCPServers.NAME] Timeout`.
+/// Editors give no timeout, so this is the default of `[MCPServers.NAME] Timeout`.
 const TIMEOUT: Duration = Duration::from_secs(30);
 
-/// `None` for a transport that the protocol has gained since, which editors use only if it is asked for.
+/// `None` for a transport added to the protocol later; editors use one only if the agent advertises it.
 pub(crate) fn config(server: McpServer) -> Option<ServerConfig> {
     let (name, transport) = match server {
         McpServer::Stdio(server) => {

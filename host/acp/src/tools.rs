@@ -1,4 +1,4 @@
-//! Tool calls as the editor shows them, and the questions whether they may run.
+//! Tool calls as the editor shows them, and permission requests for them.
 
 use std::path::PathBuf;
 
@@ -14,7 +14,7 @@ const LONGEST_TITLE: usize = 200;
 pub(crate) struct Calls {
     outbox: Outbox,
     cwd: PathBuf,
-    /// The model's id of each, and the editor's. Some models use one id again and again, which editors cannot take.
+    /// Each call's id for the model and for the editor. Some models reuse ids, but editors need unique ones.
     running: Vec<(String, ToolCallId)>,
     count: usize,
 }
@@ -54,7 +54,7 @@ impl Calls {
         self.update(id, ToolCallUpdateFields::new().status(status).content(content));
     }
 
-    /// An editor that fails to answer has refused.
+    /// No answer from the editor counts as a refusal.
     pub(crate) fn ask(&mut self, question: Question, remote: Remote) {
         let known = self.running.iter().rfind(|(call_id, _)| Some(call_id) == question.call_id.as_ref());
         let known = known.map(|(_, id)| id.clone());
@@ -77,7 +77,7 @@ impl Calls {
             let status = match decision {
                 Decision::Refuse { .. } => ToolCallStatus::Failed,
                 _ if is_known => ToolCallStatus::InProgress,
-                // A sub-agent's call is not heard of again.
+                // No further event arrives for a sub-agent's call.
                 _ => ToolCallStatus::Completed,
             };
             outbox.send(SessionUpdate::ToolCallUpdate(ToolCallUpdate::new(

@@ -14,7 +14,7 @@ pub(crate) struct Updates {
     outbox: Outbox,
     remote: Remote,
     calls: Calls,
-    /// The past has been told. From here on, the editor shows the person's words by itself.
+    /// The history has been replayed. From here on, the editor shows the user's messages itself.
     is_live: bool,
     /// Some of the current reply has been sent.
     has_streamed: bool,

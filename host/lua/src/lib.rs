@@ -1,5 +1,5 @@
 //! Runs plugins written in Luau. Every call gets a new VM on a thread of its own, so a plugin keeps
-//! no state and one that hangs can be left behind.
+//! no state and one that hangs can be abandoned.
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 

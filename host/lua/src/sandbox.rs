@@ -75,7 +75,7 @@ impl Script {
                 start_line.store(body.and_then(|body| body.info().line_defined).unwrap_or(0), Ordering::Relaxed);
                 work(&lua, returned)
             });
-            // Nobody listens to a worker that was left behind.
+            // The receiver is gone if this worker was abandoned after a timeout.
             let _ = sender.send(outcome);
         };
         let spawned = std::thread::Builder::new().name("lua".into()).stack_size(STACK_BYTES).spawn(worker);
@@ -116,7 +116,7 @@ impl Script {
         Ok(lua)
     }
 
-    /// Puts the problem at the first line of this script that the traceback names.
+    /// Reports the problem at the first line of this script that the traceback names.
     fn located(&self, problem: &str, traceback: &str, fallback: usize) -> Error {
         let prefix = format!("{}:", self.label);
         if problem.starts_with(&prefix) {

@@ -1,4 +1,4 @@
-//! Between Lua values and the contract's types, by way of JSON.
+//! Converts between Lua values and the contract's types, through JSON.
 
 use mlua::{Lua, Table, Value};
 use pando_plugin::{Call, RESULT_LIMIT};
@@ -6,7 +6,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value as Json;
 
 const DEEPEST: usize = 64;
-/// What each value is charged besides its text, so that a table which holds itself many times ends.
+/// The size counted for each value besides its text, so that a table with many self-references hits the limit.
 const BYTES_PER_VALUE: usize = 64;
 
 pub(crate) fn to_lua(lua: &Lua, json: &Json) -> mlua::Result<Value> {

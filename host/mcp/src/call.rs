@@ -13,7 +13,7 @@ use tokio::time::{sleep, timeout};
 use crate::content::read_result;
 use crate::failure::{Failure, Redaction};
 
-/// A server that has stopped reading never takes the notice.
+/// A server that has stopped reading never receives the cancellation.
 const CANCEL_TIMEOUT: Duration = Duration::from_secs(1);
 
 pub(crate) type Reply = oneshot::Sender<Result<ExternalResult, String>>;
@@ -26,9 +26,9 @@ pub(crate) struct Call {
 
 pub(crate) enum Outcome {
     Answered,
-    /// It timed out, or its caller left.
+    /// It timed out, or its caller stopped waiting.
     GivenUp,
-    /// The caller is yet to be told, once it is known why the server ended.
+    /// The caller still needs a reply, which is sent once it is known why the server ended.
     Lost(Reply, Failure),
 }
 

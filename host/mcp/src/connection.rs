@@ -20,7 +20,7 @@ use crate::{MAX_MESSAGE_BYTES, http};
 /// For closing stdin, or for ending the session over HTTP.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(200);
 
-/// It exists before it is open, so that a start that is given up can be closed like any other.
+/// It exists before it is open, so that an abandoned start can be closed like any other.
 #[derive(Default)]
 pub(crate) struct Connection {
     process: Option<Process>,
@@ -70,7 +70,7 @@ impl Connection {
         Failure::Closed
     }
 
-    /// Returns `failure` in words, with what the process can add.
+    /// Returns a message for `failure`, with any details from the server's process.
     pub(crate) async fn close(self, failure: Failure) -> String {
         self.closing.cancel();
         if let Some(closed) = self.closed {

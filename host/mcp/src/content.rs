@@ -1,4 +1,4 @@
-//! Turns a tool's result into text and images. It reads plain JSON, so that an unknown block costs only itself.
+//! Turns a tool's result into text and images. It reads plain JSON, so an unknown block does not fail the rest.
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
@@ -8,7 +8,7 @@ use serde_json::Value;
 enum Part {
     Text(String),
     Image(Vec<u8>),
-    /// Names what cannot be passed on.
+    /// A placeholder for content that cannot be sent to the model.
     Mention(String),
 }
 

@@ -46,7 +46,7 @@ pub(crate) fn transport(
 
 fn header((name, value): (&String, &String)) -> Result<(HeaderName, HeaderValue), Failure> {
     let (Ok(parsed), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value.trim())) else {
-        // A name that is not one may be a whole header line.
+        // An invalid name may be a whole header line, secret value included.
         let name = name.split([':', ' ', '=']).next().unwrap_or_default();
         return Err(Failure::Other(format!("its header {name:?} holds a character that HTTP does not allow")));
     };

@@ -21,7 +21,7 @@ pub(crate) async fn list_tools(peer: &Peer<RoleClient>) -> Result<Vec<ExternalTo
         let page = match peer.send_request(ClientRequest::ListToolsRequest(request)).await {
             // It has only prompts or resources.
             Err(ServiceError::McpError(error)) if error.code == ErrorCode::METHOD_NOT_FOUND => return Ok(tools),
-            // As plain JSON, one faulty tool does not cost the others.
+            // Read as plain JSON, so that one invalid tool does not fail the whole list.
             page => serde_json::to_value(page?).unwrap_or_default(),
         };
         let listed =

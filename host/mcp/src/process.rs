@@ -1,4 +1,4 @@
-//! A server's process, with all that it starts and the end of its stderr.
+//! A server's process, with its child processes and the tail of its stderr.
 
 use std::collections::BTreeMap;
 use std::io::ErrorKind;
@@ -15,7 +15,7 @@ use tokio::time::{sleep, timeout};
 use crate::failure::Failure;
 
 const STDERR_BYTES: usize = 2000;
-/// How long each step of ending waits before the next.
+/// How long each step of the shutdown waits before the next.
 const GRACE: Duration = Duration::from_millis(150);
 
 #[derive(Clone)]

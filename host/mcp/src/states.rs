@@ -19,7 +19,7 @@ impl States {
         Self(watch::Sender::new(Versioned { version: 0, by_name }))
     }
 
-    /// A dead server stays dead, of its first cause.
+    /// A dead server stays dead, and keeps the first cause that was recorded.
     pub(crate) fn set(&self, name: &str, state: ServerState) {
         self.0.send_if_modified(|states| match states.by_name.get_mut(name) {
             Some(old) if *old != state && !matches!(old, ServerState::Dead(_)) => {

@@ -20,7 +20,7 @@ use crate::process::Surroundings;
 use crate::states::States;
 
 pub(crate) const STOPPED: &str = "it was stopped";
-/// In a row: a call that is answered begins the count anew.
+/// Counts consecutive restarts: an answered call resets the count.
 const MAX_RESTARTS: usize = 5;
 /// Changes come in bursts, and each listing may cause another.
 const RELIST_DELAY: Duration = Duration::from_millis(50);

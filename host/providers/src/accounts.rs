@@ -27,7 +27,7 @@ fn fill_in(accounts: &mut Vec<Account>, service: &Service, base_url: Option<Stri
     }
     for account in accounts.iter_mut().filter(|account| account.provider == service.name) {
         let (own_url, own_key) = (given(&account.base_url), given(&account.api_key));
-        // An account under another name that has a URL or a key of its own is another place, with other secrets.
+        // An account with its own id and its own URL or key is a different endpoint, and must not get these secrets.
         if account.id == service.name || own_url.is_none() && own_key.is_none() {
             (account.base_url, account.api_key) =
                 (own_url.map(str::to_owned).or(base_url.clone()), own_key.map(str::to_owned).or(api_key.clone()));

@@ -48,7 +48,7 @@ pub(crate) fn classify(status: Option<u16>, body: &str) -> ModelError {
     let lower = body.to_lowercase();
     let says = |phrases: &[&str]| phrases.iter().any(|phrase| lower.contains(phrase));
     let status = status.or_else(|| json["error"]["code"].as_u64()?.try_into().ok());
-    // Google words a limit by the minute like a spent quota, but says when to come back.
+    // Google reports a per-minute rate limit like an exhausted quota, but adds a retry delay.
     let retry_after = google_delay(json).filter(|_| !says(&["perday", "limit: 0,"]));
     let (kind, meaning) = match status {
         _ if status == Some(401) || says(KEY_WORDS) => {
@@ -70,13 +70,13 @@ pub(crate) fn classify(status: Option<u16>, body: &str) -> ModelError {
         _ => (ModelErrorKind::Rejected, "the provider rejected the request"),
     };
     let status = status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
-    // OpenRouter keeps the words of the provider behind it apart from its own.
+    // OpenRouter puts the upstream provider's message in a separate field.
     let words: Vec<_> =
         [words.or(Some(body)), json["error"]["metadata"]["raw"].as_str()].into_iter().flatten().collect();
     ModelError { kind, message: format!("{meaning} ({status}{})", text::brief(&words.join(": "), 500)), retry_after }
 }
 
-/// Whether the provider would not take back reasoning that it issued.
+/// Whether the provider rejected reasoning that it had issued earlier.
 pub(crate) fn is_about_reasoning(error: &ModelError) -> bool {
     let lower = error.message.to_lowercase();
     error.kind == ModelErrorKind::Rejected && REASONING_WORDS.iter().any(|phrase| lower.contains(phrase))

@@ -61,7 +61,7 @@ pub fn connect(config: &Config) -> Result<Arc<dyn Model>> {
                 refreshed.get_or_init(|| facts.info(&name));
             }
         });
-        // A limit of cost cannot hold without prices. Nothing else is worth a wait.
+        // A cost limit cannot be enforced without prices. Nothing else is worth waiting for the catalog.
         if let Some(refresh) = refresh.filter(|_| config.goal.max_cost.is_some() && info.prices.is_none()) {
             let _ = refresh.join();
         }

@@ -1,4 +1,4 @@
-//! From a `.wasm` file to machine code, by way of a cache.
+//! Compiles a `.wasm` file to machine code, and caches the result.
 
 use std::any::Any;
 use std::hash::{DefaultHasher, Hash, Hasher};

@@ -1,4 +1,4 @@
-//! Which world a component implements, and why not, in an author's words.
+//! Finds which world a component implements, or explains to its author why it implements none.
 
 use pando_base::{Error, Result, text};
 use pando_plugin::Kind;

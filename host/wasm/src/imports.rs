@@ -50,7 +50,7 @@ mod bindings {
 
 use self::bindings::Pattern;
 
-/// What a compiled pattern is charged, and each group that a match gives.
+/// The memory counted against a guest for a compiled pattern, and for each group of a match.
 const PATTERN_BYTES: usize = 64 << 10;
 const GROUP_BYTES: usize = 64;
 
@@ -65,7 +65,7 @@ fn name_of(value: impl Serialize) -> Result<String> {
 }
 
 impl State {
-    /// Holds a value for the guest, at the guest's cost.
+    /// Stores a value for the guest, and counts it against the guest's memory limit.
     fn hold<T: Serialize + Send + 'static>(&mut self, value: T) -> Result<Resource<T>> {
         self.charge(weight(&value))?;
         Ok(self.table.push(value)?)

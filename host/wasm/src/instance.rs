@@ -100,7 +100,7 @@ impl Guest {
         let (mut store, deadline) = (Store::new(&self.runtime.engine, state), Instant::now() + call.time_limit);
         store.limiter(|state| state);
         store.set_hostcall_fuel(MEMORY_LIMIT);
-        // The epoch is the engine's, so another call's alarm wakes this one too.
+        // The whole engine shares one epoch, so another call's timeout triggers this callback too.
         store.set_epoch_deadline(1);
         store.epoch_deadline_callback(move |_| {
             Ok(if Instant::now() < deadline { UpdateDeadline::Continue(1) } else { UpdateDeadline::Interrupt })

@@ -11,7 +11,7 @@ pub(crate) struct State {
     pub table: ResourceTable,
     pub call: Call,
     pub regexes: Regexes,
-    /// What the guest's memories, and what it made the host hold, may still take.
+    /// The bytes still available for the guest's memories and the values that the host stores for it.
     pub room: usize,
 }
 

@@ -73,12 +73,12 @@ impl Conversations {
         Ok(live)
     }
 
-    /// Each conversation takes the change up before its next prompt.
+    /// Each conversation applies the change before its next prompt.
     pub(crate) fn note_config_change(&self) {
         self.config_version.fetch_add(1, Ordering::Relaxed);
     }
 
-    /// Has a conversation go on with today's config, and with `model` if one is given.
+    /// Relaunches a conversation with the current config, and with `model` if one is given.
     pub(crate) async fn bring_up_to_date(&self, live: &Arc<Live>, model: Option<String>) -> Answer<()> {
         let (before, config_version) = (live.setting.lock().clone(), self.config_version.load(Ordering::Relaxed));
         let model = model.or(before.model.clone());

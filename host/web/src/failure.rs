@@ -41,7 +41,7 @@ impl IntoResponse for Failure {
     }
 }
 
-/// Runs what waits for the disk or a plugin away from the thread that serves everyone.
+/// Runs blocking work, such as disk access or a plugin call, off the server's thread.
 pub(crate) async fn blocking<T: Send + 'static>(work: impl FnOnce() -> Answer<T> + Send + 'static) -> Answer<T> {
     tokio::task::spawn_blocking(work).await.map_err(|cause| Failure::new(StatusCode::INTERNAL_SERVER_ERROR, cause))?
 }

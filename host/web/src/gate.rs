@@ -1,4 +1,4 @@
-//! Who may ask. Whoever gets through can run commands, so another site's page must not.
+//! Access control. Any accepted request can run commands, so requests from other sites must be refused.
 
 use std::net::IpAddr;
 use std::sync::Arc;
@@ -39,7 +39,7 @@ impl Gate {
         Ok(Self { token, is_loopback: address.is_loopback(), names })
     }
 
-    /// Any other name could be one that a site has pointed here. An address cannot be.
+    /// Any other host name could be used for DNS rebinding. An IP address cannot.
     fn answers_to(&self, host: &str) -> bool {
         let Some(authority) = host.parse::<Authority>().ok().filter(|_| !host.contains('@')) else { return false };
         let name = authority.host().trim_matches(['[', ']']);

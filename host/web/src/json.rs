@@ -93,7 +93,7 @@ fn entry(index: usize, entry: &Entry) -> Value {
     json
 }
 
-/// How a conversation stands, with the entries that have changed since the revision `seen`.
+/// A conversation's state, with the entries that have changed since the revision `seen`.
 pub(crate) fn view(transcript: &Transcript, mode: Mode, seen: u64) -> Value {
     let changed = transcript.entries().iter().enumerate().filter(|(_, (revision, _))| *revision > seen);
     let totals = &transcript.totals;

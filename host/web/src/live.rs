@@ -1,4 +1,4 @@
-//! A conversation that is open: it works on, and keeps its transcript, whether or not anyone watches.
+//! A conversation that is open: it keeps working, and keeps its transcript, even with no client connected.
 
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -14,7 +14,7 @@ use tokio_util::sync::CancellationToken;
 pub(crate) struct Live {
     pub remote: Remote,
     pub transcript: watch::Sender<Transcript>,
-    /// Cancelled once its last event has been told.
+    /// Cancelled once its last event has been sent.
     pub ended: CancellationToken,
     pub setting: Mutex<Setting>,
     listeners: Mutex<Vec<mpsc::UnboundedSender<Event>>>,
@@ -28,13 +28,13 @@ pub(crate) struct Live {
 pub(crate) struct Setting {
     /// The model that was chosen for it, if one was.
     pub model: Option<String>,
-    /// How many changes of the config it has taken up.
+    /// How many changes of the config it has applied.
     pub config_version: u64,
     pub secrets: Secrets,
 }
 
 impl Live {
-    /// Gives it once its past is in the transcript.
+    /// Returns once the conversation's history is in the transcript.
     pub(crate) async fn start(mut session: Session, setting: Setting) -> Arc<Self> {
         let (mut transcript, replayed) = (Transcript::default(), session.mark());
         while let Some(event) = session.next_event().await.filter(|event| !reaches(event, replayed)) {

@@ -6,10 +6,10 @@ use pando_base::Notices;
 use pando_config::{Config, EffectiveSetting, schema};
 use serde_json::{Value, json};
 
+use super::Setup;
 use crate::json::pretty;
 use crate::setup::SessionArgs;
-use crate::terminal::{say, self};
-use super::Setup;
+use crate::terminal::{self, say};
 
 /// Caps the column's width, so that one long value does not push every line's origin to the right.
 const WIDEST_COLUMN: usize = 56;

@@ -12,10 +12,10 @@ use pando_plugin::Origin;
 use pando_protocol::model::{Message, ModelErrorKind, Request};
 use pando_tools::servers::ServerState;
 
+use super::{Setup, block_on, tools};
 use crate::setup::SessionArgs;
 use crate::terminal::say;
-use crate::wiring::{Parts, self};
-use super::{Setup, block_on, tools};
+use crate::wiring::{self, Parts};
 
 const LONGEST_WAIT: Duration = Duration::from_secs(60);
 

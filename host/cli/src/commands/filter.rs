@@ -5,14 +5,14 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use pando_plugin::Kind;
 use pando_shell::{Capture, Role};
-use pando_shorten::filter::{Claim, Plan, self};
+use pando_shorten::filter::{self, Claim, Plan};
 
-use crate::commands::args::FilterCommand;
-use crate::terminal::{say, self};
-use crate::wiring::{Parts, self};
-use super::plugin::{Kit, self};
+use super::plugin::{self, Kit};
 use super::run::print_shortened;
 use super::{Setup, shell_line};
+use crate::commands::args::FilterCommand;
+use crate::terminal::{self, say};
+use crate::wiring::{self, Parts};
 
 pub(super) fn run(setup: &Setup, command: FilterCommand) -> Result<ExitCode> {
     let parts = setup.parts()?;

@@ -8,7 +8,7 @@ use pando_ledger::{Ledger, Report, Tally};
 
 use crate::commands::args::GainArgs;
 use crate::json;
-use crate::terminal::{grouped, self, table};
+use crate::terminal::{self, grouped, table};
 
 const MOST_ROWS: usize = 8;
 const MOST_DAYS: usize = 30;

@@ -5,17 +5,17 @@ use std::process::ExitCode;
 use anyhow::{Context, Result};
 use pando_base::text;
 use pando_config::Places;
-use pando_goal::review::{Target, self};
+use pando_goal::review::{self, Target};
 use pando_protocol::goal::{Goal, describe};
 use pando_protocol::{Command, Resume};
 use serde_json::Value;
 
+use super::{Setup, headless};
 use crate::commands::args::{AgentArgs, Format, GoalCommand, GoalId};
 use crate::json;
 use crate::setup::SessionArgs;
-use crate::terminal::{grouped, say, self};
+use crate::terminal::{self, grouped, say};
 use crate::wiring::Parts;
-use super::{Setup, headless};
 
 /// `before` holds the flags that were typed before the word `goal`.
 pub(super) fn run(setup: &Setup, command: GoalCommand, before: AgentArgs) -> Result<ExitCode> {

@@ -10,12 +10,12 @@ use pando_protocol::goal::{Goal, Status};
 use pando_protocol::model::Model;
 use pando_protocol::{Attachment, Command, Event, Finished, Options, Outcome, Resume};
 
+use super::{Setup, block_on};
 use crate::commands::args::{AgentArgs, Args, Format};
 use crate::json;
 use crate::signals::StopSignals;
-use crate::terminal::{grouped, note, self};
+use crate::terminal::{self, grouped, note};
 use crate::wiring::Parts;
-use super::{Setup, block_on};
 
 const LONGEST_PROMPT: u64 = 8 << 20;
 

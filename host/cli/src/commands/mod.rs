@@ -1,19 +1,19 @@
 //! One module for each command.
 
-pub(crate) pub(crate) mod args;
+pub(crate) mod args;
 mod auth;
-pub(crate) mod config;
+mod config;
 mod demo;
 mod doctor;
 mod filter;
 mod gain;
 mod goal;
 mod headless;
-pub(crate) mod hook;
+mod hook;
 mod index;
 mod manual;
-pub(crate) mod models;
-pub(crate) mod plugin;
+mod models;
+mod plugin;
 mod read;
 mod run;
 mod serve;
@@ -27,10 +27,10 @@ use anyhow::{Result, bail};
 use pando_config::Places;
 use pando_shorten::read::Wanted;
 
+use self::hook::HookCommand;
 use crate::commands::args::{Args, Command, McpCommand};
 use crate::setup::Setup;
 use crate::{terminal, wiring};
-use self::hook::HookCommand;
 
 pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
     if let Some(Command::Hook(HookCommand::Claude)) = args.command {

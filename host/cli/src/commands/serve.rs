@@ -5,12 +5,12 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use tokio::net::TcpListener;
 
+use super::{Setup, block_on};
 use crate::commands::args::ServeArgs;
 use crate::setup::{FrontEndLauncher, SessionArgs};
 use crate::signals::StopSignals;
 use crate::terminal;
-use crate::wiring::{Parts, self};
-use super::{Setup, block_on};
+use crate::wiring::{self, Parts};
 
 pub(super) fn editor(setup: Setup, session: SessionArgs) -> Result<()> {
     let yolo = session.yolo;

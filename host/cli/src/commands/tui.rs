@@ -5,11 +5,11 @@ use std::process::ExitCode;
 use anyhow::{Result, bail};
 use pando_protocol::{Options, Resume};
 
+use super::{Setup, block_on};
 use crate::commands::args::{AgentArgs, Format};
 use crate::setup::FrontEndLauncher;
 use crate::signals::StopSignals;
 use crate::terminal;
-use super::{Setup, block_on};
 
 pub(super) fn run(setup: &Setup, agent: &AgentArgs, resume: Resume) -> Result<ExitCode> {
     if agent.output_format != Format::Text {

@@ -39,7 +39,7 @@ pub(crate) fn credential(places: &Places) -> Option<Credential> {
     variable("COPILOT_GITHUB_TOKEN").or_else(stored).or_else(|| SHARED_VARIABLES.into_iter().find_map(variable))
 }
 
-/// Whether a token is there only for `gh` and other tools, and so says nothing of a wish for Copilot.
+/// Whether a token is there only for `gh` and other tools, and so does not mean that the user wants Copilot.
 pub(crate) fn is_shared(token: &str, places: &Places) -> bool {
     credential(places).is_some_and(|found| found.token == token && SHARED_VARIABLES.contains(&found.origin.as_str()))
 }

@@ -23,7 +23,7 @@ pub(crate) enum Format {
     Gemini,
 }
 
-/// Who speaks the format, where that changes what it takes.
+/// Which service uses the format, for the cases where services accept different fields.
 #[derive(Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) enum Dialect {
     #[default]
@@ -70,7 +70,7 @@ pub(crate) fn version(id: &str, family: &str) -> (u8, u8) {
     (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
 }
 
-/// The tokens to think in, for models that take a budget and no effort.
+/// The thinking budget in tokens, for models that take a budget instead of an effort level.
 fn thinking_budget(effort: &str) -> u64 {
     match effort {
         "minimal" | "low" => 2048,

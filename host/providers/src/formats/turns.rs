@@ -134,7 +134,7 @@ fn is_word(text: &str) -> bool {
     text.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '_' | '-'))
 }
 
-/// A name that a model made up may be one that no provider takes back.
+/// A name that a model made up may be one that providers reject in later requests.
 fn tool_name(call: &ToolCall) -> &str {
     if (1..=64).contains(&call.name.len()) && is_word(&call.name) { &call.name } else { "unknown" }
 }

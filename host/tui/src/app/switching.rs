@@ -57,7 +57,7 @@ impl App<'_> {
         Ok(())
     }
 
-    /// Carries on with the same conversation. After an error, it is as before.
+    /// Continues the same conversation. On an error, nothing changes.
     fn reload(&mut self, overrides: Overrides) -> Result<()> {
         let project = self.launcher.open(&overrides)?;
         let model = project.model()?;

@@ -1,4 +1,4 @@
-//! Takes the terminal over, and gives it back as it was.
+//! Sets the terminal up for the TUI, and restores it afterwards.
 
 use std::io::{self, BufWriter, Stdout, Write};
 use std::mem::ManuallyDrop;
@@ -38,7 +38,7 @@ pub(super) struct Terminal {
 #[derive(Default)]
 struct State {
     is_taken: AtomicBool,
-    /// Of another thread, kept off the screen.
+    /// The message of another thread's panic, kept off the screen.
     panic: Mutex<Option<String>>,
 }
 
@@ -81,7 +81,7 @@ impl Terminal {
     fn take_over(&mut self) -> io::Result<()> {
         crossterm::terminal::enable_raw_mode()?;
         self.state.is_taken.store(true, Ordering::SeqCst);
-        // Where it is understood, this tells Shift+Enter from Enter.
+        // In terminals that support it, this distinguishes Shift+Enter from Enter.
         let keys = PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(MOUSE_ON), keys)?;
         self.input = Some(EventStream::new());

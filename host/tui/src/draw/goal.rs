@@ -1,4 +1,4 @@
-//! How a goal stands.
+//! Shows a goal's status.
 
 use pando_base::text;
 use pando_protocol::goal::{Detail, Goal, Status, Tone};
@@ -22,7 +22,7 @@ pub(crate) fn label(goal: &Goal) -> Span<'static> {
 pub(crate) fn figures(goal: &Goal) -> String {
     let cost = goal.cost.map(|cost| format!(" · {}", text::dollars(cost))).unwrap_or_default();
     let so_far = format!("Iteration {}/{} · {}", goal.iteration, goal.max_iterations, clock(goal.elapsed()));
-    // The record's use lags by an iteration, so the status bar has it until the end.
+    // The record's token usage lags by an iteration, so only the status bar shows usage until the goal ends.
     if goal.status == Status::Running {
         so_far
     } else {
@@ -30,7 +30,7 @@ pub(crate) fn figures(goal: &Goal) -> String {
     }
 }
 
-/// One row for each detail while it runs, and all of their words once it has ended.
+/// One row for each detail while it runs, and their full text once it has ended.
 pub(crate) fn details(goal: &Goal, width: usize) -> Rows {
     let rows = |Detail { label, words, tone }| {
         let label = Span::styled(format!("{label:12}"), theme::FAINT);

@@ -1,4 +1,4 @@
-//! Fits text to a width. All that others wrote passes through here, and loses its escape codes.
+//! Fits text to a width. All untrusted text goes through here, which strips its escape codes.
 
 use pando_base::text;
 use ratatui::style::Style;

@@ -1,4 +1,4 @@
-//! What `/` and `@` offer.
+//! Completions for `/` and `@`.
 
 use std::path::Path;
 

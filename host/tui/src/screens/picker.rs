@@ -63,7 +63,7 @@ impl Picker {
             found.map(|name| (name.clone(), if name == current { "in use" } else { "" }.into())).collect();
         rows.sort_by_key(|(name, _)| *name != typed);
         if !typed.is_empty() && !known.contains(&typed) {
-            // A name with its provider is meant as it stands, even if a longer one starts with it.
+            // A name that includes its provider is taken literally, even if a longer one starts with it.
             let is_full = typed.contains('.') && rows.iter().any(|(name, _)| name.starts_with(&typed));
             rows.insert(if is_full { 0 } else { rows.len() }, (typed, "as typed".into()));
         }

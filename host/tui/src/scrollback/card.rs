@@ -43,7 +43,7 @@ impl Shown<'_> {
         rows
     }
 
-    /// A folded card's own marks stand for those that the model gets.
+    /// A folded card shows the exit status and savings itself, so it hides the model's markers for them.
     fn is_worth_a_row(&self, line: &str) -> bool {
         let is_recall_mark = line.starts_with('[') && self.recall_id().is_some_and(|id| line.contains(id));
         !line.trim().is_empty() && line != "[exit code 0]" && !is_recall_mark

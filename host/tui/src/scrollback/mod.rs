@@ -15,7 +15,7 @@ pub(crate) struct Scrollback {
     /// The working directory, for the welcome.
     folder: String,
     slots: Vec<Slot>,
-    /// What the keys for cards act on, in place of the latest.
+    /// The selected card, which keys act on instead of the latest one.
     selected: Option<usize>,
     /// `None` follows the end.
     top: Option<Place>,
@@ -34,7 +34,7 @@ struct Slot {
 #[derive(Default)]
 struct Look {
     is_expanded: bool,
-    /// In place of what the model saw.
+    /// The original output, shown instead of what the model saw.
     original: Option<String>,
 }
 

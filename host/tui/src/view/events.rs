@@ -7,7 +7,7 @@ use pando_protocol::{Event, Outcome};
 use super::{Action, Permission, View};
 use crate::screens::{Overlay, Pager};
 
-/// After this long the person has probably turned to something else, and a bell calls them back.
+/// After this long the user is probably doing something else, so ring the bell.
 const LONG_WAIT: Duration = Duration::from_secs(30);
 
 impl View {

@@ -121,7 +121,7 @@ impl View {
         let Some(decision) = permission.key(key) else { return };
         let question = permission.question.id;
         self.actions.push(Action::Send(Command::Answer { question, decision }));
-        // At once, so that a second key does not meet the same question.
+        // Immediately, so that a second key press cannot answer the same question.
         self.apply(pando_protocol::Event::Answered(question));
     }
 

@@ -1,4 +1,4 @@
-//! The question whether a tool call may run.
+//! The permission prompt for a tool call.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pando_base::text::{hunks, spelt_out};
@@ -55,7 +55,7 @@ impl Permission {
         decision
     }
 
-    /// False if it has no further to go.
+    /// Returns false if it cannot scroll any further.
     pub(super) fn scroll(&mut self, by: isize) -> bool {
         let by = by.clamp(-(self.shown as isize), self.shown as isize);
         let to = self.scrolled.saturating_add_signed(by).min(self.call.1.len().saturating_sub(self.shown));

@@ -17,7 +17,7 @@ pub(super) fn working(time: Duration, width: usize) -> Line<'static> {
     draw::cut(vec![Span::styled(format!("{spinner} Working"), theme::ACCENT), rest], width)
 }
 
-/// `unasked` names why every call is approved, if it is. When room is short, the model's name gives way to the figures.
+/// `unasked` names why every call is approved, if it is. On a narrow screen, the model's name is cut first.
 pub(super) fn bar(totals: &Totals, mode: Mode, unasked: Option<&'static str>, width: usize) -> Line<'static> {
     let mode = match mode {
         Mode::Plan => Span::styled(" plan ", theme::ACCENT.bold()),

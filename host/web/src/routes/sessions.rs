@@ -21,7 +21,7 @@ use crate::live::Live;
 
 /// A flood of changes is sent no more often than this.
 const FRAME: Duration = Duration::from_millis(40);
-/// How long a cancelled goal's commands get to end before the answer goes without that.
+/// How long a cancelled goal's commands get to end before the response is sent anyway.
 const CANCEL_PATIENCE: Duration = Duration::from_secs(10);
 
 #[derive(Deserialize)]
@@ -31,7 +31,7 @@ pub(super) struct Choices {
 }
 
 impl Choices {
-    /// Gives the conversation with this id, or a new one, as it is chosen to be.
+    /// Gives the conversation with this id, or a new one, with the chosen model and mode.
     pub(super) async fn apply_to(self, open: &Conversations, id: Option<String>) -> Answer<Arc<Live>> {
         let mode = self.mode.as_deref().map(Mode::named).transpose().map_err(Failure::wrong)?;
         let model = self.model.filter(|model| !model.trim().is_empty());
@@ -145,7 +145,7 @@ pub(super) async fn cancel_goal(State(open): Open, Path(id): Path<String>) -> An
     let mut events = live.listen();
     live.remote.send(Command::Interrupt);
     let ending = async { while events.recv().await.is_some() && live.has_goal() {} };
-    // One that is slow to end is still told as running.
+    // One that is slow to end is still reported as running.
     let _ = tokio::time::timeout(CANCEL_PATIENCE, ending).await;
     Ok(Json(json::goal_status(live.remote.goal().as_ref())))
 }

@@ -15,10 +15,10 @@ use pando_protocol::{Command, Outcome, Resume};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
-use crate::commands::args::{AgentArgs, GainArgs};
-use crate::terminal::say;
 use self::projects::Project;
 use super::{Setup, gain, headless};
+use crate::commands::args::{AgentArgs, GainArgs};
+use crate::terminal::say;
 
 const OBJECTIVE: &str = "Fix the failing tests";
 

@@ -20,9 +20,9 @@ use pando_base::Notices;
 use pando_config::Config;
 use pando_plugin::Registry;
 
+use super::Setup;
 use crate::commands::args::TestArgs;
 use crate::wiring::Parts;
-use super::Setup;
 
 #[derive(Subcommand)]
 pub(crate) enum PluginCommand {

@@ -6,11 +6,11 @@ use anyhow::Result;
 use pando_base::Error;
 use pando_plugin::{Entry, Kind};
 
-use crate::commands::args::TestArgs;
-use crate::commands::plugin::cases::Case;
-use crate::terminal::{say, self};
 use super::Kit;
 use super::selection::{cases_of, chosen};
+use crate::commands::args::TestArgs;
+use crate::commands::plugin::cases::Case;
+use crate::terminal::{self, say};
 
 pub(crate) fn run(kit: &Kit, args: &TestArgs, only: Option<Kind>) -> Result<ExitCode> {
     let (entries, broken) = chosen(kit, args.path.as_deref())?;

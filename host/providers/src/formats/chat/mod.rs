@@ -38,7 +38,7 @@ pub(super) fn body(request: &Request, turns: &[Turn], options: &Options) -> Valu
     body
 }
 
-/// Claude caches only up to a breakpoint, and each gateway has its own word for one.
+/// Claude caches only up to a breakpoint, and each gateway has its own field for one.
 fn mark(messages: &mut [Value], marked: &[usize], dialect: Dialect) {
     for (at, message) in messages.iter_mut().enumerate() {
         let mark = marked.contains(&at).then(|| json!({ "type": "ephemeral" }));

@@ -31,7 +31,7 @@ impl Reader for Parts {
             "" | "FINISH_REASON_UNSPECIFIED" => return Ok(()),
             "STOP" => Ending::Finished,
             "MAX_TOKENS" | "CONTINUATION" => Ending::CutOff,
-            // Another try usually goes well.
+            // A retry usually succeeds.
             reason @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" | "OTHER") => {
                 return Err(unavailable(format!("the model's reply failed ({reason})")));
             }
