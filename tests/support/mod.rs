@@ -22,7 +22,7 @@ pub(crate) fn assert_lacks(text: impl AsRef<str>, part: &str) {
 }
 
 pub(crate) fn tokens(text: &str) -> usize {
-    bpe_openai::o200k_base().count(text)
+    pando_tokenizer::count(text)
 }
 
 /// The id in the last recall mark.

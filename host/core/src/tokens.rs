@@ -6,7 +6,7 @@ pub fn count(text: &str) -> usize {
     if text.is_empty() {
         return 0;
     }
-    bpe_openai::o200k_base().count(text)
+    pando_tokenizer::count(text)
 }
 
 /// A guess that needs no tokenizer, for plans and never for the ledger.
