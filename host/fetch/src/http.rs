@@ -42,9 +42,7 @@ pub(crate) async fn get(url: &Url, format: Format) -> Result<Response> {
 }
 
 fn client(url: &Url) -> Result<Client> {
-    let builder = || {
-        Client::builder().user_agent(concat!("pando/", env!("CARGO_PKG_VERSION"))).redirect(redirect::Policy::none())
-    };
+    let builder = || pando_http::client_builder().redirect(redirect::Policy::none());
     match builder().build() {
         // Plain HTTP works on a system that has no certificates.
         Err(_) if url.scheme() == "http" => builder().tls_certs_only([]).build(),

@@ -23,8 +23,7 @@ pub(crate) fn transport(
 ) -> Result<StreamableHttpClientTransport<Client>, Failure> {
     let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
     let url = url.ok_or_else(|| Failure::Other("its URL is not a valid http:// or https:// address".into()))?;
-    let mut client = Client::builder()
-        .user_agent(concat!("pando/", env!("CARGO_PKG_VERSION")))
+    let mut client = pando_http::client_builder()
         .default_headers(headers.iter().map(header).collect::<Result<HeaderMap, _>>()?)
         .redirect(Policy::custom(within_origin));
     if url.scheme() == "http" {

@@ -52,8 +52,7 @@ impl Endpoint {
             value.set_sensitive(true);
             Ok((HeaderName::try_from(&name).map_err(|_| wrong())?, value))
         };
-        let mut client = Client::builder()
-            .user_agent(concat!("pando/", env!("CARGO_PKG_VERSION")))
+        let mut client = pando_http::client_builder()
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
             .read_timeout(idle);
