@@ -13,8 +13,7 @@ fn main() {
     println!("cargo::rerun-if-changed=plugins");
     let is_native = env::var("HOST") == env::var("TARGET");
     if is_native && has("TARGET", "-linux-gnu") && !has("CARGO_CFG_TARGET_FEATURE", "crt-static") {
-        // Both spare the loader work at each start; docs/architecture.md has the trade.
-        println!("cargo::rustc-link-arg-bins=-no-pie");
+        // This spares the loader a shared library at each start.
         prefer_static_cpp_library();
     }
 }
