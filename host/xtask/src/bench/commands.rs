@@ -12,6 +12,7 @@ use super::{Bench, cost_of, median};
 const ROWS_A_FILE: usize = 40_000;
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
+    let mut added = Vec::new();
     for count in [10, 100] {
         let project = bench.folder().join(format!("project-{count}"));
         fs::create_dir_all(project.join(".pando/plugins"))?;
@@ -31,10 +32,13 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
             Ok(1000.0 * median(added.collect::<Result<Vec<_>>>()?))
         };
         let what = format!("what `pando run -- true` adds, with {count} rules and filters");
-        bench.report(&what, added_to(&mut bare)?, "ms", Some(5.0));
+        let time = added_to(&mut bare)?;
+        added.push(time);
+        bench.report(&what, time, "ms", None);
         let mut shell = bench.command(Path::new("bash"), &project);
         bench.report("  beyond `bash -c true`, which it runs", added_to(shell.args(["-c", "true"]))?, "ms", None);
     }
+    bench.report_growth(added[0], added[1]);
     Ok(())
 }
 
@@ -44,6 +48,7 @@ pub(super) fn gain(bench: &mut Bench) -> Result<()> {
     let rows: String = (0..ROWS_A_FILE).map(|n| format!("{}\n", row(n))).collect();
     let mut gain = bench.command(&bench.pando()?, bench.folder());
     gain.args(["gain", "--json"]);
+    let mut times = Vec::new();
     for millions in [1, 10] {
         let files = millions * 1_000_000 / ROWS_A_FILE;
         (1..=files).try_for_each(|number| fs::write(folder.join(format!("ledger.jsonl.{number}")), &rows))?;
@@ -52,15 +57,13 @@ pub(super) fn gain(bench: &mut Bench) -> Result<()> {
         let report: Value = serde_json::from_slice(&gain.stdout(Stdio::piped()).output()?.stdout)?;
         ensure!(report["events"] == files * ROWS_A_FILE, "gain counted {}", report["events"]);
         let costs = (0..5).map(|_| cost_of(&mut gain)).collect::<Result<Vec<_>>>()?;
-        bench.report(
-            &format!("{millions} million entries"),
-            median(costs.iter().map(|cost| cost.seconds)),
-            "s",
-            Some(millions as f64),
-        );
+        let time = median(costs.iter().map(|cost| cost.seconds));
+        times.push(time);
+        bench.report(&format!("{millions} million entries"), time, "s", None);
         bench.report("  CPU time", median(costs.iter().map(|cost| cost.cpu_ms / 1000.0)), "s", None);
         bench.report("  peak memory", median(costs.iter().map(|cost| cost.peak_mib)), "MiB", None);
     }
+    bench.report_growth(times[0], times[1]);
     Ok(())
 }
 

@@ -5,6 +5,7 @@ use pando_core::discovery::rank::{Document, Ranker};
 
 use super::{Bench, median_ms};
 
+const QUERY: &str = "make a new comment on the ticket in server3";
 const VERBS: [&str; 10] = ["create", "list", "get", "update", "delete", "search", "move", "run", "stop", "compare"];
 const NOUNS: [&str; 10] = ["issue", "file", "page", "user", "branch", "comment", "table", "message", "image", "task"];
 
@@ -32,9 +33,14 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     });
     let documents: Vec<_> = documents.collect();
     let ranker = Ranker::new(&documents);
-    let search = || ranker.search("make a new comment on the ticket in server7");
-    ensure!(search().first().is_some_and(|at| documents[*at].server == "server7"), "the search found the wrong tool");
-    bench.report("a search over 5,000 tools", median_ms(21, search), "ms", Some(10.0));
-    bench.report("indexing them, once before the first search", median_ms(3, || Ranker::new(&documents)), "ms", None);
+    let search = || ranker.search(QUERY);
+    ensure!(search().first().is_some_and(|at| documents[*at].server == "server3"), "the search found the wrong tool");
+    let searching = median_ms(21, search);
+    bench.report("a search over 5,000 tools", searching, "ms", None);
+    let tenth = Ranker::new(&documents[..500]);
+    bench.report_growth(median_ms(21, || tenth.search(QUERY)), searching);
+    let [small, large] = [500, 5000].map(|count| median_ms(3, || Ranker::new(&documents[..count])));
+    bench.report("indexing them, once before the first search", large, "ms", None);
+    bench.report_growth(small, large);
     Ok(())
 }

@@ -1,15 +1,26 @@
 //! The whole way of an output: parsing the command, the filter, the guard and the recall store.
 
-use std::process::Stdio;
+use std::fs::{self, File};
 
 use anyhow::{Result, ensure};
 use pando_core::output::shorten;
 
-use super::{Bench, median_ms};
+use super::{Bench, cost_of, cost_with_input, median, median_ms};
 use crate::host_in;
 
-/// Ten times the input may take this many times as long.
-const LINEAR: f64 = 15.0;
+/// Filtering 25 kB in a new process may take this many times the CPU of `pando run -- true`.
+const NEW_PROCESS_RATIO: f64 = 5.0;
+
+/// Makes about this many bytes of output.
+type Make = fn(usize) -> String;
+
+const OUTPUTS: [(&str, Make); 5] = [
+    ("cargo test", cargo_test),
+    ("make test", cargo_test),
+    ("pytest -v", pytest),
+    ("gcc -c part.c", warnings),
+    ("./server", logs),
+];
 
 fn lines(bytes: usize, line: impl Fn(usize) -> String) -> String {
     let mut text = String::new();
@@ -27,6 +38,14 @@ fn cargo_test(bytes: usize) -> String {
     let count = tests.lines().count();
     format!(
         "running {count} tests\n{tests}\ntest result: ok. {count} passed; 0 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.10s\n"
+    )
+}
+
+fn pytest(bytes: usize) -> String {
+    let tests = lines(bytes, |n| format!("tests/test_part_{}.py::test_case_{n} PASSED [ 50%]\n", n / 20));
+    let count = tests.lines().count();
+    format!(
+        "===== test session starts =====\ncollected {count} items\n\n{tests}\n===== {count} passed in 0.10s =====\n"
     )
 }
 
@@ -61,25 +80,35 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     time("cargo test", &cargo_test(5000), 1)?;
     let loaded = host.plugins.current().all().filter(|entry| entry.is_loaded()).count();
     bench.report("plugins loaded to filter `cargo test`", loaded as f64, "", Some(1.0));
-    type Make = fn(usize) -> String;
-    for (command, make) in
-        [("cargo test", cargo_test as Make), ("make test", cargo_test), ("gcc -c part.c", warnings), ("./server", logs)]
-    {
+    for (command, make) in OUTPUTS {
         let (small, large) = (time(command, &make(50_000), 21)?, time(command, &make(500_000), 5)?);
-        bench.report(&format!("50 kB from `{command}`"), small, "ms", Some(10.0));
-        bench.report("  ten times as much, as a ratio", large / small, "×", Some(LINEAR));
+        bench.report(&format!("50 kB from `{command}`"), small, "ms", None);
+        bench.report_growth(small, large);
     }
     let (small, large) = (time("./server", &logs(1_000_000), 3)?, time("./server", &logs(10_000_000), 3)?);
-    bench.report("10 MB of logs", large, "ms", Some(2000.0));
-    bench.report("  as a ratio to 1 MB", large / small, "×", Some(LINEAR));
+    bench.report("10 MB of logs", large, "ms", None);
+    bench.report_growth(small, large);
+    in_a_new_process(bench)
+}
 
+/// What `pando run` and the hook pay, as they start with nothing loaded.
+fn in_a_new_process(bench: &mut Bench) -> Result<()> {
     let (input, pando) = (bench.folder().join("output.txt"), bench.pando()?);
-    std::fs::write(&input, cargo_test(50_000))?;
-    let cold = median_ms(11, || {
-        let mut command = bench.command(&pando, bench.folder());
-        command.args(["filter", "apply", "--command", "cargo test"]);
-        command.stdin(std::fs::File::open(&input)?).stdout(Stdio::null()).status()
-    });
-    bench.report("50 kB in a new process, which loads the tokenizer", cold, "ms", None);
+    let mut idle = bench.command(&pando, bench.folder());
+    idle.args(["run", "--", "true"]);
+    for (command, make) in OUTPUTS {
+        fs::write(&input, make(25_000))?;
+        let mut filter = bench.command(&pando, bench.folder());
+        filter.args(["filter", "apply", "--command", command]);
+        let (mut idle_ms, mut filter_ms) = (Vec::new(), Vec::new());
+        // In turns, so that a change in the machine's load affects both.
+        for _ in 0..51 {
+            idle_ms.push(cost_of(&mut idle)?.cpu_ms);
+            filter_ms.push(cost_with_input(&mut filter, File::open(&input)?.into())?.cpu_ms);
+        }
+        let (idle_ms, filter_ms) = (median(idle_ms), median(filter_ms));
+        bench.report(&format!("CPU for 25 kB from `{command}` in a new process"), filter_ms, "ms", None);
+        bench.report("  as a ratio to `pando run -- true`", filter_ms / idle_ms, "×", Some(NEW_PROCESS_RATIO));
+    }
     Ok(())
 }

@@ -1,4 +1,6 @@
-//! Speed and memory against their targets. Each topic is a module.
+//! Speed and memory. Each topic is a module.
+//!
+//! A time depends on the machine, so it has no target. A ratio of two times from the same run has.
 
 mod codex;
 mod commands;
@@ -17,6 +19,9 @@ use anyhow::{Context, Result, ensure};
 use wait4::Wait4;
 
 use crate::{cargo, release_folder, succeed};
+
+/// Ten times the input may take this many times as long.
+const LINEAR: f64 = 15.0;
 
 type Topic = fn(&mut Bench) -> Result<()>;
 
@@ -82,6 +87,11 @@ impl Bench {
         command
     }
 
+    /// Prints how many times as long ten times the input took.
+    fn report_growth(&mut self, small: f64, large: f64) {
+        self.report("  growth at ten times the size", large / small, "×", Some(LINEAR));
+    }
+
     /// Prints a figure, and counts it if it is above its target.
     fn report(&mut self, what: &str, value: f64, unit: &str, at_most: Option<f64>) {
         let is_missed = at_most.is_some_and(|most| value > most);
@@ -100,8 +110,12 @@ struct Cost {
 }
 
 fn cost_of(command: &mut Command) -> Result<Cost> {
+    cost_with_input(command, Stdio::null())
+}
+
+fn cost_with_input(command: &mut Command, input: Stdio) -> Result<Cost> {
     let started = Instant::now();
-    let ended = command.stdin(Stdio::null()).stdout(Stdio::null()).spawn()?.wait4()?;
+    let ended = command.stdin(input).stdout(Stdio::null()).spawn()?.wait4()?;
     ensure!(ended.status.success(), "{command:?} failed");
     Ok(Cost {
         seconds: started.elapsed().as_secs_f64(),

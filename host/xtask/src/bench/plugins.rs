@@ -28,21 +28,18 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     let (plugins, wasm) = registry();
     let chains = plugins.current();
     for entry in chains.all() {
-        bench.report("a call of a Lua filter, with 1 kB", call_ms(entry)?, "ms", Some(1.0));
+        bench.report("a call of a Lua filter, with 1 kB", call_ms(entry)?, "ms", None);
     }
     bench.report("starts of wasmtime without a WASM plugin", f64::from(u8::from(wasm.has_started())), "", Some(0.0));
 
     let started = std::time::Instant::now();
     let entry = plugins.load(&guest)?.remove(0);
-    bench.report(
-        "the first load of a Rust guest, which compiles it",
-        started.elapsed().as_secs_f64() * 1e3,
-        "ms",
-        None,
-    );
-    bench.report("a call of a Rust guest, with 1 kB", call_ms(&entry)?, "ms", Some(1.0));
+    let first_load = started.elapsed().as_secs_f64() * 1e3;
+    bench.report("the first load of a Rust guest, which compiles it", first_load, "ms", None);
+    bench.report("a call of a Rust guest, with 1 kB", call_ms(&entry)?, "ms", None);
     let load = median_ms(51, || registry().0.load(&guest));
-    bench.report("starting wasmtime and loading that guest from the cache", load, "ms", Some(5.0));
+    bench.report("starting wasmtime and loading that guest from the cache", load, "ms", None);
+    bench.report("  as a ratio to the first load", load / first_load, "×", Some(0.1));
     Ok(())
 }
 

@@ -18,9 +18,13 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
 
     let module = std::fs::read_to_string(library.join("argparse.py"))?;
     let text = module.repeat(5000_usize.div_ceil(module.lines().count()));
-    let outline = || TreeSitter.outline(Path::new("long.py"), &text);
-    outline().context("argparse.py has no outline")?;
-    bench.report(&format!("outline of {} lines", text.lines().count()), median_ms(21, outline), "ms", Some(50.0));
+    let outline = |text: &str| TreeSitter.outline(Path::new("long.py"), text);
+    outline(&text).context("argparse.py has no outline")?;
+    let longer = text.repeat(10);
+    outline(&longer).context("the longer text has no outline")?;
+    let time = median_ms(21, || outline(&text));
+    bench.report(&format!("outline of {} lines", text.lines().count()), time, "ms", None);
+    bench.report_growth(time, median_ms(5, || outline(&longer)));
 
     // A copy, so that no repository or ignore file above the library takes part.
     let copy = bench.folder().join("library");
@@ -30,8 +34,9 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     let mut index = Command::new(bench.pando()?);
     index.arg("index").current_dir(&copy).env_clear().env("HOME", bench.folder());
     let (first, again) = (cost_of(&mut index)?, cost_of(&mut index)?);
-    bench.report("first index", first.seconds, "s", Some(20.0));
+    bench.report("first index", first.seconds, "s", None);
     bench.report("  its peak memory", first.peak_mib, "MiB", Some(300.0));
-    bench.report("index with nothing changed", again.seconds, "s", Some(1.0));
+    bench.report("index with nothing changed", again.seconds, "s", None);
+    bench.report("  as a ratio to the first", again.seconds / first.seconds, "×", Some(0.05));
     Ok(())
 }

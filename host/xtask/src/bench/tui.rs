@@ -27,7 +27,7 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
         close(terminal)?;
     }
     starts.sort_by(f64::total_cmp);
-    bench.report("first frame, with making its terminal", starts[5], "ms", Some(50.0));
+    bench.report("first frame, with making its terminal", starts[5], "ms", None);
 
     let terminal = open(bench, &url)?;
     std::thread::sleep(Duration::from_secs(2));
@@ -35,7 +35,13 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     std::thread::sleep(Duration::from_secs(3));
     bench.report("wake-ups in 3 idle seconds", switches(bench)?.abs_diff(before) as f64, "", Some(0.0));
     close(terminal)?;
-    frames(bench)
+
+    let (short, long) = (frames(1000)?, frames(10_000)?);
+    bench.report("frame after a resize, with 10,000 messages", long.resized, "ms", None);
+    bench.report_growth(short.resized, long.resized);
+    bench.report("frame while a long reply streams after them", long.streamed, "ms", None);
+    bench.report_growth(short.streamed, long.streamed);
+    Ok(())
 }
 
 /// Starts Pando on a terminal that `script` makes, and waits for its first frame. Its model is never asked.
@@ -73,9 +79,15 @@ fn switches(bench: &Bench) -> Result<u64> {
     Ok(total)
 }
 
-fn frames(bench: &mut Bench) -> Result<()> {
+/// In milliseconds.
+struct FrameTimes {
+    resized: f64,
+    streamed: f64,
+}
+
+fn frames(messages: usize) -> Result<FrameTimes> {
     let mut view = View::new("~");
-    for number in 0..10_000 {
+    for number in 0..messages {
         match number % 3 {
             0 => view.apply(Event::Prompted(format!("Message {number}"))),
             1 => view.apply(Event::Replied { text: REPLY.into(), usage: Default::default() }),
@@ -91,11 +103,9 @@ fn frames(bench: &mut Bench) -> Result<()> {
         terminal.backend_mut().resize(width, 40);
         terminal.draw(|frame| view.draw(frame)).is_ok()
     });
-    bench.report("frame after a resize, with 10,000 messages", resized, "ms", Some(16.0));
     let streamed = median_ms(101, || {
         view.apply(Event::Text(REPLY.into()));
         terminal.draw(|frame| view.draw(frame)).is_ok()
     });
-    bench.report("frame while a long reply streams after them", streamed, "ms", Some(16.0));
-    Ok(())
+    Ok(FrameTimes { resized, streamed })
 }
