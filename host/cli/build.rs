@@ -15,7 +15,25 @@ fn main() {
     if is_native && has("TARGET", "-linux-gnu") && !has("CARGO_CFG_TARGET_FEATURE", "crt-static") {
         // This spares the loader a shared library at each start.
         prefer_static_cpp_library();
+        // Merging identical functions and packing relocations each save about 3 MB.
+        for argument in ["-Wl,--icf=all", "-Wl,-z,pack-relative-relocs"] {
+            if works_with_link_argument(argument).unwrap_or(false) {
+                println!("cargo::rustc-link-arg-bins={argument}");
+            }
+        }
     }
+}
+
+/// Links an empty program and runs it, as not every linker or C library knows the argument.
+fn works_with_link_argument(argument: &str) -> Option<bool> {
+    let program = PathBuf::from(env::var_os("OUT_DIR")?).join("probe");
+    let source = program.with_extension("rs");
+    fs::write(&source, "fn main() {}").ok()?;
+    let mut rustc = Command::new(env::var_os("RUSTC")?);
+    rustc.args(env::var("CARGO_ENCODED_RUSTFLAGS").ok()?.split_terminator('\x1f'));
+    rustc.args(env::var("RUSTC_LINKER").map(|linker| format!("-Clinker={linker}")));
+    rustc.arg(format!("-Clink-arg={argument}")).arg(&source).arg("-o").arg(&program);
+    Some(rustc.output().ok()?.status.success() && Command::new(program).output().ok()?.status.success())
 }
 
 /// The linker takes the first that it finds. Without the archive, it finds the shared library as usual.
