@@ -127,6 +127,11 @@ impl Entry {
 
     /// The pattern that claims this output, if any does.
     pub(crate) fn sniffs(&self, output: &str) -> Option<&str> {
+        // A new process would spend longer compiling every filter's patterns than filtering.
+        let is_compiled = self.code.sniff.get().is_some();
+        if !is_compiled && !self.manifest.sniff.iter().any(|pattern| regexes::may_match(pattern, output)) {
+            return None;
+        }
         let patterns = self.sniff_patterns().as_ref().ok()?;
         patterns.iter().position(|pattern| pattern.is_match(output)).map(|at| self.manifest.sniff[at].as_str())
     }

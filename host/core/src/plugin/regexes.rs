@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
 use regex::{Regex, RegexBuilder};
+use regex_syntax::hir::{Hir, HirKind};
 
 use super::RESULT_LIMIT;
 use crate::{Error, Result, locked, text};
@@ -21,6 +22,22 @@ pub fn compile(pattern: &str) -> Result<Regex> {
         let reason = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
         Error::new(format!("{:?} is not a valid regular expression: {reason}", text::brief(pattern, 80)))
     })
+}
+
+/// False if `text` lacks a literal that every match needs. This takes a fraction of the time of compiling.
+pub(crate) fn may_match(pattern: &str, text: &str) -> bool {
+    fn has_literals(node: &Hir, text: &[u8]) -> bool {
+        match node.kind() {
+            HirKind::Literal(literal) => memchr::memmem::find(text, &literal.0).is_some(),
+            HirKind::Concat(parts) => parts.iter().all(|part| has_literals(part, text)),
+            HirKind::Alternation(choices) => choices.iter().any(|choice| has_literals(choice, text)),
+            HirKind::Capture(group) => has_literals(&group.sub, text),
+            HirKind::Repetition(repeated) => repeated.min == 0 || has_literals(&repeated.sub, text),
+            HirKind::Empty | HirKind::Class(_) | HirKind::Look(_) => true,
+        }
+    }
+    pattern.len() <= LONGEST_PATTERN
+        && regex_syntax::parse(pattern).is_ok_and(|parsed| has_literals(&parsed, text.as_bytes()))
 }
 
 /// Compiled patterns, kept between calls because a plugin's own state is not.
@@ -69,4 +86,20 @@ pub fn replace(regex: &Regex, text: &str, replacement: &str) -> Result<String> {
         from = whole.end();
     }
     Ok(result + &text[from..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_missing_literal_rules_a_pattern_out() {
+        let text = "Ran 3 tests";
+        for pattern in ["^Ran [0-9]+ tests?$", "(?i)RAN", "(?:vet: )?Ran", "passed|(tests)+", "(?x) R a n"] {
+            assert!(compile(pattern).unwrap().is_match(text) && may_match(pattern, text), "{pattern}");
+        }
+        for pattern in ["^Ran [0-9]+ examples", "passed|failed", "(ok )+tests"] {
+            assert!(!may_match(pattern, text), "{pattern}");
+        }
+    }
 }
