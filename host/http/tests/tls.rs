@@ -9,6 +9,7 @@ use rustls::version::{TLS12, TLS13};
 use rustls::{ServerConfig, ServerConnection, StreamOwned, SupportedProtocolVersion};
 
 /// Answers one request. Returns the server's URL and its self-signed certificate.
+#[expect(deprecated, reason = "ring is the only provider that is built")]
 fn serve(version: &'static SupportedProtocolVersion) -> (String, Certificate) {
     let identity = rcgen::generate_simple_self_signed(["127.0.0.1".to_owned()]).unwrap();
     let config = ServerConfig::builder_with_provider(Arc::new(rustls::crypto::ring::default_provider()))
