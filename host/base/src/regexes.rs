@@ -5,7 +5,7 @@ use regex::{Regex, RegexBuilder};
 use crate::{Error, Result, text};
 
 const LARGEST_COMPILED: usize = 8 << 20;
-const LONGEST_PATTERN: usize = 64 << 10;
+pub const LONGEST_PATTERN: usize = 64 << 10;
 
 pub fn compile(pattern: &str) -> Result<Regex> {
     if pattern.len() > LONGEST_PATTERN {
