@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pando_base::Result;
-use pando_plugin::{Call, Entry, File, Kind, Manifest, Run, Turn};
+use pando_plugin::{Call, File, Kind, Manifest, PluginEntry, Run, Turn};
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -60,7 +60,7 @@ fn a_turn() -> Turn {
 }
 
 /// The text in a plugin's answer, whatever its kind.
-fn ask(entry: &Entry, call: &Call) -> Result<Option<String>> {
+fn ask(entry: &PluginEntry, call: &Call) -> Result<Option<String>> {
     Ok(match entry.manifest.kind {
         Kind::Commands => unreachable!("no engine under test gives these"),
         Kind::Filter => entry.apply(&a_run(), call)?,
@@ -92,7 +92,7 @@ fn parsed(answer: Result<Option<String>>) -> Value {
     without_nulls(serde_json::from_str::<Value>(&answer.unwrap().unwrap()).unwrap())
 }
 
-fn gets_its_inputs(entry: &Entry) {
+fn gets_its_inputs(entry: &PluginEntry) {
     let input = match entry.manifest.kind {
         Kind::Commands => unreachable!("no engine under test gives these"),
         Kind::Filter => without_nulls(a_run()),
@@ -108,14 +108,14 @@ fn gets_its_inputs(entry: &Entry) {
     assert_eq!(call.logged(), ["a note"]);
 }
 
-fn is_pure(entry: &Entry, scratch: &Scratch) {
+fn is_pure(entry: &PluginEntry, scratch: &Scratch) {
     scratch.write("private.lua", "return 'private'");
     let answer = |act: &str| ask(entry, &told(json!({ "act": act, "path": scratch.work.join("private.lua") })));
     let answers = ["count", "count", "read a file", "read a variable"].map(|act| answer(act).unwrap().unwrap());
     assert_eq!(answers, ["1", "1", "unreachable", "unreachable"]);
 }
 
-fn is_stopped(entry: &Entry) {
+fn is_stopped(entry: &PluginEntry) {
     for (act, problem) in [
         ("throw", "out of cheese"),
         ("loop", "it ran for more than"),
@@ -134,7 +134,7 @@ fn is_stopped(entry: &Entry) {
     }
 }
 
-fn describes_itself(filter: &Entry) {
+fn describes_itself(filter: &PluginEntry) {
     let manifest = json!({
         "kind": "filter", "name": "conformance", "description": "Does as it is told", "commands": ["deploy push"],
         "match_command": "^ship", "sniff": ["^Deploying"], "composable": true, "runner": true,
@@ -142,7 +142,7 @@ fn describes_itself(filter: &Entry) {
     assert_eq!(filter.manifest, serde_json::from_value::<Manifest>(manifest).unwrap());
 }
 
-fn has_the_helpers(filter: &Entry) {
+fn has_the_helpers(filter: &PluginEntry) {
     let helped = |pattern: &str, replacement: &str, output: &str| {
         let call = told(json!({ "pattern": pattern, "replacement": replacement }));
         filter.apply(&Run { output: output.into(), ..a_run() }, &call)
@@ -161,7 +161,7 @@ fn has_the_helpers(filter: &Entry) {
     assert_has(helped("a", &"b".repeat(10_000), &many).unwrap_err().to_string(), "a replacement grew past 32 MiB");
 }
 
-fn gives_every_result(filter: &Entry, read: &Entry, evaluator: &Entry) {
+fn gives_every_result(filter: &PluginEntry, read: &PluginEntry, evaluator: &PluginEntry) {
     let check = |kind: Value| filter.check(&a_run(), &told(json!({ "check": kind })));
     let report = json!({
         "kind": "build", "passed": false, "tool": "deployer", "selection": ["web"], "count": 3,

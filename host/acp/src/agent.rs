@@ -94,7 +94,9 @@ impl Agent {
     }
 
     pub(crate) fn cancel(&self, id: &SessionId) {
-        self.open.lock().get(id).into_iter().for_each(Conversation::cancel);
+        if let Some(conversation) = self.open.lock().get(id) {
+            conversation.cancel();
+        }
     }
 
     pub(crate) async fn close(&self, id: &SessionId) -> CloseSessionResponse {

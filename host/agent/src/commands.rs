@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pando_base::{ErrorKind, text};
 use pando_goal::review::{self, Binaries};
 use pando_goal::{GoalRunner, new_goal, resumed_goal};
-use pando_plugin::{Entry, Kind, Origin, Plugins};
+use pando_plugin::{Kind, Origin, PluginEntry, Plugins};
 use pando_protocol::goal::Goal;
 use pando_protocol::slash::{self, Input};
 use pando_protocol::{Attachment, Command, Event, Outcome};
@@ -191,7 +191,7 @@ fn outcome(ended: Result<String, Stop>) -> Outcome {
 
 fn describe_plugins(plugins: &Plugins) -> String {
     let chain = |(kind, heading): (Kind, &str)| {
-        let name = |entry: &Entry| match entry.origin {
+        let name = |entry: &PluginEntry| match entry.origin {
             Origin::Default => entry.name().to_owned(),
             _ => format!("{} ({})", entry.name(), entry.source.label),
         };

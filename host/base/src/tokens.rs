@@ -1,13 +1,8 @@
-//! Token counts. The tokenizer's tables load on first use.
+//! Token counts, and guesses where a count is not needed or not possible.
+
+pub use pando_tokenizer::count;
 
 pub const TOKENIZER: &str = "o200k_base";
-
-pub fn count(text: &str) -> usize {
-    if text.is_empty() {
-        return 0;
-    }
-    pando_tokenizer::count(text)
-}
 
 /// A guess that needs no tokenizer, for plans and never for the ledger.
 pub fn estimate(bytes: usize) -> usize {

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pando_base::{Notices, hash};
-use pando_plugin::{Entry, Kind, Origin, Plugins, Turn, Verdict};
+use pando_plugin::{Kind, Origin, PluginEntry, Plugins, Turn, Verdict};
 use pando_protocol::goal::Goal;
 
 /// The first verdict and its evaluator. If one fails, the next is asked.
@@ -16,7 +16,7 @@ pub fn ask(plugins: &Plugins, turn: &Turn) -> Option<(Verdict, String)> {
 }
 
 /// The project's own plugins are the ones that the agent can write to.
-fn is_writable_judge(entry: &Entry) -> bool {
+fn is_writable_judge(entry: &PluginEntry) -> bool {
     entry.origin == Origin::Project && entry.manifest.kind != Kind::Read
 }
 

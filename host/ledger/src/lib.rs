@@ -24,7 +24,7 @@ const ROTATED_AT: u64 = 8 << 20;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
-pub enum Source {
+pub enum SavingSource {
     Bash,
     View,
     Dedup,
@@ -40,7 +40,7 @@ pub enum Source {
     Unfiltered,
 }
 
-impl Source {
+impl SavingSource {
     pub fn name(self) -> &'static str {
         match self {
             Self::Bash => "bash",
@@ -61,7 +61,7 @@ impl Source {
 /// Also stored with a tool's result.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Saving {
-    pub source: Source,
+    pub source: SavingSource,
     /// The tokens that would have been sent, and those that were.
     pub baseline: usize,
     pub actual: usize,
@@ -70,7 +70,7 @@ pub struct Saving {
 }
 
 impl Saving {
-    pub fn new(source: Source, baseline: usize, actual: usize) -> Self {
+    pub fn new(source: SavingSource, baseline: usize, actual: usize) -> Self {
         Self { source, baseline, actual, detail: None, mode: None }
     }
 
@@ -147,7 +147,7 @@ impl Ledger {
             input_price: author.prices.map(|prices| prices.input),
         };
         // Costs live in a file of their own, so that every row of the ledger proper adds to its totals.
-        self.write(if saving.source == Source::Unfiltered { "unfiltered.jsonl" } else { "ledger.jsonl" }, &row);
+        self.write(if saving.source == SavingSource::Unfiltered { "unfiltered.jsonl" } else { "ledger.jsonl" }, &row);
     }
 
     /// What a provider says that one request used.
@@ -215,7 +215,7 @@ mod tests {
         let folder = tempfile::tempdir().unwrap();
         let (ledger, path) =
             (Ledger::new(folder.path(), true, Notices::default()), folder.path().join("savings/ledger.jsonl"));
-        let record = || ledger.record(&Saving::new(Source::Bash, 100, 10), &Author::default());
+        let record = || ledger.record(&Saving::new(SavingSource::Bash, 100, 10), &Author::default());
         let spoil = |bytes: &[u8]| files::open_private(&path).unwrap().write_all(bytes).unwrap();
         for _ in 0..2 {
             record();

@@ -9,7 +9,7 @@ use jiff::{SignedDuration, Timestamp};
 use pando_base::{Error, Result};
 
 use crate::rows::{self, Row, USAGE};
-use crate::{Source, Usage};
+use crate::{SavingSource, Usage};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub struct Tally {
@@ -125,14 +125,14 @@ impl Sums {
             return;
         }
         let [baseline, actual] = [row.baseline_tokens, row.actual_tokens].map(|tokens| tokens.unwrap_or(0).into());
-        let (tally, is) = (Tally { events: 1, baseline, actual }, |source: Source| row.source() == source.name());
+        let (tally, is) = (Tally { events: 1, baseline, actual }, |source: SavingSource| row.source() == source.name());
         if row.source() == USAGE {
             return report.usage.add(UsageTally { requests: 1, tokens: row.usage(), usd: row.usd });
-        } else if is(Source::Unfiltered) {
+        } else if is(SavingSource::Unfiltered) {
             return count(unfiltered, row.detail(), tally);
-        } else if is(Source::Bash) || is(Source::Tool) {
+        } else if is(SavingSource::Bash) || is(SavingSource::Tool) {
             count(filters, row.mode(), tally);
-        } else if is(Source::View) || is(Source::Dedup) || is(Source::Bounce) {
+        } else if is(SavingSource::View) || is(SavingSource::Dedup) || is(SavingSource::Bounce) {
             count(files, row.detail(), tally);
         }
         count(sources, Some(row.source()), tally);
@@ -163,7 +163,9 @@ impl UsageTally {
 }
 
 fn add_money(sum: &mut Option<f64>, more: Option<f64>) {
-    more.into_iter().for_each(|more| *sum.get_or_insert(0.0) += more);
+    if let Some(more) = more {
+        *sum.get_or_insert(0.0) += more;
+    }
 }
 
 fn count(list: &mut HashMap<String, Tally>, name: Option<&str>, tally: Tally) {

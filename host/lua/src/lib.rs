@@ -3,9 +3,9 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
-mod brake;
 mod bytecode;
 mod host_module;
+mod interrupt;
 mod library;
 mod sandbox;
 mod tools;
@@ -15,7 +15,7 @@ use std::sync::Arc;
 
 use mlua::{Function, Lua, Table, Value};
 use pando_base::{Error, Result};
-use pando_plugin::{Call, CheckReport, Engine, File, Kind, Manifest, Plugin, Reading, Run, Source, Turn, Verdict};
+use pando_plugin::{Call, CheckReport, Engine, File, Kind, Manifest, Plugin, PluginFile, Reading, Run, Turn, Verdict};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -37,7 +37,7 @@ impl Engine for LuaEngine {
         "lua"
     }
 
-    fn load(&self, source: &Source) -> Result<Vec<Arc<dyn Plugin>>> {
+    fn load(&self, source: &PluginFile) -> Result<Vec<Arc<dyn Plugin>>> {
         let script = Script::compile(&source.label, &source.text()?, self.0.clone())?;
         let default_name = source.stem().to_owned();
         let manifest = script.run(&Call::default(), None, move |_, plugin| manifest_of(&plugin, default_name))?;

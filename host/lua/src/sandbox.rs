@@ -8,8 +8,8 @@ use mlua::{Function, Lua, LuaOptions, StdLib, Table, Value, Variadic};
 use pando_base::{Error, Result, text};
 use pando_plugin::{Call, MEMORY_LIMIT};
 
-use crate::brake::Brake;
 use crate::bytecode::{compile, load};
+use crate::interrupt::Interrupt;
 use crate::library::Shared;
 
 /// How long a call that was told to stop may take to say where it was.
@@ -62,12 +62,12 @@ impl Script {
         prepare: fn(&Lua) -> mlua::Result<()>,
         work: impl FnOnce(&Lua, Value) -> mlua::Result<T> + Send + 'static,
     ) -> Result<T> {
-        let (stop, line) = (Brake::default(), Arc::new(AtomicUsize::new(0)));
+        let (stop, line) = (Interrupt::default(), Arc::new(AtomicUsize::new(0)));
         let (sender, receiver) = mpsc::channel();
         let (script, lent, stopped, start_line) = (self.clone(), call.clone(), stop.clone(), line.clone());
         let worker = move || {
             let outcome = script.new_vm(&lent).and_then(|lua| {
-                let _fitted = stopped.fit(&lua);
+                let _attached = stopped.attach(&lua);
                 prepare(&lua)?;
                 let returned = load(&lua, &script.label, &script.bytecode)?;
                 let body =
@@ -85,7 +85,7 @@ impl Script {
             Ok(Err(cause)) => (cause.to_string(), problem_of(&cause)),
             Err(mpsc::RecvTimeoutError::Disconnected) => (String::new(), "the Lua engine stopped".to_owned()),
             Err(mpsc::RecvTimeoutError::Timeout) => {
-                stop.pull();
+                stop.trigger();
                 let cause = receiver.recv_timeout(GRACE).ok().and_then(|outcome| outcome.err());
                 (cause.map(|cause| cause.to_string()).unwrap_or_default(), call.out_of_time())
             }

@@ -22,7 +22,7 @@ const LOG_LINE_BYTES: usize = 2000;
 
 /// The bytes of a plugin file.
 #[derive(Debug, Clone)]
-pub struct Source {
+pub struct PluginFile {
     /// How messages name the file. Its extension picks the engine.
     pub label: String,
     /// `None` for a default plugin.
@@ -30,7 +30,7 @@ pub struct Source {
     pub bytes: Arc<[u8]>,
 }
 
-impl Source {
+impl PluginFile {
     pub fn text(&self) -> Result<String> {
         pando_base::encoding::decode_own(&self.bytes)
             .map(|decoded| pando_base::encoding::with_lf(&decoded.text))
@@ -48,7 +48,7 @@ pub trait Engine: Send + Sync {
     fn extension(&self) -> &'static str;
 
     /// Errors name the file, and the line where there is one.
-    fn load(&self, source: &Source) -> Result<Vec<Arc<dyn Plugin>>>;
+    fn load(&self, source: &PluginFile) -> Result<Vec<Arc<dyn Plugin>>>;
 }
 
 /// A pure function under limits: no call sees what an earlier one did. With `Ok(None)` it declines,

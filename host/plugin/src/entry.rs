@@ -7,7 +7,7 @@ use regex::Regex;
 use serde_json::Value;
 
 use crate::{
-    Call, CheckKind, CheckReport, Engine, File, Kind, Manifest, Origin, Plugin, RESULT_LIMIT, Reading, Run, Source,
+    Call, CheckKind, CheckReport, Engine, File, Kind, Manifest, Origin, Plugin, PluginFile, RESULT_LIMIT, Reading, Run,
     Turn, Verdict,
 };
 
@@ -18,9 +18,9 @@ const CHECK_LINE_BYTES: usize = 300;
 const MOST_FAILURES: usize = 500;
 
 #[derive(Clone)]
-pub struct Entry {
+pub struct PluginEntry {
     pub manifest: Manifest,
-    pub source: Source,
+    pub source: PluginFile,
     pub origin: Origin,
     /// The place in the search path. Plugins of one rank are asked by how well they match.
     pub rank: usize,
@@ -36,11 +36,11 @@ pub(super) struct Code {
     sniff: OnceLock<Result<Vec<Regex>>>,
 }
 
-impl Entry {
+impl PluginEntry {
     /// Without `plugin`, the source is loaded at the first call.
     pub(super) fn new(
         manifest: Manifest,
-        source: Source,
+        source: PluginFile,
         engine: Arc<dyn Engine>,
         plugin: Option<Arc<dyn Plugin>>,
     ) -> Result<Self> {

@@ -19,7 +19,7 @@ mod toml_table;
 
 pub use commands::{CommandFacts, Flags};
 pub use contract::*;
-pub use engine::{Call, Engine, MEMORY_LIMIT, Plugin, RESULT_LIMIT, Source};
-pub use entry::Entry;
+pub use engine::{Call, Engine, MEMORY_LIMIT, Plugin, PluginFile, RESULT_LIMIT};
+pub use entry::PluginEntry;
 pub use registry::{Defaults, Index, LoadFailure, Plugins, Registry, RegistryOptions};
 pub use search_path::{Origin, is_plugin_name, plugin_files, search_path};

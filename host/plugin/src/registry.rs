@@ -12,7 +12,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::toml_engine::TomlEngine;
-use crate::{Engine, Entry, Kind, Manifest, Origin, Source, plugin_files};
+use crate::{Engine, Kind, Manifest, Origin, PluginEntry, PluginFile, plugin_files};
 
 const LARGEST_SCRIPT: u64 = 4 << 20;
 const LARGEST_COMPONENT: u64 = 128 << 20;
@@ -20,7 +20,7 @@ const LARGEST_COMPONENT: u64 = 128 << 20;
 /// The plugins that ship in the binary.
 #[derive(Default)]
 pub struct Defaults {
-    pub sources: Vec<Source>,
+    pub sources: Vec<PluginFile>,
     pub index: Index,
 }
 
@@ -48,17 +48,17 @@ impl Index {
     }
 }
 
-fn hash(source: &Source) -> String {
+fn hash(source: &PluginFile) -> String {
     blake3::hash(&source.bytes).to_hex()[..16].to_owned()
 }
 
 /// The chains at one moment. A goal keeps one, so that the agent cannot change its own judge.
 #[derive(Default)]
 pub struct Plugins {
-    entries: Vec<Arc<Entry>>,
+    entries: Vec<Arc<PluginEntry>>,
     pub failures: Vec<LoadFailure>,
     /// Defaults that the config turns off.
-    pub disabled: Vec<Arc<Entry>>,
+    pub disabled: Vec<Arc<PluginEntry>>,
     notices: Notices,
     shows_logs: bool,
 }
@@ -71,11 +71,11 @@ pub struct LoadFailure {
 }
 
 impl Plugins {
-    pub fn all(&self) -> impl Iterator<Item = &Entry> {
+    pub fn all(&self) -> impl Iterator<Item = &PluginEntry> {
         self.entries.iter().map(Arc::as_ref)
     }
 
-    pub fn chain(&self, kind: Kind) -> impl Iterator<Item = &Entry> {
+    pub fn chain(&self, kind: Kind) -> impl Iterator<Item = &PluginEntry> {
         self.all().filter(move |entry| entry.manifest.kind == kind)
     }
 
@@ -88,7 +88,7 @@ impl Plugins {
     /// `consequence` completes "the plugin failed, so …".
     pub fn call<T>(
         &self,
-        entry: &Entry,
+        entry: &PluginEntry,
         input_bytes: usize,
         consequence: &str,
         function: impl FnOnce(&crate::Call) -> Result<T>,
@@ -106,17 +106,17 @@ impl Plugins {
         result
     }
 
-    pub fn only(&self, keeps: impl Fn(&Entry) -> bool) -> Self {
+    pub fn only(&self, keeps: impl Fn(&PluginEntry) -> bool) -> Self {
         self.with_entries(self.entries.iter().filter(|entry| keeps(entry)).cloned().collect())
     }
 
     /// These plugins, with `first` ahead of them all.
-    pub fn behind(&self, first: Vec<Entry>) -> Self {
-        let later = self.all().map(|entry| Entry { rank: entry.rank + 1, ..entry.clone() });
+    pub fn behind(&self, first: Vec<PluginEntry>) -> Self {
+        let later = self.all().map(|entry| PluginEntry { rank: entry.rank + 1, ..entry.clone() });
         self.with_entries(first.into_iter().chain(later).map(Arc::new).collect())
     }
 
-    fn with_entries(&self, entries: Vec<Arc<Entry>>) -> Self {
+    fn with_entries(&self, entries: Vec<Arc<PluginEntry>>) -> Self {
         Self { entries, notices: self.notices.clone(), shows_logs: self.shows_logs, ..Self::default() }
     }
 }
@@ -148,7 +148,7 @@ pub struct Registry {
 #[derive(Default)]
 struct Loaded {
     stamp: Option<[i64; 4]>,
-    entries: Vec<Entry>,
+    entries: Vec<PluginEntry>,
     error: Option<Error>,
 }
 
@@ -185,7 +185,7 @@ impl Registry {
                 let file = loaded.entry(path.clone()).or_default();
                 self.refresh(&path, file);
                 plugins.entries.extend(
-                    file.entries.iter().map(|entry| Arc::new(Entry { rank, origin: *origin, ..entry.clone() })),
+                    file.entries.iter().map(|entry| Arc::new(PluginEntry { rank, origin: *origin, ..entry.clone() })),
                 );
                 let label = files::shown(&path, &self.options.cwd);
                 plugins.failures.extend(file.error.clone().map(|error| LoadFailure { label, origin: *origin, error }));
@@ -196,7 +196,9 @@ impl Registry {
         for entry in &defaults.entries {
             // Ahead of all defaults, an ejected catch-all or runner would take other filters' output.
             let copies: Vec<_> = plugins.entries.extract_if(.., |own| own.is_copy_of(entry)).collect();
-            plugins.entries.extend(copies.iter().map(|copy| Arc::new(Entry { rank: entry.rank, ..(**copy).clone() })));
+            plugins
+                .entries
+                .extend(copies.iter().map(|copy| Arc::new(PluginEntry { rank: entry.rank, ..(**copy).clone() })));
             let is_off = self.options.disabled.iter().any(|name| name.eq_ignore_ascii_case(entry.name()));
             if is_off { &mut plugins.disabled } else { &mut plugins.entries }.push(entry.clone());
         }
@@ -214,7 +216,7 @@ impl Registry {
                     Ok(entries) => plugins.entries.extend(
                         entries
                             .into_iter()
-                            .map(|entry| Arc::new(Entry { rank: self.options.search_path.len(), ..entry })),
+                            .map(|entry| Arc::new(PluginEntry { rank: self.options.search_path.len(), ..entry })),
                     ),
                     Err(error) => {
                         self.notices.warn(format!("{error}; the plugin is skipped"));
@@ -228,7 +230,7 @@ impl Registry {
                 .iter()
                 .filter(|name| !plugins.all().any(|entry| name.eq_ignore_ascii_case(entry.name())))
             {
-                let advice = pando_base::text::nearest(name, plugins.all().map(Entry::name))
+                let advice = pando_base::text::nearest(name, plugins.all().map(PluginEntry::name))
                     .map(|near| format!("; did you mean {near}?"));
                 self.notices.warn(format!(
                     "[Plugins] Disabled names {name}, which is no default plugin{}",
@@ -240,12 +242,12 @@ impl Registry {
     }
 
     /// Loads one file, whether or not it is on the search path.
-    pub fn load(&self, path: &Path) -> Result<Vec<Entry>> {
+    pub fn load(&self, path: &Path) -> Result<Vec<PluginEntry>> {
         let label = files::shown(path, &self.options.cwd);
         let limit = if label.to_lowercase().ends_with(".wasm") { LARGEST_COMPONENT } else { LARGEST_SCRIPT };
         let bytes = files::read(path, limit).map_err(|cause| Error::io("read the plugin", Path::new(&label), cause))?;
-        let entries = self.entries(&Source { label, path: Some(path.to_owned()), bytes: bytes.into() }, None)?;
-        Ok(entries.into_iter().map(|entry| Entry { origin: Origin::Config, ..entry }).collect())
+        let entries = self.entries(&PluginFile { label, path: Some(path.to_owned()), bytes: bytes.into() }, None)?;
+        Ok(entries.into_iter().map(|entry| PluginEntry { origin: Origin::Config, ..entry }).collect())
     }
 
     fn refresh(&self, path: &Path, file: &mut Loaded) {
@@ -269,7 +271,7 @@ impl Registry {
         }
     }
 
-    fn entries(&self, source: &Source, known: Option<Vec<Manifest>>) -> Result<Vec<Entry>> {
+    fn entries(&self, source: &PluginFile, known: Option<Vec<Manifest>>) -> Result<Vec<PluginEntry>> {
         let extension = source.label.rsplit_once('.').map_or("", |(_, extension)| extension);
         let Some(engine) = self.engines.iter().find(|engine| engine.extension().eq_ignore_ascii_case(extension)) else {
             return Err(Error::invalid(format!("{}: a plugin's name must end in .lua, .toml or .wasm", source.label)));
@@ -285,7 +287,7 @@ impl Registry {
                 .get(&manifest.name.to_lowercase())
                 .cloned()
                 .unwrap_or(Value::Object(Default::default()));
-            Ok(Entry { settings, ..Entry::new(manifest, source.clone(), engine.clone(), plugin)? })
+            Ok(PluginEntry { settings, ..PluginEntry::new(manifest, source.clone(), engine.clone(), plugin)? })
         });
         entries.collect()
     }

@@ -9,7 +9,7 @@ use crate::toml_commands::{self, CommandsPlugin};
 use crate::toml_filter::{self, TomlFilter};
 use crate::toml_rules::Dialect;
 use crate::toml_table::Table;
-use crate::{Engine, Plugin, Source};
+use crate::{Engine, Plugin, PluginFile};
 
 pub(crate) struct TomlEngine {
     pub notices: Notices,
@@ -20,7 +20,7 @@ impl Engine for TomlEngine {
         "toml"
     }
 
-    fn load(&self, source: &Source) -> Result<Vec<Arc<dyn Plugin>>> {
+    fn load(&self, source: &PluginFile) -> Result<Vec<Arc<dyn Plugin>>> {
         let file = source.label.as_str();
         let root = Node::from_toml(file, &source.text()?)?;
         let mut plugins = self.filters(file, &root)?;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pando_ledger::{Author, Ledger, Saving, Source, Usage};
+use pando_ledger::{Author, Ledger, Saving, SavingSource, Usage};
 use pando_protocol::model::{ModelInfo, Reply};
 use pando_protocol::{Event, Totals};
 
@@ -66,7 +66,7 @@ impl Meter {
     pub fn record(&mut self, saving: Saving) {
         let (ledger, author, row) = (self.ledger.clone(), self.author.clone(), saving.clone());
         self.writes.push(move || ledger.record(&row, &author));
-        if saving.source != Source::Unfiltered {
+        if saving.source != SavingSource::Unfiltered {
             self.saved += saving.saved();
             self.link.emit(Event::Saved(saving));
         }

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pando_base::{Notices, text, tokens};
-use pando_ledger::{Saving, Source};
+use pando_ledger::{Saving, SavingSource};
 use pando_protocol::model::{Message, ModelErrorKind, ModelInfo, Request};
 use pando_protocol::{Event, images};
 use pando_shorten::RecallStore;
@@ -128,8 +128,11 @@ impl ContextWindow {
             let summary =
                 format!("[Earlier work was cut and summarised{way_back}]\n{summary}\n\n{task}").trim_end().to_owned();
             // Writing the summary is a cost too.
-            let saving =
-                Saving::new(Source::Compaction, tokens::count(&whole) + in_images, tokens::count(&summary) + cost);
+            let saving = Saving::new(
+                SavingSource::Compaction,
+                tokens::count(&whole) + in_images,
+                tokens::count(&summary) + cost,
+            );
             (summary, saving)
         })
         .await;
@@ -177,7 +180,7 @@ impl ContextWindow {
 
 /// A stub for each result, by its position. `None` if one of them cannot be kept for recall.
 fn stubs_for(results: &[(usize, ToolResult)], recall: &RecallStore) -> Option<(Vec<(usize, String)>, Saving)> {
-    let (mut stubs, mut saving) = (Vec::new(), Saving::new(Source::Mask, 0, 0));
+    let (mut stubs, mut saving) = (Vec::new(), Saving::new(SavingSource::Mask, 0, 0));
     for (position, result) in results {
         // A shortened result holds its own mark, so the original is one more recall away.
         let stub = masking::stub(result, &recall.keep(result.text.as_bytes())?);

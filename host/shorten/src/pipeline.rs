@@ -6,7 +6,7 @@
 use std::sync::Arc;
 
 use pando_base::{Error, Result, Secrets, text, tokens};
-use pando_ledger::{Saving, Source};
+use pando_ledger::{Saving, SavingSource};
 use pando_plugin::{Plugins, Registry};
 use pando_shell::ClassifiedLine;
 use pando_workspace::TextFile;
@@ -68,7 +68,9 @@ impl Pipeline {
             && self.reader.is_bounce(read, recipient)
         {
             // A bounce costs what its full read does, which dedup may have lessened.
-            shortened.savings.push(Saving::new(Source::Bounce, 0, tokens::count(&shortened.text)).detail(&read.path));
+            shortened
+                .savings
+                .push(Saving::new(SavingSource::Bounce, 0, tokens::count(&shortened.text)).detail(&read.path));
         }
         Ok(shortened)
     }

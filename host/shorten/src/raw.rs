@@ -1,7 +1,7 @@
 //! What a tool gives back: whole, with any secrets, and typed by what it is.
 
 use pando_base::Error;
-use pando_ledger::Source;
+use pando_ledger::SavingSource;
 use pando_shell::{EndedCommand, LazyLine};
 use pando_workspace::TextFile;
 
@@ -42,7 +42,7 @@ pub enum Raw {
     /// Text that the model has to fetch only because Pando held it back, so the ledger counts it as a cost.
     HeldBack {
         text: String,
-        source: Source,
+        source: SavingSource,
     },
     Error(Error),
 }

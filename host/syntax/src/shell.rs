@@ -49,7 +49,11 @@ impl Reader<'_> {
     }
 
     fn read(self, node: Node, script: &mut Script) -> Option<()> {
-        let mut join = |operator| script.last_mut().into_iter().for_each(|part| part.then = operator);
+        let mut join = |operator| {
+            if let Some(part) = script.last_mut() {
+                part.then = operator;
+            }
+        };
         match node.kind() {
             "&&" => join(Operator::And),
             "||" => join(Operator::Or),

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use pando_base::text::{self, numbered};
 use pando_base::{Error, Result, regexes};
-use pando_ledger::Source;
+use pando_ledger::SavingSource;
 use pando_session::tool::{Access, CallContext, ToolOutput};
 use pando_shorten::{CAP, Raw, RecallStore};
 use schemars::JsonSchema;
@@ -81,7 +81,7 @@ impl BlockingCall for Recall {
             (_, 0) => {}
             (_, more) => page += &format!("\n[{more} more; go on with offset {}]", offset + shown),
         }
-        Ok(Raw::HeldBack { text: page, source: Source::Recall }.into())
+        Ok(Raw::HeldBack { text: page, source: SavingSource::Recall }.into())
     }
 }
 

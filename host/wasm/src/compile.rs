@@ -6,7 +6,7 @@ use std::path::Path;
 use std::time::Duration;
 
 use pando_base::{Error, Result, files, text};
-use pando_plugin::Source;
+use pando_plugin::PluginFile;
 use wasmtime::Engine;
 use wasmtime::component::Component;
 
@@ -20,7 +20,7 @@ const CORE_MODULE: &[u8] = b"\0asm\x01\0\0\0";
 
 pub(crate) fn component(
     engine: &Engine,
-    source: &Source,
+    source: &PluginFile,
     cache: &Path,
     on_slow: &dyn Fn(&str) -> Box<dyn Any>,
 ) -> Result<Component> {

@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 use pando_base::{Error, Result};
 use pando_plugin::{
-    Call, CheckReport, Engine, File, Manifest, Plugin, RESULT_LIMIT, Reading, Run, Source, Turn, Verdict,
+    Call, CheckReport, Engine, File, Manifest, Plugin, PluginFile, RESULT_LIMIT, Reading, Run, Turn, Verdict,
 };
 use serde::Serialize;
 use wasmtime::component::Resource;
@@ -45,7 +45,7 @@ impl Engine for WasmEngine {
         "wasm"
     }
 
-    fn load(&self, source: &Source) -> Result<Vec<Arc<dyn Plugin>>> {
+    fn load(&self, source: &PluginFile) -> Result<Vec<Arc<dyn Plugin>>> {
         let runtime = self.runtime.get_or_init(|| Runtime::new().map(Arc::new)).clone()?;
         let labelled = |problem: Error| Error::plugin(format!("{}: {problem}", source.label));
         let component =

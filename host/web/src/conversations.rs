@@ -68,7 +68,9 @@ impl Conversations {
         })
         .await?;
         let live = Live::start(session, setting).await;
-        mode.into_iter().for_each(|mode| live.remote.send(Command::SetMode(mode)));
+        if let Some(mode) = mode {
+            live.remote.send(Command::SetMode(mode));
+        }
         open.insert(live.remote.id().to_owned(), live.clone());
         Ok(live)
     }

@@ -5,14 +5,14 @@ use clap::CommandFactory;
 use pando_config::settings::{SETTINGS, Setting, Trust};
 use pando_plugin::{Index, Kind, Plugins};
 
-use crate::{host_in, root};
+use crate::{parts_in, root};
 
 const NOTICE: &str = "<!-- Written by `cargo xtask generate`. -->";
 
 pub(crate) fn run(only_check: bool) -> Result<()> {
     let folder = tempfile::tempdir()?;
-    let host = host_in(folder.path())?;
-    let defaults = host.plugins.defaults();
+    let parts = parts_in(folder.path())?;
+    let defaults = parts.plugins.defaults();
     ensure!(defaults.failures.is_empty(), "a default plugin does not load");
     let files = [
         ("host/cli/plugin-index.json", serde_json::to_string_pretty(&Index::of(defaults))? + "\n"),

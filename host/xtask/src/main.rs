@@ -78,7 +78,7 @@ fn succeed(command: &mut Command) -> Result<()> {
 }
 
 /// Pando's parts with default settings, whose project and data are in `folder`.
-fn host_in(folder: &Path) -> Result<Parts> {
+fn parts_in(folder: &Path) -> Result<Parts> {
     let [cwd, config, data, cache] = ["project", "config", "data", "cache"].map(|name| folder.join(name));
     std::fs::create_dir_all(&cwd)?;
     let (places, notices) =

@@ -66,7 +66,9 @@ fn settings(config: &Config, of_files: &Config, flags: &SessionArgs) -> Vec<Effe
         Some(known) => (known.value, known.origin) = (value, origin.to_owned()),
         None => settings.push(EffectiveSetting { key, value, origin: origin.to_owned() }),
     };
-    flags.model.iter().for_each(|model| set("Agents.coder.Model".into(), Some(model.as_str().into()), "--model"));
+    if let Some(model) = &flags.model {
+        set("Agents.coder.Model".into(), Some(model.as_str().into()), "--model");
+    }
     if flags.sandbox {
         set("Sandbox.Enabled".into(), Some(true.into()), "--sandbox");
     }

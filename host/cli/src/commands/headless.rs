@@ -130,7 +130,9 @@ impl Printer<'_> {
         match (self.agent.output_format, event) {
             (_, Event::Finished(Outcome::Failed(_))) if self.is_goal => {}
             (Format::Jsonl, _) => {
-                json::event(session_id, event).iter().for_each(|line| terminal::emit(format!("{line}\n")))
+                if let Some(line) = json::event(session_id, event) {
+                    terminal::emit(format!("{line}\n"));
+                }
             }
             (Format::Text, Event::Text(words)) if !self.is_goal => {
                 terminal::show(words);

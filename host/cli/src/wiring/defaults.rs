@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use pando_plugin::{Defaults, Source, is_plugin_name};
+use pando_plugin::{Defaults, PluginFile, is_plugin_name};
 use rust_embed::Embed;
 
 // Both are read from disk in debug builds, so that editing a default needs no rebuild.
@@ -30,7 +30,7 @@ pub(super) fn load() -> Defaults {
     labels.sort();
     let sources = labels
         .iter()
-        .filter_map(|label| Some(Source { label: label.to_string(), path: None, bytes: default_file(label)? }));
+        .filter_map(|label| Some(PluginFile { label: label.to_string(), path: None, bytes: default_file(label)? }));
     Defaults {
         sources: sources.collect(),
         index: serde_json::from_str(include_str!("../../plugin-index.json")).unwrap_or_default(),

@@ -7,7 +7,7 @@ mod plan;
 use std::path::Path;
 
 use pando_base::{Secrets, text, tokens};
-use pando_ledger::{Saving, Source};
+use pando_ledger::{Saving, SavingSource};
 use pando_plugin::{Plugins, Run};
 use pando_shell::{ClassifiedLine, LISTS, LazyLine, Role, SimpleCommand};
 
@@ -75,7 +75,7 @@ impl Producer<'_> {
     }
 
     /// For the ledger. Of a line it names programs and subcommands only, as any other word could be a secret.
-    fn ledger_entry(&self) -> (Source, String) {
+    fn ledger_entry(&self) -> (SavingSource, String) {
         match self {
             Self::Line { line, .. } => {
                 let mut names: Vec<_> = line
@@ -85,9 +85,9 @@ impl Producer<'_> {
                     .map(|tool| LISTS.public_name(tool.argv()))
                     .collect();
                 names.dedup();
-                (Source::Bash, text::brief(&names.join("; "), 80))
+                (SavingSource::Bash, text::brief(&names.join("; "), 80))
             }
-            Self::Tool { words, .. } => (Source::Tool, words[1].clone()),
+            Self::Tool { words, .. } => (SavingSource::Tool, words[1].clone()),
         }
     }
 }
@@ -142,7 +142,7 @@ pub(crate) fn shorten(
         Some((text, saving)) => (text, Some(saving)),
         None => (
             cap(&original, recall_id.as_deref()).into_owned(),
-            counted.map(|cost| Saving::new(Source::Unfiltered, cost, cost)),
+            counted.map(|cost| Saving::new(SavingSource::Unfiltered, cost, cost)),
         ),
     };
     let savings = saving.map(|saving| saving.detail(detail)).into_iter().collect();

@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use pando_base::{files, text};
-use pando_plugin::{Entry, Kind, Plugins, Run};
+use pando_plugin::{Kind, PluginEntry, Plugins, Run};
 use pando_shell::{ClassifiedLine, Flow, LISTS, Role, SimpleCommand, after_words};
 
 /// Sniffing looks at this much of each end of an output.
@@ -25,7 +25,7 @@ pub enum Claim {
 }
 
 pub struct Candidate<'a> {
-    pub entry: &'a Entry,
+    pub entry: &'a PluginEntry,
     pub claim: Claim,
 }
 
@@ -150,7 +150,7 @@ pub fn run_of(line: &ClassifiedLine, command: &SimpleCommand, cwd: &Path, exit_c
 }
 
 /// How this filter claims a command: how closely, and the rule as it is written.
-pub fn claim(entry: &Entry, layers: &[Vec<String>], whole_line: Option<&str>) -> Option<(usize, String)> {
+pub fn claim(entry: &PluginEntry, layers: &[Vec<String>], whole_line: Option<&str>) -> Option<(usize, String)> {
     let by_words = entry.manifest.commands.iter().filter_map(|leading| {
         let (program, rest) = leading.trim().split_once(' ').unwrap_or((leading.trim(), ""));
         let program = LISTS.program_name(program);

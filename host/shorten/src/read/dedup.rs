@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use pando_base::tokens;
-use pando_ledger::{Saving, Source};
+use pando_ledger::{Saving, SavingSource};
 
 use crate::{EarlierRead, FileRead, RecallStore, Shortened, Subject};
 
@@ -17,7 +17,7 @@ pub(crate) fn apply(result: &mut Shortened, earlier: &[EarlierRead], recall: &Re
     let Some((base, mode, message)) = compare(read, &result.text, earlier) else { return false };
     let id = recall.id_for(result.text.as_bytes());
     let short = format!("{message}; recall {id}]\n");
-    let saving = Saving::new(Source::Dedup, tokens::count(&result.text), tokens::count(&short));
+    let saving = Saving::new(SavingSource::Dedup, tokens::count(&result.text), tokens::count(&short));
     if saving.saved() <= 0 || !recall.keep_as(&id, result.text.as_bytes()) {
         return false;
     }

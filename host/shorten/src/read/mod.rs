@@ -9,7 +9,7 @@ use std::sync::Arc;
 
 use pando_base::{Error, Notices, Result, hash, text, tokens};
 use pando_config::Config;
-use pando_ledger::{Saving, Source};
+use pando_ledger::{Saving, SavingSource};
 use pando_plugin::{File, Kind, Outliner, Plugins, Reading, Registry};
 use pando_store::Database;
 use pando_workspace::TextFile;
@@ -172,8 +172,9 @@ fn by_strategy(
     let lines = text::plural(file.text.lines().count(), "line");
     let mark = format!("[{answered_by} of {lines}; view a range, or recall {id}]");
     let text = format!("{}\n{mark}\n", cap(answer.trim_end(), Some(&id)));
-    let saving =
-        Saving::new(Source::View, tokens::count(full), tokens::count(&text)).detail(&file.path).mode(&answered_by);
+    let saving = Saving::new(SavingSource::View, tokens::count(full), tokens::count(&text))
+        .detail(&file.path)
+        .mode(&answered_by);
     (saving.saved() > 0 && recall.keep_as(&id, file.text.as_bytes()))
         .then(|| (Shortened { text, recall_id: Some(id), savings: vec![saving], ..Shortened::default() }, answered_by))
 }

@@ -4,7 +4,7 @@ use tree_sitter::Node;
 
 use super::dialect::Modules;
 use super::modules::{self, ROOT};
-use super::uses::Source;
+use super::uses::ParsedFile;
 use crate::language::{Kind, Rule, find, listed};
 
 /// The name of an import that brings in every name.
@@ -23,7 +23,7 @@ pub(super) struct Import {
 }
 
 /// Each with the other name that it goes by in this file.
-pub(super) fn read(source: &Source, node: Node, rule: &Rule) -> Vec<(Import, Option<String>)> {
+pub(super) fn read(source: &ParsedFile, node: Node, rule: &Rule) -> Vec<(Import, Option<String>)> {
     let text = |node: Node| source.text.get(node.byte_range()).filter(|text| text.len() <= LONGEST_STATEMENT);
     let (Some(statement), Some(target)) = (text(node), find(node, rule.name).and_then(text)) else { return Vec::new() };
     let statement = without_comments(statement, target);
@@ -57,7 +57,7 @@ fn is_word(token: &str) -> bool {
 }
 
 /// As `import {a as b} from "./c"`, `#include "c.h"` or `require "c"`.
-fn quoted(source: &Source, statement: &str, target: &str) -> Vec<(Import, Option<String>)> {
+fn quoted(source: &ParsedFile, statement: &str, target: &str) -> Vec<(Import, Option<String>)> {
     let path = target
         .rsplit(['"', '\'', '`', '<', '>'])
         .find(|part| part.contains(char::is_alphanumeric) || part.starts_with('.'));
@@ -90,7 +90,7 @@ fn quoted(source: &Source, statement: &str, target: &str) -> Vec<(Import, Option
 }
 
 /// As `from .a import b, c`, `use a::{b, c as d}` or `import a.b.*`.
-fn dotted(source: &Source, statement: &str, node: Node) -> Vec<(Import, Option<String>)> {
+fn dotted(source: &ParsedFile, statement: &str, node: Node) -> Vec<(Import, Option<String>)> {
     let (mut path, mut groups, mut imports) = (Vec::<&str>::new(), Vec::new(), Vec::new());
     let (mut alias, mut dots, mut previous) = (None, 0, "");
     // The `(crate)` of `pub(crate) use` is no part of the path.
@@ -129,7 +129,7 @@ fn dotted(source: &Source, statement: &str, node: Node) -> Vec<(Import, Option<S
     imports
 }
 
-fn from_path(source: &Source, path: &[&str], dots: usize, node: Node) -> Option<Import> {
+fn from_path(source: &ParsedFile, path: &[&str], dots: usize, node: Node) -> Option<Import> {
     let path = path.strip_suffix(&["self"]).unwrap_or(path);
     let (name, parents) = path.split_last()?;
     let import = |module, name: &str, is_path| Some(Import { module, name: name.to_owned(), is_path });

@@ -3,7 +3,7 @@
 use super::dialect::{Dialect, Modules};
 use super::record::name_parts;
 use super::search::words;
-use super::uses::Source;
+use super::uses::ParsedFile;
 use crate::language::{self, Kind, listed};
 use crate::outline::Declaration;
 
@@ -56,7 +56,7 @@ fn crate_name(name: &str) -> String {
 }
 
 /// The module that a Rust path leads to. `is_inline` if it is written inside a `mod { }`.
-pub(super) fn of_crate_path(source: &Source, path: &[&str], is_inline: bool) -> Option<String> {
+pub(super) fn of_crate_path(source: &ParsedFile, path: &[&str], is_inline: bool) -> Option<String> {
     let is_child = |name: &str| {
         let mut modules = source.declarations.iter().filter(|it| it.kind == Kind::Import && it.symbol.name == name);
         modules.any(|it| it.symbol.signature.contains("mod "))
@@ -77,7 +77,7 @@ pub(super) fn of_crate_path(source: &Source, path: &[&str], is_inline: bool) -> 
 }
 
 /// The module that a quoted path names. `None` for one outside the project.
-pub(super) fn of_path(source: &Source, path: &str, is_relative: bool) -> Option<String> {
+pub(super) fn of_path(source: &ParsedFile, path: &str, is_relative: bool) -> Option<String> {
     let dialect = source.dialect;
     if dialect.modules == Modules::Folders {
         return Some(path.to_owned());

@@ -55,8 +55,14 @@ fn parse(path: &str, bytes: &[u8], has_graph: bool) -> Option<Record> {
     let declarations = outline::declarations(language, &tree, &text);
     record.module = modules::of_file(dialect, path, &declarations);
     if has_graph {
-        let file =
-            uses::Source { path, module: &record.module, text: &text, language, dialect, declarations: &declarations };
+        let file = uses::ParsedFile {
+            path,
+            module: &record.module,
+            text: &text,
+            language,
+            dialect,
+            declarations: &declarations,
+        };
         (record.imports, record.uses) = uses::collect(&file, &tree);
     }
     let is_definition = |it: &Declaration| !matches!(it.kind, Kind::Import | Kind::Export);

@@ -19,7 +19,7 @@ pub(super) const SELF: &str = "self";
 /// The qualifier of a member of a local variable or an expression, whose type is not known.
 pub(super) const VALUE: &str = "?";
 
-pub(super) struct Source<'a> {
+pub(super) struct ParsedFile<'a> {
     pub path: &'a str,
     pub module: &'a str,
     pub text: &'a str,
@@ -54,7 +54,7 @@ impl Site {
 }
 
 struct Collector<'a> {
-    source: &'a Source<'a>,
+    source: &'a ParsedFile<'a>,
     declared_at: HashSet<usize>,
     /// The lines of the functions that have not ended yet, the last one first.
     functions: Vec<(u32, u32)>,
@@ -65,7 +65,7 @@ struct Collector<'a> {
     uses: BTreeMap<String, Vec<Site>>,
 }
 
-pub(super) fn collect(source: &Source, tree: &Tree) -> (Vec<Import>, BTreeMap<String, Vec<Site>>) {
+pub(super) fn collect(source: &ParsedFile, tree: &Tree) -> (Vec<Import>, BTreeMap<String, Vec<Site>>) {
     let functions =
         source.declarations.iter().filter(|it| matches!(it.kind, Kind::Function | Kind::Method | Kind::Test));
     let is_declared = |it: &&Declaration| !matches!(it.kind, Kind::Impl | Kind::Block | Kind::Export | Kind::Import);

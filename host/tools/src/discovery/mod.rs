@@ -11,7 +11,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use pando_base::{Notices, Result, Secrets};
 use pando_config::Discovery;
-use pando_ledger::{Saving, Source};
+use pando_ledger::{Saving, SavingSource};
 use pando_protocol::Attachment;
 use pando_protocol::model::{ToolCall, ToolSpec};
 use pando_session::tool::{LoadedImage, ParsedCall, Tools};
@@ -121,7 +121,7 @@ impl Tools for Toolbox {
         let (shown, held) = catalog.specs();
         let search = shown.last().filter(|_| !held.is_empty());
         let saving =
-            search.map(|search| Saving::new(Source::Discovery, held.into_iter().map(cost).sum(), cost(search)));
+            search.map(|search| Saving::new(SavingSource::Discovery, held.into_iter().map(cost).sum(), cost(search)));
         (shown, saving)
     }
 

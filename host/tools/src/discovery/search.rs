@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use pando_base::{Error, Result, text};
-use pando_ledger::Source;
+use pando_ledger::SavingSource;
 use pando_protocol::model::ToolSpec;
 use pando_session::tool::{Access, Call, CallContext, ToolOutput};
 use pando_shorten::Raw;
@@ -119,6 +119,6 @@ impl BlockingCall for Search {
         let lines: Vec<_> =
             order.into_iter().map(|at| &catalog.tools[at]).filter(is_wanted).take(limit).map(line).collect();
         let found = if lines.is_empty() { "No tool fits; try other words.".to_owned() } else { lines.join("\n") };
-        Ok(Raw::HeldBack { text: found + &absent(catalog), source: Source::Discovery }.into())
+        Ok(Raw::HeldBack { text: found + &absent(catalog), source: SavingSource::Discovery }.into())
     }
 }

@@ -10,7 +10,7 @@ use std::sync::Arc;
 use base64::Engine;
 use image::ImageFormat;
 use pando_base::{Error, Result, files};
-use pando_ledger::{Saving, Source};
+use pando_ledger::{Saving, SavingSource};
 use pando_protocol::Attachment;
 use pando_protocol::images::billed;
 use pando_protocol::model::Image;
@@ -69,7 +69,7 @@ impl ImageLoader {
         let (sent, format, (width, height)) =
             copy.as_ref().map_or((&bytes, format, size), |copy| (&copy.bytes, copy.format, copy.size));
         let saving = copy.is_some().then(|| {
-            Saving::new(Source::Image, billed(size), billed((width, height))).detail(detail).mode(format!(
+            Saving::new(SavingSource::Image, billed(size), billed((width, height))).detail(detail).mode(format!(
                 "image, {} → {} bytes",
                 bytes.len(),
                 sent.len()

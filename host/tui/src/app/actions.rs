@@ -13,7 +13,11 @@ use crate::screens::{Overlay, Pager, Picker, SetUp, Settings};
 impl App<'_> {
     pub(super) async fn perform(&mut self, action: Action) -> Result<()> {
         match action {
-            Action::Send(command) => self.session.iter().for_each(|session| session.send(command.clone())),
+            Action::Send(command) => {
+                if let Some(session) = &self.session {
+                    session.send(command);
+                }
+            }
             Action::Open(screen) => self.open(screen).await?,
             Action::OpenSetUp => self.view.overlay = Some(Overlay::SetUp(SetUp::new(self.launcher.providers()))),
             Action::Resume(id) => self.switch_to(Resume::Id(id)).await?,

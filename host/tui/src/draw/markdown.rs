@@ -120,7 +120,11 @@ impl Writer {
                     self.add(&format!(" ({address})"), theme::FAINT);
                 }
             }
-            TagEnd::TableCell => self.table.last_mut().into_iter().for_each(|row| row.push(take(&mut self.line))),
+            TagEnd::TableCell => {
+                if let Some(row) = self.table.last_mut() {
+                    row.push(take(&mut self.line));
+                }
+            }
             TagEnd::Table => {
                 table::rows(&take(&mut self.table), self.width).into_iter().for_each(|row| self.write(row.spans));
                 self.end_block();

@@ -60,7 +60,9 @@ impl Overlay {
 
     /// Leaves the field that is being filled in. False if there is none.
     pub(crate) fn go_back(&mut self) -> bool {
-        self.error().into_iter().for_each(String::clear);
+        if let Some(error) = self.error() {
+            error.clear();
+        }
         match self {
             Self::Settings(Settings { input, .. }) | Self::SetUp(SetUp { input, .. }) => input.take().is_some(),
             _ => false,

@@ -5,7 +5,7 @@ use insta::assert_snapshot;
 use jiff::{SignedDuration, Timestamp};
 use pando_config::edit::Field;
 use pando_config::settings::SETTINGS;
-use pando_ledger::{Report, Saving, Source, Tally, Usage};
+use pando_ledger::{Report, Saving, SavingSource, Tally, Usage};
 use pando_plugin::Check;
 use pando_protocol::goal::{Goal, Status, StopReason};
 use pando_protocol::{Command, Decision, Event, Finished, Outcome, Past, Provider, Question, Totals};
@@ -87,8 +87,13 @@ fn call(tool: &str, title: &str, result: Finished) -> [Event; 2] {
 }
 
 fn tools() -> View {
-    let saving =
-        Saving { source: Source::Bash, baseline: 1840, actual: 62, detail: None, mode: Some("cargo-test".into()) };
+    let saving = Saving {
+        source: SavingSource::Bash,
+        baseline: 1840,
+        actual: 62,
+        detail: None,
+        mode: Some("cargo-test".into()),
+    };
     let text = (1..9).map(|line| format!("line {line}\n")).collect();
     let run =
         Finished { text, failed: true, recall_id: Some("r1".into()), saving: Some(saving), ..Finished::default() };

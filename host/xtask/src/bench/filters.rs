@@ -7,7 +7,7 @@ use pando::wiring::{Parts, command_line};
 use pando_shorten::{CommandOutput, Raw, Recipient, Shortened};
 
 use super::{Bench, cost_of, cost_with_input, median, median_ms};
-use crate::host_in;
+use crate::parts_in;
 
 /// Filtering 25 kB in a new process may take this many times the CPU of `pando run -- true`.
 const NEW_PROCESS_RATIO: f64 = 5.0;
@@ -72,14 +72,14 @@ fn logs(bytes: usize) -> String {
 }
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
-    let host = host_in(bench.folder())?;
+    let parts = parts_in(bench.folder())?;
     let time = |command: &str, output: &str, runs: usize| {
-        let is_filtered = shorten(&host, command, &output).saving().is_some();
+        let is_filtered = shorten(&parts, command, &output).saving().is_some();
         ensure!(is_filtered, "no filter shortened the output of {command}");
-        Ok(median_ms(runs, || shorten(&host, command, &output)))
+        Ok(median_ms(runs, || shorten(&parts, command, &output)))
     };
     time("cargo test", &cargo_test(5000), 1)?;
-    let loaded = host.plugins.current().all().filter(|entry| entry.is_loaded()).count();
+    let loaded = parts.plugins.current().all().filter(|entry| entry.is_loaded()).count();
     bench.report("plugins loaded to filter `cargo test`", loaded as f64, "", Some(1.0));
     for (command, make) in OUTPUTS {
         let (small, large) = (time(command, &make(50_000), 21)?, time(command, &make(500_000), 5)?);

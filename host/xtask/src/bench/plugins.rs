@@ -3,15 +3,15 @@
 use std::sync::Arc;
 
 use anyhow::{Result, ensure};
-use pando_plugin::{Defaults, Engine, Entry, Registry, Run};
+use pando_plugin::{Defaults, Engine, PluginEntry, Registry, Run};
 use pando_wasm::WasmEngine;
 
 use super::{Bench, median_ms};
-use crate::{cargo, host_in, root, succeed};
+use crate::{cargo, parts_in, root, succeed};
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
-    let host = host_in(bench.folder())?;
-    let (folder, target) = (host.config.places.cwd.join(".pando/plugins"), root().join("target/tmp/guests"));
+    let parts = parts_in(bench.folder())?;
+    let (folder, target) = (parts.config.places.cwd.join(".pando/plugins"), root().join("target/tmp/guests"));
     crate::add_guest_target()?;
     let build = ["build", "--quiet", "--release", "--example", "filter", "--target", "wasm32-unknown-unknown"];
     succeed(cargo(&build).current_dir(root().join("tests/guests/conformance")).env("CARGO_TARGET_DIR", &target))?;
@@ -21,9 +21,9 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     std::fs::write(folder.join("short.lua"), script)?;
 
     let registry = || {
-        let wasm = Arc::new(WasmEngine::new(host.config.places.cache.clone(), Box::new(|_| Box::new(()))));
+        let wasm = Arc::new(WasmEngine::new(parts.config.places.cache.clone(), Box::new(|_| Box::new(()))));
         let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default()), wasm.clone()];
-        (Registry::new(host.config.registry_options(), engines, Defaults::default, &host.notices), wasm)
+        (Registry::new(parts.config.registry_options(), engines, Defaults::default, &parts.notices), wasm)
     };
     let (plugins, wasm) = registry();
     let chains = plugins.current();
@@ -43,7 +43,7 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
     Ok(())
 }
 
-fn call_ms(entry: &Entry) -> Result<f64> {
+fn call_ms(entry: &PluginEntry) -> Result<f64> {
     let run = Run { command: "x".into(), output: "a line of output\n".repeat(60).into(), ..Run::default() };
     let mut call = entry.call(run.output.len());
     call.settings = serde_json::json!({ "act": "count" });

@@ -11,7 +11,7 @@ use parking_lot::Mutex;
 use serde_json::json;
 
 use super::{Bench, median};
-use crate::host_in;
+use crate::parts_in;
 
 const FILES: usize = 50;
 /// How many of the last steps are timed.
@@ -61,15 +61,15 @@ impl Model for Script {
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
     for steps in [2000, 20_000] {
-        let host = host_in(&bench.folder().join(steps.to_string()))?;
+        let parts = parts_in(&bench.folder().join(steps.to_string()))?;
         for n in 0..FILES {
             let source: String = (0..60).map(|line| format!("value_{n}_{line} = compute({line}, {n})\n")).collect();
-            std::fs::write(host.config.places.cwd.join(format!("part_{n}.py")), source)?;
+            std::fs::write(parts.config.places.cwd.join(format!("part_{n}.py")), source)?;
         }
         let info = ModelInfo { context_window: usize::MAX, ..ModelInfo::assumed("bench.script") };
         let script = Arc::new(Script { info, steps, clock: Mutex::default() });
         let mut session =
-            pando_agent::start(host.agent(script.clone())?, Options { yolo: true, ..Options::default() })?;
+            pando_agent::start(parts.agent(script.clone())?, Options { yolo: true, ..Options::default() })?;
         session.send(Command::Submit("Work".to_owned()));
         let outcome = tokio::runtime::Builder::new_current_thread().build()?.block_on(async {
             while let Some(event) = session.next_event().await {

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, Result, ensure};
 use pando_base::tokens;
 use pando_config::Places;
-use pando_ledger::{Author, Saving, Source};
+use pando_ledger::{Author, Saving, SavingSource};
 use pando_shell::LazyLine;
 use pando_shorten::{CommandOutput, Raw, Recipient};
 use serde_json::{Value, json};
@@ -41,7 +41,7 @@ fn replacement(trust: bool) -> Result<Option<Value>> {
     let author = Author { session_id: event["session_id"].as_str().map(str::to_owned), ..Author::default() };
     let line = wiring::command_line(command);
     if is_recall(&line) {
-        parts.ledger.record(&Saving::new(Source::Recall, 0, tokens::count(&printed)), &author);
+        parts.ledger.record(&Saving::new(SavingSource::Recall, 0, tokens::count(&printed)), &author);
         return Ok(None);
     }
     // That agent has no recall tool, so the mark names a command.

@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use pando_base::tokens;
-use pando_plugin::Entry;
+use pando_plugin::PluginEntry;
 
 use super::selection::{cases_of, chosen};
 use crate::terminal::{self, Spinner, grouped};
@@ -35,7 +35,7 @@ pub(super) fn run(kit: &Kit, path: Option<&Path>) -> Result<ExitCode> {
     Ok(if problems.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn measure(kit: &Kit, entry: &Entry) -> Result<Vec<String>> {
+fn measure(kit: &Kit, entry: &PluginEntry) -> Result<Vec<String>> {
     let cases = cases_of(kit, entry)?;
     let mut row = vec![entry.name().to_owned(), entry.engine().to_owned(), cases.len().to_string()];
     if cases.is_empty() {

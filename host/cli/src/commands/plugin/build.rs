@@ -8,7 +8,7 @@ use std::process::{Command, Output, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use pando_base::{Error, files};
-use pando_plugin::{Entry, plugin_files};
+use pando_plugin::{PluginEntry, plugin_files};
 use serde_json::Value;
 
 use super::{project_folder, selection, typed};
@@ -113,7 +113,7 @@ fn tool(program: &str, arguments: &[&str], folder: &Path, install: &str) -> Resu
 }
 
 /// Testing yesterday's build by mistake costs an author more time than any other slip.
-pub(super) fn warn_if_outdated(kit: &Kit, entry: &Entry) {
+pub(super) fn warn_if_outdated(kit: &Kit, entry: &PluginEntry) {
     let Some(wasm) = entry.source.path.as_deref().filter(|_| entry.engine() == "wasm") else { return };
     let Some(folder) = wasm.parent().filter(|folder| folder.file_name() == wasm.file_stem()) else { return };
     let changed = |path: &Path| path.metadata().and_then(|stat| stat.modified()).ok();

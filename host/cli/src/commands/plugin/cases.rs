@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use pando_base::document::Node;
 use pando_base::{Error, Result};
-use pando_plugin::{Call, CheckReport, Entry, File, Kind, Run, Turn};
+use pando_plugin::{Call, CheckReport, File, Kind, PluginEntry, Run, Turn};
 use pando_shell::{ClassifiedLine, Role};
 use serde::Deserialize;
 use serde_json::Value;
@@ -51,7 +51,7 @@ pub(super) fn tests_file(plugin: &Path) -> PathBuf {
 }
 
 /// The cases in the plugin itself, then those of its tests file, given by label and text.
-pub(super) fn of(entry: &Entry, tests_file: Option<(&str, &str)>) -> Result<Vec<Case>> {
+pub(super) fn of(entry: &PluginEntry, tests_file: Option<(&str, &str)>) -> Result<Vec<Case>> {
     let mut cases = Vec::new();
     for (at, case) in entry.plugin()?.inline_tests()?.into_iter().enumerate() {
         cases.push(
@@ -76,7 +76,7 @@ pub(super) fn of(entry: &Entry, tests_file: Option<(&str, &str)>) -> Result<Vec<
 }
 
 impl Case {
-    pub(super) fn run(&self, entry: &Entry, plugins: &Plugins) -> Result<Trial> {
+    pub(super) fn run(&self, entry: &PluginEntry, plugins: &Plugins) -> Result<Trial> {
         if self.expected.is_none() && self.check.is_none() {
             return Err(Error::invalid("this test expects nothing; give it `expected`"));
         }
@@ -128,7 +128,7 @@ impl Case {
     /// What a filter makes of this case, or `None` if it matches neither the command nor the input.
     pub(super) fn answers(
         &self,
-        entry: &Entry,
+        entry: &PluginEntry,
         plugins: &Plugins,
     ) -> Result<Option<(Option<String>, Option<CheckReport>)>> {
         let Ok(run) = self.as_run(entry, plugins) else { return Ok(None) };
@@ -137,7 +137,7 @@ impl Case {
     }
 
     /// Tries a filter on altered copies of this case's input, and says what went wrong with each.
-    pub(super) fn stress(&self, entry: &Entry, plugins: &Plugins) -> Result<Vec<String>> {
+    pub(super) fn stress(&self, entry: &PluginEntry, plugins: &Plugins) -> Result<Vec<String>> {
         const STRANGERS: [&str; 2] = ["zorblat: fatal error 7731 in the flux unit", "quince basket weighs 7731 grams"];
         const MOST_PLACES: usize = 150;
         let run = self.as_run(entry, plugins)?;
@@ -166,11 +166,11 @@ impl Case {
         Ok(problems)
     }
 
-    fn call(&self, entry: &Entry) -> Call {
+    fn call(&self, entry: &PluginEntry) -> Call {
         Call::new(self.settings.clone().unwrap_or_else(|| entry.settings.clone()), self.input.len())
     }
 
-    fn as_run(&self, entry: &Entry, plugins: &Plugins) -> Result<Run> {
+    fn as_run(&self, entry: &PluginEntry, plugins: &Plugins) -> Result<Run> {
         let output = self.input.as_str().into();
         let Some(command) = &self.command else {
             let command = entry.manifest.commands.first().cloned().unwrap_or_default();

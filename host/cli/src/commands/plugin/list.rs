@@ -1,7 +1,7 @@
 //! `pando plugin list`
 
 use super::Kit;
-use pando_plugin::{Entry, Kind, Plugins};
+use pando_plugin::{Kind, PluginEntry, Plugins};
 use serde::Serialize;
 
 use crate::terminal::{self, say};
@@ -76,7 +76,7 @@ fn listing(plugins: &Plugins) -> Listing<'_> {
     }
 }
 
-fn listed<'a>(entry: &'a Entry, earlier: &[&'a Entry], later: &[&'a Entry]) -> Listed<'a> {
+fn listed<'a>(entry: &'a PluginEntry, earlier: &[&'a PluginEntry], later: &[&'a PluginEntry]) -> Listed<'a> {
     Listed {
         kind: entry.manifest.kind.name(),
         name: entry.name(),
@@ -91,7 +91,7 @@ fn listed<'a>(entry: &'a Entry, earlier: &[&'a Entry], later: &[&'a Entry]) -> L
 }
 
 /// Whether `first`, if it answers, keeps `second` from being asked.
-fn overrides(first: &Entry, second: &Entry) -> bool {
+fn overrides(first: &PluginEntry, second: &PluginEntry) -> bool {
     let shares_a_command = || first.manifest.commands.iter().any(|words| second.manifest.commands.contains(words));
     match first.manifest.kind {
         Kind::Evaluator => true,

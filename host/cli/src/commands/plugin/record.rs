@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use pando_base::text;
-use pando_plugin::{CheckReport, Entry, Plugins};
+use pando_plugin::{CheckReport, PluginEntry, Plugins};
 use pando_shorten::filter::{self, Claim, LONGEST_FILTERED, Plan};
 use toml::{Table, Value};
 
@@ -26,7 +26,7 @@ pub(crate) struct RecordArgs {
 
 /// A filter, and what it makes of the run today.
 struct Answer<'a> {
-    entry: &'a Entry,
+    entry: &'a PluginEntry,
     text: Option<String>,
     check: Option<CheckReport>,
 }
@@ -80,7 +80,7 @@ fn fields(plugins: &Plugins, case: &Case, answer: Option<&Answer>) -> String {
     let command = case.command.as_deref().unwrap_or_default();
     let mut fields: Vec<(_, Value)> = vec![("name", text::brief(command, 60).into())];
     let shares_its_file =
-        |entry: &&Entry| plugins.all().filter(|other| other.source.label == entry.source.label).count() > 1;
+        |entry: &&PluginEntry| plugins.all().filter(|other| other.source.label == entry.source.label).count() > 1;
     fields
         .extend(answer.map(|answer| answer.entry).filter(shares_its_file).map(|entry| ("plugin", entry.name().into())));
     let expected = answer.map_or(Some(case.input.as_str()), |answer| answer.text.as_deref());

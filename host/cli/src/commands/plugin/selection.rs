@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Result, bail};
 use pando_base::{Error, files, text};
-use pando_plugin::{Entry, plugin_files};
+use pando_plugin::{PluginEntry, plugin_files};
 
 use super::Kit;
 use crate::commands::plugin::cases::{self, Case};
@@ -13,7 +13,7 @@ use crate::wiring;
 const LARGEST_TESTS_FILE: u64 = 32 << 20;
 
 /// The plugins at `path` or of that name, or all in use, and the errors of those that do not load.
-pub(super) fn chosen(kit: &Kit, path: Option<&Path>) -> Result<(Vec<Entry>, Vec<Error>)> {
+pub(super) fn chosen(kit: &Kit, path: Option<&Path>) -> Result<(Vec<PluginEntry>, Vec<Error>)> {
     let Some(path) = path else {
         let plugins = kit.plugins.current();
         let errors = plugins.failures.iter().map(|failure| failure.error.clone());
@@ -39,12 +39,12 @@ pub(super) fn chosen(kit: &Kit, path: Option<&Path>) -> Result<(Vec<Entry>, Vec<
 }
 
 /// Like `chosen`, for commands that cannot go on without every plugin.
-pub(super) fn loaded(kit: &Kit, path: &Path) -> Result<Vec<Entry>> {
+pub(super) fn loaded(kit: &Kit, path: &Path) -> Result<Vec<PluginEntry>> {
     let (entries, broken) = chosen(kit, Some(path))?;
     broken.into_iter().next().map_or(Ok(entries), |error| Err(error.into()))
 }
 
-fn by_name(kit: &Kit, name: &str) -> Result<(Vec<Entry>, Vec<Error>)> {
+fn by_name(kit: &Kit, name: &str) -> Result<(Vec<PluginEntry>, Vec<Error>)> {
     let plugins = kit.plugins.current();
     // A broken copy of a default must not pass on the strength of the default's tests.
     let is_its_file = |label: &str| Path::new(label).file_stem().is_some_and(|stem| stem.eq_ignore_ascii_case(name));
@@ -59,21 +59,21 @@ fn by_name(kit: &Kit, name: &str) -> Result<(Vec<Entry>, Vec<Error>)> {
 }
 
 /// By its own name, or its file's.
-pub(super) fn is_named(entry: &Entry, name: &str) -> bool {
+pub(super) fn is_named(entry: &PluginEntry, name: &str) -> bool {
     [entry.name(), entry.source.stem(), &entry.source.label].iter().any(|own| own.eq_ignore_ascii_case(name))
 }
 
-pub(super) fn advice<'a>(name: &str, known: impl Iterator<Item = &'a Entry>) -> String {
-    let near = text::nearest(name, known.map(Entry::name));
+pub(super) fn advice<'a>(name: &str, known: impl Iterator<Item = &'a PluginEntry>) -> String {
+    let near = text::nearest(name, known.map(PluginEntry::name));
     near.map_or_else(|| "; `pando plugin list` shows them".to_owned(), |near| format!("; did you mean {near}?"))
 }
 
 /// For a default, this is a label and not a file on disk.
-pub(super) fn tests_file(entry: &Entry) -> PathBuf {
+pub(super) fn tests_file(entry: &PluginEntry) -> PathBuf {
     cases::tests_file(entry.source.path.as_deref().unwrap_or(Path::new(&entry.source.label)))
 }
 
-pub(super) fn cases_of(kit: &Kit, entry: &Entry) -> Result<Vec<Case>> {
+pub(super) fn cases_of(kit: &Kit, entry: &PluginEntry) -> Result<Vec<Case>> {
     let file = tests_file(entry);
     let label = files::shown(&file, &kit.config.places.cwd);
     let text = match entry.source.path {

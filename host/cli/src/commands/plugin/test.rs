@@ -4,7 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use pando_base::Error;
-use pando_plugin::{Entry, Kind};
+use pando_plugin::{Kind, PluginEntry};
 
 use super::Kit;
 use super::selection::{cases_of, chosen};
@@ -31,7 +31,7 @@ pub(crate) fn run(kit: &Kit, args: &TestArgs, only: Option<Kind>) -> Result<Exit
     Ok(if failed == 0 { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-fn problems(kit: &Kit, entry: &Entry, case: &Case, thorough: bool) -> Result<Vec<String>, Error> {
+fn problems(kit: &Kit, entry: &PluginEntry, case: &Case, thorough: bool) -> Result<Vec<String>, Error> {
     const MOST_SHOWN: usize = 5;
     let plugins = kit.plugins.current();
     let trial = case.run(entry, &plugins)?;

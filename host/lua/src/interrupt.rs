@@ -10,49 +10,49 @@ use std::sync::Arc;
 use mlua::{Lua, ffi};
 use parking_lot::Mutex;
 
-type Interrupt = unsafe extern "C-unwind" fn(*mut ffi::lua_State, c_int);
+type Callback = unsafe extern "C-unwind" fn(*mut ffi::lua_State, c_int);
 
 #[derive(Clone, Default)]
-pub(crate) struct Brake(Arc<Mutex<State>>);
+pub(crate) struct Interrupt(Arc<Mutex<State>>);
 
 #[derive(Default)]
 struct State {
-    is_pulled: bool,
+    is_triggered: bool,
     /// The address of a live VM's callbacks, and the interrupt that was taken from them.
-    fitted: Option<(usize, Interrupt)>,
+    attached: Option<(usize, Callback)>,
 }
 
-/// Keeps the VM alive for as long as the brake points into it.
-pub(crate) struct Fitted(Brake, #[expect(dead_code, reason = "held, not read")] Lua);
+/// Keeps the VM alive for as long as the interrupt points into it.
+pub(crate) struct Attached(Interrupt, #[expect(dead_code, reason = "held, not read")] Lua);
 
-impl Drop for Fitted {
+impl Drop for Attached {
     fn drop(&mut self) {
-        self.0.0.lock().fitted = None;
+        self.0.0.lock().attached = None;
     }
 }
 
 #[expect(unsafe_code, reason = "mlua cannot set an interrupt while the VM runs")]
-impl Brake {
-    pub(crate) fn fit(&self, lua: &Lua) -> Fitted {
+impl Interrupt {
+    pub(crate) fn attach(&self, lua: &Lua) -> Attached {
         lua.set_interrupt(|_| Err(mlua::Error::runtime("stopped")));
         let mut state = self.0.lock();
-        if !state.is_pulled {
+        if !state.is_triggered {
             // SAFETY: the VM is this thread's and idle, and its callbacks live as long as it does.
             let callbacks = lua.exec_raw_lua(|raw| unsafe { &mut *ffi::lua_callbacks(raw.state()) });
-            state.fitted = callbacks
+            state.attached = callbacks
                 .interrupt
                 .take()
                 .map(|interrupt| (std::ptr::from_mut(callbacks).expose_provenance(), interrupt));
         }
-        Fitted(self.clone(), lua.clone())
+        Attached(self.clone(), lua.clone())
     }
 
-    pub(crate) fn pull(&self) {
+    pub(crate) fn trigger(&self) {
         let mut state = self.0.lock();
-        state.is_pulled = true;
-        if let Some((address, interrupt)) = state.fitted {
+        state.is_triggered = true;
+        if let Some((address, interrupt)) = state.attached {
             let callbacks = std::ptr::with_exposed_provenance_mut::<ffi::lua_Callbacks>(address);
-            // SAFETY: `Fitted` clears the address under this lock before the VM can be closed.
+            // SAFETY: `Attached` clears the address under this lock before the VM can be closed.
             unsafe { (&raw mut (*callbacks).interrupt).write_volatile(Some(interrupt)) };
         }
     }
