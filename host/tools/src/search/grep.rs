@@ -127,7 +127,7 @@ impl BlockingCall for Grep {
 
 /// Searches a file's text. One that is too large to decode whole is searched as a stream of UTF-8.
 fn search(gate: &Gate, path: &Path, searcher: &mut Searcher, matcher: &RegexMatcher, hits: &mut Hits) -> Result<()> {
-    Ok(match gate.read_saved(path) {
+    match gate.read_saved(path) {
         Err(reason) if reason.kind() == ErrorKind::Limit => {
             searcher.search_file(matcher, &gate.open_saved(path)?, hits)?
         }
@@ -136,7 +136,8 @@ fn search(gate: &Gate, path: &Path, searcher: &mut Searcher, matcher: &RegexMatc
             hits.caveat = decoded.caveat();
             searcher.search_slice(matcher, decoded.text.as_bytes(), hits)?
         }
-    })
+    }
+    Ok(())
 }
 
 /// One file's matching lines as `12:text`, and the lines around them as `11-text`.

@@ -74,9 +74,9 @@ fn logs(bytes: usize) -> String {
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
     let parts = parts_in(bench.folder())?;
     let time = |command: &str, output: &str, runs: usize| {
-        let is_filtered = shorten(&parts, command, &output).saving().is_some();
+        let is_filtered = shorten(&parts, command, output).saving().is_some();
         ensure!(is_filtered, "no filter shortened the output of {command}");
-        Ok(median_ms(runs, || shorten(&parts, command, &output)))
+        Ok(median_ms(runs, || shorten(&parts, command, output)))
     };
     time("cargo test", &cargo_test(5000), 1)?;
     let loaded = parts.plugins.current().all().filter(|entry| entry.is_loaded()).count();
