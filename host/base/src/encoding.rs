@@ -103,10 +103,6 @@ impl Charset {
         self.encoding == UTF_8
     }
 
-    pub fn has_bom(self) -> bool {
-        self.has_bom
-    }
-
     /// Nothing in the file names its encoding.
     pub fn is_guessed(self) -> bool {
         !self.has_bom && ![UTF_8, UTF_16LE, UTF_16BE].contains(&self.encoding)
