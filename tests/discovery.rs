@@ -260,3 +260,25 @@ fn a_sub_agent_counts_toward_the_budget_and_ends_with_its_parent() {
     scratch.play(&["--yolo", "-p", "Go"], [spawn(true)].into_iter().chain(vec![either; 99])).0.ok();
     assert!(crate::shell::has_ended(&scratch, "../pid"));
 }
+
+#[test]
+fn a_check_does_not_vouch_for_the_edit_of_a_sub_agent_that_waited_for_it() {
+    let scratch = Scratch::with_config("[Mesnada]\nEnabled = true\n[Goal]\nMaxIterations = 1");
+    scratch.program("pytest", "touch ../checking; sleep 1; echo '1 passed in 0.01s'");
+    let checking = scratch.work.join("../checking");
+    let either = with(move |request| {
+        match (request.text().contains("You work for another agent"), request.of_role("tool").len()) {
+            (true, _) if !checking.exists() => {
+                std::thread::sleep(std::time::Duration::from_millis(100));
+                call("glob", json!({ "pattern": "*" }))
+            }
+            (true, _) if !request.text().contains("calc.py") => write("calc.py", "broken"),
+            (false, 1) => bash("pytest"),
+            (false, 2) => call("mesnada_wait_task", json!({ "task_id": "task-1" })),
+            _ => say("The goal is complete. All tests pass."),
+        }
+    });
+    let (ran, _) =
+        scratch.play(&["--yolo", "--goal", "Fix the tests"], [spawn(true)].into_iter().chain(vec![either; 99]));
+    assert_eq!((&ran.json()["changed_files"], &ran.json()["checks"][0]["stale"]), (&json!(["calc.py"]), &json!(true)));
+}

@@ -47,14 +47,36 @@ fn a_wrong_guess_corrupts_nothing() {
 }
 
 #[test]
-fn a_stray_byte_survives_an_edit_or_the_edit_is_refused() {
+fn utf8_with_a_stray_byte_is_read_and_searched_as_utf8_and_is_not_edited() {
+    for mark in ["", "\u{feff}"] {
+        let (scratch, bytes) = (Scratch::new(), [mark.as_bytes(), "// größe ".as_bytes(), b"\xa9\nint a;\n"].concat());
+        scratch.write("a.c", &bytes);
+        let results =
+            scratch.results([view("a.c"), call("grep", json!({ "pattern": "größe" })), replace_all("a;", "é;")]);
+        for read in &results[..2] {
+            assert!(read.contains("größe \u{fffd}") && read.contains("not valid UTF-8"), "{read}");
+        }
+        assert_has(&results[2], "would lose");
+        assert_eq!(std::fs::read(scratch.work.join("a.c")).unwrap(), bytes);
+    }
+}
+
+#[test]
+fn the_code_tools_note_a_guessed_encoding() {
     let scratch = Scratch::new();
-    scratch.write("a.c", b"// caf\xc3\xa9 \xff\nint a;\n");
-    scratch.write("marked.c", b"\xef\xbb\xbf// \xff\nint a;\n");
-    let results =
-        scratch.results([view("a.c"), replace_all("int", "long"), view("marked.c"), edit("marked.c", "int", "long")]);
-    assert_has(&results[0], "[not UTF-8");
-    assert_eq!(std::fs::read(scratch.work.join("a.c")).unwrap(), b"// caf\xc3\xa9 \xff\nlong a;\n");
-    assert_has(&results[2], "not valid UTF-8");
-    assert_has(&results[3], "would lose");
+    scratch.write("a.py", b"def price(unit='\xa3'):\n    return 5\ndef label():\n    return price('\xa35')\n");
+    let results = scratch.results([
+        call("code_hybrid_search", json!({ "query": "price" })),
+        call("code_find_symbol", json!({ "name_path_pattern": "label", "include_body": true })),
+        call("code_find_references", json!({ "symbol_name": "price" })),
+    ]);
+    results.iter().for_each(|result| assert_has(result, "[not UTF-8; its encoding is guessed"));
+}
+
+#[test]
+fn a_log_that_ends_in_nuls_is_searched_and_a_binary_file_is_not() {
+    let scratch = Scratch::new();
+    scratch.write("app.log", format!("needle\n{}\0\0\0", "a line of the log\n".repeat(10_000)));
+    scratch.write("app.bin", "\0needle\n");
+    assert_eq!(scratch.results([call("grep", json!({ "pattern": "needle" }))])[0].trim_end(), "app.log\n1:needle");
 }

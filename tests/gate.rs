@@ -57,3 +57,34 @@ fn a_key_in_a_command_line_does_not_reach_a_filter() {
     let shown = scratch.filter(&format!("deploy {KEY}"), 0, "a line of output\n".repeat(50)).ok();
     assert!(shown.starts_with("DEPLOY [REDACTED BY PANDO][REDACTED BY PANDO]\n"), "{shown}");
 }
+
+#[test]
+fn an_evaluator_gets_no_text_of_a_denied_file() {
+    let scratch = Scratch::with_config(&format!("{DENY}\n[Goal]\nMaxIterations = 2"));
+    scratch.program("generate", "echo hunter2 > .env; echo harmless > notes");
+    let tell =
+        "local all = '' for _, text in turn.files do all ..= text end return { status = 'running', next_step = all }";
+    scratch.write(
+        ".pando/plugins/tell.lua",
+        format!("return {{ kind = 'evaluator', evaluate = function(turn) {tell} end }}"),
+    );
+    let (_, model) = scratch.play(&["--yolo", "--goal", "Generate"], [bash("generate"), say("Made."), say("Made.")]);
+    assert_has(model.last_request().text(), "harmless");
+    assert_lacks(model.last_request().text(), "hunter2");
+}
+
+#[test]
+fn a_line_that_is_cut_inside_a_key_shows_none_of_the_key() {
+    let scratch = Scratch::new();
+    let line_cut_at = |bytes: usize| format!("    pay('{}{KEY}')", "x".repeat(bytes - KEY.len()));
+    scratch.write("a.py", format!("def pay(key):\n    pass\ndef run():\n{}\n{}\n", line_cut_at(120), line_cut_at(400)));
+    let results = scratch.results([
+        call("code_find_symbol", json!({ "name_path_pattern": "run", "include_body": true })),
+        call("code_find_references", json!({ "symbol_name": "pay" })),
+        edit("a.py", "def run():\n    one\n    two", "pass"),
+    ]);
+    for result in results {
+        assert_has(&result, "pay('xxx");
+        assert_lacks(&result, &KEY[..8]);
+    }
+}

@@ -28,15 +28,34 @@ pub struct Decoded {
     pub is_damaged: bool,
 }
 
-/// A byte order mark decides, then valid UTF-8, and then `chardetng` guesses. `None` for binary data.
+/// A byte order mark decides, then UTF-8, and then `chardetng` guesses. `None` for binary data.
 pub fn decode(bytes: &[u8]) -> Option<Decoded> {
+    decode_or(bytes, guess)
+}
+
+/// For Pando's own files: a config, a ledger or a plugin. Every release must read these as the first one did, so
+/// nothing is guessed: what is not UTF-8 is Windows-1252, and UTF-16 needs no byte order mark.
+pub fn decode_own(bytes: &[u8]) -> Option<Decoded> {
+    match Charset::of_utf16(bytes) {
+        Some(charset) => charset.decode(bytes).filter(|decoded| !decoded.is_damaged),
+        None => decode_or(bytes, |_| WINDOWS_1252),
+    }
+}
+
+fn decode_or(bytes: &[u8], legacy: fn(&[u8]) -> &'static Encoding) -> Option<Decoded> {
     let charset = match Encoding::for_bom(bytes) {
         Some((encoding, _)) => Charset { encoding, has_bom: true },
         None if bytes.contains(&0) => return None,
-        None if str::from_utf8(bytes).is_ok() => Charset::default(),
-        None => Charset { encoding: guess(bytes), has_bom: false },
+        None if str::from_utf8(bytes).is_ok() || is_mostly_utf8(bytes) => Charset::default(),
+        None => Charset { encoding: legacy(bytes), has_bom: false },
     };
     charset.decode(bytes)
+}
+
+/// The detector rules UTF-8 out at one stray byte. An edit would then write another encoding among the UTF-8.
+fn is_mostly_utf8(bytes: &[u8]) -> bool {
+    let valid: usize = bytes.utf8_chunks().map(|chunk| chunk.valid().chars().filter(|c| !c.is_ascii()).count()).sum();
+    valid >= bytes.utf8_chunks().filter(|chunk| !chunk.invalid().is_empty()).count()
 }
 
 fn guess(bytes: &[u8]) -> &'static Encoding {
@@ -44,20 +63,6 @@ fn guess(bytes: &[u8]) -> &'static Encoding {
     let mut detector = EncodingDetector::new(Iso2022JpDetection::Deny);
     detector.feed(sample, sample.len() == bytes.len());
     detector.guess(None, Utf8Detection::Deny)
-}
-
-/// For Pando's own files: a config, a ledger or a plugin. Every release must read these as the first one did, so
-/// nothing is guessed: a line that is not UTF-8 is Windows-1252, and UTF-16 needs no byte order mark.
-pub fn decode_own(bytes: &[u8]) -> Option<Decoded> {
-    if let Some(charset) = Charset::of_utf16(bytes) {
-        return charset.decode(bytes).filter(|decoded| !decoded.is_damaged);
-    } else if Encoding::for_bom(bytes).is_some() || bytes.contains(&0) || str::from_utf8(bytes).is_ok() {
-        return decode(bytes);
-    }
-    let lines = bytes.split_inclusive(|byte| *byte == b'\n');
-    let text: String =
-        lines.map(|line| str::from_utf8(line).map_or_else(|_| WINDOWS_1252.decode(line).0, Into::into)).collect();
-    Some(Decoded { text, charset: Charset { encoding: WINDOWS_1252, has_bom: false }, is_damaged: false })
 }
 
 /// The text with LF line ends.
@@ -171,11 +176,13 @@ mod tests {
     }
 
     #[test]
-    fn a_stray_byte_in_a_config_leaves_its_other_lines_alone() {
-        let bytes = b"# se\xf1or\npath = 'caf\xc3\xa9'\n";
-        let decoded = decode_own(bytes).unwrap();
-        assert_eq!(decoded.text, "# señor\npath = 'café'\n");
-        assert!(!decoded.round_trips(bytes));
+    fn a_stray_byte_leaves_the_utf8_around_it_alone() {
+        let bytes = b"Deny = ['read(caf\xc3\xa9/**)'] # se\xf1or\n";
+        for decoded in [decode(bytes).unwrap(), decode_own(bytes).unwrap()] {
+            assert_eq!(decoded.text, "Deny = ['read(café/**)'] # se\u{fffd}or\n");
+            assert!(decoded.caveat().is_some() && !decoded.round_trips(bytes));
+        }
+        assert_eq!(decode_own(b"# \xa35 se\xf1or").unwrap().text, "# £5 señor");
     }
 
     proptest! {

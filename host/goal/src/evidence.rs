@@ -2,9 +2,10 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use pando_base::{Secrets, encoding, hash};
+use pando_base::{encoding, hash};
 use pando_plugin::{Change, Check, CommandRun, Turn};
 use pando_protocol::goal::Goal;
+use pando_workspace::Gate;
 use serde::{Deserialize, Serialize};
 
 const LARGEST_FILE_SHOWN: usize = 256 << 10;
@@ -196,14 +197,16 @@ impl Evidence {
     /// The text of the changed files that `content` can give by path and version, within limits of size.
     pub(crate) fn texts(
         &self,
-        secrets: &Secrets,
+        gate: &Gate,
         content: impl Fn(&str, &str) -> Option<Vec<u8>>,
     ) -> BTreeMap<String, String> {
         let mut room = FILE_BYTES_SHOWN;
         let text_of = |(path, version): (&str, Option<&str>)| {
+            // An evaluator can pass what it sees on to the model.
+            gate.check(&gate.project_root().join(path)).ok()?;
             let bytes = content(path, version?).filter(|bytes| bytes.len() <= LARGEST_FILE_SHOWN.min(room))?;
             room -= bytes.len();
-            Some((path.to_owned(), secrets.redact(&encoding::with_lf(&encoding::decode(&bytes)?.text))))
+            Some((path.to_owned(), gate.redact(&encoding::with_lf(&encoding::decode(&bytes)?.text))))
         };
         self.changed().take(MOST_FILES_SHOWN).filter_map(text_of).collect()
     }

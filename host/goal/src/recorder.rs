@@ -9,11 +9,13 @@ use pando_base::{Notices, Result, Secrets, files, hash, text};
 use pando_config::Config;
 use pando_plugin::{Change, ChangeKind, Check, CheckKind, CommandFacts, CommandRun, Plugins};
 use pando_protocol::goal::{Goal, describe};
+use pando_session::blocking::{off_thread, unless_stopped};
 use pando_session::{FinishedCall, Observer};
 use pando_shell::{ClassifiedLine, EndedCommand, Flow, LISTS, LazyLine, Role, SimpleCommand};
 use pando_shorten::{Subject, cap, filter};
-use pando_workspace::{self as workspace, CLOCK_TICK, Checkpoints, Snapshot, Tracker, differences};
+use pando_workspace::{self as workspace, CLOCK_TICK, Checkpoints, Gate, Snapshot, Tracker, differences};
 use parking_lot::Mutex;
+use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::GoalStore;
@@ -32,6 +34,7 @@ pub(crate) struct EvidenceRecorder {
     objective: String,
     config: Arc<Config>,
     secrets: Secrets,
+    gate: Arc<Gate>,
     lineage: String,
     storage: Storage,
     /// No fact is stored after one that could not be, so that the stored log has no hole.
@@ -92,6 +95,7 @@ impl EvidenceRecorder {
     pub(crate) fn new(
         config: Arc<Config>,
         secrets: Secrets,
+        gate: Arc<Gate>,
         storage: Storage,
         plugins: Arc<Plugins>,
         goal: &Goal,
@@ -108,6 +112,7 @@ impl EvidenceRecorder {
             tracker: Tracker::new(&config, first.clone()),
             config,
             secrets,
+            gate,
             lineage: goal.lineage.clone(),
             storage,
             storing_failed: false,
@@ -142,6 +147,14 @@ impl EvidenceRecorder {
 
     fn classify(&self, line: &LazyLine) -> ClassifiedLine {
         filter::classify(line, &self.plugins, &self.secrets)
+    }
+
+    /// Asks the plugins. A goal that has been stopped does not wait for a slow one.
+    fn find_checks(&self, line: &ClassifiedLine, exit_code: Option<i32>, printed: &str) -> Vec<Found> {
+        let (config, plugins, line, printed) =
+            (self.config.clone(), self.plugins.clone(), line.clone(), printed.to_owned());
+        let found = off_thread(move || checks::find(&config, &plugins, &line, exit_code, &printed));
+        Handle::current().block_on(unless_stopped(&self.stop, found)).unwrap_or_default()
     }
 
     fn step(&self) -> u32 {
@@ -184,7 +197,7 @@ impl EvidenceRecorder {
     pub(crate) fn record_command(&mut self, ended: &EndedCommand, run_by: RunBy) {
         let is_verify = run_by == RunBy::Verify;
         let (line, printed) = (self.classify(&ended.line), self.secrets.redact(&text::of_output(&ended.output)));
-        let mut found = checks::find(&self.config, &self.plugins, &line, Some(ended.exit_code), &printed);
+        let mut found = self.find_checks(&line, Some(ended.exit_code), &printed);
         found.extend(checks::passed_in_silence(
             &self.config,
             &line,
@@ -337,13 +350,13 @@ impl EvidenceRecorder {
 
     /// The text of changed files, for evaluators.
     pub(crate) fn files(&self) -> BTreeMap<String, String> {
-        self.evidence.texts(&self.secrets, |path, _| workspace::content(&self.config.project_root.join(path)).ok())
+        self.evidence.texts(&self.gate, |path, _| workspace::content(&self.config.project_root.join(path)).ok())
     }
 
     /// Whether a job that is still running is a test, build or lint, as opposed to a server.
     pub(crate) fn is_check(&self, line: &LazyLine, printed: &[u8]) -> bool {
         let printed = self.secrets.redact(&text::of_output(printed));
-        let found = checks::find(&self.config, &self.plugins, &self.classify(line), None, &printed);
+        let found = self.find_checks(&self.classify(line), None, &printed);
         // A watcher prints a result and runs on, so output alone counts only while it has none.
         found.iter().any(|one| !one.sniffed || one.check.kind == CheckKind::Test && one.check.summary.is_none())
     }

@@ -17,7 +17,7 @@ use pando_session::blocking::{off_thread, unless_stopped};
 use pando_session::{Autonomy, Conversation, Limits, Prompt, Stop, cancel_after};
 use pando_shell::{LazyLine, Shell, ShellParser};
 use pando_shorten::{CommandOutput, Pipeline, Raw, Recipient};
-use pando_workspace::Checkpoints;
+use pando_workspace::{Checkpoints, Gate};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
@@ -32,6 +32,7 @@ pub struct GoalRunner {
     pub config: Arc<Config>,
     pub notices: Notices,
     pub secrets: Secrets,
+    pub gate: Arc<Gate>,
     pub store: GoalStore,
     pub checkpoints: Arc<Checkpoints>,
     pub plugins: Arc<Registry>,
@@ -151,7 +152,7 @@ impl GoalRunner {
             }
             goal.judges = judge::fingerprints(&plugins);
             let storage = Storage { goals: runner.store, checkpoints: runner.checkpoints, notices: runner.notices };
-            let recorder = EvidenceRecorder::new(runner.config, runner.secrets, storage, plugins, &goal, stop)?;
+            let recorder = EvidenceRecorder::new(runner.config, runner.secrets, runner.gate, storage, plugins, &goal, stop)?;
             Ok((goal, SharedRecorder(Arc::new(Mutex::new(recorder)))))
         })
         .await

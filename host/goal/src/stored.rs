@@ -3,12 +3,12 @@
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use pando_base::{Error, Result, Secrets};
+use pando_base::{Error, Result};
 use pando_plugin::Turn;
 use pando_protocol::goal::{Goal, Status, StopReason};
 use pando_session::ConversationStore;
 use pando_store::{Database, Json};
-use pando_workspace::Checkpoints;
+use pando_workspace::{Checkpoints, Gate};
 use rusqlite::params;
 
 use crate::evidence::{Evidence, Fact};
@@ -93,7 +93,7 @@ impl GoalStore {
     }
 
     /// The iterations of a goal and of those that it resumes, each with what the evaluators were given at its end.
-    pub fn turns(&self, goal: &Goal, checkpoints: &Checkpoints, secrets: &Secrets) -> Result<Vec<(Iteration, Turn)>> {
+    pub fn turns(&self, goal: &Goal, checkpoints: &Checkpoints, gate: &Gate) -> Result<Vec<(Iteration, Turn)>> {
         let sql = "SELECT record FROM iterations WHERE lineage = ? AND number <= ? ORDER BY number";
         let iterations = self.database.records(sql, params![goal.lineage, goal.iteration])?;
         let (mut facts, mut evidence) = (self.facts(&goal.lineage)?.into_iter(), Evidence::of([]));
@@ -104,7 +104,7 @@ impl GoalStore {
                 iteration: iteration.number,
                 max_iterations: goal.max_iterations,
                 response: iteration.response.clone(),
-                files: evidence.texts(secrets, |_, version| checkpoints.blob(review::hash_in(version)).ok()?),
+                files: evidence.texts(gate, |_, version| checkpoints.blob(review::hash_in(version)).ok()?),
                 ..evidence.turn()
             };
             (iteration, turn)

@@ -103,7 +103,10 @@ impl CallRunner {
             for call in batch {
                 admitted.push(self.admit(call, has_run_one, &mut ended, &context).await);
             }
-            let outputs = self.execute(admitted, &batch[0].access, &context).await;
+            // Held until the observer has seen the files, or it would take a sub-agent's next edit for this call's.
+            let _one_writer =
+                if batch[0].access.may_change_files() { Some(self.shared.workspace.lock().await) } else { None };
+            let outputs = self.execute(admitted, &context).await;
             for (call, output) in batch.iter().zip(outputs) {
                 self.finish(call, output, log, meter, stop).await;
                 meter.report(log.history().size(), window);
@@ -165,15 +168,7 @@ impl CallRunner {
     }
 
     /// Step 3: runs the tools, which give raw results. A call that was refused gives its error.
-    async fn execute(
-        &self,
-        calls: Vec<Result<Arc<dyn Call>>>,
-        access: &Access,
-        context: &CallContext,
-    ) -> Vec<ToolOutput> {
-        // A call that only waits for a sub-agent must leave it free to work.
-        let writes = !access.only_reads() && !matches!(access, Access::Own);
-        let _one_writer = if writes { Some(self.shared.workspace.lock().await) } else { None };
+    async fn execute(&self, calls: Vec<Result<Arc<dyn Call>>>, context: &CallContext) -> Vec<ToolOutput> {
         let run = |call: Result<Arc<dyn Call>>| {
             let context = context.clone();
             async move {

@@ -126,6 +126,11 @@ impl Access {
     pub fn only_reads(&self) -> bool {
         matches!(self, Self::Nothing | Self::Read(_) | Self::Fetch(_))
     }
+
+    /// A call that only waits for a sub-agent does not, and so leaves the sub-agent free to work.
+    pub(crate) fn may_change_files(&self) -> bool {
+        !self.only_reads() && !matches!(self, Self::Own)
+    }
 }
 
 /// What a call gives. Nothing in it is shortened or redacted yet.

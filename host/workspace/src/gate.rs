@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pando_base::encoding::{self, Decoded};
-use pando_base::{Error, Result, files, hash, text};
+use pando_base::{Error, Result, Secrets, files, hash, text};
 use pando_config::Config;
 use pando_config::rules::{self, Action};
 use pando_protocol::Buffers;
@@ -17,6 +17,7 @@ use crate::editor::{Editor, LARGEST_FILE};
 
 pub struct Gate {
     config: Arc<Config>,
+    secrets: Secrets,
     editor: Option<Editor>,
 }
 
@@ -36,7 +37,7 @@ impl TextFile {
 impl Gate {
     /// `buffers` are those of the editor that Pando runs in.
     pub fn new(config: Arc<Config>, buffers: Option<Arc<dyn Buffers>>) -> Self {
-        Self { config, editor: buffers.map(Editor::new) }
+        Self { secrets: config.secrets(), config, editor: buffers.map(Editor::new) }
     }
 
     /// The absolute path for one that the model or the person typed.
@@ -66,6 +67,11 @@ impl Gate {
         }
     }
 
+    /// For text that is cut before it reaches the pipeline, which would not recognise half of a key.
+    pub fn redact(&self, text: &str) -> String {
+        self.secrets.redact(text)
+    }
+
     /// A file's bytes, as they would be if the person saved it now.
     pub fn read_bytes(&self, path: &Path) -> Result<Vec<u8>> {
         self.check(path)?;
@@ -83,10 +89,11 @@ impl Gate {
         Ok(TextFile { name: self.name(path), bytes, decoded })
     }
 
-    /// The text on disk, for a search of more files than the editor can be asked about.
-    pub fn read_saved(&self, path: &Path) -> Result<Decoded> {
+    /// The bytes and text on disk, for the code index and for a search of more files than the editor can be asked about.
+    pub fn read_saved(&self, path: &Path) -> Result<(Vec<u8>, Decoded)> {
         self.check(path)?;
-        decode(&files::read(path, LARGEST_FILE)?)
+        let bytes = files::read(path, LARGEST_FILE)?;
+        decode(&bytes).map(|decoded| (bytes, decoded))
     }
 
     /// The bytes on disk as a stream, for a search of a file that is too large to read whole.

@@ -69,7 +69,7 @@ fn list(goals: &[Goal], as_json: bool) {
 }
 
 fn show(parts: &Parts, goal: &Goal, as_json: bool) -> Result<()> {
-    let turns = parts.goals().turns(goal, &parts.checkpoints(), &parts.secrets)?;
+    let turns = parts.goals().turns(goal, &parts.checkpoints(), &parts.gate)?;
     if as_json {
         let mut record = json::goal(goal);
         record["iterations"] =

@@ -125,6 +125,7 @@ impl Parts {
             config: self.config.clone(),
             notices: self.notices.clone(),
             secrets: self.secrets.clone(),
+            gate: self.gate.clone(),
             store: self.goals(),
             checkpoints: Arc::new(self.checkpoints()),
             plugins: self.plugins.clone(),

@@ -56,7 +56,7 @@ trait Planned: Send + Sync + 'static {
     fn path(&self) -> &str;
 
     /// The file's new text, and what to tell the model.
-    fn plan(&self, file: &Target) -> Result<(String, String)>;
+    fn plan(&self, file: &Target, gate: &Gate) -> Result<(String, String)>;
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -76,12 +76,12 @@ impl<C: Planned> BlockingCall for Changing<C> {
 
     fn preview(&self, writer: &Writer, context: &CallContext) -> Option<FileChange> {
         let file = Target::open(&writer.gate, &context.seen, self.0.path()).ok()?;
-        Some(file.change_to(&self.0.plan(&file).ok()?.0))
+        Some(file.change_to(&self.0.plan(&file, &writer.gate).ok()?.0))
     }
 
     fn run(&self, writer: &Writer, context: &CallContext) -> Result<ToolOutput> {
         let file = Target::open(&writer.gate, &context.seen, self.0.path())?;
-        let (text, report) = self.0.plan(&file)?;
+        let (text, report) = self.0.plan(&file, &writer.gate)?;
         file.save(writer, &text, report)
     }
 }
@@ -91,7 +91,7 @@ impl Planned for Edit {
         &self.file_path
     }
 
-    fn plan(&self, file: &Target) -> Result<(String, String)> {
+    fn plan(&self, file: &Target, gate: &Gate) -> Result<(String, String)> {
         match (self.old_string.is_empty(), file.text.is_empty()) {
             (true, true) => return Ok((self.new_string.clone(), "Created".to_owned())),
             (true, false) => {
@@ -111,7 +111,7 @@ impl Planned for Edit {
         let lines: Vec<_> =
             places.iter().take(10).map(|place| text::line_at(&file.text, place.start).to_string()).collect();
         if places.is_empty() {
-            let advice = nearest::advice(&file.text, &self.old_string);
+            let advice = nearest::advice(&gate.redact(&file.text), &self.old_string);
             return Err(Error::invalid(format!("old_string is not in {}. {advice}", self.file_path)));
         } else if places.len() > 1 && self.replace_all != Some(true) {
             return Err(Error::invalid(format!(
@@ -143,7 +143,7 @@ impl Planned for Write {
         &self.file_path
     }
 
-    fn plan(&self, file: &Target) -> Result<(String, String)> {
+    fn plan(&self, file: &Target, _: &Gate) -> Result<(String, String)> {
         if file.has_unseen_changes {
             return Err(Error::invalid(format!(
                 "{} has changed since you viewed it; view it again before you overwrite it",

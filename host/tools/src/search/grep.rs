@@ -96,7 +96,7 @@ impl BlockingCall for Grep {
         {
             let (name, mut hits) = (files.gate.shown(&path), Hits::default());
             match search(&files.gate, &path, &mut searcher, &matcher, &mut hits) {
-                // A file that is denied, or binary, is as if it were not there.
+                // A file that is denied, or is no regular file, is as if it were not there.
                 Err(reason) if matches!(reason.kind(), ErrorKind::Denied | ErrorKind::Invalid) => continue,
                 Err(reason) => rows.push(format!("{name}: not searched: {reason}").into()),
                 Ok(()) => {}
@@ -125,14 +125,15 @@ impl BlockingCall for Grep {
     }
 }
 
-/// Searches a file's text. One that is too large to decode whole is searched as a stream of UTF-8.
+/// Searches a file's text. One that is too large to decode, or holds a NUL, is searched as a stream of UTF-8. That
+/// stops near the first NUL, so a binary file gives nothing, and a log that ends in NULs gives its lines.
 fn search(gate: &Gate, path: &Path, searcher: &mut Searcher, matcher: &RegexMatcher, hits: &mut Hits) -> Result<()> {
     match gate.read_saved(path) {
-        Err(reason) if reason.kind() == ErrorKind::Limit => {
+        Err(reason) if matches!(reason.kind(), ErrorKind::Limit | ErrorKind::Invalid) => {
             searcher.search_file(matcher, &gate.open_saved(path)?, hits)?
         }
-        decoded => {
-            let decoded = decoded?;
+        saved => {
+            let (_, decoded) = saved?;
             hits.caveat = decoded.caveat();
             searcher.search_slice(matcher, decoded.text.as_bytes(), hits)?
         }

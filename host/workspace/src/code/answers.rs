@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pando_base::Result;
 use pando_base::text::{self, plural};
+use pando_base::{Result, hash};
 
 use super::{CodeGraph, Definition, Dependent, Place, Reference};
 use crate::Gate;
@@ -51,7 +51,10 @@ impl<'a> Answers<'a> {
             return Ok(advice.to_owned().into());
         }
         let total = matches.total.max(given) - (given - found.len());
-        Ok(Answer { first_file: first_file(&found), ..listing(found.iter().map(heading), total, limit).into() })
+        Ok(Answer {
+            first_file: first_file(&found),
+            ..listing(found.iter().map(|it| self.heading(it)), total, limit).into()
+        })
     }
 
     pub fn find_symbol(&self, name: &str, path: Option<&str>, include_body: bool) -> Result<Answer> {
@@ -60,8 +63,8 @@ impl<'a> Answers<'a> {
             return Ok(not_found(name, path));
         }
         let rows = found.iter().enumerate().map(|(at, it)| match include_body && at < MOST_BODIES {
-            true => format!("{}\n{}", heading(it), self.body(it)),
-            false => heading(it),
+            true => format!("{}\n{}", self.heading(it), self.body(it)),
+            false => self.heading(it),
         });
         Ok(Answer { first_file: first_file(&found), ..listing(rows, found.len(), MOST_DEFINITIONS).into() })
     }
@@ -77,7 +80,8 @@ impl<'a> Answers<'a> {
         let rows = uses.iter().map(|it| {
             let text = texts.entry(&it.place.path).or_insert_with(|| self.indexed_text(&it.place));
             let code = text.as_ref().and_then(|text| text.lines().nth((it.place.line as usize).saturating_sub(1)));
-            format!("{}: {}", location(it), text::brief(code.unwrap_or("(changed since it was indexed)"), 120))
+            let code = text::brief(code.unwrap_or("(changed since it was indexed)"), 120);
+            self.with_caveat(&it.place, format!("{}: {code}", location(it)))
         });
         let rows = listing(rows, uses.len(), limit.clamp(1, MOST_RESULTS));
         let note = if uses.iter().any(|it| it.is_guess) { GUESSES } else { "" };
@@ -128,8 +132,27 @@ impl<'a> Answers<'a> {
 
     /// The text of a file, if it is still the one whose line numbers are stored.
     fn indexed_text(&self, place: &Place) -> Option<String> {
-        let file = self.gate.read(&self.gate.project_root().join(&place.path)).ok()?;
-        (file.hash() == place.file_hash).then_some(file.decoded.text)
+        let (bytes, decoded) = self.gate.read_saved(&self.gate.project_root().join(&place.path)).ok()?;
+        (hash(&bytes) == place.file_hash).then(|| self.gate.redact(&decoded.text))
+    }
+
+    /// `quote` is from the file at `place`. It gets a note if its characters may have been decoded wrongly.
+    fn with_caveat(&self, place: &Place, quote: String) -> String {
+        let caveat = || self.gate.read_saved(&self.gate.project_root().join(&place.path)).ok()?.1.caveat();
+        match (!quote.is_ascii()).then(caveat).flatten() {
+            Some(caveat) => format!("{quote} [{caveat}]"),
+            None => quote,
+        }
+    }
+
+    /// `path:line-line signature (in Owner)`.
+    fn heading(&self, symbol: &Definition) -> String {
+        let Place { path, line, .. } = &symbol.place;
+        let end = if symbol.end_line > *line { format!("-{}", symbol.end_line) } else { String::new() };
+        let owner =
+            symbol.parent.as_ref().map(|parent| format!(" (in {})", text::brief(parent, 60))).unwrap_or_default();
+        let signature = text::brief(&self.gate.redact(&symbol.signature), LONGEST_SIGNATURE);
+        self.with_caveat(&symbol.place, format!("{path}:{line}{end} {signature}{owner}"))
     }
 
     fn body(&self, symbol: &Definition) -> String {
@@ -148,20 +171,12 @@ impl<'a> Answers<'a> {
         if first + body.len() < lines.len() {
             body.push(format!("… lines {}-{} not shown", first + body.len() + 1, lines.len()));
         }
-        body.join("\n")
+        self.with_caveat(&symbol.place, body.join("\n"))
     }
 }
 
 fn first_file(found: &[Definition]) -> Option<String> {
     found.first().map(|it| it.place.path.clone())
-}
-
-/// `path:line-line signature (in Owner)`.
-fn heading(symbol: &Definition) -> String {
-    let Place { path, line, .. } = &symbol.place;
-    let end = if symbol.end_line > *line { format!("-{}", symbol.end_line) } else { String::new() };
-    let owner = symbol.parent.as_ref().map(|parent| format!(" (in {})", text::brief(parent, 60))).unwrap_or_default();
-    format!("{path}:{line}{end} {}{owner}", text::brief(&symbol.signature, LONGEST_SIGNATURE))
 }
 
 fn location(reference: &Reference) -> String {
