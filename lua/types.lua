@@ -78,7 +78,7 @@
 ---@field changed_tests string[] Those among them that held tests at the start.
 ---@field changes_unknown boolean The workspace is too large to track, so changes by commands may be missing.
 ---@field reads integer How many different things the agent has read or searched for.
----@field files table<string, string> The text of changed files, within a limit of size.
+---@field files table<string, string> The text of changed files, within a limit of size. Files under `Deny` are left out.
 
 ---@class pando.CommandRun
 ---@field command string

@@ -292,7 +292,10 @@ fn the_schema_allows_both_spellings_a_single_item_and_no_value() {
     let schema = schema::json();
     let expected = serde_json::json!({
         "description": "Default plugins to turn off, by name.",
-        "anyOf": [{ "type": "array", "items": { "type": "string" } }, { "type": "string" }, { "enum": ["", null] }],
+        "anyOf": [
+            { "anyOf": [{ "type": "array", "items": { "type": "string" } }, { "type": "string" }] },
+            { "enum": ["", null] },
+        ],
         "default": [],
     });
     assert_eq!(schema["properties"]["Plugins"]["properties"]["Disabled"], expected);
