@@ -4,6 +4,7 @@ use std::fs::{self, File};
 
 use anyhow::{Result, ensure};
 use pando::wiring::{Parts, command_line};
+use pando_plugin::Kind;
 use pando_shorten::{CommandOutput, Raw, Recipient, Shortened};
 
 use super::{Bench, cost_of, cost_with_input, median, median_ms};
@@ -79,8 +80,8 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
         Ok(median_ms(runs, || shorten(&parts, command, output)))
     };
     time("cargo test", &cargo_test(5000), 1)?;
-    let loaded = parts.plugins.current().all().filter(|entry| entry.is_loaded()).count();
-    bench.report("plugins loaded to filter `cargo test`", loaded as f64, "", Some(1.0));
+    let loaded = parts.plugins.current().chain(Kind::Filter).filter(|entry| entry.is_loaded()).count();
+    bench.report("filters loaded to filter `cargo test`", loaded as f64, "", Some(1.0));
     for (command, make) in OUTPUTS {
         let (small, large) = (time(command, &make(50_000), 21)?, time(command, &make(500_000), 5)?);
         bench.report(&format!("50 kB from `{command}`"), small, "ms", None);
