@@ -125,3 +125,37 @@ fn calls_of_one_step_take_effect_in_order() {
     assert_eq!([&results[1], &results[3]], ["1", "2\n"]);
     assert_has(&results[4], "cannot read missing");
 }
+
+#[test]
+fn an_edit_reaches_every_name_of_a_file() {
+    let scratch = Scratch::new();
+    scratch.write("a", "a long first text\n");
+    std::fs::hard_link(scratch.work.join("a"), scratch.work.join("b")).unwrap();
+    scratch.results([edit("a", "a long first", "short"), edit("b", "text", "text that grows")]);
+    assert_eq!([scratch.read("a"), scratch.read("b")], ["short text that grows\n"; 2]);
+}
+
+#[test]
+fn line_ends_can_be_converted_and_no_change_is_not_called_one() {
+    let scratch = Scratch::new();
+    let convert = |path, old, new| {
+        call("edit", json!({ "file_path": path, "old_string": old, "new_string": new, "replace_all": true }))
+    };
+    for name in ["to_lf", "to_crlf", "written"] {
+        scratch.write(name, "a\r\nb\nc\r\n");
+    }
+    let results = scratch.results([
+        convert("to_lf", "\r\n", "\n"),
+        convert("to_crlf", "\n", "\r\n"),
+        write("written", "a\nb\nc\n"),
+        convert("to_lf", "\r\n", "\n"),
+        write("written", "a\nb\nc\n"),
+    ]);
+    assert_eq!(
+        ["to_lf", "to_crlf", "written"].map(|name| scratch.read(name)),
+        ["a\nb\nc\n", "a\r\nb\r\nc\r\n", "a\nb\nc\n"]
+    );
+    assert_has(&results[2], "only the line ends changed");
+    assert_has(&results[3], "nothing changed");
+    assert_has(&results[4], "Nothing changed");
+}

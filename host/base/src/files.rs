@@ -2,7 +2,7 @@
 
 use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Read, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt, PermissionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, MetadataExt, OpenOptionsExt, PermissionsExt};
 use std::path::{Component, Path, PathBuf};
 
 use tempfile::NamedTempFile;
@@ -96,6 +96,18 @@ pub fn write_atomically(path: &Path, bytes: &[u8]) -> io::Result<()> {
         fill(draft.as_file()).map(|()| draft.into_temp_path())
     })?;
     Ok(draft.persist(&path)?)
+}
+
+/// Replaces a file's content under all of its names. A file with hard links can only be written in place, which is
+/// not atomic, so a write that fails is taken back.
+pub fn write_keeping_links(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    if !fs::metadata(path).is_ok_and(|stat| stat.is_file() && stat.nlink() > 1) {
+        return write_atomically(path, bytes);
+    }
+    let (before, file) = (fs::read(path)?, OpenOptions::new().write(true).open(path)?);
+    // Cutting it last keeps the old blocks, so that taking the write back needs no free space.
+    let overwrite = |bytes: &[u8]| file.write_all_at(bytes, 0).and_then(|()| file.set_len(bytes.len() as u64));
+    overwrite(bytes).or_else(|cause| overwrite(&before).and(Err(cause)))
 }
 
 /// Creates a folder, and any above it, that only its owner can enter.

@@ -110,7 +110,7 @@ impl Gate {
             return Err(Error::denied("the sandbox does not allow it"));
         }
         let write = |bytes: Vec<u8>| {
-            sandbox.run(|| files::write_atomically(path, &bytes))??;
+            sandbox.run(|| files::write_keeping_links(path, &bytes))??;
             Ok(bytes)
         };
         match &self.editor {

@@ -121,17 +121,22 @@ impl Planned for Edit {
             )));
         }
         places.iter().try_for_each(|place| file.check_edges(place))?;
+        let converts = differ_only_in_line_ends(&self.old_string, &self.new_string);
         let (mut edited, mut from) = (String::new(), 0);
         for place in &places {
             if place.start >= from {
-                edited.extend([
-                    &file.text[from..place.start],
-                    &with_line_ends_of(&file.text[place.start..], &file.text, &self.new_string),
-                ]);
+                let new = match converts {
+                    true => self.new_string.clone(),
+                    false => with_line_ends_of(&file.text[place.start..], &file.text, &self.new_string),
+                };
+                edited.extend([&file.text[from..place.start], &new]);
                 from = place.end;
             }
         }
         edited.push_str(&file.text[from..]);
+        if edited == file.text {
+            return Err(Error::invalid(format!("nothing changed, as {} already has these line ends", self.file_path)));
+        }
         let warning = if file.has_unseen_changes { ". It has other changes since you viewed it" } else { "" };
         let more = if places.len() > lines.len() { ", …" } else { "" };
         Ok((edited, format!("Edited at line {}{more}{warning}", lines.join(", "))))
@@ -151,12 +156,19 @@ impl Planned for Write {
             )));
         }
         let verb = if file.bytes.is_some() { "Wrote" } else { "Created, with" };
-        let content = if file.text.contains("\r\n") {
+        let converts = differ_only_in_line_ends(&file.text, &self.content);
+        let content = if file.text.contains("\r\n") && !converts {
             with_line_ends_of(&file.text, "", &self.content)
         } else {
             self.content.clone()
         };
-        let report = format!("{verb} {}", text::plural(content.lines().count(), "line"));
+        let report = match text::plural(content.lines().count(), "line") {
+            _ if file.bytes.is_some() && content == file.text => {
+                "Nothing changed, as it already had this text".to_owned()
+            }
+            lines if converts => format!("{verb} {lines}, in which only the line ends changed"),
+            lines => format!("{verb} {lines}"),
+        };
         Ok((content, report))
     }
 }
@@ -172,6 +184,11 @@ fn occurrences(text: &str, wanted: &str) -> Vec<std::ops::Range<usize>> {
         finder.find(&plain.as_bytes()[last + 1..]).map(|at| last + 1 + at)
     });
     starts.map(|start| in_text(start)..in_text(start + wanted.len())).collect()
+}
+
+/// A file keeps its line ends, unless a change is about nothing else.
+fn differ_only_in_line_ends(old: &str, new: &str) -> bool {
+    old != new && old.replace("\r\n", "\n") == new.replace("\r\n", "\n")
 }
 
 /// `new` with the first line end of `near`, or failing that of `whole`.
