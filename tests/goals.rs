@@ -226,3 +226,14 @@ fn a_no_break_space_does_not_disarm_a_pattern() {
     let scratch = calculator("MaxIterations = 1\nDangerousPatterns = ['^touch\u{a0}x']");
     assert_has(scratch.play(&FIX_TESTS, [bash("touch x")]).1.results().remove(0), "pattern `^touch x`");
 }
+
+#[test]
+fn verify_runs_as_typed_and_its_key_goes_nowhere_else() {
+    let scratch = calculator("MaxIterations = 2");
+    let verify = format!("echo {KEY} | tee ../seen; false");
+    let (ran, model) = scratch.play(&["--goal", "Anything", "--verify", &verify], []);
+    assert_eq!(scratch.read("../seen").trim(), KEY);
+    assert_lacks(ran.out + &ran.err + &model.last_request().text(), KEY);
+    assert!(!Command::new("grep").args(["-rq", KEY]).arg(&scratch.data).status().unwrap().success());
+    assert_has(scratch.play(&["goal", "resume"], []).0.err, "was not stored");
+}

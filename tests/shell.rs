@@ -167,3 +167,12 @@ fn a_jobs_output_is_read_while_the_database_is_locked() {
     let (ran, _) = scratch.play(&["--yolo", "-q", "-p", "Go"], steps);
     assert_eq!((ran.err.as_str(), scratch.has("flooded")), ("", true), "storing the reply held up the job");
 }
+
+#[test]
+fn a_line_longer_than_one_argument_runs_as_typed() {
+    let (scratch, text) = (Scratch::new(), "é 'a' \"$b\" \\n * 表\n".repeat(40_000));
+    let line = format!("cat > long <<'END'\n{text}END\nwords='x y'; printf '[%s]' $# $words; exit 3");
+    let result = scratch.results([bash(&line)]).remove(0);
+    assert!(result.starts_with("[0][x][y]") && result.contains('3'), "{result}");
+    assert!(scratch.read("long") == text);
+}

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jiff::Timestamp;
-use pando_base::{Error, Notices, Result, Secrets};
+use pando_base::{Error, Notices, REDACTED, Result, Secrets};
 use pando_config::Config;
 use pando_ledger::Usage;
 use pando_plugin::{Kind, Registry, Turn, Verdict, VerdictStatus};
@@ -78,6 +78,12 @@ impl GoalRunner {
         let (settings, stop) = (&self.config.goal, cancel.child_token());
         Self::check_price(&self.config, conversation.model())?;
         let _alarm = cancel_after(settings.max_duration, stop.clone());
+        let verify = goal.verify.as_ref().map(|line| LazyLine::new(line, self.parser.clone()));
+        if goal.resumed_from.is_some() && goal.verify.as_ref().is_some_and(|line| line.contains(REDACTED)) {
+            self.notices.warn(
+                "the key in this goal's --verify was not stored, so it runs without; start a new goal if it needs one",
+            );
+        }
         let (goal, recorder) = self.begin(conversation, goal, &stop).await?;
         conversation.prepare(&stop).await;
         emit(Event::Prompted(slash::goal_command(&goal.objective)));
@@ -103,6 +109,7 @@ impl GoalRunner {
             used_before,
             saved_before,
             stalls: 0,
+            verify,
             verify_failure: None,
         };
         while run.goal.status == Status::Running {
@@ -171,6 +178,8 @@ struct Run<'a> {
     used_before: Usage,
     saved_before: i64,
     stalls: u32,
+    /// As it was typed. The record has it without secrets.
+    verify: Option<LazyLine>,
     /// What the failed `--verify` command printed, shortened.
     verify_failure: Option<String>,
 }
@@ -248,8 +257,8 @@ impl Run<'_> {
     }
 
     async fn verify(&mut self) -> Result<(), Stop> {
-        let GoalRunner { shell, parser, pipeline, .. } = self.runner;
-        let Some(line) = self.goal.verify.as_ref().map(|line| LazyLine::new(line, parser.clone())) else {
+        let GoalRunner { shell, pipeline, .. } = self.runner;
+        let Some(line) = self.verify.clone() else {
             return Ok(());
         };
         let ended = match shell.run_to_end(&line, &self.stop).await {

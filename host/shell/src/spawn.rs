@@ -6,11 +6,16 @@ use std::path::PathBuf;
 use std::process::{Command, Stdio};
 use std::sync::Arc;
 
-use pando_base::{Error, Result};
+use pando_base::{Error, Result, text};
 use tokio::net::unix::pipe;
 use tokio_util::sync::CancellationToken;
 
 use crate::{EndedCommand, LazyLine, Process, Sandbox};
+
+/// Linux takes no more in one argument, so a longer line is passed in pieces.
+const LONGEST_ARGUMENT: usize = (128 << 10) - 1;
+/// Runs its arguments as one line, which finds `IFS` and `$@` as in a new shell.
+const JOIN_AND_RUN: &str = "IFS=; eval \"set --; IFS=' \t\n'; $*\"";
 
 /// No pager, editor or prompt may wait for a person.
 const UNATTENDED: [(&str, &str); 9] = [
@@ -72,8 +77,14 @@ impl Shell {
 
     fn command(&self, line: &str) -> Command {
         let has_bash = std::env::split_paths(&self.search_path).any(|folder| folder.join("bash").is_file());
-        let mut command = Command::new(if has_bash { "bash" } else { "/bin/sh" });
-        command.arg("-c").arg("--").arg(line).current_dir(&self.cwd).envs(UNATTENDED);
+        let shell = if has_bash { "bash" } else { "/bin/sh" };
+        let mut command = Command::new(shell);
+        command.args(["-c", "--"]).current_dir(&self.cwd).envs(UNATTENDED);
+        if line.len() <= LONGEST_ARGUMENT {
+            command.arg(line);
+        } else {
+            command.args([JOIN_AND_RUN, shell]).args(pieces(line));
+        }
         for name in &self.hidden_variables {
             command.env_remove(name);
         }
@@ -84,4 +95,13 @@ impl Shell {
         }
         command
     }
+}
+
+/// Cut between characters, as bash would spoil half of one.
+fn pieces(mut line: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let piece = text::head(line, LONGEST_ARGUMENT);
+        line = &line[piece.len()..];
+        (!piece.is_empty()).then_some(piece)
+    })
 }
