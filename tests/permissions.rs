@@ -273,3 +273,46 @@ async fn plan_mode_and_an_objective_are_stored_and_not_read_from_the_wording() {
     with_goal.submit("/goal Feed the lion", |_| None).await;
     assert_eq!(with_goal.project.conversations("lion").unwrap()[0].title, "/goal Feed the lion");
 }
+
+#[test]
+fn a_line_that_is_too_deep_or_does_not_parse_does_not_slip_past_deny() {
+    let scratch = Scratch::with_config("[Permissions]\nDeny = ['bash(touch marker)', 'read(.env)']");
+    scratch.write(".env", "SECRET=1");
+    let (wrappers, open, close) = ("env ".repeat(40), "( ".repeat(400), " )".repeat(400));
+    let lines = [
+        format!("{wrappers}touch marker"),
+        format!("find . -exec {wrappers}touch marker ';'"),
+        format!("{}touch marker", "eval ".repeat(12)),
+        format!("{open}t'ouch' marker{close}"),
+        format!("{open}cat .env{close}"),
+        "cat <.env\n)".to_owned(),
+    ];
+    assert_eq!(ran(&scratch, &["--yolo"], lines.iter().map(|line| bash(line)).collect()), [false; 6]);
+    assert_eq!(ran(&scratch, &["--yolo"], vec![bash(&format!("{open}touch other{close}"))]), [true]);
+    assert_eq!(ran(&Scratch::new(), &["--allow", "bash"], vec![bash(&lines[0])]), [true]);
+}
+
+#[test]
+fn git_is_not_read_only_in_a_folder_that_is_laid_out_as_a_repository() {
+    let scratch = Scratch::new();
+    for file in [".git/HEAD", "shipped/HEAD", "shipped/below/file", "plain/shipped/file"] {
+        scratch.write(file, "ref: refs/heads/main\n");
+    }
+    let asked = [
+        "cd shipped && git status",
+        "cd shipped/below; git log",
+        "cd ship*; git diff",
+        "cat no && cd plain; cd shipped; git status",
+    ];
+    assert_eq!(ran(&scratch, &[], asked.map(bash).into()), [false; 4]);
+    assert_eq!(ran(&scratch, &[], ["cd plain && git status", "cd shipped && ls"].map(bash).into()), [true; 2]);
+}
+
+#[tokio::test]
+async fn an_approval_of_a_subcommand_is_asked_again_for_a_flag_that_runs_a_program() {
+    let lines = ["git fetch .", "git fetch -q .", "git fetch --upload-pack=true .", "git fetch --upload-pack=true ."];
+    let scratch = Scratch::new();
+    let questions = Attended::start(&scratch, Resume::default(), lines.map(bash)).answering(Decision::Always).await;
+    let rules: Vec<_> = questions.iter().map(|question| question.rule.as_str()).collect();
+    assert_eq!(rules, ["bash(git fetch)", "bash(=git fetch --upload-pack=true .)"]);
+}

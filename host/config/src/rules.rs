@@ -1,5 +1,6 @@
 //! Permission rules: `bash(cargo test)`, `edit(src/**)`, `read(/etc/**)`, `fetch(docs.rs)`.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -121,6 +122,10 @@ impl std::str::FromStr for Rule {
 }
 
 impl Rule {
+    pub fn action(&self) -> Action {
+        self.action
+    }
+
     /// Whether it covers a command's words or a host.
     pub fn covers(&self, action: Action, subject: &str) -> bool {
         self.action == action
@@ -162,7 +167,7 @@ pub fn denying_line<'a>(config: &'a Config, line: &CommandLine) -> Option<&'a Ru
     if config.permissions.deny.is_empty() {
         return None;
     }
-    let spellings = line.spellings();
+    let spellings = line.spellings().unwrap_or_default();
     let by_file = |command: &SimpleCommand| {
         let named =
             command.argv().iter().skip(1).flat_map(|word| paths_of(word, command, config)).filter(|path| path.exists());
@@ -179,20 +184,33 @@ pub fn denying_line<'a>(config: &'a Config, line: &CommandLine) -> Option<&'a Ru
         .deny
         .iter()
         .find(|rule| spellings.iter().any(|spelling| rule.covers(Action::Bash, spelling)));
-    by_command.or_else(|| line.commands.iter().find_map(by_file))
+    by_command.or_else(|| line.commands.iter().find_map(by_file)).or_else(|| denying_unparsed_word(config, line))
 }
 
-/// Whether every command of a line is plainly read-only or covered by one of these rules.
-pub fn allow_line(rules: &[&Rule], line: &CommandLine, config: &Config) -> bool {
+/// In a line that did not parse, any word may name a file that is read or changed.
+fn denying_unparsed_word<'a>(config: &'a Config, line: &CommandLine) -> Option<&'a Rule> {
+    let commands = if line.understood { Vec::new() } else { line.unparsed_commands() };
+    let words: BTreeSet<_> = commands.iter().flatten().flat_map(|word| word.split(['<', '>'])).collect();
+    let paths = words.into_iter().map(|word| files::expand(word, &config.places.cwd, config.places.home.as_deref()));
+    paths.filter(|path| path.is_file()).find_map(|path| {
+        denying_path(config, Action::Read, &path).or_else(|| denying_path(config, Action::Edit, &path))
+    })
+}
+
+/// Whether every command of a line is plainly read-only or covered by one of these rules. An approval that a person
+/// gave for one command covers another only if none of its flags could run a program.
+pub fn allow_line(rules: &[&Rule], approvals: &[&Rule], line: &CommandLine, config: &Config) -> bool {
     let is_allowed = |command: &SimpleCommand| {
         let typed = command.layers[0].join(" ");
+        let covers = |rule: &&Rule| rule.covers(Action::Bash, &typed);
+        let is_approved = || approvals.iter().any(covers) && LISTS.has_only_known_flags(&command.layers[0]);
         command.redirected.is_empty()
-            && (only_reads(command, config) || rules.iter().any(|rule| rule.covers(Action::Bash, &typed)))
+            && (only_reads(command, line, config) || rules.iter().any(covers) || is_approved())
     };
     let is_plain = line.is_surely_understood()
         && !line.text.contains("((")
         && line.commands.iter().all(|command| !command.repeats);
-    rules.iter().any(|rule| rule.covers_whole_line(line))
+    rules.iter().chain(approvals).any(|rule| rule.covers_whole_line(line))
         || is_plain && !line.commands.is_empty() && line.commands.iter().all(is_allowed)
 }
 
@@ -201,13 +219,13 @@ pub fn rule_for_line(line: &CommandLine, config: &Config) -> String {
     let general = line
         .commands
         .iter()
-        .find(|command| !only_reads(command, config))
+        .find(|command| !only_reads(command, line, config))
         .map(|command| LISTS.public_name(&command.layers[0]));
     let general = general
-        .filter(|name| LISTS.safe_to_generalise.contains(name))
+        .filter(|name| LISTS.safe_to_generalise.contains_key(name))
         .and_then(|name| format!("bash({name})").parse::<Rule>().ok());
     general
-        .filter(|rule| allow_line(&[rule], line, config))
+        .filter(|rule| allow_line(&[], &[rule], line, config))
         .map_or_else(|| format!("bash(={})", line.text.trim()), |rule| rule.text)
 }
 
@@ -227,7 +245,7 @@ fn paths_of(word: &str, command: &SimpleCommand, config: &Config) -> Vec<PathBuf
 }
 
 /// A known reader, as typed, with arguments that expand to nothing unseen and stay in the project.
-fn only_reads(command: &SimpleCommand, config: &Config) -> bool {
+fn only_reads(command: &SimpleCommand, line: &CommandLine, config: &Config) -> bool {
     let words = &command.layers[0];
     let is_tame = |word: &String| {
         let expands = word.contains(['`', '{'])
@@ -247,4 +265,21 @@ fn only_reads(command: &SimpleCommand, config: &Config) -> bool {
         && LISTS.is_read_only(words)
         && words[1..].iter().all(is_tame)
         && (words[0] != "cd" || words.len() == 2 && words[1] != "-")
+        && (words[0] != "git" || !may_use_a_shipped_repository(command, line, config))
+}
+
+/// A clone cannot hold a `.git`, but any folder in it can be laid out as one. Git runs the programs that its config
+/// names, even for `git status`.
+fn may_use_a_shipped_repository(command: &SimpleCommand, line: &CommandLine, config: &Config) -> bool {
+    let folder = files::expand(&command.folder.to_string_lossy(), &config.places.cwd, config.places.home.as_deref());
+    let finds_one = |folder: &Path| {
+        let real = files::real_path(folder);
+        real.ancestors()
+            .take_while(|above| !above.join(".git").exists())
+            .any(|above| above.join("HEAD").symlink_metadata().is_ok())
+    };
+    // After a second `cd`, or one with a glob, it is not sure where the command runs.
+    let is_unsure = line.commands.iter().filter(|other| other.program() == "cd").count() > 1
+        || folder.strip_prefix(&config.places.cwd).unwrap_or(&folder).to_string_lossy().contains(['*', '?', '[']);
+    is_unsure || finds_one(&folder) || finds_one(&config.places.cwd)
 }

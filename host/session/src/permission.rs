@@ -43,13 +43,15 @@ impl Permissions {
         if let Some(reason) = denial(config, access, autonomy.is_some() || self.options.yolo) {
             return Ruling::Refused(format!("refused: {reason}. Do not work around this"));
         }
-        let rules = config.permissions.allow.iter().chain(&approved);
-        let allowed: Vec<_> = rules.filter(|_| mode != Mode::Plan || access.only_reads()).collect();
+        let rules_apply = mode != Mode::Plan || access.only_reads();
+        let [configured, approved] = [&config.permissions.allow, &approved]
+            .map(|rules| rules.iter().filter(|_| rules_apply).collect::<Vec<_>>());
+        let allowed = [&configured[..], &approved].concat();
         let is_covered = |action, path: &Path| allowed.iter().any(|rule| rule.covers_path(action, path, config));
         let rule = match access {
             Access::Command(line) => {
                 let line = line.parsed();
-                (!rules::allow_line(&allowed, line, config)).then(|| rules::rule_for_line(line, config))
+                (!rules::allow_line(&configured, &approved, line, config)).then(|| rules::rule_for_line(line, config))
             }
             Access::Read(path) => {
                 let path = files::real_path(path);
@@ -126,12 +128,17 @@ fn denial(config: &Config, access: &Access, is_unwatched: bool) -> Option<String
     };
     let denied = denied.or_else(|| rules::denying_line(config, line?));
     denied.map(|rule| format!("the rule `{rule}` denies it")).or_else(|| {
-        let spellings = line.filter(|_| is_unwatched)?.spellings();
-        let pattern = config
-            .goal
-            .dangerous_patterns
-            .iter()
-            .find(|pattern| spellings.iter().any(|spelling| pattern.is_match(spelling)))?;
+        let patterns = if is_unwatched { &config.goal.dangerous_patterns[..] } else { &[] };
+        let is_restricted = !patterns.is_empty()
+            || config
+                .permissions
+                .deny
+                .iter()
+                .any(|rule| matches!(rule.action(), Action::Bash | Action::Read | Action::Edit));
+        let Some(spellings) = line.filter(|_| is_restricted)?.spellings() else {
+            return Some("the line has too many wrappers or nested shells to be checked against the rules".to_owned());
+        };
+        let pattern = patterns.iter().find(|pattern| spellings.iter().any(|spelling| pattern.is_match(spelling)))?;
         Some(format!("the command matches the dangerous pattern `{pattern}`"))
     })
 }

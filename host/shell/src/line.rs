@@ -39,6 +39,8 @@ pub struct CommandLine {
     pub commands: Vec<SimpleCommand>,
     /// Whether all of the line parsed.
     pub understood: bool,
+    /// It has more wrappers or nested shells than are looked into.
+    pub(crate) is_too_deep: bool,
 }
 
 #[derive(Debug, Clone)]
@@ -135,28 +137,37 @@ impl CommandLine {
         self.understood && !self.text.contains("<<") && !self.text.contains("\\\n")
     }
 
-    /// The whole line and each command in it at each layer: all that a pattern may match.
-    pub fn spellings(&self) -> Vec<String> {
-        let mut spellings = vec![self.text.clone()];
-        spellings.extend(self.commands.iter().flat_map(|command| &command.layers).map(|words| words.join(" ")));
-        let peeled = |words: &[String]| peel(words, &[]).layers.into_iter().map(|words| words.join(" "));
+    /// The whole line and each command in it at each layer: all that a pattern may match. `None` if a command lies
+    /// too deep to be found.
+    pub fn spellings(&self) -> Option<Vec<String>> {
+        let mut hidden = self.unparsed_commands();
         for argv in self.commands.iter().map(SimpleCommand::argv) {
             let starts = argv.iter().enumerate().filter(|(_, word)| LISTS.command_flags.contains(word));
-            spellings.extend(starts.take(MOST_WHOLE_TAILS).flat_map(|(at, _)| peeled(&argv[at + 1..])));
+            hidden.extend(starts.take(MOST_WHOLE_TAILS).map(|(at, _)| argv[at + 1..].to_vec()));
             let pieces = argv.split(|word| LISTS.command_flags.contains(word));
-            spellings.extend(pieces.skip(1 + MOST_WHOLE_TAILS).flat_map(peeled));
+            hidden.extend(pieces.skip(1 + MOST_WHOLE_TAILS).map(<[String]>::to_vec));
         }
-        // Where a script is not parsed, any run of words in the line may be a command.
+        let hidden: Vec<_> = hidden.iter().map(|words| peel(words, &[])).collect();
+        if self.is_too_deep || hidden.iter().any(|peeled| peeled.is_too_deep) {
+            return None;
+        }
+        let parsed = self.commands.iter().flat_map(|command| &command.layers);
+        let layers = parsed.chain(hidden.iter().flat_map(|peeled| &peeled.layers));
+        Some([self.text.clone()].into_iter().chain(layers.map(|words| words.join(" "))).collect())
+    }
+
+    /// Where a script is not parsed, any run of words in the line may be a command. A quote may then start a script of
+    /// its own, or lie inside a word.
+    pub fn unparsed_commands(&self) -> Vec<Vec<String>> {
         let feeds_a_shell = |command: &SimpleCommand| {
             command.role == Role::Inline && LISTS.shells.iter().any(|shell| shell == command.program())
         };
-        if !self.is_surely_understood() || self.commands.iter().any(feeds_a_shell) {
-            for piece in self.text.replace("\\\n", "").split([';', '&', '|', '\n', '(', ')', '`', '{', '}', '"', '\''])
-            {
-                spellings
-                    .extend(peeled(&piece.split_whitespace().map(|word| word.replace('\\', "")).collect::<Vec<_>>()));
-            }
+        if self.is_surely_understood() && !self.commands.iter().any(feeds_a_shell) {
+            return Vec::new();
         }
-        spellings
+        let text = self.text.replace("\\\n", "").replace('\\', "");
+        let readings = [text.replace(['"', '\''], ";"), text.replace(['"', '\''], "")];
+        let pieces = readings.iter().flat_map(|text| text.split([';', '&', '|', '\n', '(', ')', '`', '{', '}']));
+        pieces.map(|piece| piece.split_whitespace().map(str::to_owned).collect()).collect()
     }
 }

@@ -21,7 +21,7 @@ pub struct PermissionLists {
     pub(crate) escapes: Vec<String>,
     read_only: BTreeMap<String, Vec<String>>,
     pub unnamed_readers: Vec<String>,
-    pub safe_to_generalise: Vec<String>,
+    pub safe_to_generalise: BTreeMap<String, String>,
     pub(crate) wrappers: BTreeMap<String, Flags>,
     pub(crate) global_flags: BTreeMap<String, Flags>,
 }
@@ -45,6 +45,21 @@ impl PermissionLists {
             }
             _ => argv.first().cloned().unwrap_or_default(),
         }
+    }
+
+    /// False if this is a command whose approval may be generalised, with a flag that is not listed for it, or with a
+    /// word that the shell or the tool could turn into one.
+    pub fn has_only_known_flags(&self, words: &[String]) -> bool {
+        self.safe_to_generalise.iter().all(|(name, flags)| {
+            let is_listed = |flag: &str| flags.split_whitespace().any(|known| known == flag);
+            let is_bundle = |word: &str| word[1..].chars().all(|c| c.is_ascii_digit() || is_listed(&format!("-{c}")));
+            let is_known = |word: &String| match word.split('=').next().unwrap_or(word) {
+                _ if word.contains(['$', '`', '{']) || word.starts_with(['@', '*', '?', '[']) => false,
+                flag if flag.starts_with('-') => flag == "--" || is_listed(flag) || is_bundle(word),
+                _ => true,
+            };
+            after_words(words, name).is_none_or(|rest| rest.iter().all(is_known))
+        })
     }
 
     /// Whether these words are sure to write nothing and to start nothing.
@@ -80,5 +95,34 @@ mod tests {
         for line in ["grep -nR x", "grep -rS x", "grep --dere x", "rg -z x", "rg --search-zip x"] {
             assert!(!is_read_only(line), "{line}");
         }
+    }
+
+    #[test]
+    fn an_approval_covers_no_flag_that_runs_a_program() {
+        let is_covered =
+            |line: &str| LISTS.has_only_known_flags(&line.split(' ').map(str::to_owned).collect::<Vec<_>>());
+        for line in
+            ["git fetch -p origin", "cargo test -j4 -p a -- --nocapture", "pytest -xq --tb=short a.py::b", "make -f x"]
+        {
+            assert!(is_covered(line), "{line}");
+        }
+        let running = [
+            "git fetch --upload-pack=x .",
+            "git fetch --upl x .",
+            "git fetch ${A:---upload-pack=x} .",
+            "git fetch {--upload-pack=x,.}",
+            "git fetch *",
+            "cargo test --config target.x.runner=x",
+            "cargo clippy -- -Clinker=x",
+            "go test -exec x",
+            "go build -toolexec=x",
+            "go vet --vettool=x",
+            "mypy --python-executable x",
+            "mypy @flags.txt",
+            "npm test --script-shell=x",
+            "pytest -p x",
+            "pytest -qpx",
+        ];
+        running.iter().for_each(|line| assert!(!is_covered(line), "{line}"));
     }
 }

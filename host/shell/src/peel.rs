@@ -18,11 +18,13 @@ pub(crate) struct Peeled {
     pub narrowing: Vec<String>,
     /// Each as `NAME=value`.
     pub assignments: Vec<String>,
+    /// It has more wrappers than were taken off, so the program that really runs is unknown.
+    pub is_too_deep: bool,
 }
 
 /// Takes off variables, wrappers and the flags before a subcommand: those that the host knows, then those in `facts`.
 pub(crate) fn peel(typed: &[String], facts: &[Arc<CommandFacts>]) -> Peeled {
-    let mut peeled = Peeled { layers: vec![typed.to_vec()], ..Peeled::default() };
+    let mut peeled = Peeled { layers: vec![typed.to_vec()], is_too_deep: true, ..Peeled::default() };
     let mut words = typed.to_vec();
     for _ in 0..MOST_LAYERS {
         let assignments = words.iter().take_while(|word| variable_of(word).is_some()).count();
@@ -45,7 +47,10 @@ pub(crate) fn peel(typed: &[String], facts: &[Arc<CommandFacts>]) -> Peeled {
         });
         match inner {
             Some(inner) => words = inner,
-            None => break,
+            None => {
+                peeled.is_too_deep = false;
+                break;
+            }
         }
     }
     peeled.layers.dedup();

@@ -12,7 +12,7 @@ const MOST_SHELLS: usize = 8;
 
 impl CommandLine {
     pub fn parse(text: &str, syntax: &dyn ShellParser) -> Self {
-        let mut reader = Reader { syntax, commands: Vec::new(), pipelines: 0, understood: true };
+        let mut reader = Reader { syntax, commands: Vec::new(), pipelines: 0, understood: true, is_too_deep: false };
         let mut scope = Scope {
             folder: PathBuf::new(),
             flow: Flow::Whole,
@@ -24,7 +24,12 @@ impl CommandLine {
             shells: 0,
         };
         reader.source(text, &mut scope);
-        Self { text: text.to_owned(), commands: reader.commands, understood: reader.understood }
+        Self {
+            text: text.to_owned(),
+            commands: reader.commands,
+            understood: reader.understood,
+            is_too_deep: reader.is_too_deep,
+        }
     }
 }
 
@@ -45,6 +50,7 @@ struct Reader<'a> {
     commands: Vec<SimpleCommand>,
     pipelines: usize,
     understood: bool,
+    is_too_deep: bool,
 }
 
 fn program_of(part: &Part) -> Option<(String, Vec<String>)> {
@@ -110,6 +116,7 @@ fn exits(pipelines: &[&[Part]]) -> Vec<Exit> {
 
 impl Reader<'_> {
     fn source(&mut self, text: &str, scope: &mut Scope) {
+        self.is_too_deep |= scope.shells >= MOST_SHELLS;
         match self.syntax.script(text).filter(|_| scope.shells < MOST_SHELLS) {
             Some(script) => self.script(&script, scope),
             None => self.understood = false,
@@ -164,6 +171,7 @@ impl Reader<'_> {
 
     fn command(&mut self, words: &[String], pipeline: usize, scope: &mut Scope) {
         let peeled = peel(words, &[]);
+        self.is_too_deep |= peeled.is_too_deep;
         let argv = peeled.layers.last().cloned().unwrap_or_default();
         let (program, arguments) =
             argv.split_first().map_or((":", &[][..]), |(program, rest)| (program.as_str(), rest));
