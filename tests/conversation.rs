@@ -96,8 +96,7 @@ fn retries_are_bounded_and_only_for_what_may_pass() {
     for (failure, requests, reason) in [
         (fail(401, KEY), 1, "bad_key"),
         (fail(429, "You exceeded your current quota"), 1, "quota_spent"),
-        (fail(429, "Slow down"), 5, "rate_limited"),
-        (fail(503, "Down"), 5, "provider_error"),
+        (fail(400, "No such parameter"), 1, "provider_error"),
     ] {
         let (ran, model) = Scratch::new().play(&["--goal", "Anything"], vec![failure; 9]);
         let result = ran.json();
@@ -106,6 +105,25 @@ fn retries_are_bounded_and_only_for_what_may_pass() {
         assert_lacks(ran.out + &ran.err, KEY);
     }
     assert_eq!(Scratch::new().play(&["-q", "-p", "Go"], [fail(503, "Blip"), say("Fine")]).0.ok(), "Fine\n");
+    for status in [429, 503] {
+        let (ran, model) = Scratch::new().play(&["-p", "Go"], vec![fail(status, "Not now"); 9]);
+        assert!(ran.error().contains("Not now") && model.requests().len() == 5);
+    }
+}
+
+#[test]
+fn a_goal_waits_out_an_outage_but_not_an_address_that_never_answered() {
+    let steps = vec![fail(503, "Down"); 5].into_iter().chain([say("It is back.")]);
+    let (ran, _) = Scratch::with_config("[Goal]\nMaxIterations = 1").play(&["--goal", "Anything"], steps);
+    assert_eq!((&ran.json()["response"], ran.err.matches("Down").count()), (&json!("It is back."), 5));
+
+    // It takes each connection and drops it, so that no other test can get its port.
+    let listener = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let url = format!("http://{}", listener.local_addr().unwrap());
+    std::thread::spawn(move || listener.incoming().for_each(drop));
+    let scratch = Scratch::with_config(&format!("[Providers.openai-compatible]\nBaseURL = '{url}'"));
+    let ran = scratch.pando(&["--goal", "Anything", "--model", MODEL]);
+    assert_eq!(crate::goals::ending(&ran), "failed 1 provider_error");
 }
 
 #[test]
@@ -145,4 +163,19 @@ fn without_yolo_only_reads_in_the_project_run() {
     assert_has(&results[0], "a - b");
     assert!(results[1..].iter().all(|result| result.contains("needs permission")) && results.len() == 5);
     assert!(!scratch.has("ran") && !scratch.has("new"));
+}
+
+#[test]
+fn a_model_that_repeats_a_failing_call_is_told_and_then_stopped() {
+    let (ran, model) = Scratch::new().play(&["-p", "Go"], vec![view("gone"); 20]);
+    assert_has(ran.error(), "kept repeating");
+    let told: Vec<_> = model.requests().iter().map(|request| request.text().contains("same call")).collect();
+    assert_eq!(told, [false, false, false, true, true, true]);
+    let (ran, _) = Scratch::new().play(&["--goal", "Look"], vec![view("gone"); 20]);
+    assert_eq!(crate::goals::ending(&ran), "stalled 1 no_progress");
+
+    let with_work_between = vec![[view("gone"), view("gone"), bash("ls")]; 5].concat();
+    let (ran, model) = Scratch::new().play(&["-p", "Go"], with_work_between);
+    ran.ok();
+    assert_lacks(model.last_request().text(), "same call");
 }

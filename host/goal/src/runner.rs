@@ -3,7 +3,7 @@
 //! The host owns the limits, the count of stalls and `--verify`. An evaluator only gives a verdict.
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
 use pando_base::{Error, Notices, REDACTED, Result, Secrets};
@@ -77,6 +77,7 @@ impl GoalRunner {
     ) -> Result<Goal> {
         let (settings, stop) = (&self.config.goal, cancel.child_token());
         Self::check_price(&self.config, conversation.model())?;
+        let deadline = Instant::now() + settings.max_duration;
         let _alarm = cancel_after(settings.max_duration, stop.clone());
         let verify = goal.verify.as_ref().map(|line| LazyLine::new(line, self.parser.clone()));
         if goal.resumed_from.is_some() && goal.verify.as_ref().is_some_and(|line| line.contains(REDACTED)) {
@@ -95,7 +96,11 @@ impl GoalRunner {
         };
         let (used_before, saved_before) = (meter.used(), meter.saved());
         conversation.set_observer(Some(Arc::new(recorder.clone())));
-        conversation.set_autonomy(Some(Autonomy { auto_approve: settings.auto_approve, limits: limits.clone() }));
+        conversation.set_autonomy(Some(Autonomy {
+            auto_approve: settings.auto_approve,
+            deadline,
+            limits: limits.clone(),
+        }));
         let mut prompt =
             Prompt::Person { text: prompts::first(&goal), attached, objective: Some(goal.objective.clone()) };
         let mut run = Run {
@@ -343,6 +348,9 @@ impl Run<'_> {
         });
         goal.blocked_reason =
             (goal.status == Status::Blocked).then(|| format!("{stop}; set [Goal] AutoApprove = true, or pass --yolo"));
+        if matches!(stop, Stop::Repeating) {
+            goal.progress = Some(format!("It was stopped, as {stop}."));
+        }
         goal.error = (goal.status == Status::Failed).then(|| stop.to_string());
         self.with_recorder(EvidenceRecorder::rescan_after_stop).await;
         let progressed = self.recorder.0.lock().evidence.take_progress();
@@ -376,6 +384,7 @@ fn stop_reason(stop: &Stop) -> StopReason {
     match stop {
         Stop::Cancelled => StopReason::MaxDuration,
         Stop::Steps | Stop::Tokens => StopReason::MaxTokens,
+        Stop::Repeating => StopReason::NoProgress,
         Stop::Cost => StopReason::MaxCost,
         Stop::NeedsApproval(_) => StopReason::NeedsApproval,
         Stop::Model(error) => match error.kind {

@@ -136,6 +136,8 @@ pub struct ModelError {
     pub kind: ModelErrorKind,
     pub message: String,
     pub retry_after: Option<Duration>,
+    /// Nothing answered at the provider's address.
+    pub is_unreachable: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -152,6 +154,6 @@ pub enum ModelErrorKind {
 
 impl ModelError {
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None }
+        Self { kind, message: message.into(), retry_after: None, is_unreachable: false }
     }
 }

@@ -73,7 +73,8 @@ pub(crate) fn classify(status: Option<u16>, body: &str) -> ModelError {
     // OpenRouter puts the upstream provider's message in a separate field.
     let words: Vec<_> =
         [words.or(Some(body)), json["error"]["metadata"]["raw"].as_str()].into_iter().flatten().collect();
-    ModelError { kind, message: format!("{meaning} ({status}{})", text::brief(&words.join(": "), 500)), retry_after }
+    let message = format!("{meaning} ({status}{})", text::brief(&words.join(": "), 500));
+    ModelError { retry_after, ..ModelError::new(kind, message) }
 }
 
 /// Whether the provider rejected reasoning that it had issued earlier.

@@ -111,8 +111,10 @@ impl Endpoint {
 
     async fn send(&self, request: RequestBuilder) -> Result<Response, ModelError> {
         let response = request.headers(self.headers.clone()).send().await;
-        let response =
-            response.map_err(|cause| unavailable(format!("cannot reach {}: {}", self.host(), root_cause(&cause))))?;
+        let response = response.map_err(|cause| ModelError {
+            is_unreachable: true,
+            ..unavailable(format!("cannot reach {}: {}", self.host(), root_cause(&cause)))
+        })?;
         if response.status().is_success() {
             return Ok(response);
         }

@@ -38,6 +38,8 @@ pub enum Stop {
     Tokens,
     #[error("it reached its limit of cost")]
     Cost,
+    #[error("the model kept repeating a call that fails")]
+    Repeating,
     #[error("{0} needs approval, and nobody is there to give it")]
     NeedsApproval(String),
     #[error(transparent)]

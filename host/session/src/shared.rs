@@ -1,6 +1,7 @@
 //! What a conversation shares with all its sub-agents.
 
 use std::sync::atomic::AtomicU32;
+use std::time::Instant;
 
 use pando_config::rules::Rule;
 use pando_ledger::Usage;
@@ -28,6 +29,8 @@ pub(crate) struct SharedAgentState {
 pub struct Autonomy {
     /// Calls run without asking.
     pub auto_approve: bool,
+    /// An outage of the provider is waited out until then.
+    pub deadline: Instant,
     /// Sub-agents keep to these too.
     pub limits: Limits,
 }

@@ -26,6 +26,9 @@ use crate::{Autonomy, Dependencies, Limits, Link, Meter, Observer, Stop, permiss
 const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
 const PLAN_ENDS: &str = "[Plan mode is off.]";
 const CUT_OFF: &str = "[Your reply was cut off at the output limit, and no call in it ran. Go on in smaller steps.]";
+const REPEATING: &str = "[This same call has now failed three times in a row. Try something else, or say what blocks you. More repeats end the run.]";
+const REPEATS_TO_WARN: usize = 3;
+const REPEATS_TO_STOP: usize = 6;
 const MOST_CUT_OFFS: u32 = 3;
 const MOST_COMPACTIONS_IN_A_ROW: u32 = 3;
 
@@ -75,7 +78,7 @@ impl Conversation {
         meter.switch(from.ledger.clone(), from.model.info());
         let spawner = Arc::new(Spawner::new(position.clone()));
         Ok(Self {
-            client: ModelClient { model: from.model.clone(), secrets: from.secrets.clone(), link: link.clone() },
+            client: ModelClient::new(&from, link.clone(), shared.clone()),
             window: ContextWindow::new(&from, link.clone()),
             calls: CallRunner::new(&log, position, spawner.clone()),
             spawner,
@@ -91,7 +94,7 @@ impl Conversation {
     /// Goes on with another config or model. Sub-agents that are running end with the old ones.
     pub async fn switch(&mut self, to: Dependencies) {
         self.meter.switch(to.ledger.clone(), to.model.info());
-        self.client = ModelClient { model: to.model.clone(), secrets: to.secrets.clone(), link: self.link.clone() };
+        self.client = ModelClient::new(&to, self.link.clone(), self.shared.clone());
         self.window = ContextWindow::new(&to, self.link.clone());
         self.system_prompt = SystemPrompt::new(&to);
         let old_tools = self.calls.switch(self.spawner.switch(to));
@@ -175,7 +178,12 @@ impl Conversation {
                     }
                 }
                 Ending::Finished => {
-                    self.calls.run(reply.calls, &mut self.log, &mut self.meter, self.window.size, stop).await?
+                    self.calls.run(reply.calls, &mut self.log, &mut self.meter, self.window.size, stop).await?;
+                    match self.log.history().failing_repeats() {
+                        REPEATS_TO_WARN => self.append_note(REPEATING),
+                        REPEATS_TO_STOP.. => return Err(Stop::Repeating),
+                        _ => {}
+                    }
                 }
             }
         }
