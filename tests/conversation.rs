@@ -96,7 +96,7 @@ fn retries_are_bounded_and_only_for_what_may_pass() {
     for (failure, requests, reason) in [
         (fail(401, KEY), 1, "bad_key"),
         (fail(429, "You exceeded your current quota"), 1, "quota_spent"),
-        (fail(400, "No such parameter"), 1, "provider_error"),
+        (fail(501, "Not implemented"), 1, "provider_error"),
     ] {
         let (ran, model) = Scratch::new().play(&["--goal", "Anything"], vec![failure; 9]);
         let result = ran.json();
@@ -175,7 +175,10 @@ fn a_model_that_repeats_a_failing_call_is_told_and_then_stopped() {
     assert_eq!(crate::goals::ending(&ran), "stalled 1 no_progress");
 
     let with_work_between = vec![[view("gone"), view("gone"), bash("ls")]; 5].concat();
-    let (ran, model) = Scratch::new().play(&["-p", "Go"], with_work_between);
-    ran.ok();
-    assert_lacks(model.last_request().text(), "same call");
+    let poll_with_news = vec![bash("echo >> done; wc -l done; false"); 8];
+    for steps in [with_work_between, poll_with_news] {
+        let (ran, model) = Scratch::new().play(&["--yolo", "-p", "Go"], steps);
+        ran.ok();
+        assert_lacks(model.last_request().text(), "same call");
+    }
 }

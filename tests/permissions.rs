@@ -285,10 +285,11 @@ fn a_line_that_is_too_deep_or_does_not_parse_does_not_slip_past_deny() {
         format!("{}touch marker", "eval ".repeat(12)),
         format!("{open}t'ouch' marker{close}"),
         format!("{open}cat .env{close}"),
-        "cat <.env\n)".to_owned(),
+        "bash <<X\nif true; then touch marker; fi\nX".to_owned(),
     ];
     assert_eq!(ran(&scratch, &["--yolo"], lines.iter().map(|line| bash(line)).collect()), [false; 6]);
-    assert_eq!(ran(&scratch, &["--yolo"], vec![bash(&format!("{open}touch other{close}"))]), [true]);
+    // The grammar does not accept this one.
+    assert_eq!(ran(&scratch, &["--yolo"], vec![bash("cat > .gitignore <<'X'; ls\n.env\nX")]), [true]);
     assert_eq!(ran(&Scratch::new(), &["--allow", "bash"], vec![bash(&lines[0])]), [true]);
 }
 
@@ -298,13 +299,15 @@ fn git_is_not_read_only_in_a_folder_that_is_laid_out_as_a_repository() {
     for file in [".git/HEAD", "shipped/HEAD", "shipped/below/file", "plain/shipped/file"] {
         scratch.write(file, "ref: refs/heads/main\n");
     }
+    std::os::unix::fs::symlink("../plain", scratch.work.join("shipped/link")).unwrap();
     let asked = [
         "cd shipped && git status",
         "cd shipped/below; git log",
         "cd ship*; git diff",
+        "cd shipped/link/.. && git status",
         "cat no && cd plain; cd shipped; git status",
     ];
-    assert_eq!(ran(&scratch, &[], asked.map(bash).into()), [false; 4]);
+    assert_eq!(ran(&scratch, &[], asked.map(bash).into()), [false; 5]);
     assert_eq!(ran(&scratch, &[], ["cd plain && git status", "cd shipped && ls"].map(bash).into()), [true; 2]);
 }
 

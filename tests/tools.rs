@@ -127,12 +127,15 @@ fn calls_of_one_step_take_effect_in_order() {
 }
 
 #[test]
-fn an_edit_reaches_every_name_of_a_file() {
+fn an_edit_and_its_revert_reach_every_name_of_a_file() {
     let scratch = Scratch::new();
     scratch.write("a", "a long first text\n");
-    std::fs::hard_link(scratch.work.join("a"), scratch.work.join("b")).unwrap();
-    scratch.results([edit("a", "a long first", "short"), edit("b", "text", "text that grows")]);
-    assert_eq!([scratch.read("a"), scratch.read("b")], ["short text that grows\n"; 2]);
+    std::fs::hard_link(scratch.work.join("a"), scratch.work.join("../b")).unwrap();
+    let steps = [edit("a", "a long first", "short"), edit("a", "text", "text that grows")];
+    assert_has(&scratch.play(&["--goal", "Edit"], steps).1.results()[0], "hard-linked");
+    assert_eq!([scratch.read("a"), scratch.read("../b")], ["short text that grows\n"; 2]);
+    scratch.pando(&["goal", "revert"]).ok();
+    assert_eq!([scratch.read("a"), scratch.read("../b")], ["a long first text\n"; 2]);
 }
 
 #[test]
@@ -153,9 +156,8 @@ fn line_ends_can_be_converted_and_no_change_is_not_called_one() {
     ]);
     assert_eq!(
         ["to_lf", "to_crlf", "written"].map(|name| scratch.read(name)),
-        ["a\nb\nc\n", "a\r\nb\r\nc\r\n", "a\nb\nc\n"]
+        ["a\nb\nc\n", "a\r\nb\r\nc\r\n", "a\r\nb\r\nc\r\n"]
     );
-    assert_has(&results[2], "only the line ends changed");
     assert_has(&results[3], "nothing changed");
-    assert_has(&results[4], "Nothing changed");
+    assert_has(&results[4], "Nothing changed, as write keeps");
 }

@@ -16,7 +16,8 @@ fn two_dozen_processes_lose_nothing_to_each_other_a_torn_line_or_a_rotation() {
     scratch.write(scratch.data.join("savings/ledger.jsonl"), format!("{old}\n").repeat(old_rows) + &old[..40]);
     scratch.write(scratch.data.join("savings/ledger.jsonl.1"), old);
 
-    let models: Vec<_> = (0..PROCESSES).map(|_| Model::start(vec![bash("cargo test"); RUNS])).collect();
+    let models: Vec<_> =
+        (0..PROCESSES).map(|_| Model::start((0..RUNS).map(|run| bash(&format!("cargo test # {run}"))))).collect();
     let start = |model: &Model| {
         let mut command = scratch.command(None, &["--yolo", "-q", "-m", MODEL, "-p", "Test"]);
         command.env("OPENAI_COMPATIBLE_BASE_URL", &model.url).spawn().unwrap()

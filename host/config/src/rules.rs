@@ -1,7 +1,6 @@
 //! Permission rules: `bash(cargo test)`, `edit(src/**)`, `read(/etc/**)`, `fetch(docs.rs)`.
 
-use std::collections::BTreeSet;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
@@ -184,17 +183,7 @@ pub fn denying_line<'a>(config: &'a Config, line: &CommandLine) -> Option<&'a Ru
         .deny
         .iter()
         .find(|rule| spellings.iter().any(|spelling| rule.covers(Action::Bash, spelling)));
-    by_command.or_else(|| line.commands.iter().find_map(by_file)).or_else(|| denying_unparsed_word(config, line))
-}
-
-/// In a line that did not parse, any word may name a file that is read or changed.
-fn denying_unparsed_word<'a>(config: &'a Config, line: &CommandLine) -> Option<&'a Rule> {
-    let commands = if line.understood { Vec::new() } else { line.unparsed_commands() };
-    let words: BTreeSet<_> = commands.iter().flatten().flat_map(|word| word.split(['<', '>'])).collect();
-    let paths = words.into_iter().map(|word| files::expand(word, &config.places.cwd, config.places.home.as_deref()));
-    paths.filter(|path| path.is_file()).find_map(|path| {
-        denying_path(config, Action::Read, &path).or_else(|| denying_path(config, Action::Edit, &path))
-    })
+    by_command.or_else(|| line.commands.iter().find_map(by_file))
 }
 
 /// Whether every command of a line is plainly read-only or covered by one of these rules. An approval that a person
@@ -278,8 +267,10 @@ fn may_use_a_shipped_repository(command: &SimpleCommand, line: &CommandLine, con
             .take_while(|above| !above.join(".git").exists())
             .any(|above| above.join("HEAD").symlink_metadata().is_ok())
     };
-    // After a second `cd`, or one with a glob, it is not sure where the command runs.
+    // It is not sure where the command runs after a second `cd`, a glob, or a `..` that may follow a link.
+    let mut steps = command.folder.components().skip_while(|step| !matches!(step, Component::Normal(_)));
     let is_unsure = line.commands.iter().filter(|other| other.program() == "cd").count() > 1
+        || steps.any(|step| step == Component::ParentDir)
         || folder.strip_prefix(&config.places.cwd).unwrap_or(&folder).to_string_lossy().contains(['*', '?', '[']);
     is_unsure || finds_one(&folder) || finds_one(&config.places.cwd)
 }

@@ -124,7 +124,7 @@ fn put_back(
             Some((version, target)) if version.mode == SYMLINK => {
                 fs::create_dir_all(folder).and_then(|()| std::os::unix::fs::symlink(OsStr::from_bytes(&target), &path))
             }
-            Some((version, bytes)) => files::write_atomically(&path, &bytes)
+            Some((version, bytes)) => files::write_keeping_links(&path, &bytes)
                 .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(version.mode))),
             None => {
                 // Stops at the first folder that is not empty.

@@ -66,6 +66,7 @@ pub(crate) fn classify(status: Option<u16>, body: &str) -> ModelError {
         }
         Some(404 | 300..=399) => (ModelErrorKind::Rejected, "nothing is there; check the BaseURL and the model's name"),
         None if !says(&["invalid_request", "invalid_prompt"]) => (ModelErrorKind::Unavailable, "the provider failed"),
+        Some(501 | 505) => (ModelErrorKind::Rejected, "the server does not serve this request; check the BaseURL"),
         Some(408 | 409 | 500..) => (ModelErrorKind::Unavailable, "the provider failed"),
         _ => (ModelErrorKind::Rejected, "the provider rejected the request"),
     };

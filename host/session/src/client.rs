@@ -1,7 +1,7 @@
 //! Sends one request to the model: with retries, and with its reply streamed to the front end without secrets.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use pando_base::{Error, Result, Secrets};
@@ -26,8 +26,6 @@ pub(crate) struct ModelClient {
     pub secrets: Secrets,
     link: Arc<Link>,
     shared: Arc<SharedAgentState>,
-    /// An address that has never answered is more likely wrong than down.
-    has_answered: AtomicBool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -64,7 +62,7 @@ fn wait_before_retry(error: &ModelError, attempt: u32, patience: Option<Duration
 
 impl ModelClient {
     pub(crate) fn new(from: &Dependencies, link: Arc<Link>, shared: Arc<SharedAgentState>) -> Self {
-        Self { model: from.model.clone(), secrets: from.secrets.clone(), link, shared, has_answered: false.into() }
+        Self { model: from.model.clone(), secrets: from.secrets.clone(), link, shared }
     }
 
     /// The time that is left, if the work goes on without a person.
@@ -99,7 +97,7 @@ impl ModelClient {
             let mut error =
                 match stop.run_until_cancelled(self.model.reply(request, &on_delta)).await.ok_or(Stop::Cancelled)? {
                     Ok(reply) => {
-                        self.has_answered.store(true, Ordering::Relaxed);
+                        self.shared.provider_has_answered.store(true, Ordering::Relaxed);
                         [&reasoning, &text].into_iter().for_each(|(event, held)| emit(*event, held.lock().clone()));
                         return Ok(self.complete(reply, request));
                     }
@@ -107,8 +105,8 @@ impl ModelClient {
                 };
             error.message = self.secrets.redact(&error.message);
             tracing::debug!(attempt, kind = ?error.kind, "request failed");
-            self.has_answered.fetch_or(!error.is_unreachable, Ordering::Relaxed);
-            let patience = self.patience().filter(|_| self.has_answered.load(Ordering::Relaxed));
+            self.shared.provider_has_answered.fetch_or(!error.is_unreachable, Ordering::Relaxed);
+            let patience = self.patience().filter(|_| self.shared.provider_has_answered.load(Ordering::Relaxed));
             let Some(wait) = wait_before_retry(&error, attempt, patience) else { return Err(error.into()) };
             link.emit(Event::Retrying { reason: error.message, wait });
             stop.run_until_cancelled(tokio::time::sleep(wait)).await.ok_or(Stop::Cancelled)?;

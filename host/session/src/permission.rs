@@ -136,7 +136,9 @@ fn denial(config: &Config, access: &Access, is_unwatched: bool) -> Option<String
                 .iter()
                 .any(|rule| matches!(rule.action(), Action::Bash | Action::Read | Action::Edit));
         let Some(spellings) = line.filter(|_| is_restricted)?.spellings() else {
-            return Some("the line has too many wrappers or nested shells to be checked against the rules".to_owned());
+            return Some(
+                "the line is too long, or has too many wrappers or levels, to be checked against the rules".to_owned(),
+            );
         };
         let pattern = patterns.iter().find(|pattern| spellings.iter().any(|spelling| pattern.is_match(spelling)))?;
         Some(format!("the command matches the dangerous pattern `{pattern}`"))

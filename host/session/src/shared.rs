@@ -1,6 +1,6 @@
 //! What a conversation shares with all its sub-agents.
 
-use std::sync::atomic::AtomicU32;
+use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Instant;
 
 use pando_config::rules::Rule;
@@ -19,6 +19,8 @@ pub(crate) struct SharedAgentState {
     /// What the person has allowed beyond the config.
     pub approved: Mutex<Vec<Rule>>,
     pub autonomy: Mutex<Option<Autonomy>>,
+    /// An address that has never answered is more likely wrong than down.
+    pub provider_has_answered: AtomicBool,
     pub sub_agents_spawned: AtomicU32,
     pub sub_agents_running: AtomicU32,
 }

@@ -21,5 +21,5 @@ pub use line::{CommandLine, Flow, LazyLine, Role, SimpleCommand};
 pub use lists::{LISTS, PermissionLists, after_words};
 pub use process::Process;
 pub use sandbox::Sandbox;
-pub use script::{Body, Operator, Part, Script, ShellParser};
+pub use script::{Body, Operator, Part, Script, ShellParser, Unparsed};
 pub use spawn::Shell;

@@ -9,6 +9,9 @@ use crate::{LISTS, ShellParser};
 /// After this many flags such as `-exec`, each one's command ends at the next, or the work would be quadratic.
 const MOST_WHOLE_TAILS: usize = 8;
 
+/// The shell's own words after which a command starts.
+const BEFORE_A_COMMAND: [&str; 9] = ["!", "do", "elif", "else", "eval", "if", "then", "until", "while"];
+
 /// A command line that is parsed once, when that is first needed. Its clones share the result.
 #[derive(Clone)]
 pub struct LazyLine {
@@ -39,7 +42,7 @@ pub struct CommandLine {
     pub commands: Vec<SimpleCommand>,
     /// Whether all of the line parsed.
     pub understood: bool,
-    /// It has more wrappers or nested shells than are looked into.
+    /// It is longer, or has more wrappers or nesting, than is looked into.
     pub(crate) is_too_deep: bool,
 }
 
@@ -156,9 +159,8 @@ impl CommandLine {
         Some([self.text.clone()].into_iter().chain(layers.map(|words| words.join(" "))).collect())
     }
 
-    /// Where a script is not parsed, any run of words in the line may be a command. A quote may then start a script of
-    /// its own, or lie inside a word.
-    pub fn unparsed_commands(&self) -> Vec<Vec<String>> {
+    /// Where a script is not parsed, any run of words in the line may be a command.
+    fn unparsed_commands(&self) -> Vec<Vec<String>> {
         let feeds_a_shell = |command: &SimpleCommand| {
             command.role == Role::Inline && LISTS.shells.iter().any(|shell| shell == command.program())
         };
@@ -166,8 +168,10 @@ impl CommandLine {
             return Vec::new();
         }
         let text = self.text.replace("\\\n", "").replace('\\', "");
-        let readings = [text.replace(['"', '\''], ";"), text.replace(['"', '\''], "")];
-        let pieces = readings.iter().flat_map(|text| text.split([';', '&', '|', '\n', '(', ')', '`', '{', '}']));
-        pieces.map(|piece| piece.split_whitespace().map(str::to_owned).collect()).collect()
+        let pieces = text.split([';', '&', '|', '\n', '(', ')', '`', '{', '}', '"', '\'']);
+        let command = |piece: &str| {
+            piece.split_whitespace().skip_while(|word| BEFORE_A_COMMAND.contains(word)).map(str::to_owned).collect()
+        };
+        pieces.map(command).collect()
     }
 }

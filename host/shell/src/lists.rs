@@ -54,11 +54,13 @@ impl PermissionLists {
             let is_listed = |flag: &str| flags.split_whitespace().any(|known| known == flag);
             let is_bundle = |word: &str| word[1..].chars().all(|c| c.is_ascii_digit() || is_listed(&format!("-{c}")));
             let is_known = |word: &String| match word.split('=').next().unwrap_or(word) {
-                _ if word.contains(['$', '`', '{']) || word.starts_with(['@', '*', '?', '[']) => false,
+                _ if word.trim_end_matches('$').contains(['$', '`', '{']) || word.starts_with(['@', '*', '?', '[']) => {
+                    false
+                }
                 flag if flag.starts_with('-') => flag == "--" || is_listed(flag) || is_bundle(word),
                 _ => true,
             };
-            after_words(words, name).is_none_or(|rest| rest.iter().all(is_known))
+            after_words(words, name).is_none_or(|rest| flags == "*" || rest.iter().all(is_known))
         })
     }
 
@@ -101,9 +103,14 @@ mod tests {
     fn an_approval_covers_no_flag_that_runs_a_program() {
         let is_covered =
             |line: &str| LISTS.has_only_known_flags(&line.split(' ').map(str::to_owned).collect::<Vec<_>>());
-        for line in
-            ["git fetch -p origin", "cargo test -j4 -p a -- --nocapture", "pytest -xq --tb=short a.py::b", "make -f x"]
-        {
+        for line in [
+            "git fetch -p origin",
+            "cargo test -j4 -p a -- --nocapture",
+            "pytest -xq --tb=short a.py::b",
+            "go test -run ^A$",
+            "git commit -m [x]",
+            "make -f x",
+        ] {
             assert!(is_covered(line), "{line}");
         }
         let running = [

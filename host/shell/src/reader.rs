@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use crate::LISTS;
 use crate::line::{CommandLine, Exit, Flow, Role, SimpleCommand};
 use crate::peel::peel;
-use crate::script::{Body, Operator, Part, Script, ShellParser};
+use crate::script::{Body, Operator, Part, Script, ShellParser, Unparsed};
 
 /// How deep `bash -c` may nest before the line counts as not understood.
 const MOST_SHELLS: usize = 8;
@@ -116,10 +116,13 @@ fn exits(pipelines: &[&[Part]]) -> Vec<Exit> {
 
 impl Reader<'_> {
     fn source(&mut self, text: &str, scope: &mut Scope) {
-        self.is_too_deep |= scope.shells >= MOST_SHELLS;
-        match self.syntax.script(text).filter(|_| scope.shells < MOST_SHELLS) {
-            Some(script) => self.script(&script, scope),
-            None => self.understood = false,
+        let parsed = if scope.shells < MOST_SHELLS { self.syntax.script(text) } else { Err(Unparsed::PastLimits) };
+        match parsed {
+            Ok(script) => self.script(&script, scope),
+            Err(reason) => {
+                self.understood = false;
+                self.is_too_deep |= reason == Unparsed::PastLimits;
+            }
         }
     }
 

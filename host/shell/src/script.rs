@@ -1,8 +1,15 @@
 //! The syntax of a command line, and the parser that gives it.
 
 pub trait ShellParser: Send + Sync {
-    /// `None` if the line does not parse or nests too deeply.
-    fn script(&self, line: &str) -> Option<Script>;
+    fn script(&self, line: &str) -> Result<Script, Unparsed>;
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Unparsed {
+    /// The grammar does not accept it, though the shell may.
+    Syntax,
+    /// It is too long, or nests too deeply.
+    PastLimits,
 }
 
 /// A shell command line, flat as the shell reads it: commands, each with the operator after it.

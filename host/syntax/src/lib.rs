@@ -12,13 +12,13 @@ use std::sync::Arc;
 
 use pando_base::Result;
 use pando_plugin::{Outliner, Symbol};
-use pando_shell::{Script, ShellParser};
+use pando_shell::{Script, ShellParser, Unparsed};
 use pando_workspace::code::CodeGraph;
 
 pub struct TreeSitter;
 
 impl ShellParser for TreeSitter {
-    fn script(&self, line: &str) -> Option<Script> {
+    fn script(&self, line: &str) -> Result<Script, Unparsed> {
         shell::parse(line)
     }
 }

@@ -3,26 +3,31 @@
 //! The grammar groups `a && b 2>&1 | c` differently from the shell, so its tree is read only for
 //! the order of commands and operators, and a redirection goes to the command just before it.
 
-use pando_shell::{Body, Operator, Part, Script};
+use std::cell::Cell;
+
+use pando_shell::{Body, Operator, Part, Script, Unparsed};
 use tree_sitter::{Node, Parser};
 
 const LONGEST_LINE: usize = 1 << 20;
 const DEEPEST: usize = 300;
 
-pub(crate) fn parse(line: &str) -> Option<Script> {
+pub(crate) fn parse(line: &str) -> Result<Script, Unparsed> {
     if line.len() > LONGEST_LINE {
-        return None;
+        return Err(Unparsed::PastLimits);
     }
     let mut parser = Parser::new();
-    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).ok()?;
-    let tree = parser.parse(line, None).filter(|tree| !tree.root_node().has_error())?;
-    Reader { line, depth: 0 }.script(tree.root_node())
+    parser.set_language(&tree_sitter_bash::LANGUAGE.into()).map_err(|_| Unparsed::Syntax)?;
+    let tree = parser.parse(line, None).filter(|tree| !tree.root_node().has_error()).ok_or(Unparsed::Syntax)?;
+    let failure = Cell::new(Unparsed::Syntax);
+    Reader { line, depth: 0, failure: &failure }.script(tree.root_node()).ok_or_else(|| failure.get())
 }
 
 #[derive(Clone, Copy)]
 struct Reader<'a> {
     line: &'a str,
     depth: usize,
+    /// Why reading gave `None`.
+    failure: &'a Cell<Unparsed>,
 }
 
 fn children(node: Node) -> Vec<Node> {
@@ -31,7 +36,11 @@ fn children(node: Node) -> Vec<Node> {
 
 impl Reader<'_> {
     fn deeper(self) -> Option<Self> {
-        (self.depth < DEEPEST).then_some(Self { depth: self.depth + 1, ..self })
+        if self.depth >= DEEPEST {
+            self.failure.set(Unparsed::PastLimits);
+            return None;
+        }
+        Some(Self { depth: self.depth + 1, ..self })
     }
 
     fn text(&self, node: Node) -> &str {

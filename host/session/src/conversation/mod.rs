@@ -3,6 +3,7 @@
 mod spawner;
 
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 
 use pando_base::{Error, Result};
 use pando_protocol::model::{Ending, ModelErrorKind, ModelInfo, Reply};
@@ -26,7 +27,8 @@ use crate::{Autonomy, Dependencies, Limits, Link, Meter, Observer, Stop, permiss
 const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
 const PLAN_ENDS: &str = "[Plan mode is off.]";
 const CUT_OFF: &str = "[Your reply was cut off at the output limit, and no call in it ran. Go on in smaller steps.]";
-const REPEATING: &str = "[This same call has now failed three times in a row. Try something else, or say what blocks you. More repeats end the run.]";
+const REPEATING: &str = "[This same call has failed in the same way three times, and more repeats end the run. \
+    Try something else, or say what blocks you. To wait for something, loop in one command.]";
 const REPEATS_TO_WARN: usize = 3;
 const REPEATS_TO_STOP: usize = 6;
 const MOST_CUT_OFFS: u32 = 3;
@@ -94,6 +96,7 @@ impl Conversation {
     /// Goes on with another config or model. Sub-agents that are running end with the old ones.
     pub async fn switch(&mut self, to: Dependencies) {
         self.meter.switch(to.ledger.clone(), to.model.info());
+        self.shared.provider_has_answered.store(false, Ordering::Relaxed);
         self.client = ModelClient::new(&to, self.link.clone(), self.shared.clone());
         self.window = ContextWindow::new(&to, self.link.clone());
         self.system_prompt = SystemPrompt::new(&to);

@@ -84,20 +84,21 @@ impl History {
         })
     }
 
-    /// How many of the last replies made the same calls, all of which failed, since the person last spoke.
+    /// How many of the last replies made the same calls and got the same failures, since the person last spoke.
     pub(crate) fn failing_repeats(&self) -> usize {
         let is_a_break = |item: &&Item| match item {
             Item::ToolResult(result) => !result.failed,
             Item::User(message) => message.by_person,
             _ => false,
         };
-        let (mut count, mut last, mut has_results) = (0, None, false);
+        let (mut count, mut last, mut results) = (0, None, Vec::new());
         for item in self.items.iter().rev().take_while(|item| !is_a_break(item)) {
             match item {
-                Item::ToolResult(_) => has_results = true,
+                Item::ToolResult(result) => results.push(&result.text),
                 Item::Reply(reply) => {
                     let calls: Vec<_> = reply.calls.iter().map(|call| (&call.name, &call.arguments)).collect();
-                    if !std::mem::take(&mut has_results) || *last.get_or_insert_with(|| calls.clone()) != calls {
+                    let step = (calls, std::mem::take(&mut results));
+                    if step.1.is_empty() || *last.get_or_insert_with(|| step.clone()) != step {
                         break;
                     }
                     count += 1;

@@ -156,18 +156,17 @@ impl Planned for Write {
             )));
         }
         let verb = if file.bytes.is_some() { "Wrote" } else { "Created, with" };
-        let converts = differ_only_in_line_ends(&file.text, &self.content);
-        let content = if file.text.contains("\r\n") && !converts {
+        let content = if file.text.contains("\r\n") {
             with_line_ends_of(&file.text, "", &self.content)
         } else {
             self.content.clone()
         };
-        let report = match text::plural(content.lines().count(), "line") {
-            _ if file.bytes.is_some() && content == file.text => {
-                "Nothing changed, as it already had this text".to_owned()
-            }
-            lines if converts => format!("{verb} {lines}, in which only the line ends changed"),
-            lines => format!("{verb} {lines}"),
+        let report = if file.bytes.is_none() || content != file.text {
+            format!("{verb} {}", text::plural(content.lines().count(), "line"))
+        } else if content == self.content {
+            "Nothing changed, as it already had this text".to_owned()
+        } else {
+            "Nothing changed, as write keeps a file's CRLF line ends; edit can replace them".to_owned()
         };
         Ok((content, report))
     }

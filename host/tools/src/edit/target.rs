@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 use std::ops::Range;
+use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::sync::LazyLock;
 
@@ -87,6 +88,9 @@ impl Target {
         let reformatted = (saved != bytes).then(|| encoding::decode(&saved)).flatten();
         if reformatted.is_some() {
             report += ". The editor reformatted it";
+        }
+        if self.path.metadata().is_ok_and(|stat| stat.nlink() > 1) {
+            report += ". It is hard-linked, so its other names show the change too";
         }
         let written = Written {
             change: self.change_to(reformatted.as_ref().map_or(text, |decoded| &decoded.text)),
