@@ -161,12 +161,11 @@ pub fn denying_path<'a>(config: &'a Config, action: Action, path: &Path) -> Opti
     config.permissions.deny.iter().find(covers)
 }
 
-/// The `Deny` rule for any command in a line, or for a file that it names.
-pub fn denying_line<'a>(config: &'a Config, line: &CommandLine) -> Option<&'a Rule> {
+/// The `Deny` rule for any command in a line, or for a file that it names. `spellings` are the line's.
+pub fn denying_line<'a>(config: &'a Config, line: &CommandLine, spellings: &[String]) -> Option<&'a Rule> {
     if config.permissions.deny.is_empty() {
         return None;
     }
-    let spellings = line.spellings().unwrap_or_default();
     let by_file = |command: &SimpleCommand| {
         let named =
             command.argv().iter().skip(1).flat_map(|word| paths_of(word, command, config)).filter(|path| path.exists());

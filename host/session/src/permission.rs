@@ -126,16 +126,16 @@ fn denial(config: &Config, access: &Access, is_unwatched: bool) -> Option<String
         Access::Tool { name, .. } => config.permissions.deny.iter().find(|rule| rule.covers(Action::Tool, name)),
         _ => None,
     };
-    let denied = denied.or_else(|| rules::denying_line(config, line?));
-    denied.map(|rule| format!("the rule `{rule}` denies it")).or_else(|| {
+    let by_rule = |rule: &Rule| format!("the rule `{rule}` denies it");
+    denied.map(by_rule).or_else(|| {
         let patterns = if is_unwatched { &config.goal.dangerous_patterns[..] } else { &[] };
-        let is_restricted = !patterns.is_empty()
-            || config
-                .permissions
-                .deny
-                .iter()
-                .any(|rule| matches!(rule.action(), Action::Bash | Action::Read | Action::Edit));
-        let Some(spellings) = line.filter(|_| is_restricted)?.spellings() else {
+        let applies_to_lines = |rule: &Rule| matches!(rule.action(), Action::Bash | Action::Read | Action::Edit);
+        let line = line.filter(|_| !patterns.is_empty() || config.permissions.deny.iter().any(applies_to_lines))?;
+        let spellings = line.spellings();
+        if let Some(rule) = rules::denying_line(config, line, spellings.as_deref().unwrap_or_default()) {
+            return Some(by_rule(rule));
+        }
+        let Some(spellings) = spellings else {
             return Some(
                 "the line is too long, or has too many wrappers or levels, to be checked against the rules".to_owned(),
             );

@@ -143,6 +143,9 @@ impl CommandLine {
     /// The whole line and each command in it at each layer: all that a pattern may match. `None` if a command lies
     /// too deep to be found.
     pub fn spellings(&self) -> Option<Vec<String>> {
+        if self.is_too_deep {
+            return None;
+        }
         let mut hidden = self.unparsed_commands();
         for argv in self.commands.iter().map(SimpleCommand::argv) {
             let starts = argv.iter().enumerate().filter(|(_, word)| LISTS.command_flags.contains(word));
@@ -151,7 +154,7 @@ impl CommandLine {
             hidden.extend(pieces.skip(1 + MOST_WHOLE_TAILS).map(<[String]>::to_vec));
         }
         let hidden: Vec<_> = hidden.iter().map(|words| peel(words, &[])).collect();
-        if self.is_too_deep || hidden.iter().any(|peeled| peeled.is_too_deep) {
+        if hidden.iter().any(|peeled| peeled.is_too_deep) {
             return None;
         }
         let parsed = self.commands.iter().flat_map(|command| &command.layers);

@@ -36,8 +36,8 @@ impl TextFile {
 
 impl Gate {
     /// `buffers` are those of the editor that Pando runs in.
-    pub fn new(config: Arc<Config>, buffers: Option<Arc<dyn Buffers>>) -> Self {
-        Self { secrets: config.secrets(), config, editor: buffers.map(Editor::new) }
+    pub fn new(config: Arc<Config>, secrets: Secrets, buffers: Option<Arc<dyn Buffers>>) -> Self {
+        Self { config, secrets, editor: buffers.map(Editor::new) }
     }
 
     /// The absolute path for one that the model or the person typed.

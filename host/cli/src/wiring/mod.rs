@@ -72,7 +72,7 @@ impl Parts {
                 config.bash.filters_disabled,
             )),
             ledger: Ledger::new(&config.data_folder, config.savers.ledger, notices.clone()),
-            gate: Arc::new(Gate::new(config.clone(), surroundings.buffers)),
+            gate: Arc::new(Gate::new(config.clone(), secrets.clone(), surroundings.buffers)),
             servers: tools::servers(&config),
             config,
             notices,

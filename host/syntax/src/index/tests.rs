@@ -49,7 +49,8 @@ impl Project {
     fn open(&self, graph: bool) -> Index {
         let rows = Arc::new(CodeIndex::open(&self.database(), &self.path(""), graph).unwrap());
         let places = Places { cwd: self.path(""), home: Some(self.0.path().to_owned()), ..Places::default() };
-        Index { rows, gate: Gate::new(Arc::new(Config::load(places, false, &Default::default()).unwrap()), None) }
+        let config = Arc::new(Config::load(places, false, &Default::default()).unwrap());
+        Index { rows, gate: Gate::new(config.clone(), config.secrets(), None) }
     }
 
     fn indexed(&self) -> Index {
