@@ -60,7 +60,7 @@ fn a_revert_does_not_delete_what_was_only_ignored_before() {
     assert_eq!(scratch.play(&FIX_TESTS, [bash("rm .gitignore")]).0.json()["changed_files"], json!([".gitignore"]));
     scratch.pando(&["goal", "revert"]).ok();
     assert!(scratch.has(".gitignore") && scratch.has(".env"));
-    scratch.play(&FIX_TESTS, [write(".env", "changed")]);
+    scratch.play(&FIX_TESTS, [edit(".env", "precious", "changed")]);
     assert_has(scratch.pando(&["goal", "revert"]).error(), "left .env as it is: it is ignored");
 }
 

@@ -73,7 +73,7 @@ fn jobs_can_be_killed_and_end_with_the_conversation() {
 }
 
 /// Asks the kernel itself, so that a sandbox which fails for another reason fails its test.
-fn has_landlock() -> bool {
+pub(crate) fn has_landlock() -> bool {
     // landlock_create_ruleset(NULL, 0, LANDLOCK_CREATE_RULESET_VERSION)
     let version =
         "import ctypes, sys; sys.exit(sys.platform != 'linux' or ctypes.CDLL(None).syscall(444, None, 0, 1) < 3)";

@@ -39,12 +39,11 @@ fn edits_keep_line_ends_encoding_and_permissions() {
     files.iter().for_each(|(name, before, _)| scratch.write(name, before));
     std::fs::set_permissions(scratch.work.join("crlf"), std::fs::Permissions::from_mode(0o750)).unwrap();
     scratch.write("whole", "\u{feff}old\r\n");
-    scratch.results(
-        files
-            .iter()
-            .map(|(name, ..)| edit(name, "one\ntwo", "1\n2"))
-            .chain([write("whole", "new\n"), edit("a/new", "", "made")]),
-    );
+    scratch.results(files.iter().map(|(name, ..)| edit(name, "one\ntwo", "1\n2")).chain([
+        view("whole"),
+        write("whole", "new\n"),
+        edit("a/new", "", "made"),
+    ]));
     files
         .iter()
         .for_each(|(name, _, after)| assert_eq!(std::fs::read(scratch.work.join(name)).unwrap(), *after, "{name}"));
@@ -148,6 +147,7 @@ fn line_ends_can_be_converted_and_no_change_is_not_called_one() {
         scratch.write(name, "a\r\nb\nc\r\n");
     }
     let results = scratch.results([
+        view("written"),
         convert("to_lf", "\r\n", "\n"),
         convert("to_crlf", "\n", "\r\n"),
         write("written", "a\nb\nc\n"),
@@ -158,6 +158,6 @@ fn line_ends_can_be_converted_and_no_change_is_not_called_one() {
         ["to_lf", "to_crlf", "written"].map(|name| scratch.read(name)),
         ["a\nb\nc\n", "a\r\nb\r\nc\r\n", "a\r\nb\r\nc\r\n"]
     );
-    assert_has(&results[3], "nothing changed");
-    assert_has(&results[4], "Nothing changed, as write keeps");
+    assert_has(&results[4], "nothing changed");
+    assert_has(&results[5], "Nothing changed, as write keeps");
 }

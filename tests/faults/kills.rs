@@ -1,8 +1,9 @@
-//! `kill -9` at random points of a goal.
+//! `kill -9` at random points of a goal, and in the middle of a command.
 
 use std::time::Duration;
 
 use super::sound_database;
+use crate::shell::has_ended;
 use crate::support::*;
 
 const KILLS: usize = 100;
@@ -47,4 +48,44 @@ fn a_hundred_kills_leave_whole_files_and_a_conversation_that_resumes() {
         scratch.pando(&["goal", "revert"]).ok();
         assert_eq!(scratch.read("file"), version('A'));
     }
+}
+
+/// Starts processes in groups and a session of their own, which ignore SIGTERM. Each writes its id to a file.
+const SCATTER: &str = r#"stay='trap "" TERM HUP; echo $$ > $0.new; mv $0.new $0; exec sleep 99'
+timeout 99 sh -c "$stay" timed | cat &
+setsid sh -c "$stay" session &
+(set -m; sh -c "$stay" orphan &)
+until [ -e timed ] && [ -e session ] && [ -e orphan ]; do sleep 0.01; done; touch started; wait"#;
+
+#[track_caller]
+fn assert_scattered_processes_end(scratch: &Scratch) {
+    wait_until("they have ended", || ["timed", "session", "orphan"].iter().all(|name| has_ended(scratch, name)));
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn a_signal_to_pando_ends_processes_that_left_their_group() {
+    use rustix::process::{Pid, Signal, kill_process};
+    for signal in [Signal::KILL, Signal::INT] {
+        for arguments in [["--yolo", "-p", "Go"], ["run", "--", &format!("sleep 0.5; {SCATTER}")]] {
+            let (scratch, model) = (Scratch::new(), Model::start([bash(SCATTER)]));
+            let child = scratch.command(Some(&model), &arguments).spawn().unwrap();
+            wait_until("they have started", || scratch.has("started"));
+            kill_process(Pid::from_child(&child), signal).unwrap();
+            Ran::of(child).error();
+            assert_scattered_processes_end(&scratch);
+        }
+    }
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn killing_a_job_ends_processes_that_left_their_group() {
+    let scratch = Scratch::new();
+    scratch.results([
+        call("bash", serde_json::json!({ "command": SCATTER, "background": true })),
+        bash("until [ -e started ]; do sleep 0.01; done"),
+        call("job", serde_json::json!({ "id": 1, "action": "kill" })),
+    ]);
+    assert_scattered_processes_end(&scratch);
 }

@@ -52,8 +52,23 @@ impl Config {
                 missing.display()
             )));
         }
-        let usual = [self.project_root.clone(), PathBuf::from(self.places.variable("TMPDIR").unwrap_or("/tmp"))];
-        pando_shell::Sandbox::confining_to(usual.into_iter().chain(self.sandbox.writable_paths.clone()))
+        let temporary = self.places.cwd.join(self.places.variable("TMPDIR").unwrap_or("/tmp"));
+        let others = std::iter::once(temporary).chain(self.sandbox.writable_paths.clone());
+        pando_shell::Sandbox::for_project(&self.project_root, others)
+    }
+
+    /// What warns the person of the git hooks and settings that an agent writes.
+    pub fn git_watch(&self, notices: pando_base::Notices) -> pando_shell::GitWatch {
+        let (places, home) = (&self.places, self.places.home.clone());
+        let in_home = |name: &str| home.as_ref().map(|home| home.join(name));
+        let config_folder = places.variable("XDG_CONFIG_HOME").map(PathBuf::from).or_else(|| in_home(".config"));
+        let user_configs = [
+            places.variable("GIT_CONFIG_GLOBAL").map(PathBuf::from),
+            in_home(".gitconfig"),
+            config_folder.map(|folder| folder.join("git/config")),
+        ];
+        let user_configs = user_configs.into_iter().flatten().collect();
+        pando_shell::GitWatch { project_root: self.project_root.clone(), home, user_configs, notices }
     }
 
     /// A shell without a sandbox, for a command that the person runs.

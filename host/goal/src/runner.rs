@@ -275,7 +275,7 @@ impl Run<'_> {
         };
         self.verify_failure = None;
         if ended.exit_code != 0 {
-            let (pipeline, output) = (pipeline.clone(), CommandOutput::of_ended(&ended, shell.sandbox.is_on()));
+            let (pipeline, output) = (pipeline.clone(), CommandOutput::of_ended(&ended, &shell.sandbox));
             let recipient = Recipient::Model { earlier_reads: Vec::new() };
             let shortened = off_thread(move || pipeline.process_or_report(&Raw::Command(output).into(), &recipient));
             let shortened = unless_stopped(&self.stop, shortened).await.ok_or(Stop::Cancelled)?;

@@ -42,11 +42,6 @@ impl CallRunner {
     pub(crate) fn new(log: &Log, position: Position, sub_agents: Arc<dyn SubAgents>) -> Self {
         let context =
             CallContext { session_id: log.id.clone(), sub_agents: Some(sub_agents), ..CallContext::default() };
-        for item in log.history().items() {
-            if let Item::ToolResult(result) = item {
-                context.seen.note(&result.subject);
-            }
-        }
         Self::with(context, position, None)
     }
 
@@ -98,6 +93,7 @@ impl CallRunner {
         let mut ended = Ok(());
         for batch in calls.chunk_by(|first, second| first.access.only_reads() && second.access.only_reads()) {
             log.flush(stop).await;
+            context.seen.follow(log.history().items());
             let has_run_one = matches!(log.history().items().last(), Some(Item::ToolResult(_)));
             let mut admitted = Vec::new();
             for call in batch {
@@ -231,7 +227,6 @@ impl CallRunner {
             diff,
         };
         tracing::debug!(tool = call.parsed.tool, failed = result.failed, bytes = result.text.len(), "tool result");
-        self.context.seen.note(&result.subject);
         shortened.savings.into_iter().for_each(|saving| meter.record(saving));
         let (only_reads, failed) = (call.access.only_reads(), result.failed);
         let observed =

@@ -18,6 +18,7 @@ mod meter;
 mod observer;
 mod permission;
 mod replay;
+mod seen;
 mod shared;
 mod stored;
 mod sub_agents;

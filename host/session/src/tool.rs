@@ -1,6 +1,5 @@
 //! What a conversation needs from tools. `pando-tools` implements it.
 
-use std::collections::HashMap;
 use std::path::PathBuf;
 use std::sync::Arc;
 
@@ -11,10 +10,10 @@ use pando_protocol::model::{Image, ToolCall, ToolSpec};
 use pando_protocol::{Attachment, Change};
 use pando_shell::{Jobs, LazyLine};
 use pando_shorten::{Raw, RawResult, Subject};
-use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::SubAgents;
+pub use crate::seen::{Knowledge, SeenFiles};
 
 /// All the tools of a conversation. The methods that are not async may block.
 #[async_trait]
@@ -78,30 +77,6 @@ pub struct CallContext {
 }
 
 pub type Progress = Arc<dyn Fn(&str) + Send + Sync>;
-
-/// The hash of each file as the model last saw it, by its path in the project.
-#[derive(Clone, Default)]
-pub struct SeenFiles(Arc<Mutex<HashMap<String, String>>>);
-
-impl SeenFiles {
-    /// Whether the model has seen the file, but not this version of it.
-    pub fn has_changed(&self, path: &str, hash: &str) -> bool {
-        self.0.lock().get(path).is_some_and(|seen| seen != hash)
-    }
-
-    pub(crate) fn note(&self, subject: &Subject) {
-        let mut seen = self.0.lock();
-        let (path, hash) = match subject {
-            // A part of a file does not show what changed in it.
-            Subject::Read(read) if read.is_whole_file() || !seen.contains_key(&read.path) => {
-                (&read.path, &read.file_hash)
-            }
-            Subject::Edit { path, file_hash: Some(hash) } => (path, hash),
-            _ => return,
-        };
-        seen.insert(path.clone(), hash.clone());
-    }
-}
 
 /// What a call would touch, for the permission step.
 #[derive(Clone)]
@@ -199,8 +174,8 @@ pub struct Written {
     pub before: Option<Vec<u8>>,
     /// Of what it holds now.
     pub hash: String,
-    /// It also holds changes that the model has not seen.
-    pub has_unseen_changes: bool,
+    /// How much of its new text the model knows.
+    pub knowledge: Knowledge,
 }
 
 impl Written {
@@ -211,7 +186,8 @@ impl Written {
     pub(crate) fn subject(&self) -> Subject {
         Subject::Edit {
             path: self.change.name.clone(),
-            file_hash: (!self.has_unseen_changes).then(|| self.hash.clone()),
+            file_hash: (self.knowledge != Knowledge::Outdated).then(|| self.hash.clone()),
+            is_known: self.knowledge == Knowledge::Whole,
         }
     }
 }

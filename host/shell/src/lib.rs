@@ -4,6 +4,7 @@
 
 mod capture;
 mod classified;
+mod git;
 mod jobs;
 mod line;
 mod lists;
@@ -16,10 +17,11 @@ mod spawn;
 
 pub use capture::{Capture, LONGEST_WHOLE};
 pub use classified::ClassifiedLine;
+pub use git::{GitChanges, GitWatch};
 pub use jobs::{EndedCommand, Job, Jobs};
 pub use line::{CommandLine, Flow, LazyLine, Role, SimpleCommand};
 pub use lists::{LISTS, PermissionLists, after_words};
 pub use process::Process;
-pub use sandbox::Sandbox;
+pub use sandbox::{CommandReport, Sandbox};
 pub use script::{Body, Operator, Part, Script, ShellParser, Unparsed};
 pub use spawn::Shell;

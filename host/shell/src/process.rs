@@ -13,7 +13,7 @@ use tokio::net::unix::pipe;
 use tokio::process::Child;
 use tokio::sync::watch;
 
-use crate::Capture;
+use crate::{Capture, GitChanges};
 
 /// How long processes get to tidy up between SIGTERM and SIGKILL.
 const GRACE: Duration = Duration::from_millis(300);
@@ -22,17 +22,23 @@ const LATEST_BYTES: usize = 4096;
 const CHUNK: usize = 64 << 10;
 /// More than a pipe holds.
 const CHUNKS_AFTER_EXIT: usize = 32;
+/// A process may start another between being listed and being killed, so the list is read again, at most this often.
+const MOST_KILL_ROUNDS: usize = 10;
+const WATCHDOG: &str = include_str!("watchdog.sh");
 
 pub struct Process {
     /// Also the id of its session and its process group.
     shell: Pid,
+    /// The shell's session, and those that its processes were seen to have started.
+    sessions: Vec<Pid>,
     output: Arc<Output>,
     exit_code: watch::Receiver<Option<i32>>,
     /// Nothing is left to kill, and the id may be someone else's by now.
     ended: bool,
     timer: Option<tokio::task::AbortHandle>,
-    /// Write a line here to make the watchdog exit without killing the process group.
+    /// Write a line here to make the watchdog exit without killing anything.
     watchdog: Option<io::PipeWriter>,
+    git_changes: Option<GitChanges>,
 }
 
 /// The pipe that both streams go to, and what has been read from it.
@@ -71,7 +77,7 @@ struct Captured {
 
 impl Process {
     /// Takes charge of a shell that has just started in a session of its own, and of the pipe that it writes to.
-    pub(super) fn adopt(child: Child, pipe: pipe::Receiver) -> Result<Self> {
+    pub(super) fn adopt(child: Child, pipe: pipe::Receiver, git_changes: Option<GitChanges>) -> Result<Self> {
         let shell = child
             .id()
             .and_then(|id| Pid::from_raw(id as i32))
@@ -79,17 +85,26 @@ impl Process {
         let output = Arc::new(Output { pipe, captured: Mutex::default() });
         let (sender, exit_code) = watch::channel(None);
         tokio::spawn(pump(child, output.clone(), sender));
-        Ok(Self { shell, output, exit_code, ended: false, timer: None, watchdog: None })
+        Ok(Self {
+            shell,
+            sessions: vec![shell],
+            output,
+            exit_code,
+            ended: false,
+            timer: None,
+            watchdog: None,
+            git_changes,
+        })
     }
 
-    /// Has a watchdog kill the process group if Pando dies first, even by SIGKILL, so that no
+    /// Has a watchdog kill its processes if Pando dies first, even by SIGKILL, so that no
     /// command goes on changing files behind a record that has ended.
     pub fn with_watchdog(mut self) -> Self {
         let start = || -> io::Result<_> {
             let (reader, writer) = io::pipe()?;
             let mut watchdog = tokio::process::Command::new("/bin/sh");
             watchdog
-                .args(["-c", &format!("read _ || kill -KILL -{}", self.shell.as_raw_nonzero())])
+                .args(["-c", WATCHDOG, "pando-watchdog", &self.shell.as_raw_nonzero().to_string()])
                 .env_clear()
                 .process_group(0);
             watchdog.stdin(reader).stdout(Stdio::null()).stderr(Stdio::null()).spawn().map(|_| writer)
@@ -105,6 +120,9 @@ impl Process {
         }
         // The watchdog may have been killed by the command.
         let _ = self.watchdog.take().map(|mut pipe| pipe.write_all(b"\n"));
+        if let Some(mut changes) = self.git_changes.take() {
+            changes.report();
+        }
     }
 
     /// Waits for the shell, not for the pipe, which a process that left the session may hold for ever.
@@ -114,12 +132,16 @@ impl Process {
 
     /// The shell's exit code, once it and all that it left in the background have ended.
     pub fn ended(&mut self) -> Option<i32> {
-        let code = (*self.exit_code.borrow())?;
-        if !self.ended && platform::members(self.shell).is_empty() {
+        let code = *self.exit_code.borrow();
+        if code.is_some() && !self.ended && platform::members(&mut self.sessions).is_empty() {
             self.output.drain();
             self.mark_ended();
         }
-        self.ended.then_some(code)
+        // A job may run for hours, and the person should not have to wait for its end.
+        if let Some(changes) = &mut self.git_changes {
+            changes.report();
+        }
+        code.filter(|_| self.ended)
     }
 
     pub async fn wait_for_all(&mut self) -> i32 {
@@ -147,7 +169,7 @@ impl Process {
         let shell = self.shell;
         let timer = tokio::spawn(async move {
             tokio::time::sleep(time).await;
-            signal_all(shell, Signal::KILL);
+            signal_all(&mut vec![shell], Signal::KILL);
         });
         self.timer = Some(timer.abort_handle());
     }
@@ -171,9 +193,9 @@ impl Process {
         unread.as_ref().unwrap_or(&output.all).contents()
     }
 
-    fn signal(&self, signal: Signal) {
+    fn signal(&mut self, signal: Signal) {
         if !self.ended {
-            signal_all(self.shell, signal);
+            signal_all(&mut self.sessions, signal);
         }
     }
 }
@@ -185,11 +207,25 @@ impl Drop for Process {
     }
 }
 
-fn signal_all(session: Pid, signal: Signal) {
-    // Any of them may have ended by now.
-    let _ = rustix::process::kill_process_group(session, signal);
-    for member in platform::members(session) {
-        let _ = rustix::process::kill_process(member, signal);
+fn signal_all(sessions: &mut Vec<Pid>, signal: Signal) {
+    // What starts after SIGTERM may be tidying up.
+    let rounds = if signal == Signal::KILL { MOST_KILL_ROUNDS } else { 1 };
+    let mut signalled = Vec::new();
+    for _ in 0..rounds {
+        // Listed before any signal, while each child still has its parent.
+        let mut members = platform::members(sessions);
+        members.retain(|member| !signalled.contains(member));
+        // The shell's group goes first, or the shell would run its next command. Any of them may have ended by now.
+        for session in sessions.iter() {
+            let _ = rustix::process::kill_process_group(*session, signal);
+        }
+        for member in &members {
+            let _ = rustix::process::kill_process(*member, signal);
+        }
+        if members.is_empty() {
+            break;
+        }
+        signalled.extend(members);
     }
 }
 

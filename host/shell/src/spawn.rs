@@ -10,7 +10,7 @@ use pando_base::{Error, Result, text};
 use tokio::net::unix::pipe;
 use tokio_util::sync::CancellationToken;
 
-use crate::{EndedCommand, LazyLine, Process, Sandbox};
+use crate::{EndedCommand, GitWatch, LazyLine, Process, Sandbox};
 
 /// Linux takes no more in one argument, so a longer line is passed in pieces.
 const LONGEST_ARGUMENT: usize = (128 << 10) - 1;
@@ -39,6 +39,8 @@ pub struct Shell {
     /// Variables that commands do not get.
     pub hidden_variables: Vec<String>,
     pub sandbox: Sandbox,
+    /// `None` where the person runs the commands.
+    pub git_watch: Option<Arc<GitWatch>>,
     /// Called before each command starts.
     pub on_start: Option<Arc<dyn Fn() + Send + Sync>>,
 }
@@ -49,6 +51,7 @@ impl Shell {
         if let Some(on_start) = &self.on_start {
             on_start();
         }
+        let git_changes = self.git_watch.as_ref().map(GitWatch::begin);
         let runtime = tokio::runtime::Handle::current();
         let start = || -> io::Result<_> {
             let _context = runtime.enter();
@@ -59,7 +62,7 @@ impl Shell {
         };
         let (child, reader) =
             self.sandbox.run(start)?.map_err(|cause| Error::system(format!("cannot start the command: {cause}")))?;
-        Process::adopt(child, reader)
+        Process::adopt(child, reader, git_changes)
     }
 
     /// Runs a line that must not outlive its shell, such as `--verify`. `None` if it was cancelled.

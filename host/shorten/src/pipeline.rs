@@ -8,7 +8,7 @@ use std::sync::Arc;
 use pando_base::{Error, Result, Secrets, text, tokens};
 use pando_ledger::{Saving, SavingSource};
 use pando_plugin::{Plugins, Registry};
-use pando_shell::ClassifiedLine;
+use pando_shell::{ClassifiedLine, CommandReport};
 use pando_workspace::TextFile;
 
 use crate::filter::{self, Producer};
@@ -114,12 +114,18 @@ impl Pipeline {
         // The host states how the command ended, after any filter has had its say.
         if let Some(status) = &output.status {
             let gap = if shortened.text.is_empty() || shortened.text.ends_with('\n') { "" } else { "\n" };
-            let was_confined = output.is_sandboxed && shortened.text.contains("Permission denied");
-            let advice = if was_confined {
-                "; the sandbox allows writes only in the project and the temporary folder"
-            } else {
-                ""
+            let report = CommandReport {
+                line: &self.secrets.redact(output.line.text()),
+                output: &original,
+                exit_code: output.exit_code,
+                cwd: self.reader.cwd(),
+                home: self.reader.home(),
             };
+            // Words about a denied write may be what the model asked to see, as in `grep denied log`.
+            let blame = output.sandbox.blame(&report).filter(|_| {
+                output.exit_code != Some(0) || filter::may_hide_a_failed_tool(&line) || complains(&line, &original)
+            });
+            let advice = blame.map(|blame| format!("; {blame}")).unwrap_or_default();
             shortened.text += &format!("{gap}[{status}{advice}]");
         }
         shortened
@@ -204,4 +210,12 @@ impl Pipeline {
             End::LastLines(_) => mark.chain(lines().skip(cut)).flatten().copied().collect(),
         })
     }
+}
+
+/// Whether the shell or one of the line's programs has put its name before a message, as in `tee: x: Permission denied`.
+fn complains(line: &ClassifiedLine, output: &str) -> bool {
+    let is_own = |name: &str| {
+        ["bash", "/bin/sh"].contains(&name) || line.commands.iter().any(|command| command.program() == name)
+    };
+    output.lines().filter_map(|message| message.split_once(": ")).any(|(name, _)| is_own(name))
 }

@@ -2,7 +2,7 @@
 
 use pando_base::Error;
 use pando_ledger::SavingSource;
-use pando_shell::{EndedCommand, LazyLine};
+use pando_shell::{EndedCommand, LazyLine, Sandbox};
 use pando_workspace::TextFile;
 
 use crate::read::Wanted;
@@ -59,7 +59,8 @@ pub struct CommandOutput {
     pub only: Option<End>,
     /// It goes on as a job, so this is not all of its output.
     pub is_partial: bool,
-    pub is_sandboxed: bool,
+    /// What it ran in.
+    pub sandbox: Sandbox,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -78,14 +79,14 @@ impl CommandOutput {
             status: None,
             only: None,
             is_partial: false,
-            is_sandboxed: false,
+            sandbox: Sandbox::default(),
         }
     }
 
-    pub fn of_ended(ended: &EndedCommand, is_sandboxed: bool) -> Self {
+    pub fn of_ended(ended: &EndedCommand, sandbox: &Sandbox) -> Self {
         Self {
             status: Some(format!("exit code {}", ended.exit_code)),
-            is_sandboxed,
+            sandbox: sandbox.clone(),
             ..Self::without_status(ended.line.clone(), ended.output.clone(), ended.exit_code)
         }
     }

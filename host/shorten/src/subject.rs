@@ -21,6 +21,9 @@ pub enum Subject {
     Edit {
         path: String,
         file_hash: Option<String>,
+        /// The model knows all of the file's new text, and not only the part that it changed.
+        #[serde(default)]
+        is_known: bool,
     },
 }
 
@@ -47,6 +50,11 @@ pub struct FileRead {
 impl FileRead {
     pub(crate) fn same_section(&self, other: &Self) -> bool {
         (&self.path, self.range, &self.mode) == (&other.path, other.range, &other.mode)
+    }
+
+    /// It gave all of the text at once: no outline, and no page of a long file.
+    pub fn gave_whole_text(&self) -> bool {
+        self.range.is_none() && self.mode == FULL && self.bytes == self.file_bytes
     }
 
     pub fn is_whole_file(&self) -> bool {

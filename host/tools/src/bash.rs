@@ -7,7 +7,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use pando_base::{Error, Result, duration};
 use pando_session::tool::{Access, Call, CallContext, Progress, ToolOutput};
-use pando_shell::{EndedCommand, LazyLine, Process, Shell, ShellParser};
+use pando_shell::{EndedCommand, LazyLine, Process, Sandbox, Shell, ShellParser};
 use pando_shorten::{CommandOutput, End, Raw};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -35,8 +35,8 @@ pub fn bash(shell: Shell, parser: Arc<dyn ShellParser>, wait: Duration) -> Tool 
 }
 
 pub fn job(shell: &Shell) -> Tool {
-    let is_sandboxed = shell.sandbox.is_on();
-    Tool::new("job", "Get a job's new output.", move |arguments| JobCall { arguments, is_sandboxed })
+    let sandbox = shell.sandbox.clone();
+    Tool::new("job", "Get a job's new output.", move |arguments| JobCall { arguments, sandbox: sandbox.clone() })
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -90,10 +90,10 @@ impl Call for Bash {
                 false => (None, None),
             },
         };
-        let is_sandboxed = self.shell.sandbox.is_on();
+        let sandbox = self.shell.sandbox.clone();
         if let Some(exit_code) = process.ended().or(exit_code.filter(|_| killed.is_some())) {
             let ended = EndedCommand { line: self.line.clone(), exit_code, output: process.output(), job: None };
-            let mut output = CommandOutput::of_ended(&ended, is_sandboxed);
+            let mut output = CommandOutput::of_ended(&ended, &sandbox);
             let (head, tail) = (positive(self.arguments.head_limit), positive(self.arguments.tail_lines));
             output.only = tail.map(End::LastLines).or(head.map(End::FirstLines));
             if let Some(why) = killed {
@@ -113,7 +113,7 @@ impl Call for Bash {
             None => format!("still running after {}, as job {id}", duration::format(wait)),
         });
         let line = self.line.clone();
-        Ok(Raw::Command(CommandOutput { line, printed, exit_code, status, only: None, is_partial: true, is_sandboxed })
+        Ok(Raw::Command(CommandOutput { line, printed, exit_code, status, only: None, is_partial: true, sandbox })
             .into())
     }
 }
@@ -155,7 +155,7 @@ enum Action {
 
 struct JobCall {
     arguments: JobArguments,
-    is_sandboxed: bool,
+    sandbox: Sandbox,
 }
 
 #[async_trait]
@@ -193,7 +193,7 @@ impl Call for JobCall {
             }),
             only: None,
             is_partial: job.exit_code.is_none(),
-            is_sandboxed: self.is_sandboxed,
+            sandbox: self.sandbox.clone(),
         };
         if output.exit_code.is_some() {
             jobs.remove(id);

@@ -8,21 +8,44 @@ use landlock::{ABI, AccessFs, RulesetAttr, RulesetCreatedAttr, RulesetStatus};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use rustix::process::Pid;
 
-/// The live processes of a session. Unlike its process group, it also holds those that `timeout`
-/// or job control moved to a group of their own.
-pub fn members(session: Pid) -> Vec<Pid> {
-    let session = session.as_raw_nonzero().to_string();
-    let is_member = |pid: &i32| {
-        let stat = std::fs::read(format!("/proc/{pid}/stat")).unwrap_or_default();
+/// What `/proc` says of a process that has not ended.
+struct LiveProcess {
+    id: Pid,
+    parent: Option<Pid>,
+    session: Pid,
+}
+
+impl LiveProcess {
+    fn read(id: i32) -> Option<Self> {
+        let stat = std::fs::read(format!("/proc/{id}/stat")).ok()?;
         let stat = String::from_utf8_lossy(&stat);
-        let fields: Vec<_> = stat.rsplit(')').next().unwrap_or_default().split_whitespace().take(4).collect();
-        matches!(fields[..], [state, _, _, owner] if state != "Z" && owner == session)
-    };
+        let fields: Vec<_> = stat.rsplit(')').next()?.split_whitespace().take(4).collect();
+        let pid = |field: &str| Pid::from_raw(field.parse().ok().filter(|id| *id > 0)?);
+        match fields[..] {
+            [state, parent, _group, session] if state != "Z" => {
+                Some(Self { id: Pid::from_raw(id)?, parent: pid(parent), session: pid(session)? })
+            }
+            _ => None,
+        }
+    }
+}
+
+/// The live processes of these sessions. Unlike a process group, a session also holds those that `timeout` or job
+/// control moved to a group of their own. A session that a member's child has started is added to `sessions`, as
+/// nothing leads to it once that member has ended.
+pub fn members(sessions: &mut Vec<Pid>) -> Vec<Pid> {
     let listed: Vec<_> = processes().collect();
-    let mut members: Vec<_> = listed.iter().copied().filter(is_member).collect();
+    let mut others: Vec<_> = listed.iter().copied().filter_map(LiveProcess::read).collect();
     // The last member may have started another and ended while the first list was being read.
-    members.extend(processes().filter(|pid| listed.binary_search(pid).is_err()).filter(is_member));
-    members.into_iter().filter_map(Pid::from_raw).collect()
+    others.extend(processes().filter(|pid| listed.binary_search(pid).is_err()).filter_map(LiveProcess::read));
+    let mut members = Vec::new();
+    loop {
+        members.extend(others.extract_if(.., |other| sessions.contains(&other.session)).map(|member| member.id));
+        match others.iter().find(|other| other.parent.is_some_and(|parent| members.contains(&parent))) {
+            Some(child) => sessions.push(child.session),
+            None => return members,
+        }
+    }
 }
 
 /// What is open for writing in the processes whose standard input is this pipe.

@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::Pid;
 
-/// Without `/proc`, the session's own process group stands for all its processes.
-pub fn members(session: Pid) -> Vec<Pid> {
-    rustix::process::test_kill_process_group(session).map(|()| session).into_iter().collect()
+/// Without `/proc`, a session's own process group stands for all its processes.
+#[expect(clippy::ptr_arg, reason = "on Linux, it adds to the list")]
+pub fn members(sessions: &mut Vec<Pid>) -> Vec<Pid> {
+    sessions.iter().copied().filter(|session| rustix::process::test_kill_process_group(*session).is_ok()).collect()
 }
 
 pub fn written_by_readers(_pipe: &Metadata) -> Vec<Metadata> {

@@ -109,11 +109,11 @@ pub(super) fn converse(
                 break outcome;
             }
         };
+        parts.notices.listen(terminal::warn);
         session.close().await;
         if let Some(servers) = &parts.servers {
             servers.stop();
         }
-        parts.notices.listen(terminal::warn);
         Ok((id, outcome))
     })
 }

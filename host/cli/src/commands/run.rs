@@ -2,6 +2,7 @@
 
 use std::io::IsTerminal;
 use std::process::{ExitCode, Stdio};
+use std::time::Duration;
 
 use anyhow::Result;
 use pando_config::Config;
@@ -12,6 +13,9 @@ use super::block_on;
 use crate::signals::StopSignals;
 use crate::terminal;
 use crate::wiring::{self, Parts};
+
+/// A command that ends within this time is spared the cost of starting one.
+const TOO_QUICK_FOR_A_WATCHDOG: Duration = Duration::from_millis(50);
 
 pub(super) fn run(parts: &Parts, line: &str) -> Result<ExitCode> {
     let (exit_code, printed) = execute(&parts.config, line)?;
@@ -40,6 +44,9 @@ pub(super) fn execute(config: &Config, line: &str) -> Result<(i32, Vec<u8>)> {
         // A question on a terminal would be captured with the rest, and never seen.
         let stdin = if std::io::stdin().is_terminal() { Stdio::null() } else { Stdio::inherit() };
         let mut process = config.shell().spawn(line, stdin)?;
+        if tokio::time::timeout(TOO_QUICK_FOR_A_WATCHDOG, process.exited()).await.is_err() {
+            process = process.with_watchdog();
+        }
         let exit_code = tokio::select! {
             code = process.exited() => code,
             () = signals.next() => process.kill().await,

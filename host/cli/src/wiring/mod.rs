@@ -103,7 +103,14 @@ impl Parts {
     fn confined_shell(&self, hidden_variables: Vec<String>) -> Result<Shell> {
         let gate = self.gate.clone();
         let on_start = Some(Arc::new(move || gate.note_command()) as _);
-        Ok(Shell { sandbox: self.config.start_sandbox()?, hidden_variables, on_start, ..self.config.shell() })
+        let git_watch = Some(Arc::new(self.config.git_watch(self.notices.clone())));
+        Ok(Shell {
+            sandbox: self.config.start_sandbox()?,
+            git_watch,
+            hidden_variables,
+            on_start,
+            ..self.config.shell()
+        })
     }
 
     /// All that a conversation with this model starts from, or switches to.

@@ -25,7 +25,7 @@ const LARGEST_SCRIPT: u64 = 4 << 20;
 pub(crate) fn toolbox(parts: &Parts, shell: &Shell) -> Toolbox {
     let Parts { config, notices, secrets, gate, database, .. } = parts;
     let (viewer, store) = (viewer(parts), parts.pipeline.recall());
-    let [edit, write] = edit::tools(gate.clone(), shell.sandbox.clone(), store.clone());
+    let [edit, write] = edit::tools(gate.clone(), shell, store.clone());
     let [glob, grep, ls] = search::tools(gate.clone(), viewer.index.clone());
     let run = bash::bash(shell.clone(), Arc::new(TreeSitter), config.bash.wait);
     let core = [run, view::tool(&viewer), edit, write, glob, grep, ls, recall::tool(store.clone()), bash::job(shell)];

@@ -157,7 +157,7 @@ mod tests {
     }
 
     fn edit(path: &str) -> Subject {
-        Subject::Edit { path: path.into(), file_hash: None }
+        Subject::Edit { path: path.into(), file_hash: None, is_known: false }
     }
 
     fn idle(history: &mut History, steps: usize) {

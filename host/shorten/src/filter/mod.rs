@@ -105,10 +105,15 @@ pub fn classify(line: &LazyLine, plugins: &Plugins, secrets: &Secrets) -> Classi
 /// Whether an error in the output of a line that ended with 0 is the sign of a tool that failed. A search prints the
 /// words that it was asked for, and a command that only reads prints what files hold.
 pub(crate) fn hides_a_tools_exit_code(line: &ClassifiedLine) -> bool {
+    !line.searches && may_hide_a_failed_tool(line)
+}
+
+/// Whether a line that ended with 0 ran a tool that may have failed all the same, other than one that only reads.
+pub(crate) fn may_hide_a_failed_tool(line: &ClassifiedLine) -> bool {
     let may_have_failed = |command: &SimpleCommand| {
         is_a_tool(command) && command.own_exit_code(0).is_none() && !LISTS.is_read_only(command.argv())
     };
-    !line.searches && line.commands.iter().any(may_have_failed)
+    line.commands.iter().any(may_have_failed)
 }
 
 fn is_a_tool(command: &SimpleCommand) -> bool {

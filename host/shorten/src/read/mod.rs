@@ -60,6 +60,10 @@ impl Reader {
         &self.config.places.cwd
     }
 
+    pub(crate) fn home(&self) -> Option<&Path> {
+        self.config.places.home.as_deref()
+    }
+
     pub(crate) fn dedups(&self) -> bool {
         self.config.savers.dedup
     }

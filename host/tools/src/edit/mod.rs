@@ -6,8 +6,8 @@ mod target;
 use std::sync::Arc;
 
 use pando_base::{Error, Result, text};
-use pando_session::tool::{Access, CallContext, FileChange, ToolOutput};
-use pando_shell::Sandbox;
+use pando_session::tool::{Access, CallContext, FileChange, Knowledge, ToolOutput};
+use pando_shell::{GitWatch, Sandbox, Shell};
 use pando_shorten::RecallStore;
 use pando_workspace::Gate;
 use schemars::JsonSchema;
@@ -17,9 +17,10 @@ use self::target::Target;
 use crate::Tool;
 use crate::tool::BlockingCall;
 
-/// `recall` tells Pando's own marks, which must not be written to a file, from text that only looks like one.
-pub fn tools(gate: Arc<Gate>, sandbox: Sandbox, recall: RecallStore) -> [Tool; 2] {
-    let writer = Arc::new(Writer { gate, sandbox, recall });
+/// They are confined and watched as the commands of `shell` are. `recall` tells Pando's own marks, which must not be
+/// written to a file, from text that only looks like one.
+pub fn tools(gate: Arc<Gate>, shell: &Shell, recall: RecallStore) -> [Tool; 2] {
+    let writer = Arc::new(Writer { gate, sandbox: shell.sandbox.clone(), git_watch: shell.git_watch.clone(), recall });
     [
         Tool::blocking::<Changing<Edit>>(
             "edit",
@@ -33,6 +34,7 @@ pub fn tools(gate: Arc<Gate>, sandbox: Sandbox, recall: RecallStore) -> [Tool; 2
 struct Writer {
     gate: Arc<Gate>,
     sandbox: Sandbox,
+    git_watch: Option<Arc<GitWatch>>,
     recall: RecallStore,
 }
 
@@ -53,6 +55,8 @@ struct Write {
 }
 
 trait Planned: Send + Sync + 'static {
+    const REPLACES_ALL_TEXT: bool;
+
     fn path(&self) -> &str;
 
     /// The file's new text, and what to tell the model.
@@ -80,13 +84,19 @@ impl<C: Planned> BlockingCall for Changing<C> {
     }
 
     fn run(&self, writer: &Writer, context: &CallContext) -> Result<ToolOutput> {
-        let file = Target::open(&writer.gate, &context.seen, self.0.path())?;
+        let mut file = Target::open(&writer.gate, &context.seen, self.0.path())?;
         let (text, report) = self.0.plan(&file, &writer.gate)?;
+        file.check_for_marks(writer, &text)?;
+        if C::REPLACES_ALL_TEXT {
+            file.confirm_replacing(writer, &context.seen, &text)?;
+        }
         file.save(writer, &text, report)
     }
 }
 
 impl Planned for Edit {
+    const REPLACES_ALL_TEXT: bool = false;
+
     fn path(&self) -> &str {
         &self.file_path
     }
@@ -137,19 +147,22 @@ impl Planned for Edit {
         if edited == file.text {
             return Err(Error::invalid(format!("nothing changed, as {} already has these line ends", self.file_path)));
         }
-        let warning = if file.has_unseen_changes { ". It has other changes since you viewed it" } else { "" };
+        let warning =
+            if file.knowledge == Knowledge::Outdated { ". It has other changes since you viewed it" } else { "" };
         let more = if places.len() > lines.len() { ", …" } else { "" };
         Ok((edited, format!("Edited at line {}{more}{warning}", lines.join(", "))))
     }
 }
 
 impl Planned for Write {
+    const REPLACES_ALL_TEXT: bool = true;
+
     fn path(&self) -> &str {
         &self.file_path
     }
 
     fn plan(&self, file: &Target, _: &Gate) -> Result<(String, String)> {
-        if file.has_unseen_changes {
+        if file.knowledge == Knowledge::Outdated && self.content != file.text {
             return Err(Error::invalid(format!(
                 "{} has changed since you viewed it; view it again before you overwrite it",
                 self.file_path

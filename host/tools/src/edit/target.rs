@@ -9,7 +9,8 @@ use std::sync::LazyLock;
 use pando_base::encoding::{self, Charset};
 use pando_base::{Error, ErrorKind, REDACTED, Result, files, hash, text};
 use pando_protocol::Change;
-use pando_session::tool::{FileChange, SeenFiles, ToolOutput, Written};
+use pando_session::tool::{FileChange, Knowledge, SeenFiles, ToolOutput, Written};
+use pando_shell::GitWatch;
 use pando_workspace::Gate;
 use regex::Regex;
 
@@ -30,8 +31,7 @@ pub(super) struct Target {
     charset: Charset,
     /// `None` if it does not exist.
     pub bytes: Option<Vec<u8>>,
-    /// It has changed since the model last saw it.
-    pub has_unseen_changes: bool,
+    pub knowledge: Knowledge,
 }
 
 impl Target {
@@ -51,10 +51,25 @@ impl Target {
                 "{typed} has bytes that an edit in {charset} would lose; change it with sed"
             )));
         }
-        let has_unseen_changes = file.as_ref().is_some_and(|file| seen.has_changed(&name, &file.hash()));
+        let knowledge = file.as_ref().map_or(Knowledge::Whole, |file| seen.knowledge_of(file));
         let (bytes, decoded) = file.map(|file| (file.bytes, file.decoded)).unzip();
         let encoding::Decoded { text, charset, .. } = decoded.unwrap_or_default();
-        Ok(Self { path, name, text, charset, bytes, has_unseen_changes })
+        Ok(Self { path, name, text, charset, bytes, knowledge })
+    }
+
+    /// Before all of the text is replaced. Fails the first time, if the model does not know what would be lost.
+    pub(super) fn confirm_replacing(&mut self, writer: &Writer, seen: &SeenFiles, text: &str) -> Result<()> {
+        // Where the sandbox will refuse, a second try would be in vain.
+        if self.knowledge == Knowledge::Partial && text != self.text && writer.sandbox.allows(&self.path) {
+            seen.note_warning(&self.name, hash(self.bytes.as_deref().unwrap_or_default()));
+            return Err(Error::invalid(format!(
+                "{} already has {}, and you have not seen all of its text; view it, or repeat this call to replace it",
+                self.name,
+                text::plural(self.text.lines().count(), "line")
+            )));
+        }
+        self.knowledge = Knowledge::Whole;
+        Ok(())
     }
 
     /// In Shift-JIS, GBK and Big5, a character's second byte can look like ASCII from `@` on. If the file's encoding was
@@ -80,10 +95,13 @@ impl Target {
     }
 
     pub(super) fn save(self, writer: &Writer, text: &str, mut report: String) -> Result<ToolOutput> {
-        self.check_for_marks(writer, text)?;
         let text = if self.charset == Charset::default() { text } else { text.trim_start_matches('\u{feff}') };
         let bytes = self.encode(text)?;
+        let git_changes = writer.git_watch.as_ref().map(GitWatch::begin);
         let saved = writer.gate.save(&self.path, bytes.clone(), &writer.sandbox);
+        if let Some(mut changes) = git_changes {
+            changes.report();
+        }
         let saved = saved.map_err(|reason| reason.context(format!("cannot write {}", self.name)))?;
         let reformatted = (saved != bytes).then(|| encoding::decode(&saved)).flatten();
         if reformatted.is_some() {
@@ -96,13 +114,13 @@ impl Target {
             change: self.change_to(reformatted.as_ref().map_or(text, |decoded| &decoded.text)),
             before: self.bytes,
             hash: hash(&saved),
-            has_unseen_changes: self.has_unseen_changes,
+            knowledge: self.knowledge,
         };
         Ok(ToolOutput { wrote: Some(written), ..ToolOutput::text(report + ".") })
     }
 
     /// A model may copy a mark of Pando's from what it was shown, in place of the text that the mark stands for.
-    fn check_for_marks(&self, writer: &Writer, text: &str) -> Result<()> {
+    pub(super) fn check_for_marks(&self, writer: &Writer, text: &str) -> Result<()> {
         let is_ours = |found: &regex::Captures| writer.recall.get(&found[1]).is_ok();
         let marks = RECALL_MARK.captures_iter(text).filter(is_ours).map(|found| found.get_match().as_str());
         let mut marks = marks.chain(NOTE.find_iter(text).map(|found| found.as_str())).chain(text.matches(REDACTED));

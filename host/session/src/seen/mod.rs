@@ -1,0 +1,143 @@
+//! What the model knows of each file's text, so that it does not overwrite what it has never seen.
+//!
+//! It is worked out from the history, so it outlasts a resume.
+
+mod matching;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use pando_shorten::Subject;
+use pando_workspace::TextFile;
+use parking_lot::Mutex;
+
+use crate::history::{Item, ToolResult};
+
+/// How much the model knows of a file as it is now.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum Knowledge {
+    Whole,
+    /// Some of its text, or none.
+    Partial,
+    /// It has changed since the model viewed or edited it.
+    Outdated,
+}
+
+#[derive(Clone, Default)]
+pub struct SeenFiles(Arc<Mutex<State>>);
+
+/// Files go by their path in the project.
+#[derive(Default)]
+struct State {
+    /// How many items of the history have been taken in.
+    followed: usize,
+    texts: Vec<SeenText>,
+    /// How many of `texts` the model had when it last replied. It made its present calls without the rest.
+    delivered: usize,
+    last_seen: HashMap<String, Version>,
+    /// The hash of the version that the model knows all of, or was warned that it does not.
+    known: HashMap<String, String>,
+    /// What joins `known` at the model's next reply.
+    known_soon: Vec<(String, String)>,
+}
+
+struct Version {
+    hash: String,
+    /// Where the texts that came after it start.
+    later_texts: usize,
+}
+
+enum SeenText {
+    /// A part of this file, or an outline.
+    View { path: String, text: String },
+    /// Any other result or message, which may quote any file.
+    Other(String),
+    /// A command line of the model's own.
+    Command(String),
+}
+
+impl SeenFiles {
+    pub fn knowledge_of(&self, file: &TextFile) -> Knowledge {
+        let (state, hash) = (self.0.lock(), file.hash());
+        let outdated = state.last_seen.get(&file.name).filter(|version| version.hash != hash);
+        let is_known = outdated.is_none() && state.known.get(&file.name) == Some(&hash);
+        if is_known || state.has_text_of(file, outdated.map_or(0, |version| version.later_texts)) {
+            Knowledge::Whole
+        } else if outdated.is_some() {
+            Knowledge::Outdated
+        } else {
+            Knowledge::Partial
+        }
+    }
+
+    /// The model is being told that it has not seen this version. Once it has read that, it may replace the file.
+    pub fn note_warning(&self, path: &str, hash: String) {
+        self.0.lock().known_soon.push((path.to_owned(), hash));
+    }
+
+    /// Takes in the items that have joined the history since the last call.
+    pub(crate) fn follow(&self, history: &[Item]) {
+        let state = &mut *self.0.lock();
+        for item in history.iter().skip(state.followed) {
+            match item {
+                Item::Epoch(epoch) => state.texts.push(SeenText::Other(epoch.system.clone())),
+                Item::User(message) => state.texts.push(SeenText::Other(message.text.clone())),
+                Item::ToolResult(result) => state.note_result(result),
+                Item::Reply(_) => {
+                    state.delivered = state.texts.len();
+                    state.known.extend(state.known_soon.drain(..));
+                }
+                Item::Mask { .. } | Item::Compaction { .. } => {}
+            }
+        }
+        state.followed = history.len();
+    }
+}
+
+impl State {
+    fn note_result(&mut self, result: &ToolResult) {
+        let text = result.text.clone();
+        match &result.subject {
+            Subject::Read(read) => {
+                if read.gave_whole_text() {
+                    self.known_soon.push((read.path.clone(), read.file_hash.clone()));
+                } else {
+                    self.texts.push(SeenText::View { path: read.path.clone(), text });
+                }
+                // A part of a file does not show what changed in it.
+                if read.is_whole_file() || !self.last_seen.contains_key(&read.path) {
+                    self.note_version(&read.path, &read.file_hash);
+                }
+            }
+            Subject::Edit { path, file_hash: Some(hash), is_known } => {
+                self.note_version(path, hash);
+                if *is_known {
+                    self.known_soon.retain(|(other, _)| other != path);
+                    self.known.insert(path.clone(), hash.clone());
+                }
+            }
+            Subject::Edit { file_hash: None, .. } => {}
+            Subject::Command { line } => self.texts.extend([SeenText::Command(line.clone()), SeenText::Other(text)]),
+            Subject::Other => self.texts.push(SeenText::Other(text)),
+        }
+    }
+
+    fn note_version(&mut self, path: &str, hash: &str) {
+        self.last_seen.insert(path.to_owned(), Version { hash: hash.to_owned(), later_texts: self.texts.len() });
+    }
+
+    /// Whether the texts from `start` on hold all of the file's.
+    fn has_text_of(&self, file: &TextFile, start: usize) -> bool {
+        let (mut shown, mut commands) = (Vec::new(), Vec::new());
+        for (position, seen) in self.texts.iter().enumerate().skip(start) {
+            match seen {
+                SeenText::Command(line) => commands.push(line.as_str()),
+                _ if position >= self.delivered => {}
+                SeenText::View { path, .. } if *path != file.name => {}
+                SeenText::View { text, .. } | SeenText::Other(text) => shown.push(text.as_str()),
+            }
+        }
+        let text = &file.decoded.text;
+        matching::is_shown_in(text, &shown) || matching::is_typed_in(&file.name, text, &commands)
+    }
+}

@@ -1,0 +1,9 @@
+//! What git keeps on disk. It is read without running git, which would run the programs that a config names.
+
+mod config;
+mod layout;
+mod snapshot;
+mod watch;
+
+pub(crate) use self::layout::linked_repository;
+pub use self::watch::{GitChanges, GitWatch};
