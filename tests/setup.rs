@@ -126,3 +126,44 @@ fn debug_writes_a_log_without_content() {
     ["reply", "plugin=\"cargo-test\"", "tool=\"bash\" failed=true"].iter().for_each(|line| assert_has(&log, line));
     ["Zebra", "case_1", KEY].iter().for_each(|content| assert_lacks(&log, content));
 }
+
+#[test]
+fn flags_set_a_goals_limits_and_bad_values_are_refused() {
+    let scratch = Scratch::with_config("[Goal]\nMaxIterations = 7\nMaxTokens = 1");
+    let result = scratch.play(&["--goal", "Think", "--max-iterations", "1", "--max-tokens", "0"], []).0.json();
+    assert_eq!((&result["stop_reason"], &result["max_iterations"]), (&json!("max_iterations"), &json!(1)));
+    let resumed = scratch.play(&["--max-tokens", "0", "goal", "resume", "--max-iterations", "2"], []).0.json();
+    assert_eq!((&resumed["stop_reason"], &resumed["max_iterations"]), (&json!("max_iterations"), &json!(1 + 2)));
+
+    let shown = scratch.pando(&["--max-duration", "1.5h", "--max-cost", "$2", "config", "show"]).ok();
+    ["Goal.MaxDuration = \"1h30m\"", "# --max-duration", "Goal.MaxCost = 2"]
+        .iter()
+        .for_each(|it| assert_has(&shown, it));
+    for (flag, value, advice) in [
+        ("--max-iterations", "-1", "whole number"),
+        ("--max-iterations", "99999999999", "too large"),
+        ("--max-tokens", "1.5", "whole number"),
+        ("--max-duration", "90", "such as 90s"),
+        ("--max-duration", "0s", "above zero"),
+        ("--max-cost", "NaN", "0 or more"),
+    ] {
+        assert_has(scratch.pando(&["--goal", "Think", flag, value]).error(), advice);
+    }
+}
+
+#[test]
+fn a_config_file_given_as_a_flag_comes_last_and_needs_no_trust() {
+    let scratch = Scratch::with_config("[Goal]\nMaxIterations = 1");
+    scratch.write(".pando.toml", "[Goal]\nMaxIterations = 1");
+    scratch.write("ci/extra.toml", "[Goal]\nMaxIterations = 2\n[Permissions]\nAllow = ['bash(touch)']");
+    scratch.play(&["--config", "ci/extra.toml", "-p", "Touch"], [bash("touch made")]).0.ok();
+    assert!(scratch.has("made"));
+    assert_has(scratch.pando(&["config", "show", "--config", "ci/extra.toml"]).ok(), "# ci/extra.toml:2");
+    assert_has(scratch.pando(&["doctor", "--offline", "--config", "ci/extra.toml"]).out, "ci/extra.toml");
+    assert_has(scratch.pando(&["gain", "--config", "none.toml"]).error(), "none.toml: No such file");
+
+    // The goal resumes in its own folder, and the path still starts where it was typed.
+    assert_eq!(scratch.play(&["--goal", "Think"], []).0.json()["max_iterations"], 1);
+    let resumed = scratch.play(&["--cwd", "ci", "goal", "resume", "--config", "extra.toml"], []).0;
+    assert_eq!(resumed.json()["max_iterations"], 1 + 2);
+}

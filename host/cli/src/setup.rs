@@ -1,10 +1,12 @@
 //! From the command line to Pando's parts: at once for a command, or whenever a front end asks.
 
+use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
-use pando_base::{Notices, Result};
+use pando_base::{Notices, Result, duration};
 use pando_config::rules::Rule;
-use pando_config::{Config, Places};
+use pando_config::{Config, LimitFlags, Places};
 use pando_protocol::{Launcher, Overrides, Project, Provider};
 
 use crate::wiring::{OpenProject, Parts, Surroundings};
@@ -28,6 +30,22 @@ pub(crate) struct SessionArgs {
     /// Confine writes to the project and the temporary folder (Linux)
     #[arg(long)]
     pub sandbox: bool,
+
+    /// Stop a goal after this many iterations
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = whole_number::<u32>)]
+    pub max_iterations: Option<u32>,
+
+    /// Stop a goal after this long, as in 90s or 1h30m
+    #[arg(long, value_name = "D", value_parser = time_limit)]
+    pub max_duration: Option<Duration>,
+
+    /// Stop a goal once it has cost this much; 0 means no limit
+    #[arg(long, value_name = "USD", allow_negative_numbers = true, value_parser = dollars)]
+    pub max_cost: Option<f64>,
+
+    /// Stop a goal once it has used this many tokens; 0 means no limit
+    #[arg(long, value_name = "N", allow_negative_numbers = true, value_parser = whole_number::<u64>)]
+    pub max_tokens: Option<u64>,
 }
 
 impl SessionArgs {
@@ -38,14 +56,40 @@ impl SessionArgs {
             yolo: self.yolo || earlier.yolo,
             allow: [earlier.allow, self.allow].concat(),
             sandbox: self.sandbox || earlier.sandbox,
+            max_iterations: self.max_iterations.or(earlier.max_iterations),
+            max_duration: self.max_duration.or(earlier.max_duration),
+            max_cost: self.max_cost.or(earlier.max_cost),
+            max_tokens: self.max_tokens.or(earlier.max_tokens),
         }
     }
+
+    pub(crate) fn limits(&self) -> LimitFlags {
+        let Self { max_iterations, max_duration, max_cost, max_tokens, .. } = *self;
+        LimitFlags { max_iterations, max_duration, max_cost, max_tokens }
+    }
+}
+
+fn whole_number<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
+    let number: u64 = text.trim().parse().map_err(|_| "write a whole number, 0 or more")?;
+    number.try_into().map_err(|_| "it is too large")
+}
+
+fn time_limit(text: &str) -> Result<Duration, &'static str> {
+    duration::parse(text).filter(|limit| !limit.is_zero()).ok_or("write a duration above zero, such as 90s or 1h30m")
+}
+
+pub(crate) fn dollars(text: &str) -> Result<f64, &'static str> {
+    let amount =
+        text.trim().trim_start_matches('$').parse().ok().filter(|amount: &f64| amount.is_finite() && *amount >= 0.0);
+    amount.ok_or("write a number of 0 or more, such as 3 or 1.25")
 }
 
 /// The flags that every command takes.
 #[derive(Clone)]
 pub(crate) struct Setup {
     pub places: Places,
+    /// From `--config`. It is absolute, so it holds in whichever folder a project is opened.
+    pub extra_config: Option<PathBuf>,
     pub trust: bool,
     pub debug: bool,
 }
@@ -64,10 +108,12 @@ impl Setup {
     }
 
     pub(crate) fn config(&self, session: &SessionArgs, notices: &Notices) -> Result<Config> {
-        let mut config = Config::load(self.places.clone(), self.trust, notices)?;
+        let mut config = Config::load_with(self.extra_config.as_deref(), self.places.clone(), self.trust, notices)?;
         config.agent.model = session.model.clone().or(config.agent.model);
         config.permissions.allow.extend(session.allow.iter().cloned());
         config.sandbox.enabled |= session.sandbox;
+        config.flags = session.limits();
+        config.flags.apply_to(&mut config.goal);
         if self.debug {
             debug_log::start(&config.data_folder, notices);
         }

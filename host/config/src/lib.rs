@@ -8,6 +8,7 @@
 mod adapters;
 mod derived;
 pub mod edit;
+mod flags;
 mod keywords;
 mod layer;
 mod places;
@@ -24,11 +25,12 @@ mod trust;
 mod unused;
 
 use std::collections::BTreeMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use pando_base::{Notices, Result, files};
 use serde_json::Value;
 
+pub use self::flags::LimitFlags;
 use self::layer::{FileValue, Layer};
 pub use self::places::Places;
 pub use self::sections::{
@@ -46,6 +48,10 @@ pub struct Config {
     /// The repository that holds the working directory, or the working directory itself.
     pub project_root: PathBuf,
     pub data_folder: PathBuf,
+    /// The file that `--config` named.
+    pub extra_file: Option<PathBuf>,
+    /// The limits that came from flags. `goal` already has them.
+    pub flags: LimitFlags,
     /// The project's settings that need trust. `None` if the project has no config file.
     pub guarded: Option<ProjectTrust>,
     /// Keys in the files that only Go Pando uses.
@@ -86,13 +92,20 @@ pub struct Account {
 impl Config {
     /// `trust_once` lets the project's config take full effect in this run.
     pub fn load(places: Places, trust_once: bool, notices: &Notices) -> Result<Self> {
+        Self::load_with(None, places, trust_once, notices)
+    }
+
+    /// `extra_file` is one more file of the user's own, which takes precedence over the others.
+    pub fn load_with(extra_file: Option<&Path>, places: Places, trust_once: bool, notices: &Notices) -> Result<Self> {
+        let is_not_extra =
+            |file: &PathBuf| extra_file.is_none_or(|extra| files::real_path(extra) != files::real_path(file));
         let mut unused = Vec::new();
-        let mut read = |file: &PathBuf| {
+        let mut read = |file: &Path| {
             let (layer, own) = layer::read(file, &places.cwd, places.home.as_deref(), notices)?;
             unused.extend(own);
             Result::<_>::Ok(layer)
         };
-        let mut merged = places.global_file().as_ref().map(&mut read).transpose()?.unwrap_or_default();
+        let mut merged = places.global_file().as_deref().map(&mut read).transpose()?.unwrap_or_default();
         let yaml_files = ["config.yaml", "config.yml"].map(|name| places.config.join(name));
         if merged.is_empty()
             && let Some(file) = yaml_files.iter().find(|file| file.is_file())
@@ -100,7 +113,7 @@ impl Config {
             notices.warn(format!("{} is not read; write it as config.toml", file.display()));
         }
         let mut guarded = None;
-        if let Some(file) = places.project_file() {
+        if let Some(file) = places.project_file().filter(is_not_extra) {
             let mut project = read(&file)?;
             let (trust, restricted) =
                 ProjectTrust::split_off(&mut project, &merged, &file, &places.project_root(), &places);
@@ -117,16 +130,27 @@ impl Config {
             merge(&mut merged, project);
             guarded = Some(trust);
         }
+        // It is merged last, so what needs trust, and so the trust record, is the same with and without it.
+        if let Some(file) = extra_file {
+            merge(&mut merged, read(file)?);
+        }
         unused.sort_by_key(|key| key.to_lowercase());
         unused.dedup_by(|a, b| a.eq_ignore_ascii_case(b));
         if let Some(note) = unused::note(&unused) {
             notices.warn(note);
         }
-        resolve::resolve(merged, places, guarded, unused)
+        let extra_file = extra_file.map(Path::to_owned);
+        Ok(Self { extra_file, ..resolve::resolve(merged, places, guarded, unused)? })
+    }
+
+    /// The config files that are read, in rising precedence.
+    pub fn files(&self) -> Vec<PathBuf> {
+        let usual = self.places.config_files().into_iter().filter(|file| Some(file) != self.extra_file.as_ref());
+        usual.chain(self.extra_file.clone()).collect()
     }
 }
 
-/// A project's value replaces the user's, except that patterns, rules and tables are combined.
+/// A later file's value replaces the user's, except that patterns, rules and tables are combined.
 fn merge(user: &mut Layer, project: Layer) {
     for (key, mut entry) in project {
         let users = user.remove(&key);

@@ -12,7 +12,7 @@ use crate::sections::{
     TransportType,
 };
 use crate::settings::Kind;
-use crate::{Account, Config, DiscoveryMode, Places, ProjectTrust, ServerConfig, Transport};
+use crate::{Account, Config, DiscoveryMode, LimitFlags, Places, ProjectTrust, ServerConfig, Transport};
 
 pub(super) fn resolve(
     values: Layer,
@@ -52,6 +52,8 @@ pub(super) fn resolve(
     Ok(Config {
         project_root: places.project_root(),
         data_folder: file.data.directory.unwrap_or_else(|| places.data.clone()),
+        extra_file: None,
+        flags: LimitFlags::default(),
         guarded,
         unused,
         context_paths: file.context_paths,

@@ -6,7 +6,7 @@ use clap::builder::NonEmptyStringValueParser;
 use clap::{Parser, Subcommand, ValueEnum};
 
 use super::plugin::PluginCommand;
-use crate::setup::SessionArgs;
+use crate::setup::{SessionArgs, dollars};
 
 /// A coding agent that you can leave alone with a task
 #[derive(Parser)]
@@ -41,6 +41,10 @@ pub struct Args {
     /// Work in this folder
     #[arg(short, long, global = true, value_name = "DIR")]
     pub(crate) cwd: Option<PathBuf>,
+
+    /// Read one more config file, which takes precedence over the others
+    #[arg(long = "config", global = true, value_name = "FILE")]
+    pub(crate) extra_config: Option<PathBuf>,
 
     /// Trust the project's config for this run, as in CI
     #[arg(long, global = true)]
@@ -231,7 +235,7 @@ pub(crate) struct GainArgs {
     pub days: Option<u32>,
 
     /// Also show the money saved, at this price in USD per million input tokens
-    #[arg(long, value_name = "USD", value_parser = price)]
+    #[arg(long, value_name = "USD", value_parser = dollars)]
     pub price: Option<f64>,
 
     /// Add up these ledgers instead of your own: files, or folders to search for .jsonl files
@@ -331,10 +335,4 @@ pub(crate) struct TestArgs {
 
 fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
-}
-
-fn price(text: &str) -> Result<f64, &'static str> {
-    let price =
-        text.trim().trim_start_matches('$').parse().ok().filter(|price: &f64| price.is_finite() && *price >= 0.0);
-    price.ok_or("write a number of 0 or more, such as 3 or 1.25")
 }

@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use clap::Subcommand;
-use pando_base::Notices;
+use pando_base::{Notices, duration};
 use pando_config::{Config, EffectiveSetting, schema};
 use serde_json::{Value, json};
 
@@ -37,9 +37,10 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
     let waiting =
         config.guarded.iter().filter(|guarded| !guarded.trusted && !setup.trust).flat_map(|guarded| &guarded.settings);
     let untrusted: Vec<_> = waiting.map(|(key, _)| key.clone()).collect();
+    let files: Vec<_> = config.files().iter().map(|file| file.display().to_string()).collect();
     if as_json {
         let row = |it: &EffectiveSetting| json!({ "key": it.key, "value": it.value, "hidden": it.value.is_none(), "origin": it.origin });
-        let all = json!({ "settings": settings.iter().map(row).collect::<Value>(), "untrusted": untrusted, "unused": config.unused });
+        let all = json!({ "files": files, "settings": settings.iter().map(row).collect::<Value>(), "untrusted": untrusted, "unused": config.unused });
         terminal::emit(parts.secrets.redact(&pretty(&all)));
         return Ok(());
     }
@@ -49,9 +50,11 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
         });
         say(&format!("{:WIDEST_COLUMN$}  # {origin}", parts.secrets.redact(&format!("{key} = {value}"))));
     }
-    for (heading, keys) in
-        [("Ignored until `pando trust`", &untrusted), ("Go Pando settings that have no effect here", &config.unused)]
-    {
+    for (heading, keys) in [
+        ("Files, in rising precedence", &files),
+        ("Ignored until `pando trust`", &untrusted),
+        ("Go Pando settings that have no effect here", &config.unused),
+    ] {
         if !keys.is_empty() {
             say(&format!("\n{heading}: {}", keys.join(", ")));
         }
@@ -71,6 +74,15 @@ fn settings(config: &Config, of_files: &Config, flags: &SessionArgs) -> Vec<Effe
     }
     if flags.sandbox {
         set("Sandbox.Enabled".into(), Some(true.into()), "--sandbox");
+    }
+    let limits = [
+        ("Goal.MaxIterations", "--max-iterations", flags.max_iterations.map(|_| config.goal.max_iterations.into())),
+        ("Goal.MaxDuration", "--max-duration", flags.max_duration.map(|limit| duration::format(limit).into())),
+        ("Goal.MaxCost", "--max-cost", flags.max_cost.map(Value::from)),
+        ("Goal.MaxTokens", "--max-tokens", flags.max_tokens.map(Value::from)),
+    ];
+    for (key, flag, value) in limits.into_iter().filter(|(.., value)| value.is_some()) {
+        set(key.into(), value, flag);
     }
     if !flags.allow.is_empty() {
         let rules = config.permissions.allow.iter().map(ToString::to_string).collect();

@@ -55,7 +55,7 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, is_offline: bool) -> Resul
 fn config(parts: &Parts) -> Result<String> {
     parts.config.start_sandbox()?;
     parts.check_read_mode()?;
-    let files: Vec<_> = parts.config.places.config_files().iter().map(|file| file.display().to_string()).collect();
+    let files: Vec<_> = parts.config.files().iter().map(|file| file.display().to_string()).collect();
     Ok(if files.is_empty() { "no file, so the defaults apply".to_owned() } else { files.join(", then ") })
 }
 

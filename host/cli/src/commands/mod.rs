@@ -21,10 +21,12 @@ mod tools;
 mod trust;
 mod tui;
 
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use anyhow::{Result, bail};
-use pando_config::Places;
+use pando_base::{Error, files};
+use pando_config::{LimitFlags, Places};
 use pando_shorten::read::Wanted;
 
 use self::hook::HookCommand;
@@ -34,10 +36,15 @@ use crate::{terminal, wiring};
 
 pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
     if let Some(Command::Hook(HookCommand::Claude)) = args.command {
-        hook::answer_claude(args.trust);
+        hook::answer_claude(args.trust, args.extra_config.as_deref());
         return Ok(ExitCode::SUCCESS);
     }
-    let setup = Setup { places: Places::of_process(args.cwd.as_deref())?, trust: args.trust, debug: args.debug };
+    let places = Places::of_process(args.cwd.as_deref())?;
+    let extra_config = args.extra_config.as_deref().map(|file| find_config(file, &places)).transpose()?;
+    let setup = Setup { places, extra_config, trust: args.trust, debug: args.debug };
+    if args.prompt.is_some() && args.agent.session.limits() != LimitFlags::default() {
+        terminal::warn("the --max flags limit only goals; to run this as one, use --goal in place of --prompt");
+    }
     let implied = args.acp_server.then(|| Command::Acp(Default::default()));
     let Some(command) = args.command.take().or(implied) else { return headless::start(&setup, args) };
     if args.goal.is_some() || args.prompt.is_some() {
@@ -76,6 +83,16 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
         Command::Trust { revoke } => trust::run(&setup, revoke)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// The absolute path of the file that `--config` names. Fails if there is no such file.
+fn find_config(file: &Path, places: &Places) -> Result<PathBuf> {
+    let path = match file.to_str() {
+        Some(text) => files::expand(text, &places.cwd, places.home.as_deref()),
+        None => places.cwd.join(file),
+    };
+    files::regular_size(&path).map_err(|cause| Error::io("read the --config file", &path, cause))?;
+    Ok(path)
 }
 
 fn block_on<T>(work: impl Future<Output = Result<T>>) -> Result<T> {

@@ -52,7 +52,7 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         home: Some(home),
         variables,
     };
-    let parts = Setup { places, ..setup.clone() }.parts()?;
+    let parts = Setup { places, extra_config: None, ..setup.clone() }.parts()?;
 
     say("A small project has two bugs. The model's replies are recorded, so this needs no key.");
     say("Everything else is real: the tools, the test runs, the filters, the evaluator and the ledger.\n");

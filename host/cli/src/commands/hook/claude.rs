@@ -20,15 +20,15 @@ const NOT_PLAIN: [&str; 5] =
     ["interrupted", "isImage", "backgroundTaskId", "persistedOutputPath", "returnCodeInterpretation"];
 
 /// Printing nothing leaves the result alone, and so does every failure.
-pub(crate) fn answer(trust: bool) {
-    match std::panic::catch_unwind(|| replacement(trust)) {
+pub(crate) fn answer(trust: bool, extra_config: Option<&Path>) {
+    match std::panic::catch_unwind(|| replacement(trust, extra_config)) {
         Ok(Ok(Some(answer))) => terminal::emit(format!("{answer}\n")),
         Ok(Err(error)) => terminal::warn(&format!("{error:#}; the result is left as it is")),
         Ok(Ok(None)) | Err(_) => {}
     }
 }
 
-fn replacement(trust: bool) -> Result<Option<Value>> {
+fn replacement(trust: bool, extra_config: Option<&Path>) -> Result<Option<Value>> {
     let event = read_event()?;
     let (mut response, command) = (event["tool_response"].clone(), event["tool_input"]["command"].as_str());
     let is = |key: &str, wanted: &str| event[key].is_null() || event[key] == wanted;
@@ -37,7 +37,8 @@ fn replacement(trust: bool) -> Result<Option<Value>> {
     let (Some(command), Some(printed), true) = (command, both_streams(&response), is_ours) else { return Ok(None) };
 
     let places = Places::of_process(event["cwd"].as_str().map(Path::new).filter(|cwd| cwd.is_dir()))?;
-    let parts = Setup { places, trust, debug: false }.parts()?;
+    let extra_config = extra_config.map(|file| crate::commands::find_config(file, &places)).transpose()?;
+    let parts = Setup { places, extra_config, trust, debug: false }.parts()?;
     let author = Author { session_id: event["session_id"].as_str().map(str::to_owned), ..Author::default() };
     let line = wiring::command_line(command);
     if is_recall(&line) {

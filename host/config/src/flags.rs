@@ -1,0 +1,33 @@
+//! The limits that the command line sets for one run.
+
+use std::time::Duration;
+
+use crate::Goal;
+
+/// `--max-iterations` and the other flags that override `[Goal]`. A flag that was not given is `None`, and 0 means
+/// what it does in a config file.
+#[derive(Debug, Clone, Copy, Default, PartialEq)]
+pub struct LimitFlags {
+    pub max_iterations: Option<u32>,
+    pub max_duration: Option<Duration>,
+    pub max_cost: Option<f64>,
+    pub max_tokens: Option<u64>,
+}
+
+impl LimitFlags {
+    /// Overrides the limits whose flags were given, and leaves the others alone.
+    pub fn apply_to(&self, goal: &mut Goal) {
+        if let Some(iterations) = self.max_iterations {
+            goal.max_iterations = if iterations == 0 { Goal::default().max_iterations } else { iterations };
+        }
+        if let Some(duration) = self.max_duration {
+            goal.max_duration = duration;
+        }
+        if let Some(cost) = self.max_cost {
+            goal.max_cost = (cost > 0.0).then_some(cost);
+        }
+        if let Some(tokens) = self.max_tokens {
+            goal.max_tokens = (tokens > 0).then_some(tokens);
+        }
+    }
+}
