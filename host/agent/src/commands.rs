@@ -2,39 +2,52 @@
 
 use std::sync::Arc;
 
-use pando_base::{ErrorKind, text};
-use pando_goal::review::{self, Binaries};
-use pando_goal::{GoalRunner, new_goal, resumed_goal};
-use pando_plugin::{Kind, Origin, PluginEntry, Plugins};
+use pando_base::{ErrorKind, Result};
+use pando_config::Config;
+use pando_goal::{GoalRunner, Placed, Report};
 use pando_protocol::goal::Goal;
 use pando_protocol::slash::{self, Input};
 use pando_protocol::{Attachment, Command, Event, Outcome};
 use pando_session::blocking::off_thread;
 use pando_session::{Conversation, Dependencies, Stop};
-use pando_workspace::Gate;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
-use crate::Setup;
-use crate::edits::Edits;
 use crate::handle::{Reporter, Work};
+use crate::lookups::Lookups;
+use crate::{Rebuild, Setup};
+
+/// A formatter may have changed thousands of files, and the model need not read all their names.
+const LONGEST_NOTE: usize = 2000;
 
 pub(crate) struct Agent {
     conversation: Conversation,
     goals: GoalRunner,
-    gate: Arc<Gate>,
-    edits: Arc<Edits>,
+    rebuild: Rebuild,
+    /// The person's own config, while the conversation is under a goal's.
+    own_config: Option<Arc<Config>>,
     reporter: Arc<Reporter>,
     /// What goes with the next prompt or objective.
     attached: Vec<Attachment>,
     attended: bool,
+    /// No turn has followed the latest goal.
+    is_goal_last: bool,
 }
 
 impl Agent {
     pub(crate) fn new(conversation: Conversation, setup: Setup, reporter: Arc<Reporter>, attended: bool) -> Self {
         connect(&setup.conversation, &reporter);
-        let Setup { conversation: Dependencies { gate, .. }, goals } = setup;
-        Self { conversation, goals, gate, edits: Arc::default(), reporter, attached: Vec::new(), attended }
+        let Setup { goals, rebuild, .. } = setup;
+        Self {
+            conversation,
+            goals,
+            rebuild,
+            own_config: None,
+            reporter,
+            attached: Vec::new(),
+            attended,
+            is_goal_last: false,
+        }
     }
 
     /// Shows a resumed conversation's past. `goals` are those that it has had, oldest first.
@@ -60,7 +73,11 @@ impl Agent {
                 Work::Do(Command::Attach(attachment), _) => self.attached.push(attachment),
                 Work::Do(command, stop) => outcome = self.carry_out(command, &stop).await,
                 Work::Reach(mark) => self.reporter.emit(Event::Reached(mark, outcome.clone())),
-                Work::Switch(setup) => self.switch(*setup).await,
+                Work::Switch(setup) => {
+                    *self.reporter.lookups.lock() = Lookups::new(&setup.goals);
+                    self.own_config = None;
+                    self.switch(*setup).await
+                }
                 Work::End => break,
             }
         }
@@ -69,23 +86,43 @@ impl Agent {
 
     async fn switch(&mut self, setup: Setup) {
         self.goals = setup.goals;
-        self.gate = setup.conversation.gate.clone();
+        self.rebuild = setup.rebuild;
         self.conversation.switch(setup.conversation.clone()).await;
         connect(&setup.conversation, &self.reporter);
         self.conversation.report_totals();
+    }
+
+    async fn switch_to(&mut self, config: Config) -> Result<()> {
+        let rebuild = self.rebuild.clone();
+        let setup = off_thread(move || rebuild(config)).await?;
+        // Jobs would run on in the other tree, or under the other rules.
+        self.conversation.end_background().await;
+        self.switch(setup).await;
+        Ok(())
+    }
+
+    /// Leaves a goal's config only when there is more to do, as a switch starts the MCP servers again.
+    async fn return_to_own_config(&mut self) -> Result<()> {
+        if let Some(own) = self.own_config.clone() {
+            self.switch_to((*own).clone()).await?;
+            self.own_config = None;
+        }
+        Ok(())
     }
 
     async fn carry_out(&mut self, command: Command, stop: &CancellationToken) -> Outcome {
         self.reporter.emit(Event::Started);
         // What this command has no use for must not go with a later prompt.
         let attached = std::mem::take(&mut self.attached);
+        let returned = self.return_to_own_config().await;
         let outcome = match command {
+            _ if let Err(error) = returned => Outcome::Failed(error.to_string()),
             Command::Submit(_) if stop.is_cancelled() => Outcome::Interrupted,
             Command::Submit(text) => self.submit(&text, attached, stop).await,
-            Command::StartGoal { objective, verify } => {
-                self.run_goal(new_goal(&objective, verify), attached, stop).await
+            Command::StartGoal { objective, verify, in_worktree } => {
+                self.start_goal(objective, verify, in_worktree, attached, stop).await
             }
-            Command::ResumeGoal(earlier) => self.run_goal(resumed_goal(*earlier), attached, stop).await,
+            Command::ResumeGoal { earlier, message } => self.resume_goal(*earlier, message, attached, stop).await,
             Command::Attach(_) | Command::Interrupt | Command::Answer { .. } | Command::SetMode(_) => {
                 Outcome::Done(String::new())
             }
@@ -102,19 +139,21 @@ impl Agent {
     async fn submit(&mut self, typed: &str, attached: Vec<Attachment>, stop: &CancellationToken) -> Outcome {
         let answer = match slash::parse(typed, self.attended) {
             Input::Prompt(prompt) => {
-                self.edits.begin_turn();
-                self.conversation.set_observer(Some(self.edits.clone()));
+                self.is_goal_last = false;
                 return outcome(self.conversation.chat(prompt, attached, stop).await);
             }
             Input::Shell(line) => {
                 self.conversation.run_for_person(line, stop).await;
                 return if stop.is_cancelled() { Outcome::Interrupted } else { Outcome::Done(String::new()) };
             }
-            Input::Goal(objective) => return self.run_goal(new_goal(objective, None), attached, stop).await,
-            Input::GoalResume => {
+            Input::Goal { objective, in_worktree } => {
+                return self.start_goal(objective.to_owned(), None, in_worktree, attached, stop).await;
+            }
+            Input::GoalResume(message) => {
+                let message = Some(message.to_owned()).filter(|message| !message.is_empty());
                 let (store, id) = (self.goals.store.clone(), self.conversation.id().to_owned());
                 match off_thread(move || store.resumable(Some(&id))).await {
-                    Ok(earlier) => return self.run_goal(resumed_goal(earlier), attached, stop).await,
+                    Ok(earlier) => return self.resume_goal(earlier, message, attached, stop).await,
                     Err(error) if error.kind() == ErrorKind::Io => return Outcome::Failed(error.to_string()),
                     Err(_) => Event::Info("This conversation has no goal that is left to do.".to_owned()),
                 }
@@ -123,10 +162,19 @@ impl Agent {
             Input::Wrong(advice) => return Outcome::Failed(advice),
             Input::Open(_) => return Outcome::Failed(format!("{} works only in the TUI", typed.trim())),
             Input::Undo => Event::Info(self.undo().await),
-            Input::Diff => self.diff().await,
+            Input::Redo => Event::Info(self.redo().await),
+            Input::Diff => {
+                let (lookups, id) = (self.reporter.lookups.lock().clone(), self.conversation.id().to_owned());
+                // A goal in the person's tree is part of the conversation's own changes.
+                let goal = self.reporter.latest_goal().filter(|goal| self.is_goal_last && goal.worktree.is_some());
+                off_thread(move || lookups.diff(&id, goal)).await
+            }
             Input::Plugins => {
-                let registry = self.goals.plugins.clone();
-                Event::Info(off_thread(move || describe_plugins(&registry.current())).await)
+                let lookups = self.reporter.lookups.lock().clone();
+                off_thread(move || lookups.plugins()).await
+            }
+            Input::GoalSay(_) => {
+                Event::Info("No goal is running. /goal-resume TEXT carries one on with a note.".to_owned())
             }
             Input::GoalStatus | Input::GoalCancel => match self.reporter.latest_goal() {
                 Some(goal) => Event::Goal(goal.into()),
@@ -137,39 +185,94 @@ impl Agent {
         Outcome::Done(String::new())
     }
 
-    async fn run_goal(&mut self, goal: Goal, attached: Vec<Attachment>, stop: &CancellationToken) -> Outcome {
-        let reporter = &self.reporter;
-        match self.goals.run(&mut self.conversation, goal, attached, &|event| reporter.emit(event), stop).await {
+    async fn start_goal(
+        &mut self,
+        objective: String,
+        verify: Option<String>,
+        in_worktree: bool,
+        attached: Vec<Attachment>,
+        stop: &CancellationToken,
+    ) -> Outcome {
+        let (goals, model, copying) = (self.goals.clone(), self.conversation.model().clone(), stop.clone());
+        let placed = off_thread(move || {
+            GoalRunner::check_price(&goals.config, &model)?;
+            goals.place_new(&objective, verify, in_worktree, &copying)
+        });
+        let placed = placed.await;
+        let made = placed.as_ref().ok().map(|placed| placed.goal.clone()).filter(|goal| goal.worktree.is_some());
+        let (review, outcome) = (self.goals.review(), self.run_goal(placed, None, attached, stop).await);
+        if let (Some(never_started), Outcome::Failed(_)) = (made, &outcome) {
+            let removed = off_thread(move || review.discard_worktree(&never_started)).await;
+            self.goals.notices.ok_or_warn(removed);
+        }
+        outcome
+    }
+
+    async fn resume_goal(
+        &mut self,
+        earlier: Goal,
+        message: Option<String>,
+        attached: Vec<Attachment>,
+        stop: &CancellationToken,
+    ) -> Outcome {
+        let goals = self.goals.clone();
+        let placed = off_thread(move || goals.place_resumed(earlier)).await;
+        self.run_goal(placed, message, attached, stop).await
+    }
+
+    async fn run_goal(
+        &mut self,
+        placed: Result<Placed>,
+        message: Option<String>,
+        attached: Vec<Attachment>,
+        stop: &CancellationToken,
+    ) -> Outcome {
+        let run = async {
+            let mut placed = placed?;
+            if let Some(config) = placed.config.take() {
+                let own = self.goals.config.clone();
+                self.switch_to(config).await?;
+                self.own_config = Some(own);
+            }
+            let emit = |event| self.reporter.emit(event);
+            self.goals.run(&mut self.conversation, placed, attached, message, &emit, stop).await
+        };
+        match run.await {
             Ok(goal) => {
-                // The goal's checkpoints hold the files from here on.
-                self.edits.forget();
+                self.is_goal_last = true;
                 Outcome::Goal(goal.into())
             }
+            Err(error) if error.kind() == ErrorKind::Cancelled => Outcome::Interrupted,
             Err(error) => Outcome::Failed(error.to_string()),
         }
     }
 
-    /// A goal's checkpoints also hold what its commands changed, so its diff comes from them.
-    async fn diff(&self) -> Event {
-        let goal = self.reporter.latest_goal().filter(|_| self.edits.is_empty());
-        let (GoalRunner { config, checkpoints, .. }, edits) = (self.goals.clone(), self.edits.clone());
-        let patch = off_thread(move || match goal {
-            Some(goal) => review::diff(&config, &checkpoints, &goal, Binaries::Named),
-            None => Ok(edits.diff(&config.project_root)),
-        });
-        match patch.await {
-            Ok(patch) if patch.is_empty() => Event::Info("No file has been edited.".to_owned()),
-            Ok(patch) => Event::Diff(self.goals.secrets.redact(&patch)),
-            Err(error) => Event::Info(error.to_string()),
-        }
+    async fn undo(&mut self) -> String {
+        let (review, id) = (self.goals.review(), self.conversation.id().to_owned());
+        let undone = off_thread(move || review.undo_turn(&id)).await;
+        self.tell_of(undone, "There is no edit to undo.", "The person undid your last edits")
     }
 
-    async fn undo(&mut self) -> String {
-        let (edits, gate) = (self.edits.clone(), self.gate.clone());
-        let Some(report) = off_thread(move || edits.undo(&gate)).await else {
-            return "There is no edit to undo. A goal's are taken back with `pando goal revert`.".to_owned();
+    async fn redo(&mut self) -> String {
+        let (review, id) = (self.goals.review(), self.conversation.id().to_owned());
+        let redone = off_thread(move || review.redo_turn(&id)).await;
+        self.tell_of(redone, "There is no /undo to take back.", "The person brought back the edits that they undid")
+    }
+
+    /// Tells the model what became of each file, and gives the same for the person.
+    fn tell_of(&mut self, report: Result<Option<Report>>, if_none: &str, heading: &str) -> String {
+        let lines = match report {
+            Ok(Some(report)) if report.files.is_empty() => return "No file was changed.".to_owned(),
+            Ok(Some(report)) => report.lines("Restored", ""),
+            Ok(None) => return if_none.to_owned(),
+            Err(error) => return error.to_string(),
         };
-        self.conversation.append_note(&format!("[The person undid your last edits]\n{report}"));
+        let sentence = |(line, _): (String, bool)| match line.strip_prefix("left ") {
+            Some(rest) => format!("Left {rest}."),
+            None => format!("{line}."),
+        };
+        let report = lines.into_iter().map(sentence).collect::<Vec<_>>().join("\n");
+        self.conversation.append_note(&format!("[{heading}]\n{}", pando_base::text::ends(&report, LONGEST_NOTE)));
         report
     }
 }
@@ -181,30 +284,10 @@ fn connect(dependencies: &Dependencies, reporter: &Reporter) {
     dependencies.notices.listen(move |message| link.emit(Event::Warning(message.to_owned())));
 }
 
-fn outcome(ended: Result<String, Stop>) -> Outcome {
+fn outcome(ended: std::result::Result<String, Stop>) -> Outcome {
     match ended {
         Ok(reply) => Outcome::Done(reply),
         Err(Stop::Cancelled) => Outcome::Interrupted,
         Err(stop) => Outcome::Failed(stop.to_string()),
     }
-}
-
-fn describe_plugins(plugins: &Plugins) -> String {
-    let chain = |(kind, heading): (Kind, &str)| {
-        let name = |entry: &PluginEntry| match entry.origin {
-            Origin::Default => entry.name().to_owned(),
-            _ => format!("{} ({})", entry.name(), entry.source.label),
-        };
-        format!("{heading}: {}", plugins.chain(kind).map(name).collect::<Vec<_>>().join(", "))
-    };
-    let kinds = [
-        (Kind::Evaluator, "Evaluators"),
-        (Kind::Read, "Read strategies"),
-        (Kind::Filter, "Filters"),
-        (Kind::Commands, "Facts about commands"),
-    ];
-    let chains = kinds.map(chain);
-    let failures =
-        plugins.failures.iter().map(|failure| format!("Not loaded: {}", text::brief(&failure.error.to_string(), 300)));
-    chains.into_iter().chain(failures).collect::<Vec<_>>().join("\n")
 }

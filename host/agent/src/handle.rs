@@ -7,13 +7,14 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use pando_base::{Error, Result};
 use pando_protocol::goal::{Goal, Status};
 use pando_protocol::slash::{self, Input};
-use pando_protocol::{Attachment, Command, Controls, Event, Mark, Mode, Options, Outcome};
+use pando_protocol::{Attachment, Command, Controls, Event, Mark, Mode, Options, Outcome, Screen};
 use pando_session::Link;
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::Setup;
+use crate::lookups::Lookups;
 
 /// What the agent's thread does, one after the other.
 pub(crate) enum Work {
@@ -26,12 +27,14 @@ pub(crate) enum Work {
 /// Sends events to the front end, and remembers the latest goal among them.
 pub(crate) struct Reporter {
     pub link: Arc<Link>,
+    /// For the person's own config.
+    pub lookups: Mutex<Lookups>,
     latest_goal: Mutex<Option<Goal>>,
 }
 
 impl Reporter {
-    pub(crate) fn new(link: Arc<Link>, latest_goal: Option<Goal>) -> Self {
-        Self { link, latest_goal: Mutex::new(latest_goal) }
+    pub(crate) fn new(link: Arc<Link>, latest_goal: Option<Goal>, lookups: Lookups) -> Self {
+        Self { link, lookups: Mutex::new(lookups), latest_goal: Mutex::new(latest_goal) }
     }
 
     pub(crate) fn emit(&self, event: Event) {
@@ -85,8 +88,8 @@ impl Handle {
         Ok(())
     }
 
-    /// True if the text was answered at once and in full.
-    fn answer_or_queue(&self, text: String, attached: Vec<Attachment>) -> bool {
+    /// True if the text is answered here and in full, which then reaches `mark`.
+    fn answer_or_queue(&self, text: String, attached: Vec<Attachment>, mark: Option<Mark>) -> bool {
         // Held until the answer is sent, or a goal that ends meanwhile would be reported last as running.
         let latest = self.reporter.latest_goal.lock();
         let running = latest.as_ref().filter(|goal| goal.status == Status::Running);
@@ -96,7 +99,18 @@ impl Handle {
                 return false;
             }
             (Input::GoalStatus, Some(goal)) => Event::Goal(goal.clone().into()),
-            (_, Some(_)) => Event::Info("A goal is running; /goal-cancel ends it.".to_owned()),
+            (Input::GoalSay(message), Some(_)) => Event::Info(match self.reporter.link.join_turn(message) {
+                true => "The goal gets the message before its next step.".to_owned(),
+                false => "The goal is ending, so it did not get the message.".to_owned(),
+            }),
+            (Input::Diff, Some(goal)) => {
+                let (id, goal) = (self.id.clone(), goal.clone());
+                return self.look_up(mark, move |lookups| lookups.diff(&id, Some(goal)));
+            }
+            (Input::Plugins, Some(_)) => return self.look_up(mark, |lookups| lookups.plugins()),
+            (Input::Open(screen @ (Screen::Gain | Screen::Help)), Some(_)) if self.attended => Event::Open(screen),
+            (Input::Wrong(advice), Some(_)) => Event::Info(advice),
+            (_, Some(_)) => Event::Info("A goal is running; /goal-say steers it, and /goal-cancel ends it.".to_owned()),
             (Input::Open(screen), _) if self.attended => Event::Open(screen),
             (Input::Prompt(prompt), _) if attached.is_empty() && self.reporter.link.join_turn(prompt) => return false,
             _ => {
@@ -105,7 +119,16 @@ impl Handle {
                 return false;
             }
         };
-        self.reporter.link.emit(answer);
+        answer_with(&self.reporter.link, answer, mark);
+        true
+    }
+
+    /// Answers on a thread of its own, as the front end must not wait and the agent's is busy.
+    fn look_up(&self, mark: Option<Mark>, find: impl FnOnce(Lookups) -> Event + Send + 'static) -> bool {
+        let (link, lookups) = (self.reporter.link.clone(), self.reporter.lookups.lock().clone());
+        if let Err(cause) = std::thread::Builder::new().spawn(move || answer_with(&link, find(lookups), mark)) {
+            answer_with(&self.reporter.link, Event::Warning(format!("cannot look that up: {cause}")), mark);
+        }
         true
     }
 
@@ -121,6 +144,13 @@ impl Handle {
 
     fn new_mark(&self) -> Mark {
         Mark(self.marks.fetch_add(1, Ordering::Relaxed))
+    }
+}
+
+fn answer_with(link: &Link, answer: Event, mark: Option<Mark>) {
+    link.emit(answer);
+    if let Some(mark) = mark {
+        link.emit(Event::Reached(mark, Outcome::Done(String::new())));
     }
 }
 
@@ -142,17 +172,16 @@ impl Controls for Handle {
             Command::Interrupt => std::mem::take(&mut *self.stop.lock()).cancel(),
             Command::SetMode(mode) => self.reporter.link.set_mode(mode),
             Command::Answer { question, decision } => self.reporter.link.answer(question, decision),
-            Command::Submit(text) => _ = self.answer_or_queue(text, Vec::new()),
+            Command::Submit(text) => _ = self.answer_or_queue(text, Vec::new(), None),
             command => self.queue_command(command),
         }
     }
 
     fn submit(&self, text: String, attached: Vec<Attachment>) -> Mark {
-        if !self.answer_or_queue(text, attached) {
-            return self.mark();
-        }
         let mark = self.new_mark();
-        self.reporter.emit(Event::Reached(mark, Outcome::Done(String::new())));
+        if !self.answer_or_queue(text, attached, Some(mark)) {
+            self.queue(Work::Reach(mark));
+        }
         mark
     }
 

@@ -6,12 +6,13 @@
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod commands;
-mod edits;
 mod handle;
+mod lookups;
 
 use std::sync::Arc;
 
 use pando_base::{Error, Result};
+use pando_config::Config;
 use pando_goal::GoalRunner;
 use pando_protocol::{Options, Session};
 use pando_session::{Conversation, Dependencies, Link};
@@ -20,6 +21,7 @@ use tokio::sync::{mpsc, oneshot};
 use self::commands::Agent;
 pub use self::handle::Handle;
 use self::handle::Reporter;
+use self::lookups::Lookups;
 
 /// Parsing a deeply nested command line or schema needs more than a thread's usual stack.
 const STACK_BYTES: usize = 8 << 20;
@@ -28,7 +30,11 @@ const STACK_BYTES: usize = 8 << 20;
 pub struct Setup {
     pub conversation: Dependencies,
     pub goals: GoalRunner,
+    pub rebuild: Rebuild,
 }
+
+/// Gives the same for another config, such as that of a goal's worktree. Blocks.
+pub type Rebuild = Arc<dyn Fn(Config) -> Result<Setup> + Send + Sync>;
 
 /// Opens the conversation, which blocks, and starts its thread.
 pub fn start(setup: Setup, options: Options) -> Result<Session> {
@@ -43,7 +49,7 @@ pub fn start(setup: Setup, options: Options) -> Result<Session> {
     let (end, ended) = oneshot::channel();
     let link = Arc::new(Link::new(event_sender));
     let conversation = Conversation::open(setup.conversation.clone(), options.clone(), resumed, link.clone())?;
-    let reporter = Arc::new(Reporter::new(link, past_goals.last().cloned()));
+    let reporter = Arc::new(Reporter::new(link, past_goals.last().cloned(), Lookups::new(&setup.goals)));
     let handle = Handle::new(conversation.id(), &options, &setup, reporter.clone(), work);
     let cannot_start = |cause| Error::from(cause).context("cannot start the conversation");
     let runtime = tokio::runtime::Builder::new_current_thread()

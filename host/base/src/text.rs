@@ -147,6 +147,19 @@ pub fn hunks(patch: &str) -> &str {
     patch.find("\n@@").filter(|_| patch.starts_with("--- ")).map_or(patch, |at| &patch[at + 1..])
 }
 
+/// `text` with each path in the folder `from` moved to `to`. One that only starts with the same letters stays.
+pub fn with_folder_moved(text: &str, from: &std::path::Path, to: &std::path::Path) -> String {
+    let (from, mut moved, mut done) = (from.to_string_lossy(), String::new(), 0);
+    let is_in_name = |c: char| c.is_alphanumeric() || matches!(c, '.' | '_' | '-');
+    for (at, _) in text.match_indices(&*from) {
+        if !text[..at].ends_with(is_in_name) && !text[at + from.len()..].starts_with(is_in_name) {
+            moved.extend([&text[done..at], &to.to_string_lossy()]);
+            done = at + from.len();
+        }
+    }
+    moved + &text[done..]
+}
+
 /// `$1.50`, `-$0.0042`.
 pub fn dollars(amount: f64) -> String {
     let (sign, digits) = (if amount < 0.0 { "-" } else { "" }, if amount.abs() < 0.1 { 4 } else { 2 });

@@ -26,17 +26,14 @@ impl Config {
     }
 
     pub fn registry_options(&self) -> RegistryOptions {
-        let places = &self.places;
+        // In a worktree they are still the person's own, which the agent cannot change.
+        let (root, cwd) =
+            self.own_tree.as_ref().map_or((&self.project_root, &self.places.cwd), |own| (&own.root, &own.cwd));
         RegistryOptions {
-            search_path: pando_plugin::search_path(
-                &self.plugins.paths,
-                &places.cwd,
-                &self.project_root,
-                &places.config,
-            ),
+            search_path: pando_plugin::search_path(&self.plugins.paths, cwd, root, &self.places.config),
             disabled: self.plugins.disabled.clone(),
             settings: self.plugins.settings.clone(),
-            cwd: places.cwd.clone(),
+            cwd: cwd.clone(),
             shows_logs: false,
         }
     }
@@ -74,7 +71,12 @@ impl Config {
     /// A shell without a sandbox, for a command that the person runs.
     pub fn shell(&self) -> Shell {
         let search_path = self.places.variable("PATH").unwrap_or_default().to_owned();
-        Shell { cwd: self.places.cwd.clone(), search_path, ..Shell::default() }
+        Shell {
+            cwd: self.places.cwd.clone(),
+            search_path,
+            changed_variables: self.moved_variables(),
+            ..Shell::default()
+        }
     }
 
     /// The variables that hold this account's key, less those that `PassEnv` names.

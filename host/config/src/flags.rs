@@ -2,11 +2,14 @@
 
 use std::time::Duration;
 
+use serde::{Deserialize, Serialize};
+
 use crate::Goal;
 
 /// `--max-iterations` and the other flags that override `[Goal]`. A flag that was not given is `None`, and 0 means
 /// what it does in a config file.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct LimitFlags {
     pub max_iterations: Option<u32>,
     pub max_duration: Option<Duration>,
@@ -15,6 +18,16 @@ pub struct LimitFlags {
 }
 
 impl LimitFlags {
+    /// These, and the `earlier` ones where these were not given.
+    pub(crate) fn or(self, earlier: Self) -> Self {
+        Self {
+            max_iterations: self.max_iterations.or(earlier.max_iterations),
+            max_duration: self.max_duration.or(earlier.max_duration),
+            max_cost: self.max_cost.or(earlier.max_cost),
+            max_tokens: self.max_tokens.or(earlier.max_tokens),
+        }
+    }
+
     /// Overrides the limits whose flags were given, and leaves the others alone.
     pub fn apply_to(&self, goal: &mut Goal) {
         if let Some(iterations) = self.max_iterations {

@@ -11,6 +11,7 @@ pub mod edit;
 mod flags;
 mod keywords;
 mod layer;
+mod pinned;
 mod places;
 mod resolve;
 pub mod rules;
@@ -23,6 +24,7 @@ mod sources;
 mod tests;
 mod trust;
 mod unused;
+mod worktree;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
@@ -32,6 +34,7 @@ use serde_json::Value;
 
 pub use self::flags::LimitFlags;
 use self::layer::{FileValue, Layer};
+pub use self::pinned::{ChangedBy, PinnedSettings};
 pub use self::places::Places;
 pub use self::sections::{
     Agent, Bash, Discovery, DiscoveryMode, Gateway, Goal, Image, Lua, Mesnada, ModelsDev, Permissions, Plugins,
@@ -74,6 +77,9 @@ pub struct Config {
     pub knowledge_base: bool,
     pub llm_cache: bool,
     pub models_dev: ModelsDev,
+    /// Set where `project_root` is a goal's worktree.
+    own_tree: Option<worktree::OwnTree>,
+    is_trusted_once: bool,
     /// What the files set, and where.
     values: Layer,
 }
@@ -140,7 +146,7 @@ impl Config {
             notices.warn(note);
         }
         let extra_file = extra_file.map(Path::to_owned);
-        Ok(Self { extra_file, ..resolve::resolve(merged, places, guarded, unused)? })
+        Ok(Self { extra_file, is_trusted_once: trust_once, ..resolve::resolve(merged, places, guarded, unused)? })
     }
 
     /// The config files that are read, in rising precedence.

@@ -74,6 +74,8 @@ pub(super) fn resolve(
         knowledge_base: file.knowledge_base.enabled,
         llm_cache: file.llm_cache.enabled,
         models_dev: file.models_dev,
+        own_tree: None,
+        is_trusted_once: false,
         values,
         places,
     })

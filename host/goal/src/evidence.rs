@@ -6,6 +6,7 @@ use pando_base::{encoding, hash};
 use pando_plugin::{Change, Check, CommandRun, Turn};
 use pando_protocol::goal::Goal;
 use pando_workspace::Gate;
+use pando_workspace::journal::EvidencedFile;
 use serde::{Deserialize, Serialize};
 
 const LARGEST_FILE_SHOWN: usize = 256 << 10;
@@ -27,6 +28,16 @@ pub(crate) enum Fact {
         before: Option<String>,
         after: Option<String>,
         was_test: bool,
+    },
+    /// A change of somebody else's. It is no work, but the checks have not seen it.
+    Outside {
+        path: String,
+        after: Option<String>,
+    },
+    /// A message of the person's.
+    Said {
+        message: String,
+        iteration: u32,
     },
     /// A file that a check made for itself, such as a coverage report. It is no change.
     Artifact {
@@ -51,6 +62,7 @@ pub(crate) struct Evidence {
     touched: BTreeMap<String, (Option<String>, Option<String>)>,
     artifacts: HashSet<String>,
     blind: usize,
+    outside_changes: usize,
     /// Workspace states, check results and things learnt: all that would be no progress if it came again.
     seen: HashSet<String>,
     new_things: usize,
@@ -80,6 +92,18 @@ impl Evidence {
                 self.latest = self.latest.iter().copied().filter(stays).chain([self.facts.len()]).collect();
                 self.runs.push(self.facts.len());
             }
+            Fact::Outside { path, after } => {
+                self.outside_changes += 1;
+                if let Some((first, now)) = self.touched.get_mut(path) {
+                    if first == now {
+                        first.clone_from(after);
+                    }
+                    now.clone_from(after);
+                    // A state that somebody else brought about is no progress.
+                    self.seen.insert(self.files_state());
+                }
+            }
+            Fact::Said { .. } => self.new_things += 1,
             Fact::Learnt { key, .. } => self.note(key.clone()),
             Fact::Artifact { path } => drop(self.artifacts.insert(path.clone())),
             Fact::Blind => self.blind += 1,
@@ -128,6 +152,18 @@ impl Evidence {
             .map(|(path, (_, now))| (path.as_str(), now.as_deref()))
     }
 
+    pub(crate) fn changed_versions(&self) -> Vec<EvidencedFile> {
+        self.touched.iter().map(|(path, (first, now))| (path.clone(), first.clone(), now.clone())).collect()
+    }
+
+    /// The person's messages, each with its iteration.
+    pub(crate) fn messages(&self) -> impl Iterator<Item = (u32, &str)> {
+        self.facts.iter().filter_map(|fact| match fact {
+            Fact::Said { message, iteration } => Some((*iteration, message.as_str())),
+            _ => None,
+        })
+    }
+
     pub(crate) fn only_created_since(&self, step: u32) -> bool {
         let mut later = self.facts.iter().skip(step as usize);
         later.all(|fact| !matches!(fact, Fact::Blind | Fact::Change { before: Some(_), .. }))
@@ -139,7 +175,8 @@ impl Evidence {
 
     /// The same for two moments only if no file is known to differ between them, nor may have.
     pub(crate) fn state(&self) -> String {
-        format!("{} {}", self.files_state(), self.blind)
+        let outside = if self.outside_changes == 0 { String::new() } else { format!("+{}", self.outside_changes) };
+        format!("{} {}{outside}", self.files_state(), self.blind)
     }
 
     pub(crate) fn changed_tests(&self) -> Vec<String> {
@@ -165,7 +202,8 @@ impl Evidence {
 
     fn marked(&self, positions: impl Iterator<Item = usize>) -> Vec<Check> {
         let (now, untouched) = (self.state(), Self::default().state());
-        let is_before_edits = |at: &usize| self.run(*at).is_some_and(|(_, state)| state == Some(&untouched));
+        let is_before_edits =
+            |at: &usize| self.run(*at).and_then(|(_, state)| state?.split('+').next()) == Some(&untouched);
         let before_edits: Vec<_> = self.runs.iter().copied().filter(is_before_edits).collect();
         let mark = |at: usize| {
             let (check, state) = self.run(at)?;
@@ -230,6 +268,11 @@ impl Evidence {
         }
         turn
     }
+}
+
+/// The content's hash in a version as the evidence names it.
+pub(crate) fn hash_in(version: &str) -> &str {
+    version.split(' ').next().unwrap_or(version)
 }
 
 /// Whether `run` checked all that `other` did.

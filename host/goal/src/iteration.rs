@@ -14,6 +14,12 @@ pub struct Iteration {
     pub progress: Option<String>,
     pub next_step: Option<String>,
     pub progressed: bool,
+    /// What the person told the goal in it. It is filled in from the facts.
+    #[serde(skip)]
+    pub messages: Vec<String>,
+    /// It has not ended yet.
+    #[serde(skip)]
+    pub is_running: bool,
     /// How many facts the evidence held at its end.
     pub(crate) facts: usize,
 }

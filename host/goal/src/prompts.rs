@@ -9,17 +9,20 @@ after your last edit. End your reply with \"The goal is complete.\" if all of it
 
 pub(crate) const OUT_OF_STEPS: &str = "That iteration used all its steps. Take stock before you go on.";
 
+pub(crate) const MORE_TO_SAY: &str = "The person has more to say.";
+
 /// The whole objective is in the first prompt, and in any summary.
 const REPEATED_BYTES: usize = 600;
 
-pub(crate) fn first(goal: &Goal) -> String {
+pub(crate) fn first(goal: &Goal, notes: &[String]) -> String {
     let verify = goal
         .verify
         .as_ref()
         .map(|line| format!(" It also needs `{line}` to pass, which is run after each of your replies."));
     let resumed =
         goal.resumed_from.as_ref().map(|_| " Work on it was interrupted; see how things stand, and carry on.");
-    format!("Goal: {}\n\n{RULES}{}{}", goal.objective, verify.unwrap_or_default(), resumed.unwrap_or_default())
+    let notes: String = notes.iter().map(|note| format!("\n{note}")).collect();
+    format!("Goal: {}\n\n{RULES}{}{}{notes}", goal.objective, verify.unwrap_or_default(), resumed.unwrap_or_default())
 }
 
 pub(crate) fn next(goal: &Goal, verify_failure: Option<&str>, stalls: u32) -> String {

@@ -1,11 +1,9 @@
 //! Watches a goal's tool calls and its workspace, and turns what they did into facts.
 
 use std::collections::{BTreeMap, HashMap};
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::SystemTime;
 
-use pando_base::{Notices, Result, Secrets, files, hash, text};
+use pando_base::{Notices, Result, Secrets, hash, text};
 use pando_config::Config;
 use pando_plugin::{Change, ChangeKind, Check, CheckKind, CommandFacts, CommandRun, Plugins};
 use pando_protocol::goal::{Goal, describe};
@@ -13,14 +11,15 @@ use pando_session::blocking::{off_thread, unless_stopped};
 use pando_session::{FinishedCall, Observer};
 use pando_shell::{ClassifiedLine, EndedCommand, Flow, LISTS, LazyLine, Role, SimpleCommand};
 use pando_shorten::{Subject, cap, filter};
-use pando_workspace::{self as workspace, CLOCK_TICK, Checkpoints, Gate, Snapshot, Tracker, differences};
+use pando_workspace::Gate;
+use pando_workspace::journal::{self, Author, Scope, Tracker, Version};
 use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
 use crate::GoalStore;
 use crate::checks::{self, Found};
-use crate::evidence::{Evidence, Fact};
+use crate::evidence::{Evidence, Fact, hash_in};
 
 /// How much of each command's output evaluators get.
 const OUTPUT_BYTES: usize = 16 << 10;
@@ -40,17 +39,14 @@ pub(crate) struct EvidenceRecorder {
     /// No fact is stored after one that could not be, so that the stored log has no hole.
     storing_failed: bool,
     stop: CancellationToken,
-    tracker: Tracker,
-    snapshot: Option<Snapshot>,
     /// The state of the workspace when each job began.
     job_states: HashMap<u32, String>,
-    last_command_at: SystemTime,
 }
 
-/// Where a goal's facts and checkpoints go.
+/// Where a goal's facts and changes go.
 pub(crate) struct Storage {
     pub goals: GoalStore,
-    pub checkpoints: Arc<Checkpoints>,
+    pub tracker: Arc<Tracker>,
     pub notices: Notices,
 }
 
@@ -75,6 +71,16 @@ enum NewFiles {
 pub(crate) struct SharedRecorder(pub Arc<Mutex<EvidenceRecorder>>);
 
 impl Observer for SharedRecorder {
+    fn command_starting(&self) {
+        self.0.lock().take_in(NewFiles::Changes);
+    }
+
+    fn person_said(&self, message: String) {
+        let mut recorder = self.0.lock();
+        let iteration = recorder.iteration;
+        recorder.add(Fact::Said { message, iteration });
+    }
+
     fn call_finished(&self, call: FinishedCall) {
         self.0.lock().record_call(&call);
     }
@@ -91,7 +97,7 @@ impl Observer for SharedRecorder {
 }
 
 impl EvidenceRecorder {
-    /// Takes the first checkpoint, or for a resumed goal loads the earlier evidence.
+    /// For a resumed goal it loads the earlier evidence, and takes in what has changed since.
     pub(crate) fn new(
         config: Arc<Config>,
         secrets: Secrets,
@@ -103,13 +109,11 @@ impl EvidenceRecorder {
     ) -> Result<Self> {
         let is_resumed = goal.resumed_from.is_some();
         let facts = if is_resumed { storage.goals.facts(&goal.lineage)? } else { Vec::new() };
-        let first = if is_resumed { storage.checkpoints.load(&goal.lineage, 0)? } else { None };
         let mut recorder = Self {
             evidence: Evidence::of(facts),
             plugins,
             iteration: goal.iteration,
             objective: goal.objective.clone(),
-            tracker: Tracker::new(&config, first.clone()),
             config,
             secrets,
             gate,
@@ -117,24 +121,56 @@ impl EvidenceRecorder {
             storage,
             storing_failed: false,
             stop,
-            snapshot: first.map(|(files, _)| files),
             job_states: HashMap::new(),
-            last_command_at: SystemTime::now(),
         };
-        if is_resumed && recorder.snapshot.is_none() {
-            recorder.add(Fact::Blind);
+        let tracker = recorder.storage.tracker.clone();
+        tracker.set_work(crate::review::work_of(goal));
+        if is_resumed {
+            tracker.scan(&recorder.stop);
+            recorder.catch_up_with_journal(goal)?;
+        } else {
+            tracker.catch_up();
         }
-        recorder.scan();
+        tracker.take_changes();
         recorder.evidence.take_progress();
-        // A goal that was killed has none for its last iteration.
-        let last = || recorder.storage.checkpoints.load(&goal.lineage, goal.iteration.into());
-        if !is_resumed || last().is_ok_and(|kept| kept.is_none()) {
-            recorder.checkpoint();
-        }
-        if recorder.tracker.gave_up() {
-            recorder.storage.notices.warn("this folder is too large to track, so the goal has no checkpoints, and may miss changes that commands make");
-        }
+        recorder.warn_if_blind();
         Ok(recorder)
+    }
+
+    /// Notes what a killed goal had no time to, and what a revert or somebody else has changed since the stop.
+    fn catch_up_with_journal(&mut self, goal: &Goal) -> Result<()> {
+        let journal = self.storage.tracker.journal().clone();
+        let mut last = BTreeMap::new();
+        for change in journal.changes(Scope::all_of(&goal.lineage))? {
+            if change.author != Author::Intent {
+                let name = change.path.to_string_lossy().into_owned();
+                let is_known = self.evidence.versions(&name).is_some() || self.evidence.is_artifact(&name);
+                let net = last.entry(name).or_insert((None, change.clone()));
+                if change.author.is_agent() && !is_known {
+                    net.0 = Some(journal::Change { after: change.after, ..net.0.take().unwrap_or(change.clone()) });
+                }
+                net.1 = change;
+            }
+        }
+        for (name, (unrecorded, change)) in last {
+            unrecorded.into_iter().for_each(|change| self.note(&change, NewFiles::Changes));
+            if self.evidence.versions(&name).is_some_and(|(_, now)| *now != name_of(change.after)) {
+                self.note(&change, NewFiles::Changes);
+            }
+        }
+        if goal.journal_position.map_or(Ok(true), |position| journal.has_changed_since(position))? {
+            self.add(Fact::Outside { path: String::new(), after: None });
+        }
+        Ok(())
+    }
+
+    fn warn_if_blind(&self) {
+        if self.storage.tracker.is_blind() {
+            self.storage.notices.warn_once(
+                &format!("{} is blind", self.lineage),
+                "this folder is too large to track, so the goal may miss changes that commands make, and they cannot be reverted",
+            );
+        }
     }
 
     fn add(&mut self, fact: Fact) {
@@ -169,19 +205,11 @@ impl EvidenceRecorder {
     }
 
     fn record_call(&mut self, call: &FinishedCall) {
-        match (&call.wrote, &call.subject) {
-            (Some(written), _) => {
-                let (path, before, after) = (&written.change.name, written.before_hash(), &written.hash);
-                self.scan();
-                let is_tracked = self.snapshot.as_ref().is_some_and(|files| files.contains_key(path));
-                // Scratch files outside the project are not the goal's work; ignored ones inside it are.
-                if !is_tracked && !path.starts_with('/') && before.as_ref() != Some(after) {
-                    self.note_change(path, before, Some(after.clone()));
-                }
-            }
+        match &call.subject {
+            _ if call.wrote => self.take_in(NewFiles::Changes),
             _ if call.failed || !call.only_reads => {}
-            (_, Subject::Read(read)) if self.evidence.versions(&read.path).is_some() => {}
-            (_, Subject::Read(read)) => self.learn(&read.hash, true),
+            Subject::Read(read) if self.evidence.versions(&read.path).is_some() => {}
+            Subject::Read(read) => self.learn(&read.hash, true),
             _ => self.learn(&call.text, true),
         }
     }
@@ -189,7 +217,7 @@ impl EvidenceRecorder {
     /// Notes a job that has begun, once.
     fn record_job(&mut self, id: u32) {
         if !self.job_states.contains_key(&id) {
-            self.scan();
+            self.take_in(NewFiles::Changes);
             self.job_states.insert(id, self.evidence.state());
         }
     }
@@ -219,10 +247,9 @@ impl EvidenceRecorder {
             iteration,
         }));
         let is_only_a_check = writers.is_empty() && (is_verify || !found.is_empty());
-        self.scan_with(if is_only_a_check { NewFiles::Artifacts } else { NewFiles::Changes });
-        writers.iter().for_each(|at| self.scan_ignored(&line.commands[*at]));
-        self.last_command_at = SystemTime::now();
-        if self.tracker.gave_up() && (!writers.is_empty() || !line.understood) {
+        self.take_in(if is_only_a_check { NewFiles::Artifacts } else { NewFiles::Changes });
+        self.warn_if_blind();
+        if self.storage.tracker.is_blind() && (!writers.is_empty() || !line.understood) {
             self.add(Fact::Blind);
         }
         found.retain(|one| {
@@ -263,7 +290,7 @@ impl EvidenceRecorder {
         let has = |role| line.commands.iter().any(|command| command.role == role && command.prints() && !command.piped);
         let runs_a_tool = line.commands.iter().any(|command| matches!(command.role, Role::Tool | Role::Inline));
         let is_own_work = self.evidence.touched().any(|path| line.text.contains(path));
-        if runs_a_tool && (!printed.trim().is_empty() || self.tracker.gave_up()) {
+        if runs_a_tool && (!printed.trim().is_empty() || self.storage.tracker.is_blind()) {
             self.learn(&line.text, false);
         } else if has(Role::Data) && !has(Role::Echo) && !is_own_work && !printed.trim().is_empty() {
             self.learn(printed, true);
@@ -279,46 +306,31 @@ impl EvidenceRecorder {
 
     /// Scans the workspace and notes what differs.
     pub(crate) fn scan(&mut self) {
-        self.scan_with(NewFiles::Changes);
+        self.storage.tracker.catch_up();
+        self.take_in(NewFiles::Changes);
     }
 
-    fn scan_with(&mut self, new_files: NewFiles) {
-        let after_check = new_files == NewFiles::Artifacts;
-        let Some(now) = self.tracker.scan(&self.stop) else { return };
-        let Some(earlier) = self.snapshot.replace(now.clone()) else { return };
-        let name = |version: &workspace::Version| format!("{} {:o}", version.hash, version.mode);
-        for (path, before, after) in differences(&earlier, &now) {
-            let known = self.evidence.versions(path).map(|(_, now)| now.clone());
-            match (before.map(name), after.map(name)) {
-                _ if self.evidence.is_artifact(path) && (after_check || after.is_none()) => {}
-                (None, Some(_)) if after_check && known.is_none() => self.add(Fact::Artifact { path: path.to_owned() }),
-                (_, after) if known.as_ref() == Some(&after) => {}
-                (before, after) => self.note_change(path, before, after),
-            }
-        }
+    /// Notes what the tracker has found, without a scan.
+    pub(crate) fn note_found(&mut self) {
+        self.take_in(NewFiles::Changes);
     }
 
-    /// The scan leaves out ignored files, but code may well depend on one that a command names.
-    fn scan_ignored(&mut self, command: &SimpleCommand) {
-        let config = &self.config;
-        let target = if let Flow::ToFile(file) = &command.flow { Some(file) } else { None };
-        let named = command.argv().iter().skip(1).filter(|_| command.role != Role::Tool).chain(target);
-        let paths = named.map(|word| files::real_path(&config.places.cwd.join(&command.folder).join(word)));
-        let is_fresh = |path: &PathBuf| {
-            path.metadata().and_then(|stat| stat.modified()).is_ok_and(|time| time + CLOCK_TICK >= self.last_command_at)
-        };
-        let found = paths.filter(is_fresh).filter_map(|path| {
-            Some((
-                path.strip_prefix(&config.project_root).ok()?.to_str()?.to_owned(),
-                hash(&workspace::content(&path).ok()?),
-            ))
-        });
-        for (path, after) in found.collect::<Vec<_>>() {
-            let before = self.evidence.versions(&path).map_or(Some("unknown".to_owned()), |(_, now)| now.clone());
-            if self.snapshot.as_ref().is_some_and(|files| !files.contains_key(&path)) && before.as_ref() != Some(&after)
-            {
-                self.note_change(&path, before, Some(after));
-            }
+    fn take_in(&mut self, new_files: NewFiles) {
+        self.storage.tracker.take_changes().iter().for_each(|change| self.note(change, new_files));
+    }
+
+    fn note(&mut self, change: &journal::Change, new_files: NewFiles) {
+        let (path, before, after) =
+            (change.path.to_string_lossy().into_owned(), name_of(change.before), name_of(change.after));
+        let by_a_check = new_files == NewFiles::Artifacts && change.author == Author::Command;
+        let is_artifact = self.evidence.is_artifact(&path);
+        match (before, after) {
+            // Scratch files outside the project are not the goal's work; ignored ones inside it are.
+            (before, after) if before == after || change.path.is_absolute() => {}
+            (_, after) if is_artifact && (by_a_check || after.is_none() || !change.author.is_agent()) => {}
+            (_, after) if !change.author.is_agent() => self.add(Fact::Outside { path, after }),
+            (None, _) if by_a_check && self.evidence.versions(&path).is_none() => self.add(Fact::Artifact { path }),
+            (before, after) => self.note_change(&path, before, after),
         }
     }
 
@@ -344,13 +356,13 @@ impl EvidenceRecorder {
             let markers = facts.iter().flat_map(|facts| &facts.test_markers);
             markers.filter_map(|marker| text.find(marker.as_str())).min().map(|start| text[start..].to_owned())
         };
-        let before = self.storage.checkpoints.blob(crate::review::hash_in(original)).ok().flatten().and_then(tests_in);
-        before.is_some() && before != workspace::content(&self.config.project_root.join(path)).ok().and_then(tests_in)
+        let before = self.storage.tracker.journal().copy_of(hash_in(original)).ok().flatten().and_then(tests_in);
+        before.is_some() && before != journal::content(&self.config.project_root.join(path)).ok().and_then(tests_in)
     }
 
     /// The text of changed files, for evaluators.
     pub(crate) fn files(&self) -> BTreeMap<String, String> {
-        self.evidence.texts(&self.gate, |path, _| workspace::content(&self.config.project_root.join(path)).ok())
+        self.evidence.texts(&self.gate, |path, _| journal::content(&self.config.project_root.join(path)).ok())
     }
 
     /// Whether a job that is still running is a test, build or lint, as opposed to a server.
@@ -361,40 +373,25 @@ impl EvidenceRecorder {
         found.iter().any(|one| !one.sniffed || one.check.kind == CheckKind::Test && one.check.summary.is_none())
     }
 
-    /// Takes in what a stopped goal's last command changed, which the stop kept a scan from seeing.
-    pub(crate) fn rescan_after_stop(&mut self) {
-        if self.stop.is_cancelled() && self.snapshot.is_some() {
-            self.stop = CancellationToken::new();
-            self.scan();
-        }
-    }
-
-    /// Keeps the files as they are.
-    pub(crate) fn checkpoint(&mut self) {
-        self.rescan_after_stop();
-        let Storage { checkpoints, notices, .. } = &self.storage;
-        if let Some(snapshot) = self.snapshot.as_ref().filter(|_| !self.tracker.gave_up()) {
-            notices.ok_or_warn(checkpoints.save(
-                &self.lineage,
-                self.iteration.into(),
-                &self.config.project_root,
-                snapshot,
-            ));
-        }
-    }
-
     /// The goal and its evidence in words, to outlive a compaction.
     fn briefing(&self) -> String {
         const MOST_FILES: usize = 40;
         let files: Vec<_> = self.evidence.changed().map(|(path, _)| path).take(MOST_FILES).collect();
         let checks = self.evidence.latest_checks().into_iter().map(|check| format!("\n- {}", describe(&check)));
+        let messages = self.evidence.messages().map(|(_, message)| format!("\nThe person added: {message}"));
         let files = if files.is_empty() { "none".to_owned() } else { files.join(", ") };
         format!(
-            "The goal: {}\nChanged files: {files}\nChecks:{}",
+            "The goal: {}{}\nChanged files: {files}\nChecks:{}",
             self.objective,
+            text::tail(&messages.collect::<String>(), 8000),
             text::head(&checks.collect::<String>(), 4000)
         )
     }
+}
+
+/// A version as the evidence names it. Folders are no part of that.
+fn name_of(version: Option<Version>) -> Option<String> {
+    version.filter(|version| !version.is_folder()).map(|version| version.to_string())
 }
 
 /// Whether a command of the line may change files other than as a check does.

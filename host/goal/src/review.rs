@@ -1,167 +1,205 @@
-//! Shows and takes back what a goal did to the files.
+//! Shows what a goal did to the files, takes it back, and brings it over from a worktree.
 
-use std::ffi::OsStr;
-use std::fs::{self, Permissions};
-use std::os::unix::ffi::OsStrExt;
-use std::os::unix::fs::PermissionsExt;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use pando_base::{Error, Result, files};
-use pando_config::Config;
 use pando_protocol::goal::{Goal, Status};
-use pando_workspace::{Checkpoints, SYMLINK, Snapshot, Tracker, Version, differences};
-use tokio_util::sync::CancellationToken;
+use pando_workspace::journal::{
+    Binaries, Fate, FileDiff, Journal, OnConflict, Restored, Scope, Selection, Work, quoted,
+};
+use pando_workspace::worktree;
 
-pub use super::patch::Binaries;
-use super::patch::{self, Side};
+use crate::GoalStore;
+use crate::evidence::Evidence;
 
-/// The content's hash in a version as the evidence names it.
-pub(crate) fn hash_in(version: &str) -> &str {
-    version.split(' ').next().unwrap_or(version)
+/// Its methods block.
+#[derive(Clone)]
+pub struct Review {
+    pub journal: Journal,
+    pub store: GoalStore,
 }
 
-#[derive(Debug, Clone, Copy)]
-pub enum Target {
-    /// As the files were after this iteration; 0 is before the goal.
-    Iteration(u32),
-    /// As they were before the last revert.
-    BeforeRevert,
+/// What became of the files, and in which tree.
+pub struct Report {
+    pub root: PathBuf,
+    pub files: Vec<Restored>,
 }
 
-#[derive(Debug, Default)]
-pub struct Reverted {
-    pub restored: Vec<String>,
-    pub removed: Vec<String>,
-    /// Left alone, each with the reason.
-    pub skipped: Vec<(String, String)>,
-    /// Those of the restored and removed that had been changed again since the goal.
-    pub changed_since: Vec<String>,
-}
-
-/// The goal's changes as a patch.
-pub fn diff(config: &Config, checkpoints: &Checkpoints, goal: &Goal, binaries: Binaries) -> Result<String> {
-    let (first, last) = (checkpoint(checkpoints, goal, 0)?, last_checkpoint(config, checkpoints, goal)?);
-    let mut patch = String::new();
-    for (path, before, after) in differences(&first, &last) {
-        let [old, new] = [before, after].map(|version| {
-            let bytes = version.map_or(Ok(Some(Vec::new())), |version| checkpoints.blob(&version.hash));
-            bytes.map(|bytes| Side { version, bytes })
-        });
-        patch += &patch::of_file(path, &old?, &new?, binaries);
+impl Review {
+    /// What the agent changed in the project, however much of it has been reverted since.
+    pub fn diff(&self, goal: &Goal, selection: &Selection, binaries: Binaries) -> Result<Vec<FileDiff>> {
+        let (journal, scope) =
+            (self.journal_of(goal)?, Scope::Work { id: &goal.lineage, after: 0, last: goal.iteration });
+        let mut diffs = journal.diff(scope, selection, binaries)?;
+        diffs.retain(|diff| diff.path.is_relative());
+        Ok(diffs)
     }
-    Ok(patch)
-}
 
-/// Puts back the files that the goal touched, and no others. What they hold now is kept first.
-pub fn revert(config: &Config, checkpoints: &Checkpoints, goal: &Goal, target: Target) -> Result<Reverted> {
-    if goal.status == Status::Running {
-        return Err(Error::busy(format!("the goal {} is still running; stop it first", goal.id)));
-    }
-    let last = last_checkpoint(config, checkpoints, goal)?;
-    let wanted = match target {
-        Target::Iteration(number) if number > goal.iteration => {
+    /// Goes back to the end of the iteration `to`. For a worktree that has been applied, 0 takes back the apply.
+    pub fn revert(&self, goal: &Goal, to: u32, selection: &Selection) -> Result<Report> {
+        let goal = &self.ended(goal)?;
+        if to > goal.iteration {
             return Err(Error::invalid(format!("--to takes 0 to {} for this goal", goal.iteration)));
         }
-        Target::Iteration(number) => checkpoint(checkpoints, goal, number)?,
-        Target::BeforeRevert => {
-            let before = checkpoints.load(&goal.lineage, Checkpoints::BEFORE_REVERT)?;
-            before.ok_or_else(|| Error::not_found(format!("the goal {} has not been reverted", goal.id)))?.0
-        }
-    };
-    let now = scan(config, checkpoints, goal)?;
-    let mut paths = checkpoints.touched(&goal.lineage, goal.iteration.into())?;
-    let is_unkept = |path: &&String| !paths.contains(path) && !now.contains_key(*path);
-    let unkept = goal.changed_files.iter().filter(is_unkept).filter(|_| !matches!(target, Target::BeforeRevert));
-    let mut reverted = Reverted {
-        skipped: unkept.map(|path| (path.clone(), "it is ignored, so no checkpoint holds it".to_owned())).collect(),
-        ..Reverted::default()
-    };
-    paths.retain(|path| now.get(path) != wanted.get(path));
-    if paths.is_empty() {
-        return Ok(reverted);
+        let (own, applied) = (self.journal.at(&goal.project), applied_work(goal));
+        let (journal, work) = match to == 0 && own.has_changes(Scope::all_of(&applied.id), selection)? {
+            true => (own, applied),
+            false => (self.journal_of(goal)?, next_work(goal)),
+        };
+        let files = journal.revert(&work, to, selection, OnConflict::Overwrite)?;
+        Ok(Report { root: journal.root().to_owned(), files })
     }
-    checkpoints.save(&goal.lineage, Checkpoints::BEFORE_REVERT, &goal.project, &now)?;
-    // Removals first: a file may stand where a folder has to be.
-    paths.sort_by_key(|path| wanted.contains_key(path));
-    for path in paths {
-        match put_back(checkpoints, &goal.project, &path, now.get(&path), wanted.get(&path)) {
-            Err(reason) => reverted.skipped.push((path, reason.to_string())),
-            Ok(()) => {
-                reverted.changed_since.extend(
-                    (matches!(target, Target::Iteration(0)) && now.get(&path) != last.get(&path)).then(|| path.clone()),
-                );
-                if wanted.contains_key(&path) { &mut reverted.restored } else { &mut reverted.removed }.push(path);
+
+    /// Undoes the last revert or apply.
+    pub fn undo(&self, goal: &Goal) -> Result<Report> {
+        let goal = &self.ended(goal)?;
+        let (in_tree, own) = (self.journal_of(goal)?, self.journal.at(&goal.project));
+        let (reverted, applied) = (next_work(goal), applied_work(goal));
+        let is_of_apply = own.last_operation(&applied.id)? > in_tree.last_operation(&reverted.id)?;
+        let (journal, work) = if is_of_apply { (own, applied) } else { (in_tree, reverted) };
+        let files = journal.undo(&work)?;
+        let files = files.ok_or_else(|| Error::not_found(format!("the goal {} has not been reverted", goal.id)))?;
+        Ok(Report { root: journal.root().to_owned(), files })
+    }
+
+    /// Merges a worktree's changes into the person's tree.
+    pub fn apply(&self, goal: &Goal, selection: &Selection, on_conflict: OnConflict) -> Result<Report> {
+        let goal = &self.ended(goal)?;
+        if goal.worktree.is_none() {
+            let problem =
+                format!("the goal {} ran without --worktree, so its changes are in your tree already", goal.id);
+            return Err(Error::invalid(problem));
+        }
+        let own = self.journal.at(&goal.project);
+        let files = own.apply(&self.journal_of(goal)?, &applied_work(goal), selection, on_conflict)?;
+        Ok(Report { root: goal.project.clone(), files })
+    }
+
+    /// How many of the files that have changed in its worktree the person's tree lacks.
+    pub fn count_unapplied(&self, goal: &Goal) -> Result<usize> {
+        self.journal.at(&goal.project).count_unapplied(&self.journal.at(goal.tree()), &applied_work(goal))
+    }
+
+    pub fn remove_worktree(&self, goal: &Goal) -> Result<()> {
+        self.discard_worktree(&self.ended(goal)?)
+    }
+
+    /// For a goal that never started.
+    pub fn discard_worktree(&self, goal: &Goal) -> Result<()> {
+        worktree::remove(&self.journal.at(&goal.project), goal.tree())
+    }
+
+    /// Takes back a conversation's last turn that changed something, or its last goal.
+    pub fn undo_turn(&self, conversation_id: &str) -> Result<Option<Report>> {
+        let goals = self.store.of_conversation(conversation_id)?;
+        goals.iter().try_for_each(|goal| self.convert(goal).map(drop))?;
+        let last_step = |work: &str| goals.iter().rfind(|goal| goal.lineage == work).map_or(1, |goal| goal.iteration);
+        Ok(self
+            .journal
+            .undo_turn(conversation_id, last_step)?
+            .map(|files| Report { root: self.journal.root().to_owned(), files }))
+    }
+
+    pub fn redo_turn(&self, conversation_id: &str) -> Result<Option<Report>> {
+        Ok(self.journal.redo_turn(conversation_id)?.map(|files| Report { root: self.journal.root().to_owned(), files }))
+    }
+
+    /// Turns paths that the person typed in `cwd` into the goal's. Fails for one that it has not changed.
+    pub fn select(&self, goal: &Goal, typed: &[PathBuf], cwd: &Path) -> Result<Selection> {
+        if typed.is_empty() {
+            return Ok(Selection::default());
+        }
+        let changed = self
+            .journal_of(goal)?
+            .changed_paths(&goal.lineage, goal.worktree.is_some() && goal.status != Status::Running)?;
+        let start = if cwd.starts_with(&goal.project) || cwd.starts_with(goal.tree()) { cwd } else { &goal.project };
+        let select = |typed: &PathBuf| {
+            // The last part may be a link that the goal made.
+            let path = start.join(typed);
+            let last_step = path.parent().zip(path.file_name());
+            let path = last_step.map_or_else(|| files::real_path(&path), |(up, name)| files::real_path(up).join(name));
+            let name = path.strip_prefix(goal.tree()).or(path.strip_prefix(&goal.project)).unwrap_or(&path);
+            match name.as_os_str().is_empty() || changed.iter().any(|changed| changed.starts_with(name)) {
+                true => Ok(name.to_owned()),
+                false => Err(Error::not_found(format!(
+                    "the goal {0} has not changed {1}; `pando goal diff {0} --stat` lists what it has",
+                    goal.id,
+                    typed.display()
+                ))),
             }
-        }
+        };
+        typed.iter().map(select).collect::<Result<_>>().map(Selection)
     }
-    Ok(reverted)
-}
 
-fn put_back(
-    checkpoints: &Checkpoints,
-    root: &Path,
-    name: &str,
-    now: Option<&Version>,
-    wanted: Option<&Version>,
-) -> Result<()> {
-    let blob = |version: &Version| {
-        checkpoints
-            .blob(&version.hash)?
-            .ok_or_else(|| Error::invalid("it is too large to keep a copy of, or holds a key"))
-    };
-    now.map(blob).transpose()?;
-    let bytes = wanted.map(blob).transpose()?;
-    let path = root.join(name);
-    let folder = path.parent().unwrap_or(root);
-    if files::real_path(folder) != folder {
-        return Err(Error::invalid("a folder above it has become a link"));
-    }
-    let write = || -> std::io::Result<()> {
-        if now.is_some_and(|now| now.mode == SYMLINK || wanted.is_none_or(|wanted| wanted.mode == SYMLINK)) {
-            fs::remove_file(&path)?;
-        }
-        match wanted.zip(bytes) {
-            Some((version, target)) if version.mode == SYMLINK => {
-                fs::create_dir_all(folder).and_then(|()| std::os::unix::fs::symlink(OsStr::from_bytes(&target), &path))
+    /// The newest of the goals that resume one another, as they share their files.
+    fn ended(&self, goal: &Goal) -> Result<Goal> {
+        match self.store.newest_of_lineage(goal)? {
+            Goal { status: Status::Running, id, .. } => {
+                Err(Error::busy(format!("the goal {id} is still running; stop it first with `pando goal cancel {id}`")))
             }
-            Some((version, bytes)) => files::write_keeping_links(&path, &bytes)
-                .and_then(|()| fs::set_permissions(&path, Permissions::from_mode(version.mode))),
-            None => {
-                // Stops at the first folder that is not empty.
-                let _ = folder.ancestors().take_while(|folder| *folder != root).try_for_each(fs::remove_dir);
-                Ok(())
-            }
+            newest => Ok(newest),
         }
-    };
-    write().map_err(|cause| Error::invalid(cause.to_string()))
-}
-
-fn checkpoint(checkpoints: &Checkpoints, goal: &Goal, number: u32) -> Result<Snapshot> {
-    let missing = || {
-        Error::not_found(format!(
-            "the goal {} has no checkpoint {number}: it is over 30 days old, or its folder was too large to track",
-            goal.id
-        ))
-    };
-    Ok(checkpoints.load(&goal.lineage, number.into())?.ok_or_else(missing)?.0)
-}
-
-/// A goal that is running, or was killed, has no last checkpoint; the files as they are stand for it.
-fn last_checkpoint(config: &Config, checkpoints: &Checkpoints, goal: &Goal) -> Result<Snapshot> {
-    if let Some((files, _)) = checkpoints.load(&goal.lineage, goal.iteration.into())? {
-        return Ok(files);
     }
-    let now = scan(config, checkpoints, goal)?;
-    checkpoints.save(&goal.lineage, goal.iteration.into(), &goal.project, &now)?;
-    Ok(now)
+
+    fn journal_of(&self, goal: &Goal) -> Result<Journal> {
+        let journal = self.convert(goal)?;
+        journal.recover();
+        if !goal.changed_files.is_empty() && journal.changed_paths(&goal.lineage, false)?.is_empty() {
+            return Err(Error::not_found(format!(
+                "the goal {} has no checkpoint: it is over 30 days old, or its folder was too large to track",
+                goal.id
+            )));
+        }
+        Ok(journal)
+    }
+
+    /// Brings the checkpoints of an earlier release into the journal of the goal's tree, and gives that.
+    pub(crate) fn convert(&self, goal: &Goal) -> Result<Journal> {
+        let (journal, newest) = (self.journal.at(goal.tree()), self.store.newest_of_lineage(goal)?);
+        if newest.status != Status::Running {
+            let evidence = || Ok(Evidence::of(self.store.facts(&goal.lineage)?).changed_versions());
+            journal.convert_checkpoints(&work_of(&newest), evidence)?;
+        }
+        Ok(journal)
+    }
 }
 
-fn scan(config: &Config, checkpoints: &Checkpoints, goal: &Goal) -> Result<Snapshot> {
-    checkpoint(checkpoints, goal, 0)?;
-    let mut config = config.clone();
-    config.project_root.clone_from(&goal.project);
-    let scanned = Tracker::new(&config, checkpoints.load(&goal.lineage, 0)?).scan(&CancellationToken::new());
-    scanned
-        .filter(|_| goal.project.is_dir())
-        .ok_or_else(|| Error::invalid(format!("cannot scan {}: it is gone, or too large", goal.project.display())))
+impl Report {
+    /// A line for each file, with whether it is a warning. `verb` says what was done to a file that was written.
+    pub fn lines(&self, verb: &str, since: &str) -> Vec<(String, bool)> {
+        let line = |file: &Restored| {
+            let name = quoted("", &file.path) + if file.is_folder { "/" } else { "" };
+            let done = format!("{} {name}", if file.is_removed { "Removed" } else { verb });
+            let left = |why: &str| format!("left {name} as it is: {why}");
+            let words = match &file.fate {
+                Fate::Made => done,
+                Fate::Merged => format!("{done}, and kept the edits that others made to it"),
+                Fate::Overwritten => format!("{done}, which had changed since{since}"),
+                Fate::Marked => format!("{name} has conflicts, between <<<<<<< and >>>>>>>"),
+                Fate::Partial => {
+                    format!("{name} is back only to an edit of somebody else's, which overlaps earlier changes")
+                }
+                Fate::Conflict => left(&format!("it has changed since{since}")),
+                Fate::Unsure => left("it changed as pando was killed, so it may be yours; name it to revert it"),
+                Fate::Failed(reason) => left(reason),
+            };
+            (words, file.is_unfinished() || !file.is_written())
+        };
+        self.files.iter().map(line).collect()
+    }
+}
+
+/// The goal's current iteration in the journal.
+pub(crate) fn work_of(goal: &Goal) -> Work {
+    Work { id: goal.lineage.clone(), step: goal.iteration, conversation: goal.session_id.clone() }
+}
+
+/// A revert counts as part of the iteration that a resume would start with.
+fn next_work(goal: &Goal) -> Work {
+    Work { step: goal.iteration + 1, ..work_of(goal) }
+}
+
+/// What applying a worktree has done to the person's tree.
+fn applied_work(goal: &Goal) -> Work {
+    Work { id: format!("{}/applied", goal.lineage), step: 1, conversation: String::new() }
 }

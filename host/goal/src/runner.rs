@@ -8,22 +8,26 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use pando_base::{Error, Notices, REDACTED, Result, Secrets};
 use pando_config::Config;
-use pando_ledger::Usage;
 use pando_plugin::{Kind, Registry, Turn, Verdict, VerdictStatus};
 use pando_protocol::goal::{Goal, Status, StopReason};
 use pando_protocol::model::{ModelErrorKind, ModelInfo};
 use pando_protocol::{Attachment, Event, slash};
 use pando_session::blocking::{off_thread, unless_stopped};
-use pando_session::{Autonomy, Conversation, Limits, Prompt, Stop, cancel_after};
+use pando_session::{Autonomy, Conversation, Limits, Observer, Prompt, Stop, cancel_after};
 use pando_shell::{LazyLine, Shell, ShellParser};
 use pando_shorten::{CommandOutput, Pipeline, Raw, Recipient};
-use pando_workspace::{Checkpoints, Gate};
+use pando_workspace::Gate;
+use pando_workspace::journal::{Journal, Tracker};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::recorder::{EvidenceRecorder, RunBy, SharedRecorder, Storage};
-use crate::{GoalStore, Iteration, judge, prompts};
+use crate::review::work_of;
+use crate::watcher::{Record, Watcher};
+use crate::{GoalStore, Iteration, Review, judge, prompts};
 
+/// The name under which the journal knows the host's own commands.
+const HOST: &str = "host";
 const JOB_POLL: Duration = Duration::from_millis(100);
 
 /// Runs goals in the conversations that it is given.
@@ -34,7 +38,7 @@ pub struct GoalRunner {
     pub secrets: Secrets,
     pub gate: Arc<Gate>,
     pub store: GoalStore,
-    pub checkpoints: Arc<Checkpoints>,
+    pub journal: Journal,
     pub plugins: Arc<Registry>,
     /// These three run `--verify`, and shorten what it prints.
     pub shell: Shell,
@@ -42,19 +46,20 @@ pub struct GoalRunner {
     pub pipeline: Arc<Pipeline>,
 }
 
-pub fn new_goal(objective: &str, verify: Option<String>) -> Goal {
-    let id = pando_store::new_id();
-    Goal { lineage: id.clone(), id, objective: objective.trim().to_owned(), verify, ..Goal::default() }
-}
-
-/// A goal that carries on from one that has ended.
-pub fn resumed_goal(earlier: Goal) -> Goal {
-    let Goal { id, lineage, objective, verify, iteration, progress, next_step, judges, .. } = earlier;
-    let (id, resumed_from) = (pando_store::new_id(), Some(id));
-    Goal { id, resumed_from, lineage, objective, verify, iteration, progress, next_step, judges, ..Goal::default() }
+/// A goal with all that it needs before its first iteration.
+pub struct Placed {
+    pub goal: Goal,
+    /// The config to run it under, if that is not the runner's own.
+    pub config: Option<Config>,
+    /// What the model must know of where it works.
+    pub(crate) notes: Vec<String>,
 }
 
 impl GoalRunner {
+    pub fn review(&self) -> Review {
+        Review { journal: self.journal.clone(), store: self.store.clone() }
+    }
+
     /// Fails if `[Goal] MaxCost` is set and could not be kept to.
     pub fn check_price(config: &Config, model: &ModelInfo) -> Result<()> {
         match (config.goal.max_cost, model.prices) {
@@ -67,14 +72,17 @@ impl GoalRunner {
     }
 
     /// Gives the goal as it ended, and fails only before it has started. `emit` gets its prompt and its changing record.
+    /// `message` is one of the person's, to follow the prompt.
     pub async fn run(
         &self,
         conversation: &mut Conversation,
-        goal: Goal,
+        Placed { goal, notes, .. }: Placed,
         attached: Vec<Attachment>,
+        message: Option<String>,
         emit: &(dyn Fn(Event) + Sync),
         cancel: &CancellationToken,
     ) -> Result<Goal> {
+        let cancel = cancel.child_token();
         let (settings, stop) = (&self.config.goal, cancel.child_token());
         Self::check_price(&self.config, conversation.model())?;
         let deadline = Instant::now() + settings.max_duration;
@@ -86,7 +94,9 @@ impl GoalRunner {
             );
         }
         let (goal, recorder) = self.begin(conversation, goal, &stop).await?;
-        conversation.prepare(&stop).await;
+        if !stop.is_cancelled() {
+            conversation.prepare(&stop).await;
+        }
         emit(Event::Prompted(slash::goal_command(&goal.objective)));
         let meter = conversation.meter();
         let limits = Limits {
@@ -94,7 +104,25 @@ impl GoalRunner {
             tokens: settings.max_tokens.map(|most| meter.used().total() + most),
             cost: settings.max_cost.zip(meter.cost()).map(|(most, spent)| spent + most),
         };
-        let (used_before, saved_before) = (meter.used(), meter.saved());
+        let (used, used_before, saved_before) = (meter.watch_usage(), meter.used(), meter.saved());
+        let prices = conversation.model().prices;
+        let count_usage = Arc::new(move |goal: &mut Goal| {
+            goal.used = used().since(used_before);
+            goal.cost = prices.map(|prices| prices.of(&goal.used));
+        });
+        let (record, link) = (Arc::new(Mutex::new(goal.clone())), conversation.link());
+        let watcher = Watcher {
+            record: record.clone(),
+            store: self.store.clone(),
+            config: self.config.clone(),
+            link: link.clone(),
+            tracker: conversation.tracker(),
+            count_usage: count_usage.clone(),
+            cancel: cancel.clone(),
+        };
+        let watching = watcher.start()?;
+        link.open_inbox();
+        message.map(|message| link.join_turn(&message));
         conversation.set_observer(Some(Arc::new(recorder.clone())));
         conversation.set_autonomy(Some(Autonomy {
             auto_approve: settings.auto_approve,
@@ -102,7 +130,7 @@ impl GoalRunner {
             limits: limits.clone(),
         }));
         let mut prompt =
-            Prompt::Person { text: prompts::first(&goal), attached, objective: Some(goal.objective.clone()) };
+            Prompt::Person { text: prompts::first(&goal, &notes), attached, objective: Some(goal.objective.clone()) };
         let mut run = Run {
             runner: self,
             conversation,
@@ -111,7 +139,8 @@ impl GoalRunner {
             goal,
             limits,
             stop,
-            used_before,
+            record,
+            count_usage,
             saved_before,
             stalls: 0,
             verify,
@@ -122,19 +151,17 @@ impl GoalRunner {
                 Ok(()) => run.apply_limits(),
                 Err(stop) => run.end_early(stop, cancel.is_cancelled()).await,
             }
-            if run.goal.status != Status::Running {
-                run.conversation.end_background().await;
-            }
-            run.with_recorder(EvidenceRecorder::checkpoint).await;
             prompt = Prompt::Host(prompts::next(&run.goal, run.verify_failure.as_deref(), run.stalls));
         }
+        run.wind_up().await;
+        off_thread(move || watching.end()).await;
         run.publish().await;
         run.conversation.set_observer(None);
         run.conversation.set_autonomy(None);
         Ok(run.goal)
     }
 
-    /// Fills in the goal's record, pins its judges and takes the first checkpoint.
+    /// Fills in the goal's record, pins its judges and loads its evidence.
     async fn begin(
         &self,
         conversation: &Conversation,
@@ -145,26 +172,33 @@ impl GoalRunner {
             objective: self.secrets.redact(&goal.objective),
             verify: goal.verify.map(|line| self.secrets.redact(&line)),
             session_id: conversation.id().to_owned(),
-            project: self.config.project_root.clone(),
-            cwd: self.config.places.cwd.clone(),
             model: conversation.model().name.clone(),
             sandboxed: self.config.sandbox.enabled,
             max_iterations: goal.iteration.saturating_add(self.config.goal.max_iterations),
             started_at: Timestamp::now(),
             ..goal
         };
-        let (runner, stop) = (self.clone(), stop.clone());
-        off_thread(move || {
-            runner.checkpoints.ensure_not_newer()?;
-            let plugins = judge::pinned(&runner.notices, runner.plugins.current(), &goal);
-            if plugins.chain(Kind::Evaluator).next().is_none() {
+        let (runner, pinning) = (self.clone(), goal.clone());
+        let pinned = off_thread(move || judge::pinned(&runner.plugins, &runner.journal, &runner.notices, &pinning));
+        // Plugins that are slow to load do not hold up the end of a goal, which then needs no judge.
+        let plugins = match unless_stopped(stop, pinned).await.transpose()? {
+            Some((plugins, _)) if plugins.chain(Kind::Evaluator).next().is_none() => {
                 return Err(Error::invalid(
                     "no evaluator could end this goal; take HeuristicGoalEvaluator out of [Plugins] Disabled, or add your own",
                 ));
             }
-            goal.judges = judge::fingerprints(&plugins);
-            let storage = Storage { goals: runner.store, checkpoints: runner.checkpoints, notices: runner.notices };
-            let recorder = EvidenceRecorder::new(runner.config, runner.secrets, runner.gate, storage, plugins, &goal, stop)?;
+            Some((plugins, pins)) => {
+                goal.plugins = Some(pins);
+                plugins
+            }
+            None => Arc::default(),
+        };
+        let (runner, stop, tracker) = (self.clone(), stop.clone(), conversation.tracker());
+        off_thread(move || {
+            let storage = Storage { goals: runner.store, tracker, notices: runner.notices };
+            let recorder =
+                EvidenceRecorder::new(runner.config, runner.secrets, runner.gate, storage, plugins, &goal, stop)?;
+            goal.journal_position = None;
             Ok((goal, SharedRecorder(Arc::new(Mutex::new(recorder)))))
         })
         .await
@@ -180,7 +214,8 @@ struct Run<'a> {
     goal: Goal,
     limits: Limits,
     stop: CancellationToken,
-    used_before: Usage,
+    record: Record,
+    count_usage: Arc<dyn Fn(&mut Goal) + Send + Sync>,
     saved_before: i64,
     stalls: u32,
     /// As it was typed. The record has it without secrets.
@@ -198,10 +233,20 @@ impl Run<'_> {
         off_thread(move || work(&mut recorder.0.lock())).await
     }
 
+    async fn with_tracker<T: Send + 'static>(&self, work: impl FnOnce(&Tracker) -> T + Send + 'static) -> T {
+        let tracker = self.conversation.tracker();
+        off_thread(move || work(&tracker)).await
+    }
+
     async fn iterate(&mut self, prompt: Prompt) -> Result<(), Stop> {
         self.goal.iteration += 1;
         self.recorder.0.lock().iteration = self.goal.iteration;
+        let work = work_of(&self.goal);
+        self.with_tracker(move |tracker| tracker.set_work(work)).await;
         self.publish().await;
+        if self.stop.is_cancelled() {
+            return Err(Stop::Cancelled);
+        }
         self.goal.response = match self.conversation.turn(prompt, &self.limits, &self.stop).await {
             Err(Stop::Steps) => None,
             closing => Some(closing?),
@@ -266,7 +311,15 @@ impl Run<'_> {
         let Some(line) = self.verify.clone() else {
             return Ok(());
         };
-        let ended = match shell.run_to_end(&line, &self.stop).await {
+        let (recorder, stop) = (self.recorder.clone(), self.stop.clone());
+        self.with_tracker(move |tracker| {
+            tracker.start_writing(HOST, &[], &stop);
+            recorder.command_starting();
+        })
+        .await;
+        let ended = shell.run_to_end(&line, &self.stop).await;
+        self.with_tracker(|tracker| tracker.stop_writing(HOST)).await;
+        let ended = match ended {
             Ok(ended) => ended.ok_or(Stop::Cancelled)?,
             Err(error) => {
                 self.verify_failure = Some(error.to_string());
@@ -297,7 +350,13 @@ impl Run<'_> {
         goal.progress = given.progress;
         goal.next_step = given.next_step;
         goal.evaluator.clone_from(&evaluator);
+        let can_end = given.status == VerdictStatus::Blocked
+            || given.status == VerdictStatus::Completed && self.verify_failure.is_none();
+        // Closing the inbox and finding it empty are one step, so that no message goes unheard.
+        let has_message =
+            can_end && goal.iteration < goal.max_iterations && !self.conversation.link().close_inbox_if_empty();
         match given.status {
+            _ if has_message => goal.next_step = Some(prompts::MORE_TO_SAY.to_owned()),
             VerdictStatus::Completed if self.verify_failure.is_none() => {
                 goal.status = Status::Completed;
                 goal.next_step = None;
@@ -352,9 +411,23 @@ impl Run<'_> {
             goal.progress = Some(format!("It was stopped, as {stop}."));
         }
         goal.error = (goal.status == Status::Failed).then(|| stop.to_string());
-        self.with_recorder(EvidenceRecorder::rescan_after_stop).await;
+        self.with_recorder(EvidenceRecorder::scan).await;
         let progressed = self.recorder.0.lock().evidence.take_progress();
         self.save_iteration(Iteration { progressed, ..Iteration::default() }).await;
+    }
+
+    /// Ends the goal's jobs, and takes in what they changed last.
+    async fn wind_up(&mut self) {
+        self.conversation.end_background().await;
+        if self.conversation.close_inbox().await > 0 {
+            self.runner.notices.warn("the goal ended before the model saw your message; a resume sends it");
+        }
+        if self.goal.worktree.is_some() {
+            let cwd = self.goal.cwd.display();
+            self.conversation.append_note(&format!("[The goal has ended. The working directory is {cwd} again.]"));
+        }
+        self.with_recorder(EvidenceRecorder::note_found).await;
+        self.goal.journal_position = self.with_tracker(|tracker| tracker.journal().position().ok()).await;
     }
 
     async fn save_iteration(&self, iteration: Iteration) {
@@ -368,13 +441,19 @@ impl Run<'_> {
     async fn publish(&mut self) {
         self.conversation.flush(&self.stop).await;
         self.recorder.0.lock().evidence.summarise_in(&mut self.goal);
-        let meter = self.conversation.meter();
-        self.goal.used = meter.used().since(self.used_before);
-        self.goal.saved = meter.saved() - self.saved_before;
-        self.goal.cost = self.conversation.model().prices.map(|prices| prices.of(&self.goal.used));
+        (self.count_usage)(&mut self.goal);
+        self.goal.saved = self.conversation.meter().saved() - self.saved_before;
         self.goal.updated_at = Timestamp::now();
-        let (store, goal) = (self.runner.store.clone(), self.goal.clone());
-        self.runner.notices.ok_or_warn(off_thread(move || store.save(&goal)).await);
+        let (store, record, goal) = (self.runner.store.clone(), self.record.clone(), self.goal.clone());
+        let (saved, settings) = off_thread(move || {
+            let record = &mut *record.lock();
+            // The watcher keeps these.
+            *record = Goal { settings: record.settings.take(), ..goal };
+            (store.save(record), record.settings.clone())
+        })
+        .await;
+        self.goal.settings = settings;
+        self.runner.notices.ok_or_warn(saved);
         (self.emit)(Event::Goal(self.goal.clone().into()));
     }
 }

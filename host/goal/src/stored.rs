@@ -8,11 +8,12 @@ use pando_plugin::Turn;
 use pando_protocol::goal::{Goal, Status, StopReason};
 use pando_session::ConversationStore;
 use pando_store::{Database, Json};
-use pando_workspace::{Checkpoints, Gate};
-use rusqlite::params;
+use pando_workspace::Gate;
+use pando_workspace::journal::Journal;
+use rusqlite::{ToSql, params};
 
-use crate::evidence::{Evidence, Fact};
-use crate::{Iteration, review};
+use crate::Iteration;
+use crate::evidence::{Evidence, Fact, hash_in};
 
 #[derive(Clone)]
 pub struct GoalStore {
@@ -52,6 +53,50 @@ impl GoalStore {
         }
     }
 
+    /// The same, but without an id this project's newest goal that has a worktree.
+    pub fn find_with_worktree(&self, id: Option<&str>) -> Result<Goal> {
+        let newest =
+            if id.is_none() { self.of_project()?.into_iter().find(|goal| goal.worktree.is_some()) } else { None };
+        newest.map_or_else(|| self.find(id), Ok)
+    }
+
+    /// The running goal that `id` names or that resumes it. Without one, this project's only running goal.
+    pub fn find_running(&self, id: Option<&str>) -> Result<Goal> {
+        let mut running = self.running()?;
+        running.retain(|goal| id.is_none() && goal.project == self.project);
+        let goal = match &running[..] {
+            [] => self.newest_of_lineage(&self.find(id)?)?,
+            [only] => only.clone(),
+            several => {
+                let ids: Vec<_> = several.iter().map(|goal| goal.id.as_str()).collect();
+                return Err(Error::invalid(format!("several goals are running; name one of {}", ids.join(", "))));
+            }
+        };
+        let advice = match goal.status {
+            Status::Running => return Ok(goal),
+            Status::Completed => String::new(),
+            _ => format!("; `pando goal resume {} --message \"…\"` carries on with a note", goal.id),
+        };
+        Err(Error::invalid(format!(
+            "the goal {} is not running, as it has ended ({}){advice}",
+            goal.id,
+            goal.status.name()
+        )))
+    }
+
+    /// Those of every project.
+    pub(crate) fn running(&self) -> Result<Vec<Goal>> {
+        let mut goals = self.settled("SELECT record FROM goals WHERE status = 'running' ORDER BY rowid DESC", &[])?;
+        goals.retain(|goal| goal.status == Status::Running);
+        Ok(goals)
+    }
+
+    /// The last of the goals that resume one another.
+    pub fn newest_of_lineage(&self, goal: &Goal) -> Result<Goal> {
+        let newest = self.matching(None, &goal.session_id)?.into_iter().find(|other| other.lineage == goal.lineage);
+        Ok(newest.unwrap_or_else(|| goal.clone()))
+    }
+
     /// A conversation's goals that have ended, oldest first.
     pub fn of_conversation(&self, session_id: &str) -> Result<Vec<Goal>> {
         let is_wanted = |goal: &Goal| goal.session_id == session_id && goal.status != Status::Running;
@@ -60,9 +105,7 @@ impl GoalStore {
 
     /// The goal to carry on from: the newest of those that resume one another.
     pub fn resumable(&self, id: Option<&str>) -> Result<Goal> {
-        let goal = self.find(id)?;
-        let newest = self.matching(None, &goal.session_id)?.into_iter().find(|other| other.lineage == goal.lineage);
-        match newest.unwrap_or(goal) {
+        match self.newest_of_lineage(&self.find(id)?)? {
             Goal { status: Status::Running, id, .. } => Err(Error::busy(format!("the goal {id} is still running"))),
             Goal { status: Status::Completed, id, .. } => {
                 Err(Error::invalid(format!("the goal {id} is completed; start a new one with pando --goal \"…\"")))
@@ -71,11 +114,16 @@ impl GoalStore {
         }
     }
 
-    /// Newest first. A goal whose process has died is recorded as failed on the way.
+    /// Newest first.
     fn matching(&self, project: Option<&Path>, id: &str) -> Result<Vec<Goal>> {
         let sql = "SELECT record FROM goals WHERE (?1 IS NULL OR project = ?1)
                    AND (substr(id, 1, length(?2)) = ?2 OR record ->> 'session_id' = ?2) ORDER BY rowid DESC";
-        let query = || self.database.records::<Goal>(sql, params![project.map(Path::to_string_lossy), id]);
+        self.settled(sql, params![project.map(Path::to_string_lossy), id])
+    }
+
+    /// The goals that a query gives. One whose process has died is recorded as failed on the way.
+    fn settled(&self, sql: &str, values: &[&dyn ToSql]) -> Result<Vec<Goal>> {
+        let query = || self.database.records::<Goal>(sql, values);
         let goals = query()?;
         let mut closed_any = false;
         for goal in goals.iter().filter(|goal| goal.status == Status::Running) {
@@ -92,10 +140,27 @@ impl GoalStore {
         if closed_any { query() } else { Ok(goals) }
     }
 
-    /// The iterations of a goal and of those that it resumes, each with what the evaluators were given at its end.
-    pub fn turns(&self, goal: &Goal, checkpoints: &Checkpoints, gate: &Gate) -> Result<Vec<(Iteration, Turn)>> {
+    /// A running goal with the changes and checks of its open iteration.
+    pub fn up_to_date(&self, mut goal: Goal) -> Result<Goal> {
+        if goal.status == Status::Running {
+            Evidence::of(self.facts(&goal.lineage)?).summarise_in(&mut goal);
+        }
+        Ok(goal)
+    }
+
+    /// The iterations of a goal and of those that it resumes, each with what the evaluators were given at its end. One
+    /// that is still running has what there is so far.
+    pub fn turns(&self, goal: &Goal, journal: &Journal, gate: &Gate) -> Result<Vec<(Iteration, Turn)>> {
         let sql = "SELECT record FROM iterations WHERE lineage = ? AND number <= ? ORDER BY number";
-        let iterations = self.database.records(sql, params![goal.lineage, goal.iteration])?;
+        let mut iterations: Vec<Iteration> = self.database.records(sql, params![goal.lineage, goal.iteration])?;
+        if goal.status == Status::Running && iterations.last().is_none_or(|last| last.number < goal.iteration) {
+            iterations.push(Iteration {
+                number: goal.iteration,
+                is_running: true,
+                facts: usize::MAX,
+                ..Iteration::default()
+            });
+        }
         let (mut facts, mut evidence) = (self.facts(&goal.lineage)?.into_iter(), Evidence::of([]));
         let with_turn = |iteration: Iteration| {
             facts.by_ref().take(iteration.facts.saturating_sub(evidence.len())).for_each(|fact| evidence.add(fact));
@@ -104,10 +169,11 @@ impl GoalStore {
                 iteration: iteration.number,
                 max_iterations: goal.max_iterations,
                 response: iteration.response.clone(),
-                files: evidence.texts(gate, |_, version| checkpoints.blob(review::hash_in(version)).ok()?),
+                files: evidence.texts(gate, |_, version| journal.copy_of(hash_in(version)).ok()?),
                 ..evidence.turn()
             };
-            (iteration, turn)
+            let messages = evidence.messages().filter(|(number, _)| *number == iteration.number);
+            (Iteration { messages: messages.map(|(_, message)| message.to_owned()).collect(), ..iteration }, turn)
         };
         Ok(iterations.into_iter().map(with_turn).collect())
     }

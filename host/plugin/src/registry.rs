@@ -192,6 +192,22 @@ impl Registry {
                 seen.push(path);
             }
         }
+        self.with_defaults(plugins)
+    }
+
+    /// The chains with these files, each with its origin and rank, in place of those on the search path.
+    pub fn with_own(&self, files: Vec<(PluginFile, Origin, usize)>) -> Result<Arc<Plugins>> {
+        let mut plugins =
+            Plugins { notices: self.notices.clone(), shows_logs: self.options.shows_logs, ..Plugins::default() };
+        for (source, origin, rank) in files {
+            let rank = rank.min(self.options.search_path.len().saturating_sub(1));
+            let entries = self.entries(&source, None)?.into_iter();
+            plugins.entries.extend(entries.map(|entry| Arc::new(PluginEntry { rank, origin, ..entry })));
+        }
+        Ok(self.with_defaults(plugins))
+    }
+
+    fn with_defaults(&self, mut plugins: Plugins) -> Arc<Plugins> {
         let defaults = self.defaults();
         for entry in &defaults.entries {
             // Ahead of all defaults, an ejected catch-all or runner would take other filters' output.

@@ -4,7 +4,8 @@ use std::path::{Path, PathBuf};
 
 const EXTENSIONS: [&str; 3] = ["lua", "toml", "wasm"];
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(rename_all = "snake_case")]
 pub enum Origin {
     /// Listed in `OutputFilterPaths`.
     Config,

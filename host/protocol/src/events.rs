@@ -18,9 +18,13 @@ pub enum Command {
     StartGoal {
         objective: String,
         verify: Option<String>,
+        in_worktree: bool,
     },
     /// Carries on from a goal of this conversation that has ended, as a new goal.
-    ResumeGoal(Box<Goal>),
+    ResumeGoal {
+        earlier: Box<Goal>,
+        message: Option<String>,
+    },
     /// Ends the running turn or goal.
     Interrupt,
     Answer {

@@ -6,13 +6,19 @@ use super::Screen;
 pub enum Input<'a> {
     Prompt(&'a str),
     Shell(&'a str),
-    Goal(&'a str),
+    Goal {
+        objective: &'a str,
+        in_worktree: bool,
+    },
     GoalStatus,
     GoalCancel,
-    GoalResume,
+    /// With a message for the model, or an empty one.
+    GoalResume(&'a str),
+    GoalSay(&'a str),
     Compact,
     Diff,
     Undo,
+    Redo,
     Plugins,
     Open(Screen),
     /// With what to tell the person.
@@ -37,17 +43,19 @@ const fn command(
 
 #[rustfmt::skip]
 pub const SLASH_COMMANDS: &[SlashCommand] = &[
-    command("/goal", "OBJECTIVE", "Work until the evidence says that it is met", goal),
+    command("/goal", "OBJECTIVE", "Work until the evidence says that it is met; --worktree first gives it a copy", goal),
     command("/autopilot", "OBJECTIVE", "The same as /goal", goal),
     command("/goal-status", "", "Show how the goal stands", |_| Input::GoalStatus),
+    command("/goal-say", "TEXT", "Tell the running goal something", say),
     command("/goal-cancel", "", "End the running goal", |_| Input::GoalCancel),
-    command("/goal-resume", "", "Carry on from a goal that did not complete", |_| Input::GoalResume),
+    command("/goal-resume", "[TEXT]", "Carry on from a goal that did not complete", |text| Input::GoalResume(text)),
     command("/model", "[NAME]", "Change the model", |name| Input::Open(Screen::Models(name.to_owned()))),
     command("/sessions", "[WORDS]", "Search and resume conversations", |words| Input::Open(Screen::Sessions(words.to_owned()))),
     command("/new", "", "Start a new conversation", |_| Input::Open(Screen::New)),
     command("/compact", "", "Replace the history with a summary", |_| Input::Compact),
-    command("/diff", "", "Show the edits so far", |_| Input::Diff),
-    command("/undo", "", "Take back the last turn's edits", |_| Input::Undo),
+    command("/diff", "", "Show the agent's changes so far", |_| Input::Diff),
+    command("/undo", "", "Take back the last turn's changes", |_| Input::Undo),
+    command("/redo", "", "Bring back what /undo took", |_| Input::Redo),
     command("/gain", "", "Show the tokens saved", |_| Input::Open(Screen::Gain)),
     command("/plugins", "", "List the plugins in use", |_| Input::Plugins),
     command("/settings", "", "Change settings", |_| Input::Open(Screen::Settings)),
@@ -72,10 +80,19 @@ pub fn is_bare_goal(text: &str) -> bool {
     parse(text, true) == goal("")
 }
 
-fn goal(objective: &str) -> Input<'_> {
-    match objective {
+fn goal(words: &str) -> Input<'_> {
+    let after_flag =
+        words.strip_prefix("--worktree").filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
+    match after_flag.unwrap_or(words).trim() {
         "" => Input::Wrong("a goal needs an objective, as in: /goal Fix the failing tests".to_owned()),
-        objective => Input::Goal(objective),
+        objective => Input::Goal { objective, in_worktree: after_flag.is_some() },
+    }
+}
+
+fn say(message: &str) -> Input<'_> {
+    match message {
+        "" => Input::Wrong("say what the goal should know, as in: /goal-say Use tabs".to_owned()),
+        message => Input::GoalSay(message),
     }
 }
 
@@ -104,7 +121,12 @@ mod tests {
 
     #[test]
     fn commands_are_told_from_paths_and_typos() {
-        assert_eq!(parse(" /Autopilot  fix --all\nof it ", true), Input::Goal("fix --all\nof it"));
+        assert_eq!(
+            parse(" /Autopilot  fix --all\nof it ", true),
+            Input::Goal { objective: "fix --all\nof it", in_worktree: false }
+        );
+        assert_eq!(parse("/goal --worktree  fix it", true), Input::Goal { objective: "fix it", in_worktree: true });
+        assert_eq!(parse("/goal --worktrees", true), Input::Goal { objective: "--worktrees", in_worktree: false });
         assert_eq!(parse("/goal-status", true), Input::GoalStatus);
         assert_eq!(parse("/etc/hosts is wrong", true), Input::Prompt("/etc/hosts is wrong"));
         assert_eq!([parse("!ls", true), parse("!ls", false)], [Input::Shell("ls"), Input::Prompt("!ls")]);

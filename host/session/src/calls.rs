@@ -6,9 +6,11 @@ use futures_util::future::join_all;
 use pando_base::{Error, Notices, Result, Secrets, text};
 use pando_protocol::model::{ModelInfo, ToolCall};
 use pando_protocol::{Event, Finished, Question};
+use pando_shell::LazyLine;
 use pando_shorten::{Pipeline, Raw, RawResult, Recipient, Shortened};
 use tokio_util::sync::CancellationToken;
 
+use crate::attribution::Attribution;
 use crate::blocking::{off_thread, unless_stopped};
 use crate::client::check_vision;
 use crate::dependencies::Position;
@@ -23,6 +25,7 @@ pub(crate) struct CallRunner {
     pub tools: Arc<dyn Tools>,
     pub context: CallContext,
     pub observer: Option<Arc<dyn Observer>>,
+    pub attribution: Attribution,
     permissions: Permissions,
     pipeline: Arc<Pipeline>,
     secrets: Secrets,
@@ -51,12 +54,17 @@ impl CallRunner {
     }
 
     fn with(context: CallContext, position: Position, observer: Option<Arc<dyn Observer>>) -> Self {
-        let Position { from, options, link, shared, .. } = position;
+        let Position { from, options, link, shared, tracker, .. } = position;
         let (watcher, secrets) = (link.clone(), from.secrets.clone());
         let progress: Progress =
             Arc::new(move |latest| watcher.emit(Event::ToolOutput(text::plain(&secrets.redact(latest)).into_owned())));
         Self {
-            context: CallContext { progress: options.attended.then_some(progress), ..context },
+            attribution: Attribution {
+                tracker: tracker.clone(),
+                writer: context.session_id.clone(),
+                cwd: from.config.places.cwd.clone(),
+            },
+            context: CallContext { progress: options.attended.then_some(progress), tracker: Some(tracker), ..context },
             permissions: Permissions {
                 config: from.config,
                 notices: from.notices,
@@ -102,7 +110,14 @@ impl CallRunner {
             // Held until the observer has seen the files, or it would take a sub-agent's next edit for this call's.
             let _one_writer =
                 if batch[0].access.may_change_files() { Some(self.shared.workspace.lock().await) } else { None };
+            let may_write = admitted[0].is_ok() && self.attribution.begin(&batch[0].access, stop).await;
+            if let Some(observer) = self.observer.clone().filter(|_| may_write) {
+                off_thread(move || observer.command_starting()).await;
+            }
             let outputs = self.execute(admitted, &context).await;
+            if may_write {
+                self.attribution.settle(&self.running_lines().await, true).await;
+            }
             for (call, output) in batch.iter().zip(outputs) {
                 self.finish(call, output, log, meter, stop).await;
                 meter.report(log.history().size(), window);
@@ -229,8 +244,8 @@ impl CallRunner {
         tracing::debug!(tool = call.parsed.tool, failed = result.failed, bytes = result.text.len(), "tool result");
         shortened.savings.into_iter().for_each(|saving| meter.record(saving));
         let (only_reads, failed) = (call.access.only_reads(), result.failed);
-        let observed =
-            FinishedCall { only_reads, failed, subject: result.subject.clone(), text: result.text.clone(), wrote };
+        let (subject, text) = (result.subject.clone(), result.text.clone());
+        let observed = FinishedCall { only_reads, failed, subject, text, wrote: wrote.is_some() };
         let finished = Finished { change, ..Finished::from(&result) };
         log.append(Item::ToolResult(result));
         self.link.emit(Event::ToolFinished(finished));
@@ -248,9 +263,17 @@ impl CallRunner {
             let mut jobs = self.context.jobs.lock().await;
             (jobs.take_ended(), jobs.running().map(|(id, _)| id).collect::<Vec<_>>())
         };
+        let has_job_ended = ended.iter().any(|command| command.job.is_some());
+        if has_job_ended || !running.is_empty() {
+            self.attribution.settle(&self.running_lines().await, has_job_ended).await;
+        }
         if let Some(observer) = self.observer.clone().filter(|_| !ended.is_empty() || !running.is_empty()) {
             off_thread(move || observer.commands_changed(ended, running)).await;
         }
+    }
+
+    async fn running_lines(&self) -> Vec<LazyLine> {
+        self.context.jobs.lock().await.running().map(|(_, job)| job.line.clone()).collect()
     }
 
     /// Runs a command that the person typed, which needs no permission. Gives what the model is to see of it.

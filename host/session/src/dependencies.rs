@@ -9,6 +9,7 @@ use pando_protocol::Options;
 use pando_protocol::model::Model;
 use pando_shorten::Pipeline;
 use pando_workspace::Gate;
+use pando_workspace::journal::{Journal, Tracker};
 
 use crate::shared::SharedAgentState;
 use crate::tool::Tools;
@@ -23,6 +24,7 @@ pub struct Dependencies {
     pub store: ConversationStore,
     pub ledger: Ledger,
     pub gate: Arc<Gate>,
+    pub journal: Journal,
     pub pipeline: Arc<Pipeline>,
     pub tools: Arc<dyn Tools>,
     pub model: Arc<dyn Model>,
@@ -37,4 +39,6 @@ pub(crate) struct Position {
     pub options: Options,
     pub link: Arc<Link>,
     pub shared: Arc<SharedAgentState>,
+    /// Writes `from.journal`.
+    pub tracker: Arc<Tracker>,
 }

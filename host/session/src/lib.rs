@@ -5,6 +5,7 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod attribution;
 pub mod blocking;
 mod calls;
 mod client;

@@ -73,7 +73,7 @@ impl Link {
         self.inbox.lock().as_mut().map(|inbox| inbox.push(message.to_owned())).is_some()
     }
 
-    pub(crate) fn open_inbox(&self) {
+    pub fn open_inbox(&self) {
         *self.inbox.lock() = Some(Vec::new());
     }
 
@@ -86,7 +86,7 @@ impl Link {
     }
 
     /// Closing the inbox and finding it empty are one step, or a message could fall between them.
-    pub(crate) fn close_inbox_if_empty(&self) -> bool {
+    pub fn close_inbox_if_empty(&self) -> bool {
         let mut inbox = self.inbox.lock();
         inbox.take_if(|messages| messages.is_empty());
         inbox.is_none()

@@ -43,6 +43,12 @@ impl Meter {
         *self.shared.used.lock()
     }
 
+    /// The same, for another thread to ask.
+    pub fn watch_usage(&self) -> impl Fn() -> Usage + Send + use<> {
+        let shared = self.shared.clone();
+        move || *shared.used.lock()
+    }
+
     /// In USD, if the model's prices are known.
     pub fn cost(&self) -> Option<f64> {
         self.author.prices.map(|_| *self.shared.spent.lock())

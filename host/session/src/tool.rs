@@ -4,12 +4,13 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use pando_base::{Error, Result, hash};
+use pando_base::{Error, Result};
 use pando_ledger::Saving;
 use pando_protocol::model::{Image, ToolCall, ToolSpec};
 use pando_protocol::{Attachment, Change};
 use pando_shell::{Jobs, LazyLine};
 use pando_shorten::{Raw, RawResult, Subject};
+use pando_workspace::journal::Tracker;
 use tokio_util::sync::CancellationToken;
 
 use crate::SubAgents;
@@ -71,6 +72,8 @@ pub struct CallContext {
     pub seen: SeenFiles,
     /// `None` where tools run without a conversation.
     pub sub_agents: Option<Arc<dyn SubAgents>>,
+    /// `None` where tools run without a conversation.
+    pub tracker: Option<Arc<Tracker>>,
     /// Takes a running command's latest lines, if someone watches.
     pub progress: Option<Progress>,
     pub stop: CancellationToken,
@@ -170,8 +173,6 @@ impl FileChange {
 #[derive(Debug)]
 pub struct Written {
     pub change: FileChange,
-    /// `None` for a new file.
-    pub before: Option<Vec<u8>>,
     /// Of what it holds now.
     pub hash: String,
     /// How much of its new text the model knows.
@@ -179,10 +180,6 @@ pub struct Written {
 }
 
 impl Written {
-    pub fn before_hash(&self) -> Option<String> {
-        self.before.as_deref().map(hash)
-    }
-
     pub(crate) fn subject(&self) -> Subject {
         Subject::Edit {
             path: self.change.name.clone(),

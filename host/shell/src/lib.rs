@@ -14,6 +14,7 @@ mod reader;
 mod sandbox;
 mod script;
 mod spawn;
+mod writes;
 
 pub use capture::{Capture, LONGEST_WHOLE};
 pub use classified::ClassifiedLine;

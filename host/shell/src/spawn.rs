@@ -38,6 +38,8 @@ pub struct Shell {
     pub search_path: String,
     /// Variables that commands do not get.
     pub hidden_variables: Vec<String>,
+    /// Variables that commands get in place of Pando's own.
+    pub changed_variables: Vec<(String, String)>,
     pub sandbox: Sandbox,
     /// `None` where the person runs the commands.
     pub git_watch: Option<Arc<GitWatch>>,
@@ -82,7 +84,7 @@ impl Shell {
         let has_bash = std::env::split_paths(&self.search_path).any(|folder| folder.join("bash").is_file());
         let shell = if has_bash { "bash" } else { "/bin/sh" };
         let mut command = Command::new(shell);
-        command.args(["-c", "--"]).current_dir(&self.cwd).envs(UNATTENDED);
+        command.args(["-c", "--"]).current_dir(&self.cwd).envs(self.changed_variables.clone()).envs(UNATTENDED);
         if line.len() <= LONGEST_ARGUMENT {
             command.arg(line);
         } else {

@@ -66,7 +66,7 @@ impl Live {
 
     pub(crate) fn submit(&self, text: String) -> Mark {
         self.transcript.send_modify(|transcript| transcript.typed(&text));
-        let is_goal = matches!(slash::parse(&text, true), Input::Goal(_) | Input::GoalResume);
+        let is_goal = matches!(slash::parse(&text, true), Input::Goal { .. } | Input::GoalResume(_));
         let mark = self.remote.submit(text, Vec::new());
         self.goals.lock().extend(is_goal.then_some(mark));
         mark

@@ -7,16 +7,16 @@ use std::collections::HashMap;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use pando_base::{Result, encoding, files, hash};
 use pando_protocol::Buffers;
 use parking_lot::Mutex;
 
-use crate::CLOCK_TICK;
-
 /// Whether it comes from the disk or from an editor.
 pub const LARGEST_FILE: u64 = 32 << 20;
+/// How far file times may lag behind the clock.
+const CLOCK_TICK: Duration = Duration::from_millis(20);
 
 pub(crate) struct Editor {
     buffers: Arc<dyn Buffers>,

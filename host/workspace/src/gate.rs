@@ -119,6 +119,10 @@ impl Gate {
         }
     }
 
+    pub(crate) fn has_editor(&self) -> bool {
+        self.editor.is_some()
+    }
+
     /// A command is about to start, which may put a file on disk ahead of the editor's buffer.
     pub fn note_command(&self) {
         if let Some(editor) = &self.editor {

@@ -1,19 +1,15 @@
-//! A project's files: the gate that every read for the model passes, the code index behind that gate, and the record
-//! of which files changed and what they held before.
+//! A project's files: the gate that every read for the model passes, the code index behind that gate, the journal of
+//! who changed what, and copies of the project for goals to work in.
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
-mod checkpoints;
 pub mod code;
+mod copy;
 mod editor;
 mod gate;
-mod own_output;
-mod snapshot;
-mod tracker;
+mod git;
+pub mod journal;
+pub mod worktree;
 
-pub use checkpoints::Checkpoints;
 pub use editor::LARGEST_FILE;
 pub use gate::{Gate, TextFile};
-use snapshot::LARGEST_KEPT;
-pub use snapshot::{CLOCK_TICK, SYMLINK, Snapshot, Version, content, differences};
-pub use tracker::Tracker;

@@ -23,6 +23,10 @@ pub struct Args {
     #[arg(long, value_name = "CMD", requires = "goal", value_parser = not_blank)]
     pub(crate) verify: Option<String>,
 
+    /// Give the goal a copy of the project to work in; `pando goal apply` merges the result
+    #[arg(long, requires = "goal")]
+    pub(crate) worktree: bool,
+
     /// Answer one prompt and exit; it can also come from piped input or PANDO_PROMPT
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, value_parser = not_blank)]
     pub(crate) prompt: Option<String>,
@@ -270,8 +274,24 @@ pub(crate) enum GoalCommand {
     Resume {
         #[command(flatten)]
         goal: GoalId,
+        /// A note for the model
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = not_blank)]
+        message: Option<String>,
         #[command(flatten)]
         agent: AgentArgs,
+    },
+    /// Tell a running goal something
+    Say {
+        #[command(flatten)]
+        goal: GoalId,
+        /// What the model is to know, before its next step
+        #[arg(long, value_name = "TEXT", allow_hyphen_values = true, value_parser = not_blank)]
+        message: String,
+    },
+    /// End a running goal
+    Cancel {
+        #[command(flatten)]
+        goal: GoalId,
     },
     /// Print what a goal changed, as a patch
     Diff {
@@ -280,6 +300,11 @@ pub(crate) enum GoalCommand {
         /// Include files that are not UTF-8 text, so that `git apply` accepts the whole patch
         #[arg(long)]
         binary: bool,
+        /// Print only how many lines changed in each file
+        #[arg(long, conflicts_with = "binary")]
+        stat: bool,
+        #[command(flatten)]
+        only: GoalPaths,
     },
     /// Restore the files that a goal changed
     Revert {
@@ -288,10 +313,59 @@ pub(crate) enum GoalCommand {
         /// Go back to the end of this iteration; 0 is before the goal
         #[arg(long, value_name = "N", default_value_t = 0)]
         to: u32,
-        /// Undo the last revert
-        #[arg(long, conflicts_with = "to")]
+        /// Undo the last revert or apply; repeat it for those before
+        #[arg(long, conflicts_with_all = ["to", "paths"])]
         undo: bool,
+        #[command(flatten)]
+        only: GoalPaths,
     },
+    /// Merge what a goal changed in its worktree into your own tree
+    Apply {
+        #[command(flatten)]
+        goal: GoalId,
+        /// Where you changed the same lines, write both versions between conflict markers
+        #[arg(long)]
+        markers: bool,
+        #[command(flatten)]
+        only: GoalPaths,
+    },
+    /// List and remove goals' worktrees
+    #[command(subcommand)]
+    Worktree(WorktreeCommand),
+}
+
+#[derive(Subcommand)]
+pub(crate) enum WorktreeCommand {
+    /// List this project's worktrees, with what is left to apply
+    List {
+        /// List those of every project
+        #[arg(long)]
+        all: bool,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+    /// Remove a goal's worktree
+    Remove {
+        #[command(flatten)]
+        goal: GoalId,
+        /// Remove it even if some of its changes have not been applied
+        #[arg(long)]
+        force: bool,
+    },
+    /// Remove this project's worktrees that have nothing left to apply
+    Prune {
+        /// Remove those of every project
+        #[arg(long)]
+        all: bool,
+    },
+}
+
+#[derive(clap::Args)]
+pub(crate) struct GoalPaths {
+    /// Only these files and folders
+    #[arg(last = true, value_name = "PATH")]
+    pub paths: Vec<PathBuf>,
 }
 
 #[derive(clap::Args)]

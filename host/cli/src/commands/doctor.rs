@@ -129,7 +129,7 @@ fn data(parts: &Parts) -> Result<String> {
         )
     })?;
     parts.database.check()?;
-    parts.checkpoints().check()?;
+    parts.journal.check()?;
     parts.ledger.report(None)?.warnings().for_each(|warning| parts.notices.warn(warning));
     for private in ["state.sqlite3", "checkpoints.sqlite3", "recall"].map(|name| folder.join(name)) {
         if private.metadata().is_ok_and(|stat| stat.permissions().mode() & 0o077 != 0) {

@@ -22,7 +22,7 @@ const LONGEST_PROMPT: u64 = 8 << 20;
 pub(super) fn start(setup: &Setup, args: Args) -> Result<ExitCode> {
     let resume = args.resume.map_or(if args.carry_on { Resume::Latest } else { Resume::Nothing }, Resume::Id);
     let command = match (args.goal, args.prompt) {
-        (Some(objective), _) => Command::StartGoal { objective, verify: args.verify },
+        (Some(objective), _) => Command::StartGoal { objective, verify: args.verify, in_worktree: args.worktree },
         (None, Some(prompt)) => Command::Submit(prompt),
         (None, None) if is_interactive(setup) => return super::tui::run(setup, &args.agent, resume),
         (None, None) => Command::Submit(implied_prompt(setup)?),
@@ -194,5 +194,7 @@ pub(super) fn status(goal: &Goal) -> String {
     if !goal.changed_tests.is_empty() && goal.status != Status::Running {
         lines += &format!("\n  Tests changed: {}", goal.changed_tests.join(", "));
     }
+    lines.extend(goal.worktree.iter().map(|path| format!("\n  Worktree: {}", path.display())));
+    lines.extend(goal.apply_command().map(|command| format!("\n  To merge: {command}")));
     lines
 }

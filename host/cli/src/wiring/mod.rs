@@ -10,7 +10,7 @@ use std::sync::Arc;
 use pando_agent::Setup;
 use pando_base::{Notices, Result, Secrets};
 use pando_config::Config;
-use pando_goal::{GoalRunner, GoalStore};
+use pando_goal::{GoalRunner, GoalStore, Review};
 use pando_ledger::Ledger;
 use pando_plugin::{Engine, Registry, RegistryOptions};
 use pando_protocol::Buffers;
@@ -23,7 +23,8 @@ use pando_store::Database;
 use pando_syntax::TreeSitter;
 use pando_tools::servers::Servers;
 use pando_wasm::{OnSlowCompile, WasmEngine};
-use pando_workspace::{Checkpoints, Gate};
+use pando_workspace::Gate;
+use pando_workspace::journal::Journal;
 
 pub(crate) use self::defaults::default_file;
 pub use self::project::OpenProject;
@@ -39,13 +40,15 @@ pub struct Parts {
     pub pipeline: Arc<Pipeline>,
     pub ledger: Ledger,
     pub(crate) gate: Arc<Gate>,
+    pub(crate) journal: Journal,
     pub(crate) database: Arc<Database>,
     /// `None` where the config has none.
     pub(crate) servers: Option<Arc<dyn Servers>>,
+    surroundings: Surroundings,
 }
 
 /// What differs between a command on a terminal and a front end.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Surroundings {
     /// Show the person what plugins log.
     pub shows_logs: bool,
@@ -57,12 +60,18 @@ pub struct Surroundings {
 impl Parts {
     pub fn new(mut config: Config, notices: Notices, surroundings: Surroundings) -> Self {
         pando_providers::add_accounts_from_environment(&mut config);
+        Self::of_whole(config, notices, surroundings)
+    }
+
+    /// For a config that has its accounts.
+    fn of_whole(config: Config, notices: Notices, surroundings: Surroundings) -> Self {
         let config = Arc::new(config);
         let secrets = config.secrets();
         let plugins = Arc::new(registry(&config, &notices, &surroundings));
         let database = Arc::new(pando_store::state(&config.data_folder));
         let recall = RecallStore::new(config.data_folder.join("recall"), notices.clone());
         let reader = Reader::new(config.clone(), Arc::new(TreeSitter), database.clone(), notices.clone());
+        let gate = Arc::new(Gate::new(config.clone(), secrets.clone(), surroundings.buffers.clone()));
         Self {
             pipeline: Arc::new(Pipeline::new(
                 secrets.clone(),
@@ -72,7 +81,9 @@ impl Parts {
                 config.bash.filters_disabled,
             )),
             ledger: Ledger::new(&config.data_folder, config.savers.ledger, notices.clone()),
-            gate: Arc::new(Gate::new(config.clone(), secrets.clone(), surroundings.buffers)),
+            journal: Journal::new(config.clone(), secrets.clone(), gate.clone(), notices.clone()),
+            gate,
+            surroundings,
             servers: tools::servers(&config),
             config,
             notices,
@@ -95,8 +106,8 @@ impl Parts {
         GoalStore::new(self.database.clone(), self.conversations(), &self.config.project_root)
     }
 
-    pub(crate) fn checkpoints(&self) -> Checkpoints {
-        Checkpoints::new(&self.config.data_folder, self.secrets.clone())
+    pub(crate) fn review(&self) -> Review {
+        Review { journal: self.journal.clone(), store: self.goals() }
     }
 
     /// The shell of an agent's commands. Fails if the config asks for a sandbox that cannot be had.
@@ -124,9 +135,10 @@ impl Parts {
             store: self.conversations(),
             ledger: self.ledger.clone(),
             gate: self.gate.clone(),
+            journal: self.journal.clone(),
             pipeline: self.pipeline.clone(),
             tools: Arc::new(toolbox(self, &shell)),
-            model,
+            model: model.clone(),
         };
         let goals = GoalRunner {
             config: self.config.clone(),
@@ -134,13 +146,22 @@ impl Parts {
             secrets: self.secrets.clone(),
             gate: self.gate.clone(),
             store: self.goals(),
-            checkpoints: Arc::new(self.checkpoints()),
+            journal: self.journal.clone(),
             plugins: self.plugins.clone(),
             shell,
             parser: Arc::new(TreeSitter),
             pipeline: self.pipeline.clone(),
         };
-        Ok(Setup { conversation, goals })
+        let (notices, surroundings, own_root) =
+            (self.notices.clone(), self.surroundings.clone(), self.config.own_root().to_owned());
+        let rebuild = move |config: Config| {
+            // An editor has only the person's own tree open.
+            let buffers = surroundings.buffers.clone().filter(|_| config.project_root == own_root);
+            let mut parts = Self::of_whole(config, notices.clone(), Surroundings { buffers, ..surroundings.clone() });
+            parts.surroundings = surroundings.clone();
+            parts.agent(model.clone())
+        };
+        Ok(Setup { conversation, goals, rebuild: Arc::new(rebuild) })
     }
 }
 

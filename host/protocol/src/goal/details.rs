@@ -43,9 +43,17 @@ impl Goal {
             ("Reason", self.reason(), Tone::Plain),
             ("Changed", list(&self.changed_files), Tone::Plain),
             ("Test edits", list(&self.changed_tests), Tone::Notice),
+            ("Worktree", self.worktree.as_ref().map(|path| path.display().to_string()), Tone::Faint),
+            ("To merge", self.apply_command(), Tone::Notice),
             ("Carry on", can_resume.then(|| "/goal-resume".to_owned()), Tone::Faint),
         ];
         details.into_iter().filter_map(|(label, words, tone)| Some(Detail { label, words: words?, tone })).collect()
+    }
+
+    /// The command that brings its changes over from its worktree, once there is use for it.
+    pub fn apply_command(&self) -> Option<String> {
+        let is_due = self.worktree.is_some() && self.status != Status::Running && !self.changed_files.is_empty();
+        is_due.then(|| format!("pando goal apply {}", self.id))
     }
 
     fn reason(&self) -> Option<String> {

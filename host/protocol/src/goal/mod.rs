@@ -2,12 +2,13 @@
 
 mod details;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use jiff::Timestamp;
+use pando_config::PinnedSettings;
 use pando_ledger::Usage;
-use pando_plugin::Check;
+use pando_plugin::{Check, Origin};
 use serde::{Deserialize, Serialize};
 
 pub use self::details::{Detail, Tone, describe};
@@ -49,11 +50,32 @@ pub struct Goal {
     pub saved: i64,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
-    /// Identifies the evaluators and check readers that judge it.
+    /// The copy of `project` that it works in, if it has one.
+    pub worktree: Option<PathBuf>,
+    /// How far the journal of changes had got when it ended, unless it was killed.
+    pub journal_position: Option<i64>,
+    /// Its rules, and the plugins that are not ours, as they were at its start.
+    pub settings: Option<PinnedSettings>,
+    pub plugins: Option<Vec<PinnedPlugin>>,
+    /// In place of `plugins` in the goals of earlier releases: the hashes of the project's plugins.
     pub judges: Vec<String>,
 }
 
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct PinnedPlugin {
+    pub label: String,
+    /// The journal keeps its bytes under this.
+    pub hash: String,
+    pub origin: Origin,
+    pub rank: usize,
+}
+
 impl Goal {
+    /// The folder whose files it changes.
+    pub fn tree(&self) -> &Path {
+        self.worktree.as_ref().unwrap_or(&self.project)
+    }
+
     /// Ends it for a reason that no evaluator gave.
     pub fn stop(&mut self, reason: StopReason) {
         self.status = reason.status();

@@ -9,6 +9,7 @@ use pando_base::{Error, Result};
 use pando_protocol::model::{Ending, ModelErrorKind, ModelInfo, Reply};
 use pando_protocol::{Attachment, Event, Mode, Options};
 use pando_shell::Jobs;
+use pando_workspace::journal::{Tracker, Work};
 use tokio_util::sync::CancellationToken;
 
 use self::spawner::Spawner;
@@ -64,7 +65,8 @@ impl Conversation {
     pub fn open(from: Dependencies, options: Options, resumed: Option<String>, link: Arc<Link>) -> Result<Self> {
         let shared = Arc::new(SharedAgentState::default());
         *shared.approved.lock() = permission::remembered(&from.config);
-        Self::at(Position { depth: 0, from, options, link, shared }, resumed)
+        let tracker = Arc::new(Tracker::new(from.journal.clone()));
+        Self::at(Position { depth: 0, from, options, link, shared, tracker }, resumed)
     }
 
     /// For the person's conversation and for a sub-agent's alike.
@@ -121,6 +123,15 @@ impl Conversation {
         self.calls.context.jobs.clone()
     }
 
+    pub fn link(&self) -> Arc<Link> {
+        self.link.clone()
+    }
+
+    /// Records its changes to files, and those of its sub-agents. A switch replaces it.
+    pub fn tracker(&self) -> Arc<Tracker> {
+        self.calls.attribution.tracker.clone()
+    }
+
     pub fn set_observer(&mut self, observer: Option<Arc<dyn Observer>>) {
         self.calls.observer = observer;
     }
@@ -140,9 +151,21 @@ impl Conversation {
         self.link.open_inbox();
         self.link.emit(Event::Prompted(self.client.secrets.redact(text)));
         let prompt = Prompt::Person { text: text.to_owned(), attached, objective: None };
+        let (tracker, conversation) = (self.tracker(), self.id().to_owned());
+        off_thread(move || tracker.set_work(Work { id: pando_store::new_id(), step: 1, conversation })).await;
         let ended = self.turn(prompt, &Limits::default(), stop).await;
-        self.append_typed(self.link.close_inbox()).await;
+        // A server may run on for hours, and what changes between turns is far more likely the person's.
+        self.calls.attribution.settle(&[], true).await;
+        self.close_inbox().await;
         ended
+    }
+
+    /// Takes no more messages. Those that the model has not been sent go with the next request; gives their number.
+    pub async fn close_inbox(&mut self) -> usize {
+        let unsent = self.link.close_inbox();
+        let count = unsent.len();
+        self.append_typed(unsent).await;
+        count
     }
 
     /// Gives the closing reply. However it ends, every stored call has a result.
@@ -175,7 +198,10 @@ impl Conversation {
                     return Err(Stop::rejected(format!("the model refused to answer. {}", reply.text).trim()));
                 }
                 Ending::Finished if reply.calls.is_empty() => {
-                    if self.link.close_inbox_if_empty() {
+                    // Work that goes on by itself takes messages between its turns too.
+                    let goes_on = self.shared.autonomy.lock().is_some();
+                    let is_over = if goes_on { !self.link.has_messages() } else { self.link.close_inbox_if_empty() };
+                    if is_over {
                         self.log.flush(stop).await;
                         return Ok(reply.text);
                     }
@@ -267,6 +293,9 @@ impl Conversation {
         for message in messages {
             let text = self.client.secrets.redact(&message);
             self.link.emit(Event::Prompted(text.clone()));
+            if let Some((observer, text)) = self.calls.observer.clone().zip(Some(text.clone())) {
+                off_thread(move || observer.person_said(text)).await;
+            }
             if let Err(error) = self.append_from_person(&message, Vec::new(), None).await {
                 self.calls.notices().warn(format!("{error}; the message goes without images"));
                 self.log.append(Item::User(UserMessage { text, by_person: true, ..UserMessage::default() }));
@@ -330,6 +359,7 @@ impl Conversation {
     pub async fn end_background(&self) {
         self.end_sub_agents().await;
         self.calls.context.jobs.lock().await.kill_all().await;
+        self.calls.attribution.settle(&[], true).await;
     }
 
     /// Ends its background work, and waits until all is stored, however long that takes.

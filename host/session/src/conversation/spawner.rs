@@ -7,6 +7,7 @@ use std::time::Duration;
 use futures_util::future::{BoxFuture, join_all};
 use pando_base::{Error, Result, text};
 use pando_protocol::{Event, Question};
+use pando_workspace::journal::Tracker;
 use parking_lot::Mutex;
 use tokio::sync::{mpsc, watch};
 use tokio_util::sync::CancellationToken;
@@ -30,6 +31,7 @@ impl Spawner {
     /// Gives the parent's new position.
     pub(super) fn switch(&self, to: Dependencies) -> Position {
         let mut parent = self.parent.lock();
+        parent.tracker = Arc::new(Tracker::new(to.journal.clone()));
         parent.from = to;
         parent.clone()
     }

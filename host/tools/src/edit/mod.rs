@@ -90,7 +90,7 @@ impl<C: Planned> BlockingCall for Changing<C> {
         if C::REPLACES_ALL_TEXT {
             file.confirm_replacing(writer, &context.seen, &text)?;
         }
-        file.save(writer, &text, report)
+        file.save(writer, context.tracker.as_deref(), &text, report)
     }
 }
 

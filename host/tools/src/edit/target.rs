@@ -12,6 +12,7 @@ use pando_protocol::Change;
 use pando_session::tool::{FileChange, Knowledge, SeenFiles, ToolOutput, Written};
 use pando_shell::GitWatch;
 use pando_workspace::Gate;
+use pando_workspace::journal::Tracker;
 use regex::Regex;
 
 use super::Writer;
@@ -94,11 +95,21 @@ impl Target {
         FileChange { name: self.name.clone(), texts: Change { path: self.path.clone(), old, new: text.to_owned() } }
     }
 
-    pub(super) fn save(self, writer: &Writer, text: &str, mut report: String) -> Result<ToolOutput> {
+    pub(super) fn save(
+        self,
+        writer: &Writer,
+        tracker: Option<&Tracker>,
+        text: &str,
+        mut report: String,
+    ) -> Result<ToolOutput> {
         let text = if self.charset == Charset::default() { text } else { text.trim_start_matches('\u{feff}') };
         let bytes = self.encode(text)?;
         let git_changes = writer.git_watch.as_ref().map(GitWatch::begin);
-        let saved = writer.gate.save(&self.path, bytes.clone(), &writer.sandbox);
+        let write = || writer.gate.save(&self.path, bytes.clone(), &writer.sandbox);
+        let saved = match tracker {
+            Some(tracker) => tracker.edit(&self.path, self.bytes.as_deref(), &bytes, write),
+            None => write(),
+        };
         if let Some(mut changes) = git_changes {
             changes.report();
         }
@@ -112,7 +123,6 @@ impl Target {
         }
         let written = Written {
             change: self.change_to(reformatted.as_ref().map_or(text, |decoded| &decoded.text)),
-            before: self.bytes,
             hash: hash(&saved),
             knowledge: self.knowledge,
         };

@@ -9,7 +9,7 @@ use pando_protocol::{Command, Screen};
 use super::{Action, View};
 
 const QUIT_HINT: &str = "Press ctrl+c again to quit";
-const GOAL_HINT: &str = "A goal is running, so input is off; ctrl+c cancels it";
+const GOAL_HINT: &str = "A goal is running, so input is off; /goal-say steers it, ctrl+c cancels it";
 const WHEEL_ROWS: isize = 3;
 /// A question that appears in mid-sentence must not take the next letter for its answer.
 const TYPING_PAUSE: Duration = Duration::from_millis(800);

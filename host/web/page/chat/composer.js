@@ -162,7 +162,7 @@ export class Composer {
     const text = this.#field.value;
     if (!text.trim() || this.#isSending) return;
     if (this.#isInGoal && !text.startsWith("/"))
-      throw new Error("A goal is running. Send this once it has ended, or cancel it.");
+      throw new Error("A goal is running. Start with /goal-say to steer it, or cancel it.");
     this.#isSending = true;
     await this.#actions.submit(text).finally(() => (this.#isSending = false));
     if (this.#field.value.startsWith(text)) this.#write(this.#field.value.slice(text.length));

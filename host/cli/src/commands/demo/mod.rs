@@ -61,7 +61,7 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         info: ModelInfo::assumed("recorded.demo"),
         replies: Mutex::new(replies(project).into_iter()),
     });
-    let goal = Command::StartGoal { objective: OBJECTIVE.to_owned(), verify: None };
+    let goal = Command::StartGoal { objective: OBJECTIVE.to_owned(), verify: None, in_worktree: false };
     match headless::converse(&parts, model, &AgentArgs::default(), Resume::Nothing, goal)?.1 {
         Outcome::Goal(goal) if goal.status == Status::Completed => {}
         Outcome::Failed(error) => bail!("{error}"),

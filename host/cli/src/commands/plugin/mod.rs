@@ -84,7 +84,7 @@ pub(super) fn run(setup: &Setup, command: PluginCommand) -> Result<ExitCode> {
         PluginCommand::Test { tests, goal: None } => return test::run(kit, &tests, None),
         PluginCommand::Test { tests, goal: Some(id) } => {
             let goal = parts.goals().find(Some(&id))?;
-            let turns = parts.goals().turns(&goal, &parts.checkpoints(), &parts.gate)?;
+            let turns = parts.goals().turns(&goal, &parts.journal, &parts.gate)?;
             return replay::run(kit, tests.path.as_deref(), &goal.id, turns);
         }
         PluginCommand::Bench { path } => return bench::run(kit, path.as_deref()),

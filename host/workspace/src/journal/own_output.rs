@@ -1,4 +1,4 @@
-//! The files that Pando's own output goes to. A log in the project is not the goal's work.
+//! The files that Pando's own output goes to. A log in the project is nobody's work.
 
 use std::fs::{File, Metadata};
 use std::os::fd::AsFd;
@@ -16,7 +16,7 @@ impl OwnOutput {
             streams.into_iter().filter_map(|stream| File::from(stream.ok()?).metadata().ok()).collect();
         let mut found = Self(Vec::new());
         while let Some(next) = ahead.pop() {
-            if !found.holds(&next) {
+            if !found.holds(next.dev(), next.ino()) {
                 if next.file_type().is_fifo() {
                     ahead.extend(platform::written_by_readers(&next));
                 }
@@ -26,7 +26,7 @@ impl OwnOutput {
         found
     }
 
-    pub(super) fn holds(&self, file: &Metadata) -> bool {
-        self.0.iter().any(|own| (own.dev(), own.ino()) == (file.dev(), file.ino()))
+    pub(super) fn holds(&self, device: u64, inode: u64) -> bool {
+        self.0.iter().any(|own| (own.dev(), own.ino()) == (device, inode))
     }
 }

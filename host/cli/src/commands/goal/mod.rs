@@ -1,11 +1,13 @@
 //! `pando goal`
 
+mod files;
+mod steering;
+
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use pando_base::text;
 use pando_config::Places;
-use pando_goal::review::{self, Target};
 use pando_protocol::goal::{Goal, describe};
 use pando_protocol::{Command, Resume};
 use serde_json::Value;
@@ -24,26 +26,20 @@ pub(super) fn run(setup: &Setup, command: GoalCommand, before: AgentArgs) -> Res
     let find = |goal: GoalId| store.find(goal.id.as_deref());
     match command {
         GoalCommand::List { all, json } => list(&if all { store.all() } else { store.of_project() }?, json),
-        GoalCommand::Show { goal, json } => show(&parts, &find(goal)?, json)?,
-        GoalCommand::Resume { goal, agent } => {
-            return resume(setup, store.resumable(goal.id.as_deref())?, agent, before);
+        GoalCommand::Show { goal, json } => show(&parts, &store.up_to_date(find(goal)?)?, json)?,
+        GoalCommand::Resume { goal, message, agent } => {
+            return resume(setup, store.resumable(goal.id.as_deref())?, message, agent, before);
         }
-        GoalCommand::Diff { goal, binary } => {
-            let binaries = if binary { review::Binaries::Whole } else { review::Binaries::Named };
-            let patch = review::diff(&parts.config, &parts.checkpoints(), &find(goal)?, binaries)?;
-            terminal::show(&patch);
-            if patch.contains("\nBinary files ") {
-                terminal::warn(match binary {
-                    true => {
-                        "the patch only names the files that were too large to keep, or contain an API key; copy those by hand"
-                    }
-                    false => "the patch only names binary files, so `git apply` refuses it; add --binary",
-                });
-            }
+        GoalCommand::Say { goal, message } => steering::tell(&parts, goal.id.as_deref(), &message)?,
+        GoalCommand::Cancel { goal } => steering::cancel(&parts, goal.id.as_deref())?,
+        GoalCommand::Diff { goal, binary, stat, only } => files::diff(&parts, &find(goal)?, &only.paths, binary, stat)?,
+        GoalCommand::Revert { goal, to, undo, only } => {
+            return files::revert(&parts, &find(goal)?, &only.paths, to, undo);
         }
-        GoalCommand::Revert { goal, to, undo } => {
-            return revert(&parts, &find(goal)?, if undo { Target::BeforeRevert } else { Target::Iteration(to) });
+        GoalCommand::Apply { goal, markers, only } => {
+            return files::apply(&parts, &store.find_with_worktree(goal.id.as_deref())?, &only.paths, markers);
         }
+        GoalCommand::Worktree(command) => files::worktrees(&parts, command)?,
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -69,7 +65,7 @@ fn list(goals: &[Goal], as_json: bool) {
 }
 
 fn show(parts: &Parts, goal: &Goal, as_json: bool) -> Result<()> {
-    let turns = parts.goals().turns(goal, &parts.checkpoints(), &parts.gate)?;
+    let turns = parts.goals().turns(goal, &parts.journal, &parts.gate)?;
     if as_json {
         let mut record = json::goal(goal);
         record["iterations"] =
@@ -87,7 +83,13 @@ fn show(parts: &Parts, goal: &Goal, as_json: bool) -> Result<()> {
     ));
     say(&format!("  Tokens: {} used, {} saved", grouped(goal.used.total()), grouped(goal.saved)));
     for (iteration, turn) in &turns {
-        say(&format!("\nIteration {}{}", iteration.number, if iteration.progressed { "" } else { " (no progress)" }));
+        let state = match (iteration.is_running, iteration.progressed) {
+            (true, _) => " (running)",
+            (false, true) => "",
+            (false, false) => " (no progress)",
+        };
+        say(&format!("\nIteration {}{state}", iteration.number));
+        iteration.messages.iter().for_each(|message| say(&format!("  You said: {}", text::brief(message, 200))));
         let commands = turn.commands.iter().map(|run| {
             (run.iteration, run.step, format!("$ {} (exit code {})", text::brief(&run.command, 100), run.exit_code))
         });
@@ -108,8 +110,8 @@ fn show(parts: &Parts, goal: &Goal, as_json: bool) -> Result<()> {
     Ok(())
 }
 
-/// Resumes in the goal's own folder, and with its model unless another is named.
-fn resume(setup: &Setup, goal: Goal, after: AgentArgs, before: AgentArgs) -> Result<ExitCode> {
+/// Resumes in the goal's own folder, and with its model and `--config` file unless others are named.
+fn resume(setup: &Setup, goal: Goal, message: Option<String>, after: AgentArgs, before: AgentArgs) -> Result<ExitCode> {
     let stored = SessionArgs { model: Some(goal.model.clone()), sandbox: goal.sandboxed, ..SessionArgs::default() };
     let agent = AgentArgs {
         session: after.session.after(before.session).after(stored),
@@ -117,26 +119,13 @@ fn resume(setup: &Setup, goal: Goal, after: AgentArgs, before: AgentArgs) -> Res
         quiet: after.quiet || before.quiet,
         output_format: if after.output_format == Format::Text { before.output_format } else { after.output_format },
     };
-    let setup =
-        Setup { places: Places::of_process(Some(&goal.cwd)).context("the goal's folder is gone")?, ..setup.clone() };
+    let places = Places::of_process(Some(&goal.cwd)).context("the goal's folder is gone")?;
+    let its_own = goal.settings.as_ref().and_then(|settings| settings.extra_file.clone()).filter(|file| file.exists());
+    let setup = Setup { places, extra_config: setup.extra_config.clone().or(its_own), ..setup.clone() };
     headless::run(
         &setup.parts_for(&agent.session)?,
         &agent,
         Resume::Id(goal.session_id.clone()),
-        Command::ResumeGoal(goal.into()),
+        Command::ResumeGoal { earlier: goal.into(), message },
     )
-}
-
-fn revert(parts: &Parts, goal: &Goal, target: Target) -> Result<ExitCode> {
-    let done = review::revert(&parts.config, &parts.checkpoints(), goal, target)?;
-    let note =
-        |path: &String| if done.changed_since.contains(path) { ", which had changed since the goal" } else { "" };
-    done.restored.iter().for_each(|path| say(&format!("Restored {path}{}", note(path))));
-    done.removed.iter().for_each(|path| say(&format!("Removed {path}{}", note(path))));
-    done.skipped.iter().for_each(|(path, reason)| terminal::warn(&format!("left {path} as it is: {reason}")));
-    match done.restored.len() + done.removed.len() {
-        0 => say("No file was changed."),
-        _ => say(&format!("To undo this: pando goal revert {} --undo", goal.id)),
-    }
-    Ok(if done.skipped.is_empty() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

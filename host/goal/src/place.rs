@@ -1,0 +1,160 @@
+//! Where a goal works, and under which settings: those that it began with, whatever the agent has done to the files.
+
+use pando_base::{Error, Result, files, text};
+use pando_config::{ChangedBy, Config, PinnedSettings};
+use pando_protocol::goal::{Goal, Status, StopReason};
+use pando_workspace::journal::{Author, Scope};
+use pando_workspace::worktree;
+use tokio_util::sync::CancellationToken;
+
+use crate::{GoalRunner, Placed};
+
+impl GoalRunner {
+    /// Pins a new goal's settings, and makes its worktree if it is to have one. Blocks.
+    pub fn place_new(
+        &self,
+        objective: &str,
+        verify: Option<String>,
+        in_worktree: bool,
+        stop: &CancellationToken,
+    ) -> Result<Placed> {
+        self.journal.ensure_not_newer()?;
+        let (id, config) = (pando_store::new_id(), &*self.config);
+        let mut settings = PinnedSettings::of(config);
+        // The files may have changed since a front end read them.
+        if let Ok(now) = config.read_again(&config.places.cwd, config.extra_file.as_deref()) {
+            settings.follow(&now, ChangedBy::Agent);
+        }
+        let mut goal = Goal {
+            lineage: id.clone(),
+            id,
+            objective: objective.trim().to_owned(),
+            verify,
+            project: config.project_root.clone(),
+            cwd: config.places.cwd.clone(),
+            settings: Some(settings),
+            ..Goal::default()
+        };
+        let mut notes = Vec::new();
+        if in_worktree {
+            let made = worktree::create(&self.journal, &goal.id, stop)?;
+            if !made.left_out.is_empty() {
+                let names: Vec<_> = made.left_out.iter().map(|name| name.display().to_string()).collect();
+                let names = text::brief(&names.join(", "), 300);
+                self.notices.warn(format!("the worktree lacks {names}: a build's cache, or too large to copy"));
+                notes.push(format!("The copy lacks {names}."));
+            }
+            goal.worktree = Some(made.path);
+        }
+        self.place(goal, None, notes)
+    }
+
+    /// A goal that carries on from one that has ended. Blocks.
+    pub fn place_resumed(&self, earlier: Goal) -> Result<Placed> {
+        self.journal.ensure_not_newer()?;
+        if let Some(gone) = [earlier.tree(), &earlier.cwd].into_iter().find(|folder| !folder.is_dir()) {
+            return Err(Error::not_found(format!("the goal's folder {} is gone; start a new goal", gone.display())));
+        }
+        self.review().convert(&earlier)?;
+        let (mut settings, mut config) = self.pinned_config(&earlier)?;
+        let base = config.as_ref().unwrap_or(&self.config);
+        if (&base.project_root, &base.places.cwd) != (&earlier.project, &earlier.cwd)
+            || earlier.sandboxed && !base.sandbox.enabled
+        {
+            let config = config.get_or_insert_with(|| (*self.config).clone());
+            config.project_root.clone_from(&earlier.project);
+            config.places.cwd.clone_from(&earlier.cwd);
+            config.sandbox.enabled |= earlier.sandboxed;
+        }
+        settings.get_or_insert_with(|| PinnedSettings::of(&self.config));
+        let Goal {
+            id,
+            lineage,
+            objective,
+            verify,
+            iteration,
+            progress,
+            next_step,
+            judges,
+            plugins,
+            project,
+            cwd,
+            worktree,
+            journal_position,
+            ..
+        } = earlier;
+        let (id, resumed_from) = (pando_store::new_id(), Some(id));
+        let goal = Goal {
+            id,
+            resumed_from,
+            lineage,
+            objective,
+            verify,
+            iteration,
+            progress,
+            next_step,
+            judges,
+            plugins,
+            project,
+            cwd,
+            worktree,
+            journal_position,
+            settings,
+            ..Goal::default()
+        };
+        self.place(goal, config, Vec::new())
+    }
+
+    fn pinned_config(&self, earlier: &Goal) -> Result<(Option<PinnedSettings>, Option<Config>)> {
+        let Some(mut settings) = earlier.settings.clone() else { return Ok((None, None)) };
+        let extra_file = self.config.extra_file.clone().or(settings.extra_file.clone());
+        let is_gone = extra_file.as_ref().is_some_and(|file| !file.exists());
+        let now = self.config.read_again(&earlier.cwd, extra_file.as_deref().filter(|_| !is_gone))?;
+        let is_persons = !is_gone && !self.was_killed_changing_config(earlier)?;
+        settings.follow(&now, if is_persons { ChangedBy::Person } else { ChangedBy::Agent });
+        let overruled = settings.overruled();
+        if !overruled.is_empty() {
+            self.notices.warn(format!(
+                "the config changed while the goal worked, so it keeps its own {}; start a new goal to use the change",
+                overruled.join(", ")
+            ));
+        }
+        let config = settings.impose(&self.config)?;
+        Ok((Some(settings), config))
+    }
+
+    /// A goal that is killed has no time to note what its last command did to the project's config.
+    fn was_killed_changing_config(&self, goal: &Goal) -> Result<bool> {
+        if goal.stop_reason != Some(StopReason::Interrupted) || goal.worktree.is_some() {
+            return Ok(false);
+        }
+        let journal = self.journal.at(&goal.project);
+        journal.recover();
+        let last_step =
+            Scope::Work { id: &goal.lineage, after: goal.iteration.saturating_sub(1), last: goal.iteration };
+        let is_config = |path: &std::path::Path| path.ends_with(".pando.toml") || path.ends_with(".pando.json");
+        Ok(journal
+            .changes(last_step)?
+            .iter()
+            .any(|change| is_config(&change.path) && change.author != Author::SomebodyElse))
+    }
+
+    fn place(&self, goal: Goal, mut config: Option<Config>, mut notes: Vec<String>) -> Result<Placed> {
+        if let Some(worktree) = &goal.worktree {
+            let moved = config.unwrap_or_else(|| (*self.config).clone()).in_worktree(worktree)?;
+            files::create_private_folder(&moved.places.cwd)?;
+            notes.insert(0, format!("You work in a copy of the project, at {}.", moved.places.cwd.display()));
+            config = Some(moved);
+        }
+        let shares_the_tree = |other: &&Goal| other.status == Status::Running && other.tree() == goal.tree();
+        for other in self.notices.ok_or_warn(self.store.running()).unwrap_or_default().iter().filter(shares_the_tree) {
+            let objective = text::brief(&other.objective, 200);
+            self.notices.warn(format!(
+                "the goal {} is running in this folder too ({objective}); --worktree gives a goal a copy of its own",
+                other.id
+            ));
+            notes.push(format!("Another agent is working in this folder, on: {objective}\nLeave its changes alone."));
+        }
+        Ok(Placed { goal, config, notes })
+    }
+}

@@ -1,0 +1,319 @@
+//! Writes the journal as a conversation works, and decides whose each change is.
+//!
+//! A file tool says what it changes. For a command that can write, the tree is scanned before and after: what the
+//! first scan finds is somebody else's, and what the second finds is the command's.
+
+use std::collections::{BTreeMap, HashSet};
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+use jiff::Timestamp;
+use pando_base::Result;
+use parking_lot::Mutex;
+use rusqlite::params;
+use tokio_util::sync::CancellationToken;
+
+use super::heartbeat::{Heartbeat, KilledCommand};
+use super::scan::{Found, Scanned, Tree, Unfinished};
+use super::store::bytes;
+use super::{Author, Change, Journal, Version, Work, listing};
+
+/// What a new file's mode is taken to be until it has been written.
+const USUAL_MODE: u32 = 0o644;
+/// The writer's name for a file tool whose file has other names.
+const LINKED_EDIT: &str = "linked edit";
+
+/// One for a conversation with its sub-agents. Its methods block.
+pub struct Tracker {
+    journal: Journal,
+    state: Mutex<State>,
+    /// How many writes of the agent's have begun, and how many have ended. No scan holds these up.
+    begun: AtomicU64,
+    ended: AtomicU64,
+}
+
+#[derive(Default)]
+struct State {
+    work: Work,
+    /// `None` until a command can write.
+    tree: Option<Tree>,
+    is_too_large: bool,
+    /// The id of the last stored change that has been taken in.
+    position: i64,
+    /// What paths are known to have held since the last scan, from file tools and from other processes.
+    noted: BTreeMap<PathBuf, Option<Version>>,
+    /// Those who have a command running that can write.
+    writers: HashSet<String>,
+    heartbeat: Option<Heartbeat>,
+    untaken: Vec<Change>,
+    has_pruned: bool,
+}
+
+impl Tracker {
+    pub fn new(journal: Journal) -> Self {
+        let is_too_large = journal.config.places.is_too_wide(journal.root());
+        let state = Mutex::new(State { is_too_large, ..State::default() });
+        Self { journal, state, begun: AtomicU64::new(0), ended: AtomicU64::new(0) }
+    }
+
+    pub fn journal(&self) -> &Journal {
+        &self.journal
+    }
+
+    /// What the agent changes from now on belongs to this.
+    pub fn set_work(&self, work: Work) {
+        let mut state = self.state.lock();
+        if state.work.id != work.id {
+            state.untaken.clear();
+        }
+        state.work = work;
+        if state.heartbeat.is_some() {
+            state.heartbeat = Heartbeat::start(&self.journal, &state.work).ok();
+        }
+    }
+
+    /// The changes since the last call, or since the work began.
+    pub fn take_changes(&self) -> Vec<Change> {
+        std::mem::take(&mut self.state.lock().untaken)
+    }
+
+    /// Whether commands change files unseen, as the tree is too large to scan.
+    pub fn is_blind(&self) -> bool {
+        self.state.lock().is_too_large
+    }
+
+    /// `writer` is about to run a command that can write. Ignored files are watched if it has `named` them.
+    pub fn start_writing(&self, writer: &str, named: &[PathBuf], stop: &CancellationToken) {
+        let state = &mut *self.state.lock();
+        if state.writers.is_empty() || state.tree.is_none() {
+            self.scan_as(state, Author::SomebodyElse, stop);
+            state.heartbeat = Heartbeat::start(&self.journal, &state.work).ok();
+        }
+        self.begun.fetch_add(state.writers.insert(writer.to_owned()).into(), Ordering::SeqCst);
+        for name in named.iter().filter_map(|path| path.strip_prefix(self.journal.root()).ok()) {
+            let is_tracked = state.tree.as_ref().and_then(|tree| tree.version(name)).flatten().is_some();
+            if !is_tracked && !state.noted.contains_key(name) && !name.iter().any(|part| part == ".git") {
+                let version = self.journal.look(name);
+                state
+                    .noted
+                    .extend(version.is_none_or(|version| !version.is_folder()).then(|| (name.to_owned(), version)));
+            }
+        }
+    }
+
+    /// `None` while the agent may be writing. Two equal numbers mean that it wrote nothing between them, anywhere.
+    pub fn activity(&self) -> Option<u64> {
+        let ended = self.ended.load(Ordering::SeqCst);
+        (self.begun.load(Ordering::SeqCst) == ended).then_some(ended)
+    }
+
+    pub fn is_writing(&self, writer: &str) -> bool {
+        self.state.lock().writers.contains(writer)
+    }
+
+    /// `writer` has no such command left.
+    pub fn stop_writing(&self, writer: &str) {
+        let state = &mut *self.state.lock();
+        if state.writers.remove(writer) {
+            self.ended.fetch_add(1, Ordering::SeqCst);
+            self.catch_up_as(state, Author::Command);
+            state.heartbeat.take_if(|_| state.writers.is_empty());
+        }
+    }
+
+    /// Takes in what has changed, unless no command has needed a scan yet.
+    pub fn catch_up(&self) {
+        let state = &mut *self.state.lock();
+        self.catch_up_as(state, if state.writers.is_empty() { Author::SomebodyElse } else { Author::Command });
+    }
+
+    /// Takes in what has changed, if need be since another process last looked.
+    pub fn scan(&self, stop: &CancellationToken) {
+        let state = &mut *self.state.lock();
+        self.scan_as(state, if state.writers.is_empty() { Author::SomebodyElse } else { Author::Command }, stop);
+    }
+
+    /// The real paths in the tree, each with whether it is ignored, parents first. `None` if it could not be scanned.
+    pub(crate) fn entries(&self) -> Option<Vec<(PathBuf, bool)>> {
+        let state = self.state.lock();
+        let folders = state.tree.as_ref()?.folders.iter();
+        let entries = folders.flat_map(|(folder, listing)| {
+            listing.entries.iter().map(move |(name, known)| (folder.join(name), known.is_none()))
+        });
+        Some(entries.collect())
+    }
+
+    /// Records a file tool's write of `new` over `old`, by the file's real path. `write` gives what it really wrote.
+    pub fn edit(
+        &self,
+        path: &Path,
+        old: Option<&[u8]>,
+        new: &[u8],
+        write: impl FnOnce() -> Result<Vec<u8>>,
+    ) -> Result<Vec<u8>> {
+        let (journal, name) = (&self.journal, self.journal.name_of(path));
+        let on_disk = journal.look(&name);
+        if on_disk.is_some_and(|version| version.link != 0) {
+            self.start_writing(LINKED_EDIT, &[], &CancellationToken::new());
+        } else if !self.state.lock().writers.is_empty() {
+            self.catch_up();
+        }
+        let new_folders: Vec<_> = path.ancestors().skip(1).take_while(|folder| !folder.exists()).collect();
+        // `old` may be an editor's unsaved text, which an undo must bring back.
+        let like = on_disk.unwrap_or(Version { mode: USUAL_MODE, ..Version::UNKNOWN });
+        let (before, after) = (old.map(|old| journal.with_content(like, old)), Some(journal.with_content(like, new)));
+        let planned = Change { path: name.clone(), before, after, author: Author::Tool };
+
+        let mut state = self.state.lock();
+        let known = state.noted.get(&name).copied().or_else(|| state.tree.as_ref()?.version(&name));
+        if let Some(known) = known.filter(|known| *known != on_disk) {
+            let author = Author::SomebodyElse;
+            self.record(&mut state, vec![Change { path: name.clone(), before: known, after: on_disk, author }]);
+        }
+        // Stored first, so that a kill cannot leave an edit that looks like somebody else's.
+        self.prune(&mut state);
+        let row = journal.store.append(journal.root(), &state.work, None, std::slice::from_ref(&planned));
+        let row = journal.ok_or_warn(row);
+        self.begun.fetch_add(1, Ordering::SeqCst);
+        let written = write();
+        self.ended.fetch_add(1, Ordering::SeqCst);
+        let made = |folder: &&Path| {
+            let path = journal.name_of(folder);
+            Some(Change { after: Some(journal.look(&path)?), path, before: None, author: Author::Tool })
+        };
+        let mut changes: Vec<_> = new_folders.iter().rev().filter_map(made).collect();
+        let done = written.is_ok().then(|| Change { after: journal.look(&name), ..planned.clone() });
+        if done.as_ref() == Some(&planned) && before != after {
+            state.noted.insert(name, after);
+            state.untaken.push(planned);
+        } else {
+            row.map(|row| journal.ok_or_warn(journal.store.remove(row)));
+            changes.extend(done.filter(|done| done.before != done.after));
+        }
+        self.record(&mut state, changes);
+        drop(state);
+        self.stop_writing(LINKED_EDIT);
+        written
+    }
+
+    fn record(&self, state: &mut State, changes: Vec<Change>) {
+        if !changes.is_empty() {
+            self.journal.ok_or_warn(self.journal.store.append(self.journal.root(), &state.work, None, &changes));
+            state.noted.extend(changes.iter().map(|change| (change.path.clone(), change.after)));
+            state.untaken.extend(changes);
+        }
+    }
+
+    fn prune(&self, state: &mut State) {
+        if !std::mem::replace(&mut state.has_pruned, true) {
+            self.journal.ok_or_warn(self.journal.store.prune(Timestamp::now()));
+        }
+    }
+
+    /// No stop cuts this short, or what a stopped command did would pass for somebody else's.
+    fn catch_up_as(&self, state: &mut State, author: Author) {
+        if state.tree.is_some() || state.is_too_large {
+            self.scan_as(state, author, &CancellationToken::new());
+        }
+    }
+
+    fn scan_as(&self, state: &mut State, author: Author, stop: &CancellationToken) {
+        let (journal, is_first) = (&self.journal, state.tree.is_none() && !state.is_too_large);
+        if is_first {
+            self.prune(state);
+            let (folders, position) = journal.ok_or_warn(journal.store.listings(journal.root())).unwrap_or_default();
+            (state.tree, state.position) = (Some(Tree::new(folders)), position);
+        }
+        let killed = if author == Author::SomebodyElse { KilledCommand::all_in(journal) } else { Vec::new() };
+        let mut scanned = match state.tree.as_mut().map(|tree| tree.scan(journal, stop)) {
+            Some(Ok(scanned)) => scanned,
+            Some(Err(Unfinished::Stopped)) => return drop(state.tree.take_if(|_| is_first)),
+            Some(Err(Unfinished::TooLarge)) | None => {
+                (state.tree, state.is_too_large) = (None, true);
+                Scanned::default()
+            }
+        };
+        if scanned.ran_out {
+            let warning = "there is too much to copy, so changes to the largest files cannot be undone";
+            journal.notices.warn_once("journal's room", warning);
+        }
+        self.note_other_processes(state, is_first);
+        let attribute = |Found { name, before, after, at }| {
+            let of_killed = killed.iter().find_map(|dead| Some((&dead.work, dead.author_at(at, after.is_none())?)));
+            let (work, author) = of_killed.unwrap_or((&state.work, author));
+            (work.clone(), Change { path: name, before, after, author })
+        };
+        let noted = std::mem::take(&mut state.noted);
+        let found = self.against_noted(std::mem::take(&mut scanned.found), noted, state.tree.as_ref());
+        let changes: Vec<_> = found.into_iter().map(attribute).collect();
+        if is_first || !changes.is_empty() || !scanned.folders.is_empty() {
+            // A listing promises its copies to later processes.
+            let folders = scanned.folders.iter().filter(|_| !scanned.lost_copies);
+            let folders = folders.map(|name| (&**name, state.tree.as_ref().and_then(|tree| tree.folders.get(name))));
+            journal.ok_or_warn(journal.store.save_scan(journal.root(), &changes, folders));
+        }
+        killed.into_iter().for_each(KilledCommand::forget);
+        // What the first scan finds is older than anything that this process has seen.
+        let as_seen_here = |(work, change): (Work, Change)| match work.id == state.work.id {
+            true => change,
+            false => Change { author: Author::SomebodyElse, ..change },
+        };
+        let changes: Vec<_> = changes.into_iter().filter(|_| !is_first).map(as_seen_here).collect();
+        state.untaken.extend(changes);
+    }
+
+    /// What another conversation's agent or a revert has recorded in this tree is not this agent's.
+    fn note_other_processes(&self, state: &mut State, is_first: bool) {
+        let Journal { store, .. } = &self.journal;
+        let newer = store.entries("id > ? AND root = ?", params![state.position, bytes(self.journal.root())]);
+        for entry in self.journal.ok_or_warn(newer).unwrap_or_default() {
+            state.position = entry.id;
+            let is_own = entry.work == state.work.id && entry.change.author.is_agent();
+            if matches!(entry.change.author, Author::Tool | Author::Restore)
+                || entry.change.author == Author::Command && !is_own
+            {
+                state.noted.insert(entry.change.path.clone(), entry.change.after);
+                if !is_own && !is_first {
+                    state.untaken.push(Change { author: Author::SomebodyElse, ..entry.change });
+                }
+            }
+        }
+    }
+
+    /// Leaves out what is on record already, and adds what has become of the noted paths that the scan does not cover.
+    fn against_noted(
+        &self,
+        mut found: Vec<Found>,
+        mut noted: BTreeMap<PathBuf, Option<Version>>,
+        tree: Option<&Tree>,
+    ) -> Vec<Found> {
+        for found in &mut found {
+            found.before = noted.remove(&found.name).unwrap_or(found.before);
+        }
+        for (name, before) in noted.into_iter().filter(|(name, _)| name.is_relative()) {
+            let scanned = tree.and_then(|tree| tree.version(&name));
+            let after = scanned.unwrap_or_else(|| self.journal.look(&name));
+            if scanned.is_some() || after.is_none_or(|after| !after.is_folder()) {
+                found.push(Found { name, before, after, at: listing::now() });
+            }
+        }
+        found.retain(|found| found.before != found.after);
+        found
+    }
+}
+
+impl Journal {
+    /// Records what a command did that was running when Pando was killed.
+    pub fn recover(&self) {
+        if !KilledCommand::all_in(self).is_empty() {
+            self.rescan();
+        }
+    }
+
+    /// Records what has changed since any process last looked.
+    pub(super) fn rescan(&self) {
+        if self.root().is_dir() {
+            Tracker::new(self.clone()).scan(&CancellationToken::new());
+        }
+    }
+}
