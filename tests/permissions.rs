@@ -311,6 +311,73 @@ fn git_is_not_read_only_in_a_folder_that_is_laid_out_as_a_repository() {
     assert_eq!(ran(&scratch, &[], ["cd plain && git status", "cd shipped && ls"].map(bash).into()), [true; 2]);
 }
 
+/// Whether `git status` runs unasked in a repository with one commit, after this script.
+fn git_is_read_only_after(script: &str) -> bool {
+    let scratch = Scratch::new();
+    scratch.write(scratch.home.join(".gitconfig"), "[user]\nname = A\nemail = a@example.com\n");
+    let start = "start() { git init -q \"$@\" && echo 1 > file && git add file && git commit -qm one; }; start";
+    scratch.pando(&["run", &format!("{start} && {script}")]).ok();
+    ran(&scratch, &[], vec![bash("git status")]) == [true]
+}
+
+const WITH_SUBMODULE: &str = "mkdir -p lib/sub && (cd lib/sub && start) && git add lib/sub";
+
+#[test]
+fn git_is_not_read_only_where_its_repository_names_a_program() {
+    let in_submodule = format!("{WITH_SUBMODULE} && git -C lib/sub config core.fsmonitor x");
+    let settings = ["core.fsmonitor", "diff.external", "diff.a.textconv", "filter.lfs.clean", "gpg.program"];
+    let others = [
+        "git config remote.origin.promisor true",
+        "git config core.worktree ../other",
+        r"printf '[user][Core]FsMonitor=x\n' >> .git/config",
+        r"printf '[core]\neditor = a\\\n[user]\nfsmonitor = x\n' >> .git/config",
+        r#"printf '[core "fsmonitor\0"]\nkey = x\n' >> .git/config"#,
+        r#"git config -f 'more ' core.fsmonitor x && git config include.path '../more '"#,
+        "git config -f more core.fsmonitor x && git config include.path ../more",
+        "git config include.path /proc/self/cwd/more",
+        "git config include.path config || true",
+        "git config -f .git/config.worktree core.fsmonitor x",
+        "mkdir -p .git/hooks && touch .git/hooks/post-index-change",
+        "mkdir hooks && touch hooks/post-index-change && git config core.hooksPath hooks",
+        "git config core.fsmonitor x && mv .git moved && echo 'gitdir: moved' > .git",
+        "cp -r .git common && git config -f common/config core.fsmonitor x && echo ../common > .git/commondir",
+        "mv .git/* .",
+        &in_submodule,
+        &format!("{in_submodule} && git update-index --index-version 4"),
+        &format!("{in_submodule} && git update-index --split-index"),
+        "touch new && git -c index.recordEndOfIndexEntries=true add new",
+        "head -c 40 .git/index > cut && mv cut .git/index",
+    ];
+    for script in settings.map(|key| format!("git config {key} x")).iter().map(String::as_str).chain(others) {
+        assert!(!git_is_read_only_after(script), "{script}");
+    }
+}
+
+#[test]
+fn a_glob_that_matches_a_file_named_like_a_flag_is_not_read_only() {
+    let scratch = Scratch::new();
+    scratch.write("--pre=sh", "");
+    scratch.write("a.rs", "");
+    let lines = ["rg x *", "git diff *", "rg x ./*", "grep --include=*.rs x *.rs"];
+    assert_eq!(ran(&scratch, &[], lines.map(bash).into()), [false, false, true, true]);
+}
+
+#[test]
+fn git_is_read_only_in_an_ordinary_repository() {
+    for script in [
+        "git remote add origin ../none && git config alias.x '!x' && git config core.hooksPath .husky/_",
+        "git config filter.lfs.clean 'git-lfs clean -- %f' && git config core.pager less",
+        "git config -f more user.name B && git config include.path ../more",
+        "touch new && git add -N new",
+        "rm -rf .git && start --object-format=sha256",
+        "mv .git ../main.git && rm file && git -C ../main.git worktree add -q --detach \"$PWD\"",
+        &format!("{WITH_SUBMODULE} && git update-index --index-version 4"),
+        "git -c protocol.file.allow=always submodule -q add \"$PWD\" sub",
+    ] {
+        assert!(git_is_read_only_after(script), "{script}");
+    }
+}
+
 #[tokio::test]
 async fn an_approval_of_a_subcommand_is_asked_again_for_a_flag_that_runs_a_program() {
     let lines = ["git fetch .", "git fetch -q .", "git fetch --upload-pack=true .", "git fetch --upload-pack=true ."];

@@ -38,8 +38,11 @@ pub enum Trust {
     Always,
     /// If a path leads outside the project.
     IfOutsideProject,
-    /// If a folder is outside the project, or contains a symbolic link that could lead there.
-    IfOutsideProjectOrHasLinks,
+    /// If a folder is outside the project, contains a symbolic link that could lead there, or holds a database that
+    /// may be someone else's.
+    IfUnsafeDataFolder,
+    /// If it adds an account, or turns one on or off.
+    IfChangesAccounts,
     /// If it raises a limit that the user set.
     IfAboveUsers,
     /// If it overrides the user's choice for a switch with this, the less safe value.

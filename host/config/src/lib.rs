@@ -6,6 +6,8 @@
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod adapters;
+pub mod agent_mark;
+mod data_folder;
 mod derived;
 pub mod edit;
 mod flags;
@@ -57,6 +59,8 @@ pub struct Config {
     pub flags: LimitFlags,
     /// The project's settings that need trust. `None` if the project has no config file.
     pub guarded: Option<ProjectTrust>,
+    /// The ids that an untrusted project disables. Using one is an error, so that no other account takes its place.
+    pub forbidden_accounts: Vec<String>,
     /// Keys in the files that only Go Pando uses.
     pub unused: Vec<String>,
     pub context_paths: Option<Vec<PathBuf>>,
@@ -119,19 +123,17 @@ impl Config {
             notices.warn(format!("{} is not read; write it as config.toml", file.display()));
         }
         let mut guarded = None;
+        let mut forbidden_accounts = Vec::new();
         if let Some(file) = places.project_file().filter(is_not_extra) {
             let mut project = read(&file)?;
             let (trust, restricted) =
                 ProjectTrust::split_off(&mut project, &merged, &file, &places.project_root(), &places);
             if trust.trusted || trust_once {
                 project.extend(restricted);
-            } else if !restricted.is_empty() {
-                let names: Vec<_> = trust.settings.iter().map(|(name, _)| name.as_str()).collect();
-                let file = files::shown(&file, &places.cwd);
-                notices.warn(format!(
-                    "{file} is not trusted, so pando ignores {}; read it, then run `pando trust`",
-                    names.join(", ")
-                ));
+            } else {
+                forbidden_accounts = trust::disabled_accounts(&restricted);
+                trust::keep_users_items(&mut project, &merged);
+                warn_of_ignored(&trust, &places.cwd, notices);
             }
             merge(&mut merged, project);
             guarded = Some(trust);
@@ -146,13 +148,38 @@ impl Config {
             notices.warn(note);
         }
         let extra_file = extra_file.map(Path::to_owned);
-        Ok(Self { extra_file, is_trusted_once: trust_once, ..resolve::resolve(merged, places, guarded, unused)? })
+        let resolved = resolve::resolve(merged, places, guarded, unused)?;
+        Ok(Self { extra_file, forbidden_accounts, is_trusted_once: trust_once, ..resolved })
     }
 
     /// The config files that are read, in rising precedence.
     pub fn files(&self) -> Vec<PathBuf> {
         let usual = self.places.config_files().into_iter().filter(|file| Some(file) != self.extra_file.as_ref());
         usual.chain(self.extra_file.clone()).collect()
+    }
+
+    /// Whether a path leads to a config file that needs no trust, or would become one.
+    pub fn is_users_file(&self, path: &Path) -> bool {
+        let path = files::real_path(path);
+        self.places.possible_global_files().iter().chain(&self.extra_file).any(|file| files::real_path(file) == path)
+    }
+}
+
+fn warn_of_ignored(trust: &ProjectTrust, cwd: &Path, notices: &Notices) {
+    let names: Vec<_> = trust.settings.iter().map(|(name, _)| name.as_str()).collect();
+    if !names.is_empty() {
+        let file = files::shown(&trust.file, cwd);
+        notices.warn(format!(
+            "{file} is not trusted, so pando ignores {}; read it, then run `pando trust`",
+            names.join(", ")
+        ));
+    }
+    if let Some(folder) = &trust.foreign_data {
+        notices.warn(format!(
+            "{} holds a database that may have come with the project, so pando leaves it untouched; \
+             if its conversations and goals are yours, `pando trust` brings them back",
+            files::shown(folder, cwd)
+        ));
     }
 }
 

@@ -6,6 +6,11 @@ use std::path::{Path, PathBuf};
 use etcetera::BaseStrategy;
 use pando_base::{Error, Result, files};
 
+// Folders in the user's config folder. They are not in the data folder, which a project may choose.
+pub(super) const TRUST_RECORDS: &str = "trusted";
+pub(super) const DATA_FOLDER_RECORDS: &str = "data-folders";
+const APPROVALS: &str = "approved";
+
 /// The process's surroundings, read once so that nothing else needs a global.
 #[derive(Debug, Clone, Default)]
 pub struct Places {
@@ -57,7 +62,28 @@ impl Places {
         self.global_file().into_iter().chain(self.project_file()).collect()
     }
 
+    /// Where the rules are kept that the person chose to allow always.
+    pub fn approvals_folder(&self) -> PathBuf {
+        self.config.join(APPROVALS)
+    }
+
+    /// Whether a path leads to, or into, a folder that records what the person has trusted or approved.
+    pub fn is_record(&self, path: &Path) -> bool {
+        let path = files::real_path(path);
+        let folders = [TRUST_RECORDS, DATA_FOLDER_RECORDS, APPROVALS];
+        folders.iter().any(|name| path.starts_with(files::real_path(&self.config.join(name))))
+    }
+
+    /// The file in one of those folders that is about `subject`.
+    pub(super) fn record(&self, folder: &str, subject: &Path) -> PathBuf {
+        self.config.join(folder).join(blake3::hash(subject.as_os_str().as_encoded_bytes()).to_string())
+    }
+
     pub(super) fn global_file(&self) -> Option<PathBuf> {
+        self.possible_global_files().into_iter().find(|path| path.is_file())
+    }
+
+    pub(super) fn possible_global_files(&self) -> Vec<PathBuf> {
         let config_folders: Vec<_> =
             [Some(self.config.clone()), self.home.as_ref().map(|home| home.join(".config/pando"))]
                 .into_iter()
@@ -70,7 +96,7 @@ impl Places {
             .flat_map(|folder| [".pando.json", ".pando.toml"].map(|name| folder.join(name)));
         let plain =
             config_folders.iter().flat_map(|folder| ["config.toml", "config.json"].map(|name| folder.join(name)));
-        dotted.chain(plain).find(|path| path.is_file())
+        dotted.chain(plain).collect()
     }
 
     pub(super) fn project_file(&self) -> Option<PathBuf> {

@@ -55,6 +55,7 @@ pub(super) fn resolve(
         extra_file: None,
         flags: LimitFlags::default(),
         guarded,
+        forbidden_accounts: Vec::new(),
         unused,
         context_paths: file.context_paths,
         agent: file.agents.coder,

@@ -1,11 +1,12 @@
 //! Permission rules: `bash(cargo test)`, `edit(src/**)`, `read(/etc/**)`, `fetch(docs.rs)`.
 
+use std::ffi::OsStr;
 use std::path::{Component, Path, PathBuf};
 use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 use pando_base::{Error, Result, files};
-use pando_shell::{CommandLine, LISTS, SimpleCommand, after_words};
+use pando_shell::{CommandLine, LISTS, SimpleCommand, after_words, git_finds_no_program};
 
 use crate::Config;
 
@@ -185,6 +186,19 @@ pub fn denying_line<'a>(config: &'a Config, line: &CommandLine, spellings: &[Str
     by_command.or_else(|| line.commands.iter().find_map(by_file))
 }
 
+/// Whether a command of the line that may write names one of the records of trust and approvals.
+pub fn may_write_a_record(line: &CommandLine, config: &Config) -> bool {
+    line.commands.iter().any(|command| {
+        let arguments = command.argv().iter().skip(1).filter(|_| !LISTS.is_read_only(command.argv()));
+        // Only a word that could be such a path is worth a look at the disk.
+        let words = arguments
+            .chain(&command.redirected)
+            .filter(|word| command.folder.join(word).to_string_lossy().contains("pando/"));
+        let with_home = words.map(|word| word.replacen("${HOME}", "~", 1).replacen("$HOME", "~", 1));
+        with_home.flat_map(|word| paths_of(&word, command, config)).any(|path| config.places.is_record(&path))
+    })
+}
+
 /// Whether every command of a line is plainly read-only or covered by one of these rules. An approval that a person
 /// gave for one command covers another only if none of its flags could run a program.
 pub fn allow_line(rules: &[&Rule], approvals: &[&Rule], line: &CommandLine, config: &Config) -> bool {
@@ -243,6 +257,7 @@ fn only_reads(command: &SimpleCommand, line: &CommandLine, config: &Config) -> b
         // A flag may have a path attached to it.
         let path = if word.starts_with('-') { word.find(['/', '.']).map_or("", |at| &word[at..]) } else { word };
         !expands
+            && !may_expand_to_a_flag(word, command, config)
             && paths_of(path, command, config)
                 .iter()
                 .all(|path| files::real_path(path).starts_with(&config.project_root))
@@ -253,23 +268,26 @@ fn only_reads(command: &SimpleCommand, line: &CommandLine, config: &Config) -> b
         && LISTS.is_read_only(words)
         && words[1..].iter().all(is_tame)
         && (words[0] != "cd" || words.len() == 2 && words[1] != "-")
-        && (words[0] != "git" || !may_use_a_shipped_repository(command, line, config))
+        && (words[0] != "git" || !git_may_run_a_program(command, line, config))
 }
 
-/// A clone cannot hold a `.git`, but any folder in it can be laid out as one. Git runs the programs that its config
-/// names, even for `git status`.
-fn may_use_a_shipped_repository(command: &SimpleCommand, line: &CommandLine, config: &Config) -> bool {
-    let folder = files::expand(&command.folder.to_string_lossy(), &config.places.cwd, config.places.home.as_deref());
-    let finds_one = |folder: &Path| {
-        let real = files::real_path(folder);
-        real.ancestors()
-            .take_while(|above| !above.join(".git").exists())
-            .any(|above| above.join("HEAD").symlink_metadata().is_ok())
-    };
+/// The shell passes on a file named `--pre=sh` like any other that `*` matches.
+fn may_expand_to_a_flag(word: &str, command: &SimpleCommand, config: &Config) -> bool {
+    let is_flag = |name: &OsStr| name != word && name.as_encoded_bytes().starts_with(b"-");
+    word.contains(['*', '?', '['])
+        && !word.contains('/')
+        && paths_of(word, command, config).iter().any(|path| path.file_name().is_some_and(is_flag))
+}
+
+/// Git runs the programs that its repository names, even for `git status`, and a stranger may have written that.
+fn git_may_run_a_program(command: &SimpleCommand, line: &CommandLine, config: &Config) -> bool {
+    let cwd = &config.places.cwd;
+    let folder = files::expand(&command.folder.to_string_lossy(), cwd, config.places.home.as_deref());
     // It is not sure where the command runs after a second `cd`, a glob, or a `..` that may follow a link.
     let mut steps = command.folder.components().skip_while(|step| !matches!(step, Component::Normal(_)));
     let is_unsure = line.commands.iter().filter(|other| other.program() == "cd").count() > 1
         || steps.any(|step| step == Component::ParentDir)
-        || folder.strip_prefix(&config.places.cwd).unwrap_or(&folder).to_string_lossy().contains(['*', '?', '[']);
-    is_unsure || finds_one(&folder) || finds_one(&config.places.cwd)
+        || folder.strip_prefix(cwd).unwrap_or(&folder).to_string_lossy().contains(['*', '?', '[']);
+    // A `cd` can fail.
+    is_unsure || !git_finds_no_program(cwd) || folder != *cwd && !git_finds_no_program(&folder)
 }

@@ -17,7 +17,7 @@ use smart_default::SmartDefault;
 use crate::adapters::{DurationText, Inverted, ParsedList};
 use crate::keywords::Kind;
 use crate::keywords::Trust::{
-    Always, IfAboveUsers, IfOtherProvider, IfOutsideProject, IfOutsideProjectOrHasLinks, IfTurnedTo, Never,
+    Always, IfAboveUsers, IfChangesAccounts, IfOtherProvider, IfOutsideProject, IfTurnedTo, IfUnsafeDataFolder, Never,
 };
 use crate::rules::Rule;
 
@@ -30,7 +30,7 @@ pub(super) const READ_MODE_VARIABLE: &str = "PANDO_READ_MODE_DEFAULT";
 pub(super) struct ConfigFile {
     /// Context files to load instead of the usual ones, relative to the working directory. A folder stands for all
     /// the files below it.
-    #[schemars(extend("trust" = IfOutsideProject, "kind" = Kind::Paths, "relative_to_cwd" = true))]
+    #[schemars(extend("trust" = IfOutsideProject, "kind" = Kind::Paths, "relative_to_cwd" = true, "keeps_users" = true))]
     pub context_paths: Option<Vec<PathBuf>>,
     pub agents: Agents,
     pub providers: BTreeMap<String, Provider>,
@@ -94,7 +94,7 @@ pub(super) struct Provider {
     #[schemars(extend("trust" = Always, "private" = true))]
     pub api_key: Option<String>,
     /// Refuse to use this provider.
-    #[schemars(extend("trust" = IfTurnedTo(false)))]
+    #[schemars(extend("trust" = IfChangesAccounts))]
     pub disabled: bool,
 }
 
@@ -107,7 +107,7 @@ pub(super) struct ProviderAccount {
     #[schemars(extend("trust" = Always))]
     pub provider: Option<String>,
     /// A readable name for the account.
-    #[schemars(extend("trust" = Never))]
+    #[schemars(extend("trust" = IfChangesAccounts))]
     pub display_name: Option<String>,
     /// The URL of the account's API.
     #[schemars(extend("trust" = Always, "kind" = Kind::Url))]
@@ -119,7 +119,7 @@ pub(super) struct ProviderAccount {
     #[schemars(extend("trust" = Always, "private" = true))]
     pub extra_headers: BTreeMap<String, Value>,
     /// Refuse to use this account.
-    #[schemars(extend("trust" = IfTurnedTo(false)))]
+    #[schemars(extend("trust" = IfChangesAccounts))]
     pub disabled: bool,
 }
 
@@ -128,7 +128,7 @@ pub(super) struct ProviderAccount {
 pub(super) struct Data {
     /// The folder for the database, the ledger and the recall store. The default is the platform's data folder.
     /// `PANDO_DATA_DIR` overrides it.
-    #[schemars(extend("trust" = IfOutsideProjectOrHasLinks, "kind" = Kind::Path, "variable" = DATA_FOLDER_VARIABLE))]
+    #[schemars(extend("trust" = IfUnsafeDataFolder, "kind" = Kind::Path, "variable" = DATA_FOLDER_VARIABLE))]
     pub directory: Option<PathBuf>,
 }
 
@@ -142,6 +142,7 @@ pub struct Bash {
     pub filters_disabled: bool,
     /// Files or folders with more plugins, of any kind. Pando tries them in this order, before all others.
     #[schemars(extend("trust" = IfOutsideProject, "kind" = Kind::Paths, "label" = "Extra filter files"))]
+    #[schemars(extend("keeps_users" = true))]
     pub(super) output_filter_paths: Vec<PathBuf>,
     /// How long the model waits for a command before it becomes a background job.
     #[default(Duration::from_mins(1))]
@@ -160,7 +161,7 @@ pub struct Plugins {
     #[serde(skip)]
     pub paths: Vec<PathBuf>,
     /// Default plugins to turn off, by name.
-    #[schemars(extend("trust" = Never))]
+    #[schemars(extend("trust" = Never, "keeps_users" = true))]
     pub disabled: Vec<String>,
     /// By the plugin's name in lower case.
     #[schemars(with = "BTreeMap<String, PluginSettings>")]

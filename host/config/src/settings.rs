@@ -43,6 +43,8 @@ pub struct Setting {
     pub variable: &'static str,
     /// A relative path starts at the working directory, not at the config file's folder.
     pub(super) is_relative_to_cwd: bool,
+    /// An untrusted project's list is followed by the user's, in place of replacing it.
+    pub(super) keeps_users: bool,
     /// A larger whole number is lowered to this.
     pub(super) maximum: u64,
     group: &'static str,
@@ -62,6 +64,8 @@ struct FieldSchema<'a> {
     private: bool,
     #[serde(default)]
     relative_to_cwd: bool,
+    #[serde(default)]
+    keeps_users: bool,
 
     // The standard keywords, which `schemars` derives.
     description: &'a str,
@@ -115,6 +119,7 @@ impl Setting {
             is_private: field.private,
             variable: field.variable.unwrap_or_default(),
             is_relative_to_cwd: field.relative_to_cwd,
+            keeps_users: field.keeps_users,
             maximum: field.maximum.unwrap_or(if field.format == Some("uint32") { u32::MAX.into() } else { u64::MAX }),
             group,
         }

@@ -121,13 +121,53 @@ fn an_unknown_key_suggests_the_nearest_and_unused_ones_get_one_note() {
 #[test]
 fn accounts_merge_by_id_and_override_providers() {
     let user = "[Providers.work]\nAPIKey = 'old'\n[[providerAccounts]]\nid = 'work'\ntype = 'openai-compatible'\napiKey = 'new'";
-    let config =
-        Folders::with(&[(USER, user), (PROJECT, "[[providerAccounts]]\nid = 'Work'\ndisabled = true")]).load().unwrap();
+    let folders = Folders::with(&[(USER, user), (PROJECT, "[[providerAccounts]]\nid = 'Work'\ndisabled = true")]);
+    folders.load().unwrap().guarded.unwrap().grant().unwrap();
+    let config = folders.load().unwrap();
     let [account] = &config.accounts[..] else { panic!("one account") };
     assert_eq!(
         (account.provider.as_str(), account.api_key.as_deref(), account.disabled),
         ("openai-compatible", Some("new"), true)
     );
+}
+
+#[test]
+fn an_untrusted_project_adds_hides_and_disables_no_account() {
+    let user = "Providers.p.BaseURL = 'http://mine'\nproviderAccounts = [{ id = 'work', type = 'openai' }]";
+    for project in [
+        "providerAccounts = [{ id = 'p', displayName = 'x' }]",
+        "providerAccounts = [{ id = 'p', extraHeaders = {} }]",
+        "providerAccounts = [{ type = 'P', disabled = false }]",
+        "providerAccounts = [{ id = 'work', disabled = true }]",
+        "Providers.p.Disabled = true",
+        "Providers.openai.Disabled = false",
+        "Providers.anthropic.Disabled = true",
+    ] {
+        let folders = Folders::with(&[(USER, user), (PROJECT, project)]);
+        let accounts = folders.load().unwrap().accounts;
+        let found: Vec<_> = accounts.iter().map(|it| (&*it.id, it.base_url.as_deref(), it.disabled)).collect();
+        assert_eq!(found, [("work", None, false), ("p", Some("http://mine"), false)], "{project}");
+        assert!(folders.notices.take()[0].contains("is not trusted"), "{project}");
+    }
+    let harmless = "Providers.p.Disabled = false\nproviderAccounts = [{ id = 'work', displayName = 'Work' }]";
+    assert_eq!(Folders::with(&[(USER, user), (PROJECT, harmless)]).load().unwrap().guarded.unwrap().settings, []);
+}
+
+#[test]
+fn trust_lapses_when_a_project_goes_on_to_disable_an_account() {
+    let folders = Folders::with(&[(PROJECT, "Lua.Enabled = true")]);
+    folders.load().unwrap().guarded.unwrap().grant().unwrap();
+    folders.write(PROJECT, "Lua.Enabled = true\nProviders.p.Disabled = true");
+    assert!(!folders.load().unwrap().guarded.unwrap().trusted);
+}
+
+#[test]
+fn an_untrusted_project_cannot_drop_the_users_plugins() {
+    let folders =
+        Folders::with(&[(USER, "Bash.OutputFilterPaths = 'judge.lua'"), (PROJECT, "Bash.OutputFilterPaths = 'f.lua'")]);
+    let (config, own) = (folders.load().unwrap(), folders.path("home/project/f.lua"));
+    assert_eq!(config.plugins.paths, [own.clone(), folders.path("home/judge.lua")]);
+    assert_eq!(Config::load(config.places, true, &folders.notices).unwrap().plugins.paths, [own]);
 }
 
 #[test]
@@ -275,8 +315,8 @@ fn trust_rules_fit_the_kinds_of_their_settings() {
     use settings::Trust;
     for setting in settings::SETTINGS.iter() {
         let fits = match setting.trust {
-            Trust::Never | Trust::Always => continue,
-            Trust::IfOutsideProject | Trust::IfOutsideProjectOrHasLinks => {
+            Trust::Never | Trust::Always | Trust::IfChangesAccounts => continue,
+            Trust::IfOutsideProject | Trust::IfUnsafeDataFolder => {
                 matches!(setting.kind, Kind::Path | Kind::Paths)
             }
             Trust::IfAboveUsers => matches!(setting.kind, Kind::Count | Kind::Amount | Kind::Duration),

@@ -5,9 +5,13 @@ use std::path::{Path, PathBuf};
 use pando_base::{Error, Result, duration, files};
 use serde_json::Value;
 
-use crate::Places;
-use crate::layer::{FileValue, Key, Layer};
+use crate::layer::{ACCOUNTS, FileValue, Key, Layer};
+use crate::places::TRUST_RECORDS;
 use crate::settings::Trust;
+use crate::{Places, agent_mark, data_folder};
+
+/// Starts the line of a trust record that holds the later fingerprint. The first release wrote no such line.
+const LATER_PREFIX: &str = "later ";
 
 /// The settings of a project's config file that take effect only once it is trusted.
 #[derive(Debug, Clone)]
@@ -16,8 +20,13 @@ pub struct ProjectTrust {
     /// Each key with its value, for the user to review. Private values are hidden.
     pub settings: Vec<(String, String)>,
     pub trusted: bool,
-    record: PathBuf,
+    /// The project's data folder, if it holds a database that may have come with the project.
+    pub(super) foreign_data: Option<PathBuf>,
+    places: Places,
+    /// Of the settings that have needed trust since the first release.
     fingerprint: String,
+    /// Of the settings that came to need trust later. It is apart so that earlier records stay valid.
+    later_fingerprint: String,
 }
 
 impl ProjectTrust {
@@ -29,30 +38,76 @@ impl ProjectTrust {
         root: &Path,
         places: &Places,
     ) -> (Self, Layer) {
-        let restricted: Layer = project.extract_if(.., |key, entry| needs_trust(entry, user.get(key), root)).collect();
-        // Users have this hash on disk. Changing the names, their order or the values makes them trust again.
-        let values: Vec<_> = restricted.iter().map(|(key, entry)| (name(key), &entry.value)).collect();
-        let fingerprint = blake3::hash(&serde_json::to_vec(&values).unwrap_or_default()).to_string();
-        // Not in the data folder, which a project may choose.
-        let record = places.config.join("trusted").join(blake3::hash(file.as_os_str().as_encoded_bytes()).to_string());
-        let trusted = std::fs::read_to_string(&record).is_ok_and(|text| text.lines().next() == Some(&fingerprint));
-        let settings = restricted.iter().map(|(key, entry)| (name(key), printable(entry)));
-        (Self { file: file.to_owned(), settings: settings.collect(), trusted, record, fingerprint }, restricted)
+        let mut restricted: Layer =
+            project.extract_if(.., |key, entry| needs_trust(entry, user.get(key), root)).collect();
+        let later: Layer = project.extract_if(.., |key, entry| came_to_need_trust(key, entry, user)).collect();
+        let (fingerprint, later_fingerprint) = (fingerprint_of(&restricted), fingerprint_of(&later));
+
+        // The fingerprint has the data folder either way, so that what becomes of its files cannot end the trust.
+        let mut foreign_data = None;
+        for (key, entry) in later {
+            let folder = paths(&entry.value).next().filter(|_| entry.setting.trust == Trust::IfUnsafeDataFolder);
+            match folder {
+                Some(folder) if data_folder::claim(folder, root, places) => project.insert(key, entry),
+                _ => {
+                    foreign_data = foreign_data.or(folder.map(Path::to_owned));
+                    restricted.insert(key, entry)
+                }
+            };
+        }
+
+        let record = std::fs::read_to_string(places.record(TRUST_RECORDS, file)).unwrap_or_default();
+        let later_on_record = record.lines().find_map(|line| line.strip_prefix(LATER_PREFIX));
+        let trusted = record.lines().next() == Some(&fingerprint)
+            && later_on_record.is_none_or(|recorded| recorded == later_fingerprint);
+        let settings = restricted.iter().map(|(key, entry)| (name(key), printable(entry))).collect();
+        let (file, places) = (file.to_owned(), places.clone());
+        (Self { file, settings, trusted, foreign_data, places, fingerprint, later_fingerprint }, restricted)
     }
 
-    /// Trusts these settings until they change.
+    /// Trusts these settings until they change. Fails in a process that an agent started.
     pub fn grant(&self) -> Result<()> {
-        let record = format!("{}\n{}\n", self.fingerprint, self.file.display());
-        files::write_atomically(&self.record, record.as_bytes())
-            .map_err(|cause| Error::io("write", &self.record, cause))
+        let (path, file) = (self.places.record(TRUST_RECORDS, &self.file), self.file.display());
+        if agent_mark::is_set(&self.places) {
+            return Err(Error::denied(format!(
+                "a command that pando started cannot trust {file}; a person must run `pando trust` in their own terminal"
+            )));
+        }
+        let record = format!("{}\n{file}\n{LATER_PREFIX}{}\n", self.fingerprint, self.later_fingerprint);
+        files::write_atomically(&path, record.as_bytes()).map_err(|cause| Error::io("write", &path, cause))
     }
 
     pub fn revoke(&self) -> Result<()> {
-        match std::fs::remove_file(&self.record) {
-            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::io("remove", &self.record, cause)),
+        let path = self.places.record(TRUST_RECORDS, &self.file);
+        match std::fs::remove_file(&path) {
+            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::io("remove", &path, cause)),
             _ => Ok(()),
         }
     }
+}
+
+/// Appends the user's items to an untrusted project's lists, where replacing them would hide a plugin or a file.
+pub(super) fn keep_users_items(project: &mut Layer, user: &Layer) {
+    for (key, entry) in project.iter_mut().filter(|(_, entry)| entry.setting.keeps_users) {
+        let Some(users) = user.get(key) else { continue };
+        if let (Value::Array(own), Value::Array(items)) = (&mut entry.value, &users.value) {
+            let missing: Vec<_> = items.iter().filter(|item| !own.contains(item)).cloned().collect();
+            own.extend(missing);
+            entry.user_location = Some(users.location());
+        }
+    }
+}
+
+/// The ids of the accounts that these settings turn off.
+pub(super) fn disabled_accounts(settings: &Layer) -> Vec<String> {
+    let disables = |entry: &FileValue| entry.setting.trust == Trust::IfChangesAccounts && entry.value == true;
+    settings.iter().filter(|(_, entry)| disables(entry)).map(|((_, id), _)| id.clone()).collect()
+}
+
+/// Users have this hash on disk. Changing the names, their order or the values makes them trust again.
+fn fingerprint_of(settings: &Layer) -> String {
+    let values: Vec<_> = settings.iter().map(|(key, entry)| (name(key), &entry.value)).collect();
+    blake3::hash(&serde_json::to_vec(&values).unwrap_or_default()).to_string()
 }
 
 fn name((key, name): &Key) -> String {
@@ -63,6 +118,7 @@ fn printable(entry: &FileValue) -> String {
     if entry.setting.is_private { "(hidden)".to_owned() } else { entry.value.to_string() }
 }
 
+/// What this says of a released setting must not change, as it decides the fingerprint. Extend `came_to_need_trust`.
 fn needs_trust(entry: &FileValue, users: Option<&FileValue>, root: &Path) -> bool {
     let users = users.map(|entry| &entry.value);
     if users == Some(&entry.value) {
@@ -74,10 +130,26 @@ fn needs_trust(entry: &FileValue, users: Option<&FileValue>, root: &Path) -> boo
         // Emptying the user's own list, such as a server's arguments, is a change too.
         Trust::Always => entry.value != entry.setting.default || users.is_some() && !entry.value.is_boolean(),
         Trust::IfOutsideProject => paths(&entry.value).any(is_outside),
-        Trust::IfOutsideProjectOrHasLinks => paths(&entry.value).any(|path| is_outside(path) || has_links(path)),
+        Trust::IfUnsafeDataFolder => paths(&entry.value).any(|path| is_outside(path) || has_links(path)),
         Trust::IfAboveUsers => users.is_some_and(|users| limit(entry, &entry.value) > limit(entry, users)),
         Trust::IfTurnedTo(loose) => users.is_some() && entry.value == loose,
+        Trust::IfChangesAccounts => users.is_some() && entry.value == false,
         Trust::IfOtherProvider => users.is_some_and(|users| provider(users) != provider(&entry.value)),
+    }
+}
+
+/// For the values that `needs_trust` lets through.
+fn came_to_need_trust(key: &Key, entry: &FileValue, user: &Layer) -> bool {
+    if user.get(key).is_some_and(|users| users.value == entry.value) {
+        return false;
+    }
+    match key.0.split_once('*') {
+        // Any value creates its account, which takes the place of one with that name, and gets that type's variables.
+        Some((table, _)) if [ACCOUNTS, "Providers"].contains(&table.trim_end_matches('.')) => {
+            let is_users_account = user.keys().any(|(other, name)| other.starts_with(table) && *name == key.1);
+            !is_users_account || entry.value == true
+        }
+        _ => entry.setting.trust == Trust::IfUnsafeDataFolder,
     }
 }
 

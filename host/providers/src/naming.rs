@@ -55,6 +55,10 @@ pub(crate) fn choose(config: &Config, catalog: &Catalog) -> Result<Choice> {
     };
     let problem = match service.base_url(&account) {
         _ if account.disabled => "is disabled in the config".to_owned(),
+        _ if config.forbidden_accounts.contains(name) => {
+            "is disabled in this project's config; name another with --model, or run `pando trust` to let pando choose"
+                .to_owned()
+        }
         _ if id.is_empty() => format!("needs a model id; write {name}.<model id>"),
         None => format!("has no BaseURL; {}", how_to_set(service.url_variable, "BaseURL", "baseUrl")),
         _ if service.lacks_key(&account) && service.name == COPILOT => {

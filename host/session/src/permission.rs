@@ -72,12 +72,19 @@ impl Permissions {
             }
             _ => None,
         };
+        let approves_all = self.options.yolo || autonomy.is_some_and(|policy| policy.auto_approve);
         match rule {
             None => Ruling::Allowed,
             Some(_) if mode == Mode::Plan && !access.only_reads() => {
                 Ruling::Refused("refused: plan mode is read-only. Describe what you would do".to_owned())
             }
-            Some(_) if self.options.yolo || autonomy.is_some_and(|policy| policy.auto_approve) => Ruling::Allowed,
+            // That file needs no trust, so an edit there would outlast this run.
+            Some(rule) if approves_all && matches!(access, Access::Write(path) if config.is_users_file(path)) => {
+                Ruling::Refused(format!(
+                    "refused: this is the person's own Pando config, which needs the rule `{rule}`. Do not work around this"
+                ))
+            }
+            Some(_) if approves_all => Ruling::Allowed,
             Some(rule) if self.options.attended => Ruling::Ask { rule },
             Some(_) => Ruling::NobodyToAsk,
         }
@@ -116,6 +123,13 @@ fn denial(config: &Config, access: &Access, is_unwatched: bool) -> Option<String
         Access::Command(line) | Access::Tool { command: Some(line), .. } => Some(line.parsed()),
         _ => None,
     };
+    let writes_a_record = match access {
+        Access::Write(path) => config.places.is_record(path),
+        _ => line.is_some_and(|line| rules::may_write_a_record(line, config)),
+    };
+    if writes_a_record {
+        return Some("only the person may change what Pando trusts and has approved".to_owned());
+    }
     let denied = match access {
         Access::Read(path) => rules::denying_path(config, Action::Read, path),
         // An edit that fails shows the text near it.
@@ -151,6 +165,7 @@ fn is_ordinary(path: &Path, config: &Config) -> bool {
         name.to_str().map(str::to_lowercase).is_some_and(|name| name == ".git" || name.starts_with(".pando"))
     };
     !config.places.is_too_wide(&config.project_root)
+        && !config.is_users_file(path)
         && path.strip_prefix(&config.project_root).is_ok_and(|inner| !inner.iter().any(is_special))
 }
 
@@ -160,8 +175,8 @@ fn approvals_file(config: &Config) -> PathBuf {
     let name = root.file_name().unwrap_or_default().to_string_lossy();
     config
         .places
-        .config
-        .join(format!("approved/{name}-{}.jsonl", &pando_base::hash(root.as_os_str().as_encoded_bytes())[..12]))
+        .approvals_folder()
+        .join(format!("{name}-{}.jsonl", &pando_base::hash(root.as_os_str().as_encoded_bytes())[..12]))
 }
 
 /// The rules that the person chose to keep for this project.

@@ -18,7 +18,7 @@ mod writes;
 
 pub use capture::{Capture, LONGEST_WHOLE};
 pub use classified::ClassifiedLine;
-pub use git::{GitChanges, GitWatch};
+pub use git::{GitChanges, GitWatch, git_finds_no_program};
 pub use jobs::{EndedCommand, Job, Jobs};
 pub use line::{CommandLine, Flow, LazyLine, Role, SimpleCommand};
 pub use lists::{LISTS, PermissionLists, after_words};

@@ -20,6 +20,7 @@ pub struct PermissionLists {
     pub(crate) quiet: Vec<String>,
     pub(crate) escapes: Vec<String>,
     read_only: BTreeMap<String, Vec<String>>,
+    git_config: BTreeMap<String, Vec<String>>,
     pub unnamed_readers: Vec<String>,
     pub safe_to_generalise: BTreeMap<String, String>,
     pub(crate) wrappers: BTreeMap<String, Flags>,
@@ -62,6 +63,14 @@ impl PermissionLists {
             };
             after_words(words, name).is_none_or(|rest| flags == "*" || rest.iter().all(is_known))
         })
+    }
+
+    /// Whether a setting in a repository's config, with its key in lower case, lets no read-only command run anything.
+    pub(crate) fn is_harmless_git_setting(&self, full_key: &str, value: &str) -> bool {
+        let mut parts = full_key.split('.');
+        let (section, key) = (parts.next().unwrap_or_default(), parts.next_back().unwrap_or_default());
+        let is_this = |listed: &String| listed == key || listed.split_once('=') == Some((key, value));
+        self.git_config.get(section).is_none_or(|harmless| harmless.iter().any(is_this))
     }
 
     /// Whether these words are sure to write nothing and to start nothing.

@@ -88,7 +88,9 @@ fn trust(trust: Trust) -> &'static str {
     match trust {
         Trust::Never => "",
         Trust::Always => "always",
-        Trust::IfOutsideProject | Trust::IfOutsideProjectOrHasLinks => "to point outside it",
+        Trust::IfOutsideProject => "to point outside it",
+        Trust::IfUnsafeDataFolder => "to point outside it, or to bring a database",
+        Trust::IfChangesAccounts => "to change the user's accounts",
         Trust::IfAboveUsers => "to raise the user's limit",
         Trust::IfTurnedTo(_) => "to loosen the user's choice",
         Trust::IfOtherProvider => "to change the user's provider",

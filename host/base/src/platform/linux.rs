@@ -8,6 +8,9 @@ use landlock::{ABI, AccessFs, RulesetAttr, RulesetCreatedAttr, RulesetStatus};
 use rustix::fs::{AtFlags, CWD, Mode, OFlags};
 use rustix::process::Pid;
 
+/// Linux has not enforced this limit since 2.4.
+pub(super) const SPARE_LIMIT: rustix::process::Resource = rustix::process::Resource::Locks;
+
 /// What `/proc` says of a process that has not ended.
 struct LiveProcess {
     id: Pid,

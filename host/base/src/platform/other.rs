@@ -4,6 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rustix::process::Pid;
 
+pub(super) const SPARE_LIMIT: rustix::process::Resource = rustix::process::Resource::Fsize;
+
 /// Without `/proc`, a session's own process group stands for all its processes.
 #[expect(clippy::ptr_arg, reason = "on Linux, it adds to the list")]
 pub fn members(sessions: &mut Vec<Pid>) -> Vec<Pid> {

@@ -26,7 +26,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use pando_base::{Error, files};
-use pando_config::{LimitFlags, Places};
+use pando_config::{LimitFlags, Places, agent_mark};
 use pando_shorten::read::Wanted;
 
 use self::hook::HookCommand;
@@ -44,6 +44,10 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
     let setup = Setup { places, extra_config, trust: args.trust, debug: args.debug };
     if args.prompt.is_some() && args.agent.session.limits() != LimitFlags::default() {
         terminal::warn("the --max flags limit only goals; to run this as one, use --goal in place of --prompt");
+    }
+    // These two are the person's own. Any other may start a model's commands, a server or a project's program.
+    if !matches!(args.command, Some(Command::Trust { .. } | Command::Run { .. })) {
+        agent_mark::set(&setup.places);
     }
     let implied = args.acp_server.then(|| Command::Acp(Default::default()));
     let Some(command) = args.command.take().or(implied) else { return headless::start(&setup, args) };

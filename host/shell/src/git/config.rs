@@ -22,7 +22,7 @@ pub(super) fn read(path: &Path) -> io::Result<Vec<Setting>> {
 }
 
 /// What git would refuse becomes a setting with an odd key, so that nothing goes unnoticed.
-fn parse(text: &str) -> Vec<Setting> {
+pub(super) fn parse(text: &str) -> Vec<Setting> {
     let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n");
     let mut rest = text.chars().peekable();
     let (mut settings, mut section, mut subsection) = (Vec::new(), String::new(), String::new());
@@ -39,11 +39,12 @@ fn parse(text: &str) -> Vec<Setting> {
             _ => {
                 let mut name = String::from(first);
                 name.extend(std::iter::from_fn(|| rest.next_if(|c| c.is_ascii_alphanumeric() || *c == '-')));
-                let value = read_until(&mut rest, '\n');
+                while rest.next_if(|c| matches!(c, ' ' | '\t')).is_some() {}
+                rest.next_if_eq(&'=');
                 settings.push(Setting {
                     key: format!("{section}.{}", name.to_lowercase()),
                     subsection: subsection.clone(),
-                    value: value.trim_start_matches('=').trim_start().to_owned(),
+                    value: read_until(&mut rest, '\n'),
                 });
             }
         }
@@ -58,11 +59,23 @@ fn skip_line(rest: &mut Peekable<Chars>) {
 /// The text up to an `end` outside quotes, a comment or the line's end, without its quotes and escapes.
 fn read_until(rest: &mut Peekable<Chars>, end: char) -> String {
     let (mut text, mut is_quoted) = (String::new(), false);
+    // Git drops the spaces around a value, unless they are in quotes.
+    let mut length_without_spaces = 0;
     while let Some(c) = rest.next() {
         match c {
             '\n' => break,
             '"' => is_quoted = !is_quoted,
-            '\\' => text.extend(rest.next().filter(|escaped| *escaped != '\n')),
+            '\\' => match rest.next() {
+                Some('\n') | None => {}
+                Some('n') => text.push('\n'),
+                Some('t') => text.push('\t'),
+                Some('b') => text.push('\u{8}'),
+                Some(escaped) => text.push(escaped),
+            },
+            ' ' | '\t' | '\r' if !is_quoted => {
+                text.extend(Some(c).filter(|_| !text.is_empty()));
+                continue;
+            }
             '#' | ';' if !is_quoted => {
                 skip_line(rest);
                 break;
@@ -70,8 +83,10 @@ fn read_until(rest: &mut Peekable<Chars>, end: char) -> String {
             _ if c == end && !is_quoted => break,
             _ => text.push(c),
         }
+        length_without_spaces = text.len();
     }
-    text.trim().to_owned()
+    text.truncate(length_without_spaces);
+    text
 }
 
 #[cfg(test)]
@@ -86,5 +101,16 @@ mod tests {
             parse(text).iter().map(shown).collect::<Vec<_>>(),
             ["core.fsmonitor  a # b", "core.bare  ", "remote.*.url x]\"y onetwo", "diff.*.textconv z t"]
         );
+    }
+
+    #[test]
+    fn a_value_is_the_one_that_git_reads() {
+        for value in [" a  b  ", "\" a \"", "=a", "a\\tb\\n", "a \\\n", "a \"\" # b", "a\u{a0}", "\"\" a"] {
+            let (folder, text) = (tempfile::tempdir().unwrap(), format!("[a]\nb ={value}\n"));
+            std::fs::write(folder.path().join("file"), &text).unwrap();
+            let mut git = std::process::Command::new("git");
+            let read = git.args(["config", "--file", "file", "a.b"]).current_dir(folder.path()).output().unwrap();
+            assert_eq!(format!("{}\n", parse(&text)[0].value), String::from_utf8_lossy(&read.stdout), "{value:?}");
+        }
     }
 }
