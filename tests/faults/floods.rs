@@ -1,7 +1,5 @@
 //! Output without end.
 
-use std::process::Command;
-
 use crate::support::*;
 
 const MOST_MEMORY_KIB: u64 = 200 << 10;
@@ -12,13 +10,7 @@ fn flood(command: &str) -> String {
     // As a test run, which plugins read for evidence, and after one that has loaded the tokenizer.
     scratch.program("cargo", &format!("[ $2 = warm ] && exec seq 2000\n{command}"));
     let model = Model::start([bash("cargo test warm"), bash("cargo test all")]);
-    // A child's peak starts from its parent's, so a small program stands between this process and Pando.
-    let peak = "import resource, subprocess, sys; subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL); \
-                print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss >> (10 if sys.platform == 'darwin' else 0))";
-    let mut measured = Command::new("python3");
-    measured.args(["-c", peak]);
-    let kib: u64 =
-        Ran::of(wrapped(measured, &scratch.command(Some(&model), &["--goal", "Look"]))).ok().trim().parse().unwrap();
+    let kib = super::peak_kib(&scratch.command(Some(&model), &["--goal", "Look"])).0;
     assert!(kib < MOST_MEMORY_KIB, "{} MiB", kib >> 10);
     let result = model.results().remove(1);
     assert!(result.len() < 31_000, "{} bytes", result.len());

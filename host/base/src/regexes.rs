@@ -1,10 +1,10 @@
-//! Compiles the regular expressions that people, models and plugins write, within limits of size.
+//! Compiles the regular expressions that people and models write, within limits of size.
 
 use regex::{Regex, RegexBuilder};
 
 use crate::{Error, Result, text};
 
-const LARGEST_COMPILED: usize = 8 << 20;
+pub const LARGEST_COMPILED: usize = 8 << 20;
 pub const LONGEST_PATTERN: usize = 64 << 10;
 
 pub fn compile(pattern: &str) -> Result<Regex> {

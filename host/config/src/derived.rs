@@ -33,6 +33,7 @@ impl Config {
             search_path: pando_plugin::search_path(&self.plugins.paths, cwd, root, &self.places.config),
             disabled: self.plugins.disabled.clone(),
             settings: self.plugins.settings.clone(),
+            project_root: root.clone(),
             cwd: cwd.clone(),
             shows_logs: false,
         }

@@ -1,5 +1,6 @@
 //! Reads one config file: matches its keys to settings in any letter case, then checks and normalises each value.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
@@ -11,6 +12,8 @@ use crate::settings::{Kind, SETTINGS, Setting};
 use crate::unused::{BANNED_COMMANDS, UNUSED};
 
 const LARGEST_FILE: u64 = 1 << 20;
+/// For all the patterns of a file, as a project's are compiled without trust.
+const LARGEST_COMPILED: usize = 32 << 20;
 pub(super) const ACCOUNTS: &str = "providerAccounts";
 
 /// A setting's key, and the name that stands for its `*`.
@@ -55,7 +58,16 @@ pub(super) fn parse(
     let is_json = path.extension().is_some_and(|extension| extension == "json");
     let root = if is_json { Node::from_json(&file, source) } else { Node::from_toml(&file, source) }?;
     let folder = path.parent().unwrap_or(cwd).to_owned();
-    let mut reader = Reader { file, folder, cwd, home, notices, layer: Layer::new(), unused: Vec::new() };
+    let mut reader = Reader {
+        file,
+        folder,
+        cwd,
+        home,
+        notices,
+        layer: Layer::new(),
+        unused: Vec::new(),
+        compiled_bytes: Cell::new(0),
+    };
     reader.table(&root, &[])?;
     Ok((reader.layer, reader.unused))
 }
@@ -68,6 +80,7 @@ struct Reader<'a> {
     notices: &'a Notices,
     layer: Layer,
     unused: Vec<String>,
+    compiled_bytes: Cell<usize>,
 }
 
 /// The parts of `pattern` that follow `path`, if it starts with it.
@@ -216,13 +229,25 @@ impl Reader<'_> {
                 return Err(self.invalid_value(setting, node));
             }
             Kind::Choices(_) => return Ok(item.to_lowercase().into()),
-            Kind::Patterns => pando_base::regexes::compile(&item).map(drop),
+            Kind::Patterns => self.check_pattern(&item),
             Kind::Rules => item.parse::<crate::rules::Rule>().map(drop),
             _ => return Ok(item.trim().into()),
         };
         checked
             .map(|()| item.into())
             .map_err(|problem| Error::at(&self.file, node.line, format!("{}: {problem}", setting.short_name())))
+    }
+
+    fn check_pattern(&self, pattern: &str) -> Result<()> {
+        let size = pando_plugin::regexes::compile(pattern)?.size();
+        self.compiled_bytes.update(|bytes| bytes + size);
+        if self.compiled_bytes.get() > LARGEST_COMPILED {
+            let most = LARGEST_COMPILED >> 20;
+            return Err(Error::limit(format!(
+                "the patterns take more than {most} MiB when compiled; use fewer or plainer ones"
+            )));
+        }
+        Ok(())
     }
 
     fn absolute(&self, setting: &Setting, path: &str) -> Value {

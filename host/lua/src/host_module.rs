@@ -5,8 +5,7 @@ use std::sync::Arc;
 use mlua::{Lua, LuaString, MultiValue, Table, UserData, UserDataMethods, Value};
 use pando_base::text;
 use pando_plugin::Call;
-use pando_plugin::regexes::{self, Regexes};
-use regex::Regex;
+use pando_plugin::regexes::{self, Compiled, WeakCompiled};
 use serde::de::{Deserializer, MapAccess, SeqAccess, Visitor};
 use serde_json::value::RawValue;
 
@@ -15,12 +14,10 @@ use crate::values;
 /// Parsed JSON lives outside the VM's memory limit for a moment, so its size is bounded here.
 const LONGEST_JSON: usize = 8 << 20;
 
-pub(crate) fn create(lua: &Lua, regexes: &Regexes, call: &Call) -> mlua::Result<Table> {
+pub(crate) fn create(lua: &Lua, call: &Call) -> mlua::Result<Table> {
     let module = lua.create_table()?;
-    let (regexes, settings) = (regexes.clone(), call.settings.clone());
-    let regex = move |_: &Lua, source: LuaString| {
-        Ok(Pattern { source, regexes: regexes.clone(), compiled: Default::default() })
-    };
+    let settings = call.settings.clone();
+    let regex = |_: &Lua, source: LuaString| Ok(Pattern { source, compiled: WeakCompiled::default() });
     module.set("regex", lua.create_function(regex)?)?;
     module.set("settings", lua.create_function(move |lua, ()| values::to_lua(lua, &settings))?)?;
     module.set(
@@ -97,24 +94,17 @@ fn members(lua: &Lua, json: LuaString) -> mlua::Result<(Option<Table>, Option<Ta
 /// Compiled at its first use, so that a filter pays only for the patterns that it reaches.
 struct Pattern {
     source: LuaString,
-    regexes: Regexes,
-    compiled: std::sync::OnceLock<Arc<Regex>>,
+    compiled: WeakCompiled,
 }
 
 impl Pattern {
-    fn regex(&self) -> mlua::Result<&Regex> {
-        if let Some(compiled) = self.compiled.get() {
-            return Ok(compiled);
-        }
-        let compiled = with_text(&self.source, |source| self.regexes.get(source)).map_err(mlua::Error::runtime)?;
-        Ok(self.compiled.get_or_init(|| compiled))
+    fn regex(&self) -> mlua::Result<Arc<Compiled>> {
+        self.compiled.get_or(|| with_text(&self.source, regexes::compile)).map_err(mlua::Error::runtime)
     }
 }
 
-fn groups(lua: &Lua, found: &regex::Captures) -> mlua::Result<MultiValue> {
-    regexes::groups(found)
-        .map(|group| group.map_or(Ok(Value::Nil), |group| lua.create_string(group).map(Value::String)))
-        .collect()
+fn to_values<'t>(lua: &Lua, groups: impl Iterator<Item = Option<&'t str>>) -> mlua::Result<MultiValue> {
+    groups.map(|group| group.map_or(Ok(Value::Nil), |group| lua.create_string(group).map(Value::String))).collect()
 }
 
 impl UserData for Pattern {
@@ -123,25 +113,23 @@ impl UserData for Pattern {
             with_text(&text, |text| Ok(pattern.regex()?.is_match(text)))
         });
         methods.add_method("match", |lua, pattern, text: LuaString| {
-            with_text(&text, |text| match pattern.regex()?.captures(text) {
-                Some(found) => groups(lua, &found),
-                None => Ok(MultiValue::from_iter([Value::Nil])),
-            })
+            let mut first = None;
+            with_text(&text, |text| {
+                pattern.regex()?.for_each_match(text, 1, |groups| to_values(lua, groups).map(|all| first = Some(all)))
+            })?;
+            Ok(first.unwrap_or_else(|| MultiValue::from_iter([Value::Nil])))
         });
         methods.add_method("all", |lua, pattern, text: LuaString| {
             let matches = lua.create_table()?;
             with_text(&text, |text| {
-                pattern
-                    .regex()?
-                    .captures_iter(text)
-                    .try_for_each(|found| matches.raw_push(lua.create_sequence_from(groups(lua, &found)?)?))
+                pattern.regex()?.for_each_match(text, usize::MAX, |groups| {
+                    matches.raw_push(lua.create_sequence_from(to_values(lua, groups)?)?)
+                })
             })?;
             Ok(matches)
         });
         methods.add_method("replace", |_, pattern, (text, replacement): (LuaString, String)| {
-            with_text(&text, |text| {
-                regexes::replace(pattern.regex()?, text, &replacement).map_err(mlua::Error::runtime)
-            })
+            with_text(&text, |text| pattern.regex()?.replace(text, &replacement).map_err(mlua::Error::runtime))
         });
     }
 }

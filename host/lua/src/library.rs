@@ -6,7 +6,6 @@ use std::sync::Arc;
 
 use mlua::{Function, Lua, Value};
 use pando_plugin::Call;
-use pando_plugin::regexes::Regexes;
 use parking_lot::Mutex;
 
 use crate::{bytecode, host_module};
@@ -26,7 +25,6 @@ pub fn library_files() -> impl Iterator<Item = (Cow<'static, str>, Cow<'static, 
 #[derive(Default)]
 pub(crate) struct Shared {
     library: Library,
-    regexes: Regexes,
 }
 
 #[derive(Default)]
@@ -57,7 +55,7 @@ pub(crate) fn require(lua: &Lua, shared: Arc<Shared>, call: Call) -> mlua::Resul
             return Ok(known);
         }
         let value = if module == "pando.host" {
-            Value::Table(host_module::create(lua, &shared.regexes, &call)?)
+            Value::Table(host_module::create(lua, &call)?)
         } else {
             let missing = || {
                 mlua::Error::runtime(format!(

@@ -4,20 +4,21 @@
 
 use std::collections::BTreeMap;
 
-use regex::bytes::RegexSet;
 use serde::Deserialize;
 
+use crate::regexes::Pattern;
+
 /// The `[commands]` table of one file. `plugins/commands.toml` explains each key.
-#[derive(Debug, Default)]
+#[derive(Debug)]
 pub struct CommandFacts {
     pub wrappers: BTreeMap<String, Flags>,
     pub global_flags: BTreeMap<String, Flags>,
     pub data_commands: Vec<String>,
-    pub data_patterns: RegexSet,
+    pub data_patterns: Pattern,
     pub searches: Vec<String>,
-    pub inline_patterns: RegexSet,
+    pub inline_patterns: Pattern,
     pub narrowing_variables: Vec<String>,
-    pub test_paths: RegexSet,
+    pub test_paths: Pattern,
     pub test_markers: Vec<String>,
 }
 

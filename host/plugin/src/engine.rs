@@ -8,12 +8,7 @@ use pando_base::{Error, Result, text};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::{CheckReport, File, Manifest, Reading, Run, Turn, Verdict};
-
-/// The most memory that one call of a plugin may use.
-pub const MEMORY_LIMIT: usize = 128 << 20;
-/// The longest text that a plugin may return.
-pub const RESULT_LIMIT: usize = 32 << 20;
+use crate::{CheckReport, File, MEMORY_LIMIT, Manifest, RESULT_LIMIT, Reading, Run, Turn, Verdict};
 
 const BASE_TIME: Duration = Duration::from_secs(2);
 const TIME_PER_MEGABYTE: Duration = Duration::from_millis(500);

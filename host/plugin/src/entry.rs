@@ -1,11 +1,13 @@
 //! One plugin in a chain: where it came from, and calls to it with their results checked.
 
 use std::sync::{Arc, OnceLock};
+use std::time::Instant;
 
-use pando_base::{Error, Result, regexes, text};
-use regex::Regex;
+use pando_base::{Error, Result, text};
 use serde_json::Value;
 
+use crate::budget::{LOAD_TIME, LOADED_BYTES};
+use crate::regexes::Pattern;
 use crate::{
     Call, CheckKind, CheckReport, Engine, File, Kind, Manifest, Origin, Plugin, PluginFile, RESULT_LIMIT, Reading, Run,
     Turn, Verdict,
@@ -32,8 +34,8 @@ pub struct PluginEntry {
 pub(super) struct Code {
     engine: Arc<dyn Engine>,
     plugin: OnceLock<Result<Arc<dyn Plugin>>>,
-    match_command: Option<Regex>,
-    sniff: OnceLock<Result<Vec<Regex>>>,
+    match_command: Option<Pattern>,
+    sniff: OnceLock<Result<Vec<Pattern>>>,
 }
 
 impl PluginEntry {
@@ -55,7 +57,7 @@ impl PluginEntry {
         let match_command = manifest
             .match_command
             .as_deref()
-            .map(regexes::compile)
+            .map(Pattern::new)
             .transpose()
             .map_err(|cause| wrong(cause.to_string()))?;
         let is_loaded = plugin.is_some();
@@ -100,7 +102,7 @@ impl PluginEntry {
     }
 
     /// The compiled `match_command`.
-    pub fn command_pattern(&self) -> Option<&Regex> {
+    pub fn command_pattern(&self) -> Option<&Pattern> {
         self.code.match_command.as_ref()
     }
 
@@ -119,10 +121,29 @@ impl PluginEntry {
         patterns.iter().position(|pattern| pattern.is_match(output)).map(|at| self.manifest.sniff[at].as_str())
     }
 
-    fn sniff_patterns(&self) -> &Result<Vec<Regex>> {
+    fn sniff_patterns(&self) -> &Result<Vec<Pattern>> {
         self.code.sniff.get_or_init(|| {
-            self.manifest.sniff.iter().map(|pattern| regexes::compile(&format!("(?m){pattern}"))).collect()
+            let (started, mut size) = (Instant::now(), 0);
+            let compile = |pattern: &String| {
+                let pattern = Pattern::new(&format!("(?m){pattern}"))?;
+                size += pattern.size();
+                if size > LOADED_BYTES || started.elapsed() > LOAD_TIME {
+                    return Err(Error::limit("the patterns are too large to compile; use fewer or plainer ones"));
+                }
+                Ok(pattern)
+            };
+            self.manifest.sniff.iter().map(compile).collect()
         })
+    }
+
+    /// About the bytes of its manifest, and of the compiled patterns that are tried on every command.
+    pub(super) fn size(&self) -> usize {
+        let Manifest { description, commands, .. } = &self.manifest;
+        let texts = commands.iter().chain([description]).map(|text| size_of::<String>() + text.len());
+        let facts = self.plugin().ok().and_then(|plugin| plugin.command_facts());
+        let of_facts = facts.iter().flat_map(|facts| [&facts.data_patterns, &facts.inline_patterns, &facts.test_paths]);
+        let patterns = self.sniff_patterns().iter().flatten().chain(&self.code.match_command).chain(of_facts);
+        size_of::<Self>() + texts.chain(patterns.map(Pattern::size)).sum::<usize>()
     }
 
     pub fn plugin(&self) -> Result<&Arc<dyn Plugin>> {

@@ -3,11 +3,14 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod budget;
 mod commands;
 mod contract;
 mod engine;
 mod entry;
 pub mod external;
+mod limits;
+mod loader;
 pub mod regexes;
 mod registry;
 mod search_path;
@@ -19,7 +22,8 @@ mod toml_table;
 
 pub use commands::{CommandFacts, Flags};
 pub use contract::*;
-pub use engine::{Call, Engine, MEMORY_LIMIT, Plugin, PluginFile, RESULT_LIMIT};
+pub use engine::{Call, Engine, Plugin, PluginFile};
 pub use entry::PluginEntry;
+pub use limits::{MEMORY_LIMIT, RESULT_LIMIT};
 pub use registry::{Defaults, Index, LoadFailure, Plugins, Registry, RegistryOptions};
 pub use search_path::{Origin, is_plugin_name, plugin_files, search_path};

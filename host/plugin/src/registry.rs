@@ -1,6 +1,6 @@
 //! Finds and loads plugins, and loads them again when their files change.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
@@ -11,11 +11,10 @@ use parking_lot::Mutex;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::budget::{self, Budget};
+use crate::loader::Loader;
 use crate::toml_engine::TomlEngine;
 use crate::{Engine, Kind, Manifest, Origin, PluginEntry, PluginFile, plugin_files};
-
-const LARGEST_SCRIPT: u64 = 4 << 20;
-const LARGEST_COMPONENT: u64 = 128 << 20;
 
 /// The plugins that ship in the binary.
 #[derive(Default)]
@@ -129,6 +128,8 @@ pub struct RegistryOptions {
     pub disabled: Vec<String>,
     /// By the plugin's name in lower case.
     pub settings: BTreeMap<String, Value>,
+    /// The plugins in it share one budget for loading, unless they are the user's.
+    pub project_root: PathBuf,
     /// Messages name files from here.
     pub cwd: PathBuf,
     /// Show the person what plugins log.
@@ -136,7 +137,7 @@ pub struct RegistryOptions {
 }
 
 pub struct Registry {
-    engines: Vec<Arc<dyn Engine>>,
+    loader: Arc<Loader>,
     load_defaults: fn() -> Defaults,
     defaults: OnceLock<Plugins>,
     options: RegistryOptions,
@@ -150,6 +151,10 @@ struct Loaded {
     stamp: Option<[i64; 4]>,
     entries: Vec<PluginEntry>,
     error: Option<Error>,
+    /// What loading it took. Later calls count that too, or each would spend a whole new budget on further files.
+    cost: Budget,
+    /// The budget that was too small for it. It is tried again once there is more.
+    did_not_fit: Option<Budget>,
 }
 
 impl Registry {
@@ -161,8 +166,9 @@ impl Registry {
         notices: &Notices,
     ) -> Self {
         engines.push(Arc::new(TomlEngine { notices: notices.clone() }));
+        let loader = Loader { engines, settings: options.settings.clone(), cwd: options.cwd.clone() };
         Self {
-            engines,
+            loader: Arc::new(loader),
             load_defaults,
             defaults: OnceLock::new(),
             options,
@@ -175,7 +181,8 @@ impl Registry {
     pub fn current(&self) -> Arc<Plugins> {
         let mut plugins =
             Plugins { notices: self.notices.clone(), shows_logs: self.options.shows_logs, ..Plugins::default() };
-        let mut seen = Vec::new();
+        let mut seen = HashSet::new();
+        let mut budget = Budget::WHOLE;
         let mut loaded = self.loaded.lock();
         for (rank, (place, origin)) in self.options.search_path.iter().enumerate() {
             for path in plugin_files(place) {
@@ -183,13 +190,19 @@ impl Registry {
                     continue;
                 }
                 let file = loaded.entry(path.clone()).or_default();
-                self.refresh(&path, file);
+                // The user's own are outside the budget, so that a project cannot crowd them out.
+                if *origin != Origin::User && path.starts_with(&self.options.project_root) {
+                    self.refresh(&path, file, Some(budget));
+                    budget.spend(file.cost);
+                } else {
+                    self.refresh(&path, file, None);
+                }
                 plugins.entries.extend(
                     file.entries.iter().map(|entry| Arc::new(PluginEntry { rank, origin: *origin, ..entry.clone() })),
                 );
                 let label = files::shown(&path, &self.options.cwd);
                 plugins.failures.extend(file.error.clone().map(|error| LoadFailure { label, origin: *origin, error }));
-                seen.push(path);
+                seen.insert(path);
             }
         }
         self.with_defaults(plugins)
@@ -201,7 +214,7 @@ impl Registry {
             Plugins { notices: self.notices.clone(), shows_logs: self.options.shows_logs, ..Plugins::default() };
         for (source, origin, rank) in files {
             let rank = rank.min(self.options.search_path.len().saturating_sub(1));
-            let entries = self.entries(&source, None)?.into_iter();
+            let entries = self.loader.entries(&source, None)?.into_iter();
             plugins.entries.extend(entries.map(|entry| Arc::new(PluginEntry { rank, origin, ..entry })));
         }
         Ok(self.with_defaults(plugins))
@@ -228,7 +241,7 @@ impl Registry {
             let (Defaults { sources, mut index }, mut plugins) = ((self.load_defaults)(), Plugins::default());
             for source in sources {
                 let known = index.0.remove(&source.label).filter(|row| row.hash == hash(&source));
-                match self.entries(&source, known.map(|row| row.plugins)) {
+                match self.loader.entries(&source, known.map(|row| row.plugins)) {
                     Ok(entries) => plugins.entries.extend(
                         entries
                             .into_iter()
@@ -259,52 +272,59 @@ impl Registry {
 
     /// Loads one file, whether or not it is on the search path.
     pub fn load(&self, path: &Path) -> Result<Vec<PluginEntry>> {
-        let label = files::shown(path, &self.options.cwd);
-        let limit = if label.to_lowercase().ends_with(".wasm") { LARGEST_COMPONENT } else { LARGEST_SCRIPT };
-        let bytes = files::read(path, limit).map_err(|cause| Error::io("read the plugin", Path::new(&label), cause))?;
-        let entries = self.entries(&PluginFile { label, path: Some(path.to_owned()), bytes: bytes.into() }, None)?;
-        Ok(entries.into_iter().map(|entry| PluginEntry { origin: Origin::Config, ..entry }).collect())
+        self.loader.load(path)
     }
 
-    fn refresh(&self, path: &Path, file: &mut Loaded) {
+    fn refresh(&self, path: &Path, file: &mut Loaded, budget: Option<Budget>) {
         let stamp =
             path.metadata().ok().map(|stat| [stat.size() as i64, stat.ino() as i64, stat.ctime(), stat.ctime_nsec()]);
-        if stamp.is_some() && stamp == file.stamp {
+        let may_fit_now = file.did_not_fit.zip(budget).is_some_and(|(earlier, now)| now.has_more_than(earlier));
+        if stamp.is_some() && stamp == file.stamp && !may_fit_now {
             return;
         }
         file.stamp = stamp;
-        match self.load(path) {
+        let outcome = match budget {
+            Some(budget) => self.load_within(budget, path, file),
+            None => self.load(path),
+        };
+        match outcome {
             Ok(entries) => (file.entries, file.error) = (entries, None),
             Err(error) => {
                 if stamp.is_none() {
                     file.entries.clear();
                 }
-                let outcome =
-                    if file.entries.is_empty() { "the plugin is skipped" } else { "its last good version stays" };
-                self.notices.warn(format!("{error}; {outcome}"));
+                if file.did_not_fit.is_some() {
+                    // There may be thousands of such files.
+                    let warning = format!("{error}. `pando plugin list` names all that are skipped");
+                    self.notices.warn_once("the budget for loading plugins", warning);
+                } else {
+                    let outcome =
+                        if file.entries.is_empty() { "the plugin is skipped" } else { "its last good version stays" };
+                    self.notices.warn(format!("{error}; {outcome}"));
+                }
                 file.error = Some(error);
             }
         }
     }
 
-    fn entries(&self, source: &PluginFile, known: Option<Vec<Manifest>>) -> Result<Vec<PluginEntry>> {
-        let extension = source.label.rsplit_once('.').map_or("", |(_, extension)| extension);
-        let Some(engine) = self.engines.iter().find(|engine| engine.extension().eq_ignore_ascii_case(extension)) else {
-            return Err(Error::invalid(format!("{}: a plugin's name must end in .lua, .toml or .wasm", source.label)));
+    /// Also notes in `file` what that cost, and whether it fitted.
+    fn load_within(&self, budget: Budget, path: &Path, file: &mut Loaded) -> Result<Vec<PluginEntry>> {
+        let (started, limit) = (Instant::now(), budget.time_for(path));
+        let (loader, own_path) = (self.loader.clone(), path.to_owned());
+        let outcome = if limit.is_zero() { None } else { budget::within(limit, move || loader.load(&own_path)) };
+        let size = |entries: &[PluginEntry]| {
+            let script = entries.first().filter(|_| !budget::is_component(path)).map(|entry| entry.source.bytes.len());
+            entries.iter().map(PluginEntry::size).chain(script).sum()
         };
-        let found: Vec<_> = match known {
-            Some(manifests) => manifests.into_iter().map(|manifest| (manifest, None)).collect(),
-            None => engine.load(source)?.into_iter().map(|plugin| (plugin.manifest().clone(), Some(plugin))).collect(),
+        let fitted = match outcome {
+            None => Err(budget::OUT_OF_TIME.to_owned()),
+            Some(Ok(entries)) if !budget.has_room_for(size(&entries)) => Err(budget::out_of_memory()),
+            Some(outcome) => Ok(outcome),
         };
-        let entries = found.into_iter().map(|(manifest, plugin)| {
-            let settings = self
-                .options
-                .settings
-                .get(&manifest.name.to_lowercase())
-                .cloned()
-                .unwrap_or(Value::Object(Default::default()));
-            Ok(PluginEntry { settings, ..PluginEntry::new(manifest, source.clone(), engine.clone(), plugin)? })
-        });
-        entries.collect()
+        file.did_not_fit = fitted.is_err().then_some(budget);
+        let too_much = |problem| Err(Error::limit(format!("{}: {problem}", files::shown(path, &self.options.cwd))));
+        let outcome = fitted.unwrap_or_else(too_much);
+        file.cost = Budget::cost(path, started.elapsed(), outcome.as_deref().ok().map(size));
+        outcome
     }
 }

@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use pando_base::{Error, Result};
-use regex::bytes::{RegexSet, RegexSetBuilder};
 
+use crate::regexes::Pattern;
 use crate::toml_table::Table;
 use crate::{CommandFacts, Flags, Kind, Manifest, Plugin};
 
-const LARGEST_COMPILED: usize = 1 << 20;
 #[rustfmt::skip]
 pub(crate) const KEYS: &[&str] = &[
     "description", "wrappers", "global_flags", "data_commands", "data_patterns", "searches", "inline_patterns",
@@ -61,14 +60,10 @@ fn texts(table: &Table, key: &str) -> Result<Vec<String>> {
     table.items(key).iter().map(text).collect()
 }
 
-/// Classes such as `\w` are ASCII here, as Unicode ones take milliseconds to compile at every start.
-fn patterns(table: &Table, key: &str) -> Result<RegexSet> {
-    let set = RegexSetBuilder::new(texts(table, key)?).unicode(false).size_limit(LARGEST_COMPILED).build();
-    set.or_else(|cause| {
+fn patterns(table: &Table, key: &str) -> Result<Pattern> {
+    Pattern::any_in_ascii(texts(table, key)?).or_else(|reason| {
         // Compiling each alone finds the line of the wrong one.
         table.patterns(key)?;
-        let cause = cause.to_string();
-        let reason = cause.lines().last().unwrap_or_default().trim_start_matches("error: ");
         let line = table.node.get(key).map_or(table.node.line, |node| node.line);
         Err(Error::at(table.file, line, format!("{key}: {reason}; use fewer or plainer patterns, with ASCII classes")))
     })

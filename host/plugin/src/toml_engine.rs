@@ -1,10 +1,12 @@
 //! Loads a TOML file's plugins: its `[filters.NAME]` tables, and its `[commands]`.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use pando_base::document::{Node, same_key};
 use pando_base::{Error, Notices, Result};
 
+use crate::budget::LOAD_TIME;
 use crate::toml_commands::{self, CommandsPlugin};
 use crate::toml_filter::{self, TomlFilter};
 use crate::toml_rules::Dialect;
@@ -23,9 +25,10 @@ impl Engine for TomlEngine {
     fn load(&self, source: &PluginFile) -> Result<Vec<Arc<dyn Plugin>>> {
         let file = source.label.as_str();
         let root = Node::from_toml(file, &source.text()?)?;
-        let mut plugins = self.filters(file, &root)?;
+        let deadline = Instant::now() + LOAD_TIME;
+        let mut plugins = self.filters(file, &root, deadline)?;
         if let Some(node) = root.get("commands").filter(|node| !node.entries().is_empty()) {
-            let table = Table { file, node };
+            let table = Table { file, node, deadline };
             if let Some(unknown) = table.unknown_key(toml_commands::KEYS) {
                 self.notices.warn(unknown.to_string());
             }
@@ -45,7 +48,7 @@ impl Engine for TomlEngine {
 
 impl TomlEngine {
     /// A filter that is wrong is skipped with a warning, unless all of them are.
-    fn filters(&self, file: &str, root: &Node) -> Result<Vec<Arc<dyn Plugin>>> {
+    fn filters(&self, file: &str, root: &Node, deadline: Instant) -> Result<Vec<Arc<dyn Plugin>>> {
         let dialect = match root.get("schema_version") {
             None => Dialect::Pando,
             Some(version) if version.to_json() == 1 => Dialect::Rtk,
@@ -55,7 +58,7 @@ impl TomlEngine {
         tables.sort_by_key(|(name, _)| name);
         let (mut filters, mut problems) = (Vec::<Arc<dyn Plugin>>::new(), Vec::new());
         for (name, node) in tables {
-            let table = Table { file, node };
+            let table = Table { file, node, deadline };
             if let Some(unknown) = table.unknown_key(toml_filter::KEYS) {
                 match dialect {
                     Dialect::Rtk => return Err(unknown),
@@ -64,6 +67,7 @@ impl TomlEngine {
             }
             match TomlFilter::read(name, &table, dialect, root.get("tests").and_then(|tests| tests.get(name))) {
                 Ok(filter) => filters.push(Arc::new(filter)),
+                Err(problem) if Instant::now() > deadline => return Err(problem),
                 Err(problem) => problems.push(problem),
             }
         }

@@ -2,7 +2,6 @@
 
 use pando_base::document::Node;
 use pando_base::{Error, Result};
-use regex::Regex;
 use serde_json::Value;
 
 use crate::toml_rules::{Dialect, Rules, Shortcut};
@@ -32,7 +31,7 @@ impl TomlFilter {
             description: table.value("description", "text")?.unwrap_or_default(),
             commands: table.value("commands", "a list of commands")?.unwrap_or_default(),
             match_command: table.pattern("match_command")?.map(|pattern| pattern.to_string()),
-            sniff: table.patterns("sniff")?.iter().map(Regex::to_string).collect(),
+            sniff: table.patterns("sniff")?.iter().map(ToString::to_string).collect(),
             composable: table.switch("composable")?,
             runner: table.switch("runner")?,
             exclusive: table.switch("exclusive")?,

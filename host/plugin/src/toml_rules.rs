@@ -4,9 +4,9 @@ use std::borrow::Cow;
 use std::time::Instant;
 
 use pando_base::{Error, Result, text};
-use regex::Regex;
 
-use crate::{Call, RESULT_LIMIT, regexes};
+use crate::regexes::Pattern;
+use crate::{Call, RESULT_LIMIT};
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(super) enum Dialect {
@@ -19,10 +19,10 @@ pub(super) enum Dialect {
 pub(super) struct Rules {
     pub dialect: Dialect,
     pub strip_ansi: bool,
-    pub replace: Vec<(Regex, String)>,
+    pub replace: Vec<(Pattern, String)>,
     pub shortcuts: Vec<Shortcut>,
-    pub strip: Vec<Regex>,
-    pub keep: Vec<Regex>,
+    pub strip: Vec<Pattern>,
+    pub keep: Vec<Pattern>,
     pub width: Option<usize>,
     pub head: Option<usize>,
     pub tail: Option<usize>,
@@ -33,9 +33,9 @@ pub(super) struct Rules {
 /// A message that stands for the whole output.
 #[derive(Debug)]
 pub(super) struct Shortcut {
-    pub pattern: Regex,
+    pub pattern: Pattern,
     pub message: String,
-    pub unless: Option<Regex>,
+    pub unless: Option<Pattern>,
 }
 
 type Lines<'a> = Vec<Cow<'a, str>>;
@@ -50,9 +50,10 @@ impl Rules {
             Dialect::Rtk => output.lines().map(Cow::from).collect(),
         };
         for (pattern, replacement) in &self.replace {
+            let pattern = pattern.compiled()?;
             let mut size = 0;
-            for line in lines.iter_mut().filter(|line| pattern.is_match(line)) {
-                *line = regexes::replace(pattern, line, replacement)?.into();
+            for line in lines.iter_mut().filter(|line| pattern.is_match(line.as_bytes())) {
+                *line = pattern.replace(line, replacement)?.into();
                 size += line.len();
                 if size > RESULT_LIMIT {
                     return Err(Error::plugin(Call::out_of_memory()));
@@ -60,14 +61,25 @@ impl Rules {
             }
             in_time()?;
         }
-        if let Some(message) = self.shortcut(&lines) {
+        if let Some(message) = self.shortcut(&lines, in_time)? {
             return Ok(message.to_owned());
         }
         for pattern in &self.strip {
-            lines.retain(|line| !pattern.is_match(line));
+            let pattern = pattern.compiled()?;
+            lines.retain(|line| !pattern.is_match(line.as_bytes()));
             in_time()?;
         }
-        lines.retain(|line| self.keep.is_empty() || self.keep.iter().any(|pattern| pattern.is_match(line)));
+        // One pattern at a time, as they may not all fit in the cache at once.
+        let mut are_kept = vec![self.keep.is_empty(); lines.len()];
+        for pattern in &self.keep {
+            let pattern = pattern.compiled()?;
+            for (line, is_kept) in lines.iter().zip(&mut are_kept) {
+                *is_kept = *is_kept || pattern.is_match(line.as_bytes());
+            }
+            in_time()?;
+        }
+        let mut are_kept = are_kept.into_iter();
+        lines.retain(|_| are_kept.next() == Some(true));
         if let Some(width) = self.width {
             lines.iter_mut().for_each(|line| self.narrow(line, width));
         }
@@ -76,12 +88,15 @@ impl Rules {
         Ok(self.on_empty.clone().filter(|_| result.trim().is_empty()).unwrap_or(result))
     }
 
-    fn shortcut(&self, lines: &Lines) -> Option<&str> {
-        let text = (!self.shortcuts.is_empty()).then(|| lines.join("\n"))?;
-        let holds = |rule: &&Shortcut| {
-            rule.pattern.is_match(&text) && !rule.unless.as_ref().is_some_and(|unless| unless.is_match(&text))
-        };
-        self.shortcuts.iter().find(holds).map(|rule| rule.message.as_str())
+    fn shortcut(&self, lines: &Lines, in_time: impl Fn() -> Result<()>) -> Result<Option<&str>> {
+        let text = if self.shortcuts.is_empty() { String::new() } else { lines.join("\n") };
+        for rule in &self.shortcuts {
+            if rule.pattern.is_match(&text) && !rule.unless.as_ref().is_some_and(|unless| unless.is_match(&text)) {
+                return Ok(Some(&rule.message));
+            }
+            in_time()?;
+        }
+        Ok(None)
     }
 
     fn narrow(&self, line: &mut Cow<str>, width: usize) {

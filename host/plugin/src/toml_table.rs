@@ -1,13 +1,18 @@
 //! Reads the values of a table in a TOML plugin, with errors that give the file and the line.
 
+use std::time::Instant;
+
 use pando_base::document::{Content, Node, same_key};
-use pando_base::{Error, Result, regexes, text};
-use regex::Regex;
+use pando_base::{Error, Result, text};
 use serde::de::DeserializeOwned;
+
+use crate::regexes::Pattern;
 
 pub(crate) struct Table<'a> {
     pub file: &'a str,
     pub node: &'a Node,
+    /// No pattern is compiled after this.
+    pub deadline: Instant,
 }
 
 impl Table<'_> {
@@ -31,20 +36,27 @@ impl Table<'_> {
         Ok(self.value(key, "true or false")?.unwrap_or_default())
     }
 
-    pub(crate) fn compile(&self, node: &Node, key: &str) -> Result<Regex> {
+    pub(crate) fn compile(&self, node: &Node, key: &str) -> Result<Pattern> {
         let pattern: String = self.parse(node, key, "a regular expression in quotes")?;
-        regexes::compile(&pattern).map_err(|cause| Error::at(self.file, node.line, format!("{key}: {cause}")))
+        if Instant::now() > self.deadline {
+            return Err(Error::at(
+                self.file,
+                node.line,
+                "the patterns take too long to compile; use fewer or plainer ones",
+            ));
+        }
+        Pattern::new(&pattern).map_err(|cause| Error::at(self.file, node.line, format!("{key}: {cause}")))
     }
 
-    pub(crate) fn pattern(&self, key: &str) -> Result<Option<Regex>> {
+    pub(crate) fn pattern(&self, key: &str) -> Result<Option<Pattern>> {
         self.node.get(key).filter(|node| node.to_json() != "").map(|node| self.compile(node, key)).transpose()
     }
 
-    pub(crate) fn required_pattern(&self) -> Result<Regex> {
+    pub(crate) fn required_pattern(&self) -> Result<Pattern> {
         self.pattern("pattern")?.ok_or_else(|| self.missing("pattern"))
     }
 
-    pub(crate) fn patterns(&self, key: &str) -> Result<Vec<Regex>> {
+    pub(crate) fn patterns(&self, key: &str) -> Result<Vec<Pattern>> {
         self.items(key).iter().map(|node| self.compile(node, key)).collect()
     }
 

@@ -3,8 +3,9 @@
 use std::sync::Arc;
 
 use pando_base::text;
+use pando_plugin::regexes::{Compiled, Pattern};
 use pando_plugin::{
-    Change, Check, CheckReport, CommandRun, File, Manifest, Reading, Run, Symbol, Turn, Verdict, VerdictStatus, regexes,
+    Change, Check, CheckReport, CommandRun, File, Manifest, Reading, Run, Symbol, Turn, Verdict, VerdictStatus,
 };
 use serde::Serialize;
 use wasmtime::Result;
@@ -14,7 +15,6 @@ pub(crate) use self::bindings::Imports;
 use self::bindings::pando::plugin::{evaluating, filtering, host, reading};
 use crate::state::State;
 
-#[expect(unreachable_pub, reason = "the macro writes public items")]
 mod bindings {
     wasmtime::component::bindgen!({
         path: "../../wit/1.0.0",
@@ -30,7 +30,7 @@ mod bindings {
         world: "pando:host/imports",
         imports: { default: trappable },
         with: {
-            "pando:plugin/host.regex": Pattern,
+            "pando:plugin/host.regex": pando_plugin::regexes::Pattern,
             "pando:plugin/host.manifest": pando_plugin::Manifest,
             "pando:plugin/filtering.run": pando_plugin::Run,
             "pando:plugin/filtering.check-report": pando_plugin::CheckReport,
@@ -44,13 +44,9 @@ mod bindings {
             "pando:plugin/evaluating.verdict": pando_plugin::Verdict,
         },
     });
-
-    pub struct Pattern(pub std::sync::Arc<regex::Regex>);
 }
 
-use self::bindings::Pattern;
-
-/// The memory counted against a guest for a compiled pattern, and for each group of a match.
+/// The memory counted against a guest for a pattern's text, and for each group of a match.
 const PATTERN_BYTES: usize = 64 << 10;
 const GROUP_BYTES: usize = 64;
 
@@ -75,8 +71,8 @@ impl State {
         values.into_iter().map(|value| self.hold(value)).collect()
     }
 
-    fn pattern(&self, pattern: &Resource<Pattern>) -> Result<Arc<regex::Regex>> {
-        Ok(self.table.get(pattern)?.0.clone())
+    fn pattern(&self, pattern: &Resource<Pattern>) -> Result<Arc<Compiled>> {
+        Ok(self.table.get(pattern)?.compiled()?)
     }
 }
 
@@ -122,8 +118,8 @@ impl host::HostRegex for State {
 
     fn compile(&mut self, pattern: String) -> Result<Result<Resource<Pattern>, String>> {
         self.charge(PATTERN_BYTES)?;
-        Ok(match self.regexes.get(&pattern) {
-            Ok(compiled) => Ok(self.table.push(Pattern(compiled))?),
+        Ok(match Pattern::new(&pattern) {
+            Ok(pattern) => Ok(self.table.push(pattern)?),
             Err(problem) => Err(problem.to_string()),
         })
     }
@@ -141,11 +137,11 @@ impl host::HostRegex for State {
     }
 
     fn replace(&mut self, this: Resource<Pattern>, text: String, replacement: String) -> Result<String> {
-        Ok(regexes::replace(&*self.pattern(&this)?, &text, &replacement)?)
+        Ok(self.pattern(&this)?.replace(&text, &replacement)?)
     }
 }
 
-fn matches(pattern: &regex::Regex, text: &str, most: usize) -> Result<Vec<Vec<Option<String>>>> {
+fn matches(pattern: &Compiled, text: &str, most: usize) -> Result<Vec<Vec<Option<String>>>> {
     let mut room = pando_plugin::MEMORY_LIMIT;
     let mut copy = |group: Option<&str>| {
         room = room
@@ -153,7 +149,10 @@ fn matches(pattern: &regex::Regex, text: &str, most: usize) -> Result<Vec<Vec<Op
             .ok_or_else(|| wasmtime::Error::msg(pando_plugin::Call::out_of_memory()))?;
         Ok(group.map(str::to_owned))
     };
-    pattern.captures_iter(text).take(most).map(|found| regexes::groups(&found).map(&mut copy).collect()).collect()
+    let mut all = Vec::new();
+    pattern
+        .for_each_match(text, most, |groups| groups.map(&mut copy).collect::<Result<_>>().map(|one| all.push(one)))?;
+    Ok(all)
 }
 
 impl host::HostManifest for State {

@@ -4,7 +4,6 @@ use std::sync::{Arc, mpsc};
 use std::time::Instant;
 
 use pando_base::{Error, Result, text};
-use pando_plugin::regexes::Regexes;
 use pando_plugin::{Call, CheckReport, File, Kind, MEMORY_LIMIT, Manifest, Reading, Run, Turn, Verdict};
 use wasmtime::component::{Component, HasSelf, Instance, InstancePre, Lift, Linker, Resource, ResourceTable};
 use wasmtime::{Engine, Store, Trap, UpdateDeadline};
@@ -17,7 +16,6 @@ const MOST_RESOURCES: usize = 1 << 20;
 pub(crate) struct Runtime {
     pub engine: Engine,
     linker: Linker<State>,
-    regexes: Regexes,
 }
 
 impl Runtime {
@@ -26,7 +24,7 @@ impl Runtime {
             let engine = Engine::new(wasmtime::Config::new().epoch_interruption(true))?;
             let mut linker = Linker::new(&engine);
             imports::Imports::add_to_linker::<_, HasSelf<_>>(&mut linker, |state| state)?;
-            wasmtime::Result::<_>::Ok(Self { engine, linker, regexes: Regexes::default() })
+            wasmtime::Result::<_>::Ok(Self { engine, linker })
         };
         start().map_err(|cause| Error::plugin(format!("cannot start the WebAssembly engine: {cause:#}")))
     }
@@ -96,7 +94,7 @@ impl Guest {
     ) -> wasmtime::Result<T> {
         let mut table = ResourceTable::new();
         table.set_max_capacity(MOST_RESOURCES);
-        let state = State { table, call: call.clone(), regexes: self.runtime.regexes.clone(), room: MEMORY_LIMIT };
+        let state = State { table, call: call.clone(), room: MEMORY_LIMIT };
         let (mut store, deadline) = (Store::new(&self.runtime.engine, state), Instant::now() + call.time_limit);
         store.limiter(|state| state);
         store.set_hostcall_fuel(MEMORY_LIMIT);

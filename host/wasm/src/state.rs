@@ -1,7 +1,6 @@
 //! What the host holds for one call of a guest, and the limit on its memory.
 
 use pando_plugin::Call;
-use pando_plugin::regexes::Regexes;
 use wasmtime::ResourceLimiter;
 use wasmtime::component::ResourceTable;
 
@@ -10,7 +9,6 @@ const MOST_TABLE_ELEMENTS: usize = 1 << 20;
 pub(crate) struct State {
     pub table: ResourceTable,
     pub call: Call,
-    pub regexes: Regexes,
     /// The bytes still available for the guest's memories and the values that the host stores for it.
     pub room: usize,
 }
