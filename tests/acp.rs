@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use crate::support::*;
 
-struct Editor {
-    peer: Peer,
+pub(crate) struct Editor {
+    pub peer: Peer,
     id: Value,
 }
 
@@ -24,16 +24,16 @@ impl Editor {
         Self { id: started["result"]["sessionId"].clone(), peer }
     }
 
-    fn plain(scratch: &Scratch, model: &Model) -> Self {
+    pub(crate) fn plain(scratch: &Scratch, model: &Model) -> Self {
         Self::open(scratch, model, json!({}), json!([]))
     }
 
-    fn begin(&mut self, text: &str) -> u64 {
+    pub(crate) fn begin(&mut self, text: &str) -> u64 {
         self.peer.begin("session/prompt", json!({ "sessionId": self.id, "prompt": [{ "type": "text", "text": text }] }))
     }
 
     /// Gives why it stopped.
-    fn prompt(&mut self, text: &str) -> Value {
+    pub(crate) fn prompt(&mut self, text: &str) -> Value {
         let id = self.begin(text);
         self.peer.end(id)["result"]["stopReason"].clone()
     }
@@ -43,7 +43,7 @@ impl Editor {
         all.filter(|update| update["sessionUpdate"] == kind).collect()
     }
 
-    fn said(&self, kind: &str) -> String {
+    pub(crate) fn said(&self, kind: &str) -> String {
         self.updates(kind).iter().filter_map(|update| update["content"]["text"].as_str()).collect()
     }
 

@@ -61,7 +61,11 @@ fn a_revert_does_not_delete_what_was_only_ignored_before() {
     scratch.pando(&["goal", "revert"]).ok();
     assert!(scratch.has(".gitignore") && scratch.has(".env"));
     scratch.play(&FIX_TESTS, [edit(".env", "precious", "changed")]);
-    assert_has(scratch.pando(&["goal", "revert"]).error(), "left .env as it is: it is ignored");
+    scratch.pando(&["goal", "revert"]).ok();
+    assert_eq!(scratch.read(".env"), "precious");
+    scratch.program("configure", "echo more >> .env");
+    scratch.play(&FIX_TESTS, [bash("rm .gitignore; configure")]);
+    assert_has(scratch.pando(&["goal", "revert"]).error(), "left .env as it is: it was ignored");
 }
 
 #[test]

@@ -39,6 +39,15 @@ fn relocate(data: &Path, from: &str, to: &str) {
         database.execute(&format!("UPDATE {table} SET {column} = replace({column}, ?, ?)"), [from, to]).unwrap();
     }
     database.execute_batch("VACUUM").unwrap();
+    let journal = Connection::open(data.join("checkpoints.sqlite3")).unwrap();
+    if journal.table_exists(None, "changes").unwrap() {
+        for table in ["changes", "trees", "folders"] {
+            journal.execute(&format!("UPDATE {table} SET root = ?"), [to.as_bytes()]).unwrap();
+        }
+        journal
+            .execute_batch("UPDATE changes SET at = unixepoch(); UPDATE trees SET used_at = unixepoch(); VACUUM")
+            .unwrap();
+    }
 }
 
 /// A goal that was cut short, and a compacted conversation with a note and an image.

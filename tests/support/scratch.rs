@@ -88,6 +88,12 @@ impl Scratch {
         self.work.join(path).exists()
     }
 
+    /// Runs a line in the project, as the person.
+    #[track_caller]
+    pub(crate) fn shell(&self, line: &str) -> String {
+        shell_in(&self.work, line)
+    }
+
     /// Puts a shell script on the `PATH`.
     pub(crate) fn program(&self, name: &str, script: &str) {
         self.write(self.bin.join(name), format!("#!/bin/sh\n{script}\n"));
@@ -152,6 +158,14 @@ impl Scratch {
         self.write("calc.rs", "fn add(a: u8, b: u8) -> u8 {\n    a - b\n}\n");
         self.program("cargo", CARGO);
     }
+}
+
+/// What a line that must succeed prints. The machine's own git config has no say in it.
+#[track_caller]
+pub(crate) fn shell_in(folder: &std::path::Path, line: &str) -> String {
+    let mut shell = Command::new("sh");
+    shell.args(["-ec", line]).current_dir(folder).env("GIT_CONFIG_GLOBAL", "/dev/null");
+    Ran::of(shell.stdout(Stdio::piped()).stderr(Stdio::piped()).spawn().unwrap()).ok()
 }
 
 const CARGO: &str = r#"passed=0 failed=0 left_out=0

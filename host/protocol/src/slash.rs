@@ -43,7 +43,7 @@ const fn command(
 
 #[rustfmt::skip]
 pub const SLASH_COMMANDS: &[SlashCommand] = &[
-    command("/goal", "OBJECTIVE", "Work until the evidence says that it is met; --worktree first gives it a copy", goal),
+    command("/goal", "OBJECTIVE", "Work until it is met; --worktree does so in a copy", goal),
     command("/autopilot", "OBJECTIVE", "The same as /goal", goal),
     command("/goal-status", "", "Show how the goal stands", |_| Input::GoalStatus),
     command("/goal-say", "TEXT", "Tell the running goal something", say),

@@ -35,28 +35,52 @@ pub(super) struct History {
     pub unsure: Vec<PathBuf>,
 }
 
-impl History {
-    fn add(&mut self, change: Change) {
-        let changes = self.changes.entry(change.path.clone()).or_default();
-        let before = changes.pop_if(|last| last.after == change.before).map_or(change.before, |last| last.before);
-        if before != change.after {
-            changes.push(Change { before, ..change });
+/// One path's changes that still stand, each with the id of its last row.
+#[derive(Default)]
+struct Standing {
+    sure: Vec<(i64, Change)>,
+    /// Never joined with others, as what they left may be the person's and must stay within reach.
+    unsure: Vec<(i64, Change)>,
+}
+
+impl Standing {
+    fn add(&mut self, id: i64, change: Change) {
+        let takes_back = |changes: &mut Vec<(i64, Change)>| {
+            let is_inverse =
+                |(_, earlier): &(_, Change)| (earlier.before, earlier.after) == (change.after, change.before);
+            changes.iter().rposition(is_inverse).map(|at| changes.remove(at)).is_some()
+        };
+        match change.author {
+            Author::Unsure => self.unsure.push((id, change)),
+            Author::Intent if takes_back(&mut self.sure) || takes_back(&mut self.unsure) => {}
+            _ => {
+                let joined = self.sure.pop_if(|(_, last)| last.after == change.before);
+                let before = joined.map_or(change.before, |(_, last)| last.before);
+                self.sure.extend((before != change.after).then_some((id, Change { before, ..change })));
+            }
         }
     }
 }
 
 impl Journal {
     pub(super) fn history(&self, scope: Scope, selection: &Selection) -> Result<History> {
-        let mut history = History::default();
-        for Entry { change, .. } in self.entries_of(scope)? {
-            match change.author {
-                _ if !selection.holds(&change) => {}
-                Author::SomebodyElse | Author::Restore => {}
-                Author::Unsure if !selection.names(&change.path) => history.unsure.push(change.path),
-                _ => history.add(change),
+        let mut paths = BTreeMap::<_, Standing>::new();
+        for Entry { id, change, .. } in self.entries_of(scope)? {
+            if selection.holds(&change) && !matches!(change.author, Author::SomebodyElse | Author::Restore) {
+                paths.entry(change.path.clone()).or_default().add(id, change);
             }
         }
-        history.changes.retain(|_, changes| !changes.is_empty());
+        let mut history = History::default();
+        for (path, Standing { mut sure, mut unsure }) in paths {
+            let newest = sure.last().map_or(0, |(id, _)| *id);
+            sure.extend(unsure.pop_if(|(id, _)| *id > newest && selection.names(&path)));
+            if unsure.iter().any(|(_, change)| !change.is_of_folder()) {
+                history.unsure.push(path.clone());
+            }
+            if !sure.is_empty() {
+                history.changes.insert(path, sure.into_iter().map(|(_, change)| change).collect());
+            }
+        }
         Ok(history)
     }
 

@@ -88,6 +88,8 @@ impl Journal {
         if !self.root().is_dir() {
             return Err(Error::not_found(format!("the folder {} is gone", self.root().display())));
         }
+        // What a killed command replaced must be on record before its own work is replaced.
+        self.recover();
         let disk = Disk::new(self, request.source);
         let plans = wanted.into_iter().map(|(path, changes)| self.plan(path, changes, request.on_conflict, &disk));
         let (to_write, mut plans): (Vec<_>, Vec<_>) = plans.partition(|plan| plan.on_disk.before != plan.on_disk.after);

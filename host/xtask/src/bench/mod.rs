@@ -6,6 +6,7 @@ mod codex;
 mod commands;
 mod discovery;
 mod filters;
+mod journal;
 mod plugins;
 mod reads;
 mod steps;
@@ -30,6 +31,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("run", commands::run),
     ("gain", commands::gain),
     ("steps", steps::run),
+    ("journal", journal::run),
     ("filters", filters::run),
     ("plugins", plugins::run),
     ("reads", reads::run),

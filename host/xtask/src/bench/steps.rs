@@ -5,6 +5,7 @@ use std::time::Instant;
 
 use anyhow::{Result, ensure};
 use async_trait::async_trait;
+use pando::wiring::Parts;
 use pando_protocol::model::{Delta, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
 use pando_protocol::{Command, Event, Options, Outcome};
 use parking_lot::Mutex;
@@ -68,18 +69,7 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
         }
         let info = ModelInfo { context_window: usize::MAX, ..ModelInfo::assumed("bench.script") };
         let script = Arc::new(Script { info, steps, clock: Mutex::default() });
-        let mut session =
-            pando_agent::start(parts.agent(script.clone())?, Options { yolo: true, ..Options::default() })?;
-        session.send(Command::Submit("Work".to_owned()));
-        let outcome = tokio::runtime::Builder::new_current_thread().build()?.block_on(async {
-            while let Some(event) = session.next_event().await {
-                if let Event::Finished(outcome) = event {
-                    return Some(outcome);
-                }
-            }
-            None
-        });
-        ensure!(matches!(outcome, Some(Outcome::Done(_))), "the conversation ended with {outcome:?}");
+        converse(&parts, script.clone())?;
         let clock = script.clock.lock();
         // The mean, as the rare steps that mask are the dear ones.
         let (own, building) = (clock.host.iter().sum::<f64>() / TIMED as f64, median(clock.building.iter().copied()));
@@ -87,5 +77,21 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
         bench.report("  building its request", building, "ms", None);
         bench.report("  as a ratio", own / building, "×", Some(1.0));
     }
+    Ok(())
+}
+
+/// Runs one turn of a new conversation to its end.
+pub(super) fn converse(parts: &Parts, model: Arc<dyn Model>) -> Result<()> {
+    let mut session = pando_agent::start(parts.agent(model)?, Options { yolo: true, ..Options::default() })?;
+    session.send(Command::Submit("Work".to_owned()));
+    let outcome = tokio::runtime::Builder::new_current_thread().build()?.block_on(async {
+        while let Some(event) = session.next_event().await {
+            if let Event::Finished(outcome) = event {
+                return Some(outcome);
+            }
+        }
+        None
+    });
+    ensure!(matches!(outcome, Some(Outcome::Done(_))), "the conversation ended with {outcome:?}");
     Ok(())
 }
