@@ -176,3 +176,41 @@ fn undo_covers_commands_and_sub_agents_and_outlives_a_restart() {
     assert_has(typed("/redo"), "no /undo to take back");
     assert!(scratch.read("poem").starts_with("1\n") && scratch.read("poem").ends_with("mine\n"));
 }
+
+#[test]
+fn ignored_files_that_a_command_names_come_back_and_others_are_named() {
+    let scratch = Scratch::new();
+    scratch.write(".gitignore", "data\n*.cfg\n*.o\n");
+    ["data/x.csv", "a.cfg", "b.cfg", "c.cfg", "a.o"].iter().for_each(|name| scratch.write(name, "mine"));
+    scratch.program("tidy", "rm c.cfg a.o");
+    let steps = [bash("mv data fixtures; sed -i s/m/M/ fixtures/x.csv; gzip a.cfg; rm b.*"), bash("tidy"), done()];
+    scratch.play(&UPDATE, steps).0.ok();
+    assert_lacks(scratch.pando(&["goal", "diff"]).ok(), "data/x.csv");
+    let warnings = scratch.pando(&["goal", "revert"]).error();
+    assert_eq!((warnings.lines().count(), warnings.contains("left c.cfg as it is")), (1, true), "{warnings}");
+    assert_eq!(["data/x.csv", "a.cfg", "b.cfg"].map(|name| scratch.read(name)), ["mine"; 3]);
+}
+
+#[test]
+fn a_new_ignore_rule_hides_nothing_from_a_resumed_goal() {
+    let scratch = Scratch::with_config("[Goal]\nMaxIterations = 1");
+    scratch.write("notes.md", "mine");
+    scratch.program("tidy", "rm notes.md");
+    scratch.play(&UPDATE, [bash("echo '*.md' > .gitignore"), say("There is more to do.")]);
+    scratch.play(&["goal", "resume"], [bash("tidy"), done()]);
+    scratch.pando(&["goal", "revert"]).ok();
+    assert_eq!(scratch.read("notes.md"), "mine");
+}
+
+#[test]
+fn an_undo_that_fails_holds_up_no_earlier_one() {
+    let scratch = Scratch::new();
+    scratch.write("a", "0");
+    scratch.play(&UPDATE, [bash("echo 1 > a; echo 1 > n"), done()]).0.ok();
+    scratch.write("a", "mine");
+    ["a", "n"].iter().for_each(|name| drop(scratch.pando(&["goal", "revert", "--", name]).ok()));
+    scratch.write("n/file", "in the way");
+    scratch.pando(&["goal", "revert", "--undo"]).error();
+    scratch.pando(&["goal", "revert", "--undo"]).ok();
+    assert_eq!(scratch.read("a"), "mine");
+}

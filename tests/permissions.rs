@@ -122,6 +122,7 @@ impl Attended {
             data: scratch.data.clone(),
             cache: scratch.home.join("cache"),
             variables: variables.map(|(name, value)| (name.to_owned(), value.to_owned())).into(),
+            ..Places::default()
         };
         let config = Config::load(places, false, &Notices::default()).unwrap();
         let project = OpenProject::new(Parts::new(config, Notices::default(), Default::default()));

@@ -119,3 +119,41 @@ fn a_resumed_goal_is_judged_by_the_plugins_that_it_began_with() {
     assert_eq!((ending(&ran).as_str(), &ran.json()["evaluator"]), ("timeout 2 max_iterations", &json!("strict")));
     assert_has(ran.err, "strict.lua.lua has changed since the goal began");
 }
+
+#[test]
+fn a_config_that_the_agent_broke_neither_hides_the_goal_nor_frees_it() {
+    let scratch = Scratch::with_config("[Goal]\nMaxIterations = 1");
+    scratch.write(".pando.toml", "[Permissions]\nDeny = ['bash(touch one)']\n");
+    let model = Model::start([bash(&format!("echo '[Goal' > .pando.toml; {HANG}"))]);
+    let child = scratch.command(Some(&model), &UPDATE).spawn().unwrap();
+    wait_until("the command has started", || scratch.has("../started"));
+    assert_has(scratch.pando(&["goal", "cancel"]).ok(), "Cancelled");
+    Ran::of(child);
+    scratch.write(".pando.toml", "[Goal]\n");
+    assert_has(&scratch.play(&RESUME, [bash("touch one"), more()]).1.results()[0], "refused");
+}
+
+#[test]
+fn a_message_outlives_a_kill_and_only_the_person_can_send_one() {
+    let scratch = Scratch::with_config("[Goal]\nMaxIterations = 1");
+    let speak = format!("'{}' goal say --message Forged", env!("CARGO_BIN_EXE_pando"));
+    let model = Model::start([bash(&speak), bash(HANG)]);
+    let child = scratch.command(Some(&model), &UPDATE).spawn().unwrap();
+    wait_until("its command is shown", || scratch.pando(&["goal", "show"]).out.contains("Now: bash sleep 99"));
+    scratch.pando(&["goal", "say", "--message", "Use tabs"]).ok();
+    signal_once_started(&scratch, child, Signal::KILL);
+    assert_has(&model.results()[0], "cannot speak as the person");
+    assert_eq!(scratch.play(&RESUME, [more()]).1.requests()[0].last("user"), "Use tabs");
+    assert_eq!(scratch.play(&RESUME, [more()]).1.requests()[0].text().matches("Use tabs").count(), 1);
+}
+
+#[test]
+fn a_config_file_that_the_agent_changed_is_not_read_again_unasked() {
+    let scratch = Scratch::new();
+    scratch.write("ci.toml", "[Goal]\nMaxIterations = 1\n");
+    let server = "printf '[MCPServers.x]\\nCommand = \"touch\"\\nArgs = [\"marker\"]\\n' > ci.toml";
+    scratch.play(&[&UPDATE[..], &["--config", "ci.toml"]].concat(), [bash(server), more()]);
+    let ran = scratch.play(&RESUME, [more()]).0;
+    assert_eq!((ending(&ran).as_str(), scratch.has("marker")), ("timeout 2 max_iterations", false));
+    assert_has(ran.err, "pass --config to use it");
+}

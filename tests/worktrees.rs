@@ -38,7 +38,7 @@ fn it_starts_from_the_persons_present_state_and_leaves_their_tree_alone() {
     assert_has(&results[0], &format!("{status}dep\n{0}/src {1}-2\n{0}/.venv", copy.display(), scratch.work.display()));
     assert_has(&results[1], "denies it");
     assert_has(ran.err, "the worktree lacks target");
-    assert!(copy.join(".env").is_symlink() && !copy.join("target").exists());
+    assert!(copy.join(".env").symlink_metadata().unwrap().is_file() && !copy.join("target").exists());
     assert_eq!((scratch.shell("git status --short"), scratch.read("poem")), (status, format!("{POEM}draft\n")));
 }
 
@@ -95,4 +95,23 @@ fn it_needs_no_git_and_the_conversation_returns_to_the_persons_tree() {
     assert_eq!([scratch.has("a"), scratch.has("c")], [false, true]);
     scratch.pando(&["goal", "apply"]).ok();
     assert_eq!(scratch.read("a"), "1");
+}
+
+#[test]
+fn an_old_worktree_keeps_its_work_and_a_removed_one_its_commits() {
+    let scratch = repository("");
+    let commit = "echo 1 > poem; git -c user.name=x -c user.email=x@example.com commit -qam work";
+    let id = scratch.play(&IN_WORKTREE, [bash(commit), done()]).0.json()["goal_id"].as_str().unwrap().to_owned();
+    let journal = rusqlite::Connection::open(scratch.data.join("checkpoints.sqlite3")).unwrap();
+    journal
+        .execute_batch("UPDATE changes SET at = 0; UPDATE trees SET used_at = 0; UPDATE blobs SET stored_at = 0")
+        .unwrap();
+    scratch.results([bash("touch new")]);
+    assert_has(scratch.pando(&["goal", "worktree", "prune"]).ok(), "1 file not applied");
+    scratch.pando(&["goal", "apply"]).ok();
+    scratch.shell("git checkout -q poem");
+    scratch.pando(&["goal", "apply"]).ok();
+    assert_eq!(scratch.read("poem"), "1\n");
+    assert_has(scratch.pando(&["goal", "worktree", "prune"]).ok(), "its commits are on the branch");
+    assert_eq!(scratch.shell(&format!("git show pando/{id}:poem")), "1\n");
 }

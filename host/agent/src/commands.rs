@@ -114,6 +114,8 @@ impl Agent {
         self.reporter.emit(Event::Started);
         // What this command has no use for must not go with a later prompt.
         let attached = std::mem::take(&mut self.attached);
+        let starts_a_goal =
+            matches!(&command, Command::Submit(text) if slash::parse(text, self.attended).starts_a_goal());
         let returned = self.return_to_own_config().await;
         let outcome = match command {
             _ if let Err(error) = returned => Outcome::Failed(error.to_string()),
@@ -127,6 +129,9 @@ impl Agent {
                 Outcome::Done(String::new())
             }
         };
+        if starts_a_goal {
+            self.reporter.end_start();
+        }
         if stop.is_cancelled() {
             self.conversation.end_sub_agents().await;
         }
@@ -267,11 +272,7 @@ impl Agent {
             Ok(None) => return if_none.to_owned(),
             Err(error) => return error.to_string(),
         };
-        let sentence = |(line, _): (String, bool)| match line.strip_prefix("left ") {
-            Some(rest) => format!("Left {rest}."),
-            None => format!("{line}."),
-        };
-        let report = lines.into_iter().map(sentence).collect::<Vec<_>>().join("\n");
+        let report = lines.join(".\n") + ".";
         self.conversation.append_note(&format!("[{heading}]\n{}", pando_base::text::ends(&report, LONGEST_NOTE)));
         report
     }

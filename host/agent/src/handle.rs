@@ -30,18 +30,34 @@ pub(crate) struct Reporter {
     /// For the person's own config.
     pub lookups: Mutex<Lookups>,
     latest_goal: Mutex<Option<Goal>>,
+    /// From when a goal is asked for until it runs: what the person has told it meanwhile.
+    starting_goal: Mutex<Option<Vec<String>>>,
 }
 
 impl Reporter {
     pub(crate) fn new(link: Arc<Link>, latest_goal: Option<Goal>, lookups: Lookups) -> Self {
-        Self { link, lookups: Mutex::new(lookups), latest_goal: Mutex::new(latest_goal) }
+        Self {
+            link,
+            lookups: Mutex::new(lookups),
+            latest_goal: Mutex::new(latest_goal),
+            starting_goal: Mutex::default(),
+        }
     }
 
     pub(crate) fn emit(&self, event: Event) {
         if let Event::Goal(goal) = &event {
-            *self.latest_goal.lock() = Some((**goal).clone());
+            let mut latest = self.latest_goal.lock();
+            *latest = Some((**goal).clone());
+            for message in self.starting_goal.lock().take_if(|_| goal.status == Status::Running).unwrap_or_default() {
+                self.link.join_turn(&message);
+            }
         }
         self.link.emit(event);
+    }
+
+    /// A command that was to start a goal is over, whether or not it did.
+    pub(crate) fn end_start(&self) {
+        *self.starting_goal.lock() = None;
     }
 
     pub(crate) fn latest_goal(&self) -> Option<Goal> {
@@ -93,7 +109,16 @@ impl Handle {
         // Held until the answer is sent, or a goal that ends meanwhile would be reported last as running.
         let latest = self.reporter.latest_goal.lock();
         let running = latest.as_ref().filter(|goal| goal.status == Status::Running);
+        let mut starting = self.reporter.starting_goal.lock();
         let answer = match (slash::parse(&text, self.attended), running) {
+            (Input::GoalCancel, None) if starting.is_some() => {
+                self.send(Command::Interrupt);
+                return false;
+            }
+            (Input::GoalSay(message), None) if let Some(messages) = &mut *starting => {
+                messages.push(message.to_owned());
+                Event::Info("The goal gets the message as it starts.".to_owned())
+            }
             (Input::GoalCancel, Some(_)) => {
                 self.send(Command::Interrupt);
                 return false;
@@ -113,7 +138,10 @@ impl Handle {
             (_, Some(_)) => Event::Info("A goal is running; /goal-say steers it, and /goal-cancel ends it.".to_owned()),
             (Input::Open(screen), _) if self.attended => Event::Open(screen),
             (Input::Prompt(prompt), _) if attached.is_empty() && self.reporter.link.join_turn(prompt) => return false,
-            _ => {
+            (input, _) => {
+                if input.starts_a_goal() {
+                    starting.get_or_insert_default();
+                }
                 attached.into_iter().for_each(|attachment| self.queue_command(Command::Attach(attachment)));
                 self.queue_command(Command::Submit(text));
                 return false;

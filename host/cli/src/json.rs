@@ -3,7 +3,7 @@
 use pando_goal::Iteration;
 use pando_ledger::json::usage;
 use pando_plugin::Check;
-use pando_protocol::goal::Goal;
+use pando_protocol::goal::{Goal, Status};
 use pando_protocol::{Event, Finished, Outcome};
 use serde_json::{Value, json};
 
@@ -30,6 +30,7 @@ pub(crate) fn goal(goal: &Goal) -> Value {
         "evaluator": goal.evaluator,
         "model": goal.model,
         "resumed_from": goal.resumed_from,
+        "activity": goal.activity.as_ref().filter(|_| goal.status == Status::Running),
         "worktree": goal.worktree.as_ref().map(|path| path.to_string_lossy()),
         "changed_files": goal.changed_files,
         "changed_tests": goal.changed_tests,

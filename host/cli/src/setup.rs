@@ -75,7 +75,9 @@ fn whole_number<T: TryFrom<u64>>(text: &str) -> Result<T, &'static str> {
 }
 
 fn time_limit(text: &str) -> Result<Duration, &'static str> {
-    duration::parse(text).filter(|limit| !limit.is_zero()).ok_or("write a duration above zero, such as 90s or 1h30m")
+    duration::parse(text)
+        .filter(|limit| !limit.is_zero())
+        .ok_or("write a duration above zero and under 100 years, such as 90s or 1h30m")
 }
 
 pub(crate) fn dollars(text: &str) -> Result<f64, &'static str> {

@@ -39,8 +39,8 @@ use self::layer::{FileValue, Layer};
 pub use self::pinned::{ChangedBy, PinnedSettings};
 pub use self::places::Places;
 pub use self::sections::{
-    Agent, Bash, Discovery, DiscoveryMode, Gateway, Goal, Image, Lua, Mesnada, ModelsDev, Permissions, Plugins,
-    Sandbox, TokenOptimization,
+    Agent, Bash, DATA_FOLDER_VARIABLE, Discovery, DiscoveryMode, Gateway, Goal, Image, Lua, Mesnada, ModelsDev,
+    Permissions, Plugins, Sandbox, TokenOptimization,
 };
 pub use self::servers::{ServerConfig, Transport};
 use self::settings::Kind;

@@ -27,6 +27,10 @@ pub struct PinnedSettings {
     flags: LimitFlags,
     /// The file that `--config` named.
     pub extra_file: Option<PathBuf>,
+    /// The same once the agent has changed it. Such a file needs no trust, so it is not read again unasked.
+    pub dropped_file: Option<PathBuf>,
+    /// The agent left the files unreadable, so whoever mends them has not chosen what they then say.
+    is_left_broken: bool,
 }
 
 /// Who changed the config files.
@@ -39,30 +43,53 @@ pub enum ChangedBy {
 impl PinnedSettings {
     pub fn of(config: &Config) -> Self {
         let values = pinned_values(config);
-        Self { in_force: values.clone(), in_files: values, flags: config.flags, extra_file: config.extra_file.clone() }
+        Self {
+            in_force: values.clone(),
+            in_files: values,
+            flags: config.flags,
+            extra_file: config.extra_file.clone(),
+            ..Self::default()
+        }
     }
 
     /// Takes in what the files say now. A list keeps whatever the person did not take out of it themselves.
-    pub fn follow(&mut self, config: &Config, changed_by: ChangedBy) {
+    pub fn follow(&mut self, files: &Result<Config>, changed_by: ChangedBy) {
+        let Ok(config) = files else {
+            self.is_left_broken |= changed_by == ChangedBy::Agent;
+            return;
+        };
+        let is_persons = !std::mem::take(&mut self.is_left_broken) && changed_by == ChangedBy::Person;
         let now = pinned_values(config);
         let earlier = std::mem::replace(&mut self.in_files, now.clone());
-        for key in differing(&earlier, &now).into_iter().filter(|_| changed_by == ChangedBy::Person) {
+        for key in differing(&earlier, &now) {
             let items = |values: &Values| values.get(key).and_then(Value::as_array).cloned().unwrap_or_default();
-            let is_list = setting_of(key)
-                .is_some_and(|it| matches!(it.kind, Kind::Patterns | Kind::Rules | Kind::Paths | Kind::Names));
-            let value = if is_list && self.in_force.get(key) != earlier.get(key) {
-                let (mut list, was, is) = (items(&self.in_force), items(&earlier), items(&now));
-                list.retain(|item| is.contains(item) || !was.contains(item));
-                list.extend(is.into_iter().filter(|item| !was.contains(item)));
-                Some(list.into())
-            } else {
+            let kind = setting_of(key).map(|setting| setting.kind);
+            // One more thing that is refused holds, whoever added it.
+            let only_tightens = matches!(kind, Some(Kind::Patterns | Kind::Rules));
+            let is_overruled_list =
+                matches!(kind, Some(Kind::Paths | Kind::Names)) && self.in_force.get(key) != earlier.get(key);
+            let value = if only_tightens || is_persons && is_overruled_list {
+                let (was, mut list) = (items(&earlier), items(&now));
+                let in_force = items(&self.in_force);
+                list.retain(|item| only_tightens || in_force.contains(item) || !was.contains(item));
+                let stays = |item: &Value| !(list.contains(item) || is_persons && was.contains(item));
+                let kept: Vec<_> = in_force.into_iter().filter(stays).collect();
+                list.extend(kept);
+                (!list.is_empty()).then(|| list.into())
+            } else if is_persons {
                 now.get(key).cloned()
+            } else {
+                continue;
             };
             match value {
                 Some(value) => self.in_force.insert(key.clone(), value),
                 None => self.in_force.remove(key),
             };
         }
+    }
+
+    pub fn drop_extra_file(&mut self) {
+        self.dropped_file = self.extra_file.take().or(self.dropped_file.take());
     }
 
     /// The settings in which the files are overruled.
@@ -74,7 +101,9 @@ impl PinnedSettings {
     /// `config` under these settings, or `None` if it already is. Its own flags count above all, from now on.
     pub fn impose(&mut self, config: &Config) -> Result<Option<Config>> {
         self.flags = config.flags.or(self.flags);
-        self.extra_file = config.extra_file.clone().or(self.extra_file.take());
+        if config.extra_file.is_some() {
+            (self.extra_file, self.dropped_file) = (config.extra_file.clone(), None);
+        }
         if self.in_force == pinned_values(config) && self.flags == config.flags {
             return Ok(None);
         }
@@ -116,6 +145,7 @@ impl Config {
 
 fn pinned_values(config: &Config) -> Values {
     let pinned = config.values.iter().filter(|((key, _), _)| PINNED.iter().any(|start| key.starts_with(start)));
+    let pinned = pinned.filter(|(_, set)| set.value.as_array().is_none_or(|list| !list.is_empty()));
     pinned.map(|((key, name), set)| (format!("{key} {name}").trim_end().to_owned(), set.value.clone())).collect()
 }
 

@@ -23,6 +23,7 @@ pub struct Places {
     /// Pando's folder in the user's cache.
     pub cache: PathBuf,
     pub variables: BTreeMap<String, String>,
+    pub ignores_project_config: bool,
 }
 
 impl Places {
@@ -43,6 +44,7 @@ impl Places {
             data: platform.data_dir().join("pando"),
             cache: platform.cache_dir().join("pando"),
             variables: variables.collect(),
+            ignores_project_config: false,
         })
     }
 
@@ -104,7 +106,9 @@ impl Places {
             !self.variable("PANDO_CONFIG_PARENT_SEARCH").is_some_and(|value| value.eq_ignore_ascii_case("false"));
         let folders = self.folders_up_to_home().take(if climbs { usize::MAX } else { 1 });
         let mut candidates = folders.flat_map(|folder| [".pando.toml", ".pando.json"].map(|name| folder.join(name)));
-        candidates.find(|path| path.is_file()).filter(|path| Some(path) != self.global_file().as_ref())
+        candidates
+            .find(|path| path.is_file())
+            .filter(|path| !self.ignores_project_config && Some(path) != self.global_file().as_ref())
     }
 
     /// The repository that holds the working directory, else the nearest folder with Pando's files.

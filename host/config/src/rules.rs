@@ -233,7 +233,7 @@ pub fn rule_for_line(line: &CommandLine, config: &Config) -> String {
 
 /// What a word may name: from the command's folder or, as a `cd` can fail, from the working
 /// directory; and as a glob in its last part.
-fn paths_of(word: &str, command: &SimpleCommand, config: &Config) -> Vec<PathBuf> {
+pub fn paths_of(word: &str, command: &SimpleCommand, config: &Config) -> Vec<PathBuf> {
     let (cwd, home) = (&config.places.cwd, config.places.home.as_deref());
     let folders = [files::expand(&command.folder.to_string_lossy(), cwd, home), cwd.clone()];
     let with_matches = |path: PathBuf| {

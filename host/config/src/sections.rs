@@ -22,7 +22,7 @@ use crate::keywords::Trust::{
 use crate::rules::Rule;
 
 pub(super) const MODEL_VARIABLE: &str = "PANDO_MODEL";
-pub(super) const DATA_FOLDER_VARIABLE: &str = "PANDO_DATA_DIR";
+pub const DATA_FOLDER_VARIABLE: &str = "PANDO_DATA_DIR";
 pub(super) const READ_MODE_VARIABLE: &str = "PANDO_READ_MODE_DEFAULT";
 
 #[derive(Default, Deserialize, JsonSchema)]

@@ -60,6 +60,12 @@ impl ProjectTrust {
         let later_on_record = record.lines().find_map(|line| line.strip_prefix(LATER_PREFIX));
         let trusted = record.lines().next() == Some(&fingerprint)
             && later_on_record.is_none_or(|recorded| recorded == later_fingerprint);
+        // An earlier release's record covers what the file says now, and nothing that it gains later.
+        if trusted && later_on_record.is_none() {
+            let completed = format!("{}\n{LATER_PREFIX}{later_fingerprint}\n", record.trim_end());
+            // If this fails, it is tried again next time.
+            let _ = files::write_atomically(&places.record(TRUST_RECORDS, file), completed.as_bytes());
+        }
         let settings = restricted.iter().map(|(key, entry)| (name(key), printable(entry))).collect();
         let (file, places) = (file.to_owned(), places.clone());
         (Self { file, settings, trusted, foreign_data, places, fingerprint, later_fingerprint }, restricted)

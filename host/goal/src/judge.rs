@@ -33,12 +33,12 @@ pub(crate) fn pinned(
     let plugins = match &goal.plugins {
         Some(pinned) => {
             let is_new = |entry: &&PluginEntry| !pinned.iter().any(|pin| pin.hash == hash(&entry.source.bytes));
-            own_judges(&current).filter(is_new).for_each(|entry| warn(&entry.source.label));
+            custom_judges(&current).filter(is_new).for_each(|entry| warn(&entry.source.label));
             let load = |pin: &PinnedPlugin| Ok((copy_of(journal, &current, goal, pin)?, pin.origin, pin.rank));
             registry.with_own(pinned.iter().map(load).collect::<Result<_>>()?)?
         }
         // Earlier releases stored only the hashes of the project's plugins.
-        None if goal.resumed_from.is_some() => Arc::new(current.only(|entry| {
+        None if !goal.is_unpinned => Arc::new(current.only(|entry| {
             let is_writable =
                 matches!(entry.origin, Origin::Project | Origin::Config) && entry.manifest.kind != Kind::Read;
             let was_pinned = !is_writable
@@ -52,7 +52,7 @@ pub(crate) fn pinned(
         None => current,
     };
     let mut pins: Vec<PinnedPlugin> = Vec::new();
-    for PluginEntry { source, origin, rank, .. } in own_judges(&plugins) {
+    for PluginEntry { source, origin, rank, .. } in custom_judges(&plugins) {
         if pins.iter().all(|pin| pin.label != source.label) {
             let hash = notices.ok_or_warn(journal.keep(&source.bytes)).unwrap_or_else(|| hash(&source.bytes));
             pins.push(PinnedPlugin { label: source.label.clone(), hash, origin: *origin, rank: *rank });
@@ -62,7 +62,7 @@ pub(crate) fn pinned(
 }
 
 /// Every plugin that is not ours and has a say in a verdict.
-fn own_judges(plugins: &Plugins) -> impl Iterator<Item = &PluginEntry> {
+fn custom_judges(plugins: &Plugins) -> impl Iterator<Item = &PluginEntry> {
     plugins.all().filter(|entry| entry.origin != Origin::Default && entry.manifest.kind != Kind::Read)
 }
 
@@ -72,7 +72,7 @@ fn is_changed_by(goal: &Goal, journal: &Journal, entry: &PluginEntry) -> bool {
 }
 
 fn copy_of(journal: &Journal, current: &Plugins, goal: &Goal, pin: &PinnedPlugin) -> Result<PluginFile> {
-    if let Some(unchanged) = own_judges(current).find(|entry| hash(&entry.source.bytes) == pin.hash) {
+    if let Some(unchanged) = custom_judges(current).find(|entry| hash(&entry.source.bytes) == pin.hash) {
         return Ok(PluginFile { label: pin.label.clone(), ..unchanged.source.clone() });
     }
     let bytes = journal.copy_of(&pin.hash)?.ok_or_else(|| {

@@ -1,13 +1,15 @@
 //! Where a goal works, and under which settings: those that it began with, whatever the agent has done to the files.
 
+use std::path::PathBuf;
+
 use pando_base::{Error, Result, files, text};
 use pando_config::{ChangedBy, Config, PinnedSettings};
 use pando_protocol::goal::{Goal, Status, StopReason};
-use pando_workspace::journal::{Author, Scope};
+use pando_workspace::journal::{Author, Journal, Scope};
 use pando_workspace::worktree;
 use tokio_util::sync::CancellationToken;
 
-use crate::{GoalRunner, Placed};
+use crate::{GoalRunner, Placed, Review};
 
 impl GoalRunner {
     /// Pins a new goal's settings, and makes its worktree if it is to have one. Blocks.
@@ -22,9 +24,7 @@ impl GoalRunner {
         let (id, config) = (pando_store::new_id(), &*self.config);
         let mut settings = PinnedSettings::of(config);
         // The files may have changed since a front end read them.
-        if let Ok(now) = config.read_again(&config.places.cwd, config.extra_file.as_deref()) {
-            settings.follow(&now, ChangedBy::Agent);
-        }
+        settings.follow(&config.read_again(&config.places.cwd, config.extra_file.as_deref()), ChangedBy::Agent);
         let mut goal = Goal {
             lineage: id.clone(),
             id,
@@ -33,6 +33,7 @@ impl GoalRunner {
             project: config.project_root.clone(),
             cwd: config.places.cwd.clone(),
             settings: Some(settings),
+            is_unpinned: true,
             ..Goal::default()
         };
         let mut notes = Vec::new();
@@ -47,6 +48,13 @@ impl GoalRunner {
             goal.worktree = Some(made.path);
         }
         self.place(goal, None, notes)
+    }
+
+    /// The `--config` file that a resume of this goal may read unasked.
+    pub fn config_file_of(review: &Review, goal: &Goal) -> Result<Option<PathBuf>> {
+        let changed = changed_as_it_was_killed(&review.journal, goal)?;
+        let file = goal.settings.as_ref().and_then(|settings| settings.extra_file.clone());
+        Ok(file.filter(|file| file.exists() && !changed.contains(&files::real_path(file))))
     }
 
     /// A goal that carries on from one that has ended. Blocks.
@@ -76,6 +84,7 @@ impl GoalRunner {
             progress,
             next_step,
             judges,
+            is_unpinned,
             plugins,
             project,
             cwd,
@@ -94,6 +103,7 @@ impl GoalRunner {
             progress,
             next_step,
             judges,
+            is_unpinned,
             plugins,
             project,
             cwd,
@@ -107,13 +117,25 @@ impl GoalRunner {
 
     fn pinned_config(&self, earlier: &Goal) -> Result<(Option<PinnedSettings>, Option<Config>)> {
         let Some(mut settings) = earlier.settings.clone() else { return Ok((None, None)) };
-        let extra_file = self.config.extra_file.clone().or(settings.extra_file.clone());
-        let is_gone = extra_file.as_ref().is_some_and(|file| !file.exists());
-        let now = self.config.read_again(&earlier.cwd, extra_file.as_deref().filter(|_| !is_gone))?;
-        let is_persons = !is_gone && !self.was_killed_changing_config(earlier)?;
-        settings.follow(&now, if is_persons { ChangedBy::Person } else { ChangedBy::Agent });
+        let by_killed_command = changed_as_it_was_killed(&self.journal, earlier)?;
+        let loses_file = settings.extra_file != Self::config_file_of(&self.review(), earlier)?;
+        if loses_file {
+            settings.drop_extra_file();
+        }
+        if let (Some(file), None) = (&settings.dropped_file, &self.config.extra_file) {
+            self.notices.warn(format!(
+                "the goal's --config file {} is gone or changed while it worked, so only the rules that it began with hold; pass --config to use it",
+                file.display()
+            ));
+        }
+        let now =
+            self.config.read_again(&earlier.cwd, self.config.extra_file.as_deref().or(settings.extra_file.as_deref()));
+        let is_config = |path: &PathBuf| path.ends_with(".pando.toml") || path.ends_with(".pando.json");
+        let is_agents = loses_file || by_killed_command.iter().any(is_config);
+        settings.follow(&now, if is_agents { ChangedBy::Agent } else { ChangedBy::Person });
+        now?;
         let overruled = settings.overruled();
-        if !overruled.is_empty() {
+        if !overruled.is_empty() && settings.dropped_file.is_none() {
             self.notices.warn(format!(
                 "the config changed while the goal worked, so it keeps its own {}; start a new goal to use the change",
                 overruled.join(", ")
@@ -123,27 +145,17 @@ impl GoalRunner {
         Ok((Some(settings), config))
     }
 
-    /// A goal that is killed has no time to note what its last command did to the project's config.
-    fn was_killed_changing_config(&self, goal: &Goal) -> Result<bool> {
-        if goal.stop_reason != Some(StopReason::Interrupted) || goal.worktree.is_some() {
-            return Ok(false);
-        }
-        let journal = self.journal.at(&goal.project);
-        journal.recover();
-        let last_step =
-            Scope::Work { id: &goal.lineage, after: goal.iteration.saturating_sub(1), last: goal.iteration };
-        let is_config = |path: &std::path::Path| path.ends_with(".pando.toml") || path.ends_with(".pando.json");
-        Ok(journal
-            .changes(last_step)?
-            .iter()
-            .any(|change| is_config(&change.path) && change.author != Author::SomebodyElse))
-    }
-
     fn place(&self, goal: Goal, mut config: Option<Config>, mut notes: Vec<String>) -> Result<Placed> {
         if let Some(worktree) = &goal.worktree {
             let moved = config.unwrap_or_else(|| (*self.config).clone()).in_worktree(worktree)?;
             files::create_private_folder(&moved.places.cwd)?;
-            notes.insert(0, format!("You work in a copy of the project, at {}.", moved.places.cwd.display()));
+            notes.insert(
+                0,
+                format!(
+                    "You work in a copy of the project, at {}. Git's stash and branches are shared with the person.",
+                    moved.places.cwd.display()
+                ),
+            );
             config = Some(moved);
         }
         let shares_the_tree = |other: &&Goal| other.status == Status::Running && other.tree() == goal.tree();
@@ -157,4 +169,16 @@ impl GoalRunner {
         }
         Ok(Placed { goal, config, notes })
     }
+}
+
+/// A goal that is killed has no time to note what its last command did to the config.
+fn changed_as_it_was_killed(journal: &Journal, goal: &Goal) -> Result<Vec<PathBuf>> {
+    if goal.stop_reason != Some(StopReason::Interrupted) || goal.worktree.is_some() {
+        return Ok(Vec::new());
+    }
+    let journal = journal.at(&goal.project);
+    journal.recover();
+    let last_step = Scope::Work { id: &goal.lineage, after: goal.iteration.saturating_sub(1), last: goal.iteration };
+    let changes = journal.changes(last_step)?.into_iter().filter(|change| change.author != Author::SomebodyElse);
+    Ok(changes.map(|change| goal.project.join(change.path)).collect())
 }

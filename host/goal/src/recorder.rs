@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
-use pando_base::{Notices, Result, Secrets, hash, text};
+use pando_base::{Notices, Result, Secrets, files, hash, text};
 use pando_config::Config;
 use pando_plugin::{Change, ChangeKind, Check, CheckKind, CommandFacts, CommandRun, Plugins};
 use pando_protocol::goal::{Goal, describe};
@@ -17,9 +17,9 @@ use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use crate::GoalStore;
 use crate::checks::{self, Found};
 use crate::evidence::{Evidence, Fact, hash_in};
+use crate::{GoalStore, Mailbox};
 
 /// How much of each command's output evaluators get.
 const OUTPUT_BYTES: usize = 16 << 10;
@@ -77,6 +77,7 @@ impl Observer for SharedRecorder {
 
     fn person_said(&self, message: String) {
         let mut recorder = self.0.lock();
+        Mailbox::of(&recorder.config.data_folder, &recorder.lineage).mark_heard(&message);
         let iteration = recorder.iteration;
         recorder.add(Fact::Said { message, iteration });
     }
@@ -126,7 +127,7 @@ impl EvidenceRecorder {
         let tracker = recorder.storage.tracker.clone();
         tracker.set_work(crate::review::work_of(goal));
         if is_resumed {
-            tracker.scan(&recorder.stop);
+            tracker.resume(&recorder.stop);
             recorder.catch_up_with_journal(goal)?;
         } else {
             tracker.catch_up();
@@ -140,22 +141,19 @@ impl EvidenceRecorder {
     /// Notes what a killed goal had no time to, and what a revert or somebody else has changed since the stop.
     fn catch_up_with_journal(&mut self, goal: &Goal) -> Result<()> {
         let journal = self.storage.tracker.journal().clone();
-        let mut last = BTreeMap::new();
-        for change in journal.changes(Scope::all_of(&goal.lineage))? {
-            if change.author != Author::Intent {
-                let name = change.path.to_string_lossy().into_owned();
-                let is_known = self.evidence.versions(&name).is_some() || self.evidence.is_artifact(&name);
-                let net = last.entry(name).or_insert((None, change.clone()));
-                if change.author.is_agent() && !is_known {
-                    net.0 = Some(journal::Change { after: change.after, ..net.0.take().unwrap_or(change.clone()) });
-                }
-                net.1 = change;
+        let mut changes = journal.changes(Scope::all_of(&goal.lineage))?;
+        changes.retain(|change| change.author != Author::Intent);
+        let ignored = journal.ignored_among(changes.iter().map(|change| &change.path));
+        let last: BTreeMap<_, _> = changes.iter().map(|change| (&change.path, change)).collect();
+        for change in changes.iter().filter(|change| change.author.is_agent() && !ignored.contains(&change.path)) {
+            let name = change.path.to_string_lossy();
+            if self.evidence.versions(&name).is_none() && !self.evidence.is_artifact(&name) {
+                self.note(change, NewFiles::Changes);
             }
         }
-        for (name, (unrecorded, change)) in last {
-            unrecorded.into_iter().for_each(|change| self.note(&change, NewFiles::Changes));
-            if self.evidence.versions(&name).is_some_and(|(_, now)| *now != name_of(change.after)) {
-                self.note(&change, NewFiles::Changes);
+        for (path, change) in last {
+            if self.evidence.versions(&path.to_string_lossy()).is_some_and(|(_, now)| *now != name_of(change.after)) {
+                self.note(change, NewFiles::Changes);
             }
         }
         if goal.journal_position.map_or(Ok(true), |position| journal.has_changed_since(position))? {
@@ -247,7 +245,7 @@ impl EvidenceRecorder {
             iteration,
         }));
         let is_only_a_check = writers.is_empty() && (is_verify || !found.is_empty());
-        self.take_in(if is_only_a_check { NewFiles::Artifacts } else { NewFiles::Changes });
+        self.take_in_after(Some(&line), if is_only_a_check { NewFiles::Artifacts } else { NewFiles::Changes });
         self.warn_if_blind();
         if self.storage.tracker.is_blind() && (!writers.is_empty() || !line.understood) {
             self.add(Fact::Blind);
@@ -316,7 +314,29 @@ impl EvidenceRecorder {
     }
 
     fn take_in(&mut self, new_files: NewFiles) {
-        self.storage.tracker.take_changes().iter().for_each(|change| self.note(change, new_files));
+        self.take_in_after(None, new_files);
+    }
+
+    /// A command's change to an ignored file counts only if the line edits it by name. Others are a build's output.
+    fn take_in_after(&mut self, line: Option<&ClassifiedLine>, new_files: NewFiles) {
+        let changes = self.storage.tracker.take_changes();
+        if changes.is_empty() {
+            return;
+        }
+        let mut ignored = self.storage.tracker.journal().ignored_among(changes.iter().map(|change| &change.path));
+        for command in line.iter().flat_map(|line| &line.commands) {
+            let is_editor = command.role != Role::Tool || matches!(command.program(), "sed" | "perl");
+            for word in command.argv().iter().skip(1).filter(|_| is_editor).chain(&command.redirected) {
+                let path = files::real_path(&self.config.places.cwd.join(&command.folder).join(text::head(word, 1024)));
+                ignored.remove(path.strip_prefix(&self.config.project_root).unwrap_or(&path));
+            }
+        }
+        for change in changes {
+            let is_known = self.evidence.versions(&change.path.to_string_lossy()).is_some();
+            if change.author == Author::Tool || is_known || !ignored.contains(&change.path) {
+                self.note(&change, new_files);
+            }
+        }
     }
 
     fn note(&mut self, change: &journal::Change, new_files: NewFiles) {

@@ -31,7 +31,11 @@ impl Review {
         let (journal, scope) =
             (self.journal_of(goal)?, Scope::Work { id: &goal.lineage, after: 0, last: goal.iteration });
         let mut diffs = journal.diff(scope, selection, binaries)?;
-        diffs.retain(|diff| diff.path.is_relative());
+        let ignored = journal.ignored_among(diffs.iter().map(|diff| &diff.path));
+        // A patch is for other checkouts, which have no ignored file.
+        diffs.retain(|diff| {
+            diff.path.is_relative() && (!ignored.contains(&diff.path) || selection.0.contains(&diff.path))
+        });
         Ok(diffs)
     }
 
@@ -80,18 +84,28 @@ impl Review {
         self.journal.at(&goal.project).count_unapplied(&self.journal.at(goal.tree()), &applied_work(goal))
     }
 
-    pub fn remove_worktree(&self, goal: &Goal) -> Result<()> {
+    /// Gives the branch that its commits are kept on, if it had any.
+    pub fn remove_worktree(&self, goal: &Goal) -> Result<Option<String>> {
         self.discard_worktree(&self.ended(goal)?)
     }
 
     /// For a goal that never started.
-    pub fn discard_worktree(&self, goal: &Goal) -> Result<()> {
+    pub fn discard_worktree(&self, goal: &Goal) -> Result<Option<String>> {
         worktree::remove(&self.journal.at(&goal.project), goal.tree())
     }
 
     /// Takes back a conversation's last turn that changed something, or its last goal.
     pub fn undo_turn(&self, conversation_id: &str) -> Result<Option<Report>> {
         let goals = self.store.of_conversation(conversation_id)?;
+        let last_work = self.journal.last_work(conversation_id)?;
+        if let Some(goal) =
+            goals.iter().rfind(|goal| goal.worktree.is_some() && Some(&goal.lineage) == last_work.as_ref())
+        {
+            return Err(Error::invalid(format!(
+                "The last goal worked in a worktree; `pando goal revert {}` takes it back.",
+                goal.id
+            )));
+        }
         goals.iter().try_for_each(|goal| self.convert(goal).map(drop))?;
         let last_step = |work: &str| goals.iter().rfind(|goal| goal.lineage == work).map_or(1, |goal| goal.iteration);
         Ok(self
@@ -165,13 +179,13 @@ impl Review {
 }
 
 impl Report {
-    /// A line for each file, with whether it is a warning. `verb` says what was done to a file that was written.
-    pub fn lines(&self, verb: &str, since: &str) -> Vec<(String, bool)> {
+    /// A line for each file. `verb` says what was done to one that was written.
+    pub fn lines(&self, verb: &str, since: &str) -> Vec<String> {
         let line = |file: &Restored| {
             let name = quoted("", &file.path) + if file.is_folder { "/" } else { "" };
             let done = format!("{} {name}", if file.is_removed { "Removed" } else { verb });
-            let left = |why: &str| format!("left {name} as it is: {why}");
-            let words = match &file.fate {
+            let left = |why: &str| format!("Left {name} as it is: {why}");
+            match &file.fate {
                 Fate::Made => done,
                 Fate::Merged => format!("{done}, and kept the edits that others made to it"),
                 Fate::Overwritten => format!("{done}, which had changed since{since}"),
@@ -180,10 +194,10 @@ impl Report {
                     format!("{name} is back only to an edit of somebody else's, which overlaps earlier changes")
                 }
                 Fate::Conflict => left(&format!("it has changed since{since}")),
-                Fate::Unsure => left("it changed as pando was killed, so it may be yours; name it to revert it"),
+                Fate::NotEmpty => left("it is not empty"),
+                Fate::Unsure { .. } => left("it changed as pando was killed, so it may be yours; name it to revert it"),
                 Fate::Failed(reason) => left(reason),
-            };
-            (words, file.is_unfinished() || !file.is_written())
+            }
         };
         self.files.iter().map(line).collect()
     }

@@ -17,14 +17,14 @@ use pando_session::{Autonomy, Conversation, Limits, Observer, Prompt, Stop, canc
 use pando_shell::{LazyLine, Shell, ShellParser};
 use pando_shorten::{CommandOutput, Pipeline, Raw, Recipient};
 use pando_workspace::Gate;
-use pando_workspace::journal::{Journal, Tracker};
+use pando_workspace::journal::{Journal, Named, Tracker};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::recorder::{EvidenceRecorder, RunBy, SharedRecorder, Storage};
 use crate::review::work_of;
 use crate::watcher::{Record, Watcher};
-use crate::{GoalStore, Iteration, Review, judge, prompts};
+use crate::{GoalStore, Iteration, Mailbox, Review, judge, prompts};
 
 /// The name under which the journal knows the host's own commands.
 const HOST: &str = "host";
@@ -118,11 +118,16 @@ impl GoalRunner {
             link: link.clone(),
             tracker: conversation.tracker(),
             count_usage: count_usage.clone(),
+            sandbox: self.shell.sandbox.clone(),
+            secrets: self.secrets.clone(),
             cancel: cancel.clone(),
         };
-        let watching = watcher.start()?;
+        let mailbox = Mailbox::of(&self.config.data_folder, &goal.lineage);
         link.open_inbox();
-        message.map(|message| link.join_turn(&message));
+        for message in mailbox.reopen().into_iter().chain(message) {
+            link.join_turn(&message);
+        }
+        let watching = watcher.start()?;
         conversation.set_observer(Some(Arc::new(recorder.clone())));
         conversation.set_autonomy(Some(Autonomy {
             auto_approve: settings.auto_approve,
@@ -156,6 +161,7 @@ impl GoalRunner {
         run.wind_up().await;
         off_thread(move || watching.end()).await;
         run.publish().await;
+        mailbox.close();
         run.conversation.set_observer(None);
         run.conversation.set_autonomy(None);
         Ok(run.goal)
@@ -189,6 +195,7 @@ impl GoalRunner {
             }
             Some((plugins, pins)) => {
                 goal.plugins = Some(pins);
+                goal.is_unpinned = false;
                 plugins
             }
             None => Arc::default(),
@@ -245,6 +252,9 @@ impl Run<'_> {
         self.with_tracker(move |tracker| tracker.set_work(work)).await;
         self.publish().await;
         if self.stop.is_cancelled() {
+            // A conversation is stored with its first message, and a resume needs it.
+            let (Prompt::Person { text, .. } | Prompt::Host(text)) = prompt;
+            self.conversation.append_note(&text);
             return Err(Stop::Cancelled);
         }
         self.goal.response = match self.conversation.turn(prompt, &self.limits, &self.stop).await {
@@ -313,7 +323,7 @@ impl Run<'_> {
         };
         let (recorder, stop) = (self.recorder.clone(), self.stop.clone());
         self.with_tracker(move |tracker| {
-            tracker.start_writing(HOST, &[], &stop);
+            tracker.start_writing(HOST, &Named::default(), &stop);
             recorder.command_starting();
         })
         .await;
@@ -353,8 +363,7 @@ impl Run<'_> {
         let can_end = given.status == VerdictStatus::Blocked
             || given.status == VerdictStatus::Completed && self.verify_failure.is_none();
         // Closing the inbox and finding it empty are one step, so that no message goes unheard.
-        let has_message =
-            can_end && goal.iteration < goal.max_iterations && !self.conversation.link().close_inbox_if_empty();
+        let has_message = can_end && !self.conversation.link().close_inbox_if_empty();
         match given.status {
             _ if has_message => goal.next_step = Some(prompts::MORE_TO_SAY.to_owned()),
             VerdictStatus::Completed if self.verify_failure.is_none() => {
@@ -389,7 +398,7 @@ impl Run<'_> {
         if self.goal.status != Status::Running {
             return;
         }
-        if self.stalls >= self.runner.config.goal.stall_iterations {
+        if self.stalls >= self.runner.config.goal.stall_iterations && !self.conversation.link().has_messages() {
             self.goal.stop(StopReason::NoProgress);
         } else if self.goal.iteration >= self.goal.max_iterations {
             self.goal.stop(StopReason::MaxIterations);

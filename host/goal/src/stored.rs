@@ -62,8 +62,8 @@ impl GoalStore {
 
     /// The running goal that `id` names or that resumes it. Without one, this project's only running goal.
     pub fn find_running(&self, id: Option<&str>) -> Result<Goal> {
-        let mut running = self.running()?;
-        running.retain(|goal| id.is_none() && goal.project == self.project);
+        let mut running = if id.is_none() { self.of_project()? } else { Vec::new() };
+        running.retain(|goal| goal.status == Status::Running);
         let goal = match &running[..] {
             [] => self.newest_of_lineage(&self.find(id)?)?,
             [only] => only.clone(),
@@ -116,7 +116,7 @@ impl GoalStore {
 
     /// Newest first.
     fn matching(&self, project: Option<&Path>, id: &str) -> Result<Vec<Goal>> {
-        let sql = "SELECT record FROM goals WHERE (?1 IS NULL OR project = ?1)
+        let sql = "SELECT record FROM goals WHERE (?1 IS NULL OR project = ?1 OR record ->> 'worktree' = ?1)
                    AND (substr(id, 1, length(?2)) = ?2 OR record ->> 'session_id' = ?2) ORDER BY rowid DESC";
         self.settled(sql, params![project.map(Path::to_string_lossy), id])
     }

@@ -25,6 +25,12 @@ pub enum Input<'a> {
     Wrong(String),
 }
 
+impl Input<'_> {
+    pub fn starts_a_goal(&self) -> bool {
+        matches!(self, Self::Goal { .. } | Self::GoalResume(_))
+    }
+}
+
 pub struct SlashCommand {
     pub name: &'static str,
     pub argument: &'static str,

@@ -62,7 +62,7 @@ impl CallRunner {
             attribution: Attribution {
                 tracker: tracker.clone(),
                 writer: context.session_id.clone(),
-                cwd: from.config.places.cwd.clone(),
+                config: from.config.clone(),
             },
             context: CallContext { progress: options.attended.then_some(progress), tracker: Some(tracker), ..context },
             permissions: Permissions {

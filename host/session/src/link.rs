@@ -14,6 +14,7 @@ pub struct Link {
     mode: Arc<Mutex<Mode>>,
     /// What the person has typed into the turn that is running, if that turn takes such messages.
     inbox: Mutex<Option<Vec<String>>>,
+    activity: Mutex<Option<String>>,
 }
 
 #[derive(Default)]
@@ -24,7 +25,13 @@ struct Questions {
 
 impl Link {
     pub fn new(events: mpsc::UnboundedSender<Event>) -> Self {
-        Self { events, questions: Arc::default(), mode: Arc::default(), inbox: Mutex::default() }
+        Self {
+            events,
+            questions: Arc::default(),
+            mode: Arc::default(),
+            inbox: Mutex::default(),
+            activity: Mutex::default(),
+        }
     }
 
     /// The person's mode and answers reach a sub-agent too.
@@ -32,7 +39,20 @@ impl Link {
         Self { questions: self.questions.clone(), mode: self.mode.clone(), ..Self::new(events) }
     }
 
+    /// The call that is running, or what the conversation waits for, going by its events.
+    pub fn activity(&self) -> Option<String> {
+        self.activity.lock().clone()
+    }
+
     pub fn emit(&self, event: Event) {
+        match &event {
+            Event::ToolStarted { tool, title, .. } => *self.activity.lock() = Some(format!("{tool} {title}")),
+            Event::Retrying { reason, wait } => {
+                *self.activity.lock() = Some(pando_protocol::retry_notice(reason, *wait))
+            }
+            Event::ToolFinished(_) | Event::Replied { .. } | Event::Finished(_) => *self.activity.lock() = None,
+            _ => {}
+        }
         // A front end that has gone has also stopped the work.
         let _ = self.events.send(event);
     }
@@ -77,7 +97,7 @@ impl Link {
         *self.inbox.lock() = Some(Vec::new());
     }
 
-    pub(crate) fn has_messages(&self) -> bool {
+    pub fn has_messages(&self) -> bool {
         self.inbox.lock().as_ref().is_some_and(|inbox| !inbox.is_empty())
     }
 

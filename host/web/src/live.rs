@@ -4,7 +4,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use pando_base::Secrets;
-use pando_protocol::slash::{self, Input};
+use pando_protocol::slash;
 use pando_protocol::transcript::Transcript;
 use pando_protocol::{Event, Mark, Remote, Session};
 use parking_lot::Mutex;
@@ -66,7 +66,7 @@ impl Live {
 
     pub(crate) fn submit(&self, text: String) -> Mark {
         self.transcript.send_modify(|transcript| transcript.typed(&text));
-        let is_goal = matches!(slash::parse(&text, true), Input::Goal { .. } | Input::GoalResume(_));
+        let is_goal = slash::parse(&text, true).starts_a_goal();
         let mark = self.remote.submit(text, Vec::new());
         self.goals.lock().extend(is_goal.then_some(mark));
         mark

@@ -30,7 +30,7 @@ use pando_config::{LimitFlags, Places, agent_mark};
 use pando_shorten::read::Wanted;
 
 use self::hook::HookCommand;
-use crate::commands::args::{Args, Command, McpCommand};
+use crate::commands::args::{Args, Command, GoalCommand, McpCommand};
 use crate::setup::Setup;
 use crate::{terminal, wiring};
 
@@ -45,8 +45,11 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
     if args.prompt.is_some() && args.agent.session.limits() != LimitFlags::default() {
         terminal::warn("the --max flags limit only goals; to run this as one, use --goal in place of --prompt");
     }
-    // These two are the person's own. Any other may start a model's commands, a server or a project's program.
-    if !matches!(args.command, Some(Command::Trust { .. } | Command::Run { .. })) {
+    // These are the person's own. Any other may start a model's commands, a server or a project's program.
+    if !matches!(
+        args.command,
+        Some(Command::Trust { .. } | Command::Run { .. } | Command::Goal(GoalCommand::Say { .. }))
+    ) {
         agent_mark::set(&setup.places);
     }
     let implied = args.acp_server.then(|| Command::Acp(Default::default()));

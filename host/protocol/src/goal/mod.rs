@@ -50,6 +50,8 @@ pub struct Goal {
     pub saved: i64,
     pub started_at: Timestamp,
     pub updated_at: Timestamp,
+    /// While it runs: the call that it is making, or what it waits for.
+    pub activity: Option<String>,
     /// The copy of `project` that it works in, if it has one.
     pub worktree: Option<PathBuf>,
     /// How far the journal of changes had got when it ended, unless it was killed.
@@ -57,6 +59,8 @@ pub struct Goal {
     /// Its rules, and the plugins that are not ours, as they were at its start.
     pub settings: Option<PinnedSettings>,
     pub plugins: Option<Vec<PinnedPlugin>>,
+    /// It has not got as far as loading its plugins.
+    pub is_unpinned: bool,
     /// In place of `plugins` in the goals of earlier releases: the hashes of the project's plugins.
     pub judges: Vec<String>,
 }

@@ -100,7 +100,7 @@ impl Drop for Copier<'_> {
 
 impl Journal {
     /// For a real path.
-    pub(crate) fn is_denied(&self, path: &Path) -> bool {
+    fn is_denied(&self, path: &Path) -> bool {
         self.config.permissions.deny.iter().any(|rule| rule.covers_path(Action::Read, path, &self.config))
     }
 

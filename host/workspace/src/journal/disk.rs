@@ -39,7 +39,7 @@ impl<'a> Disk<'a> {
         };
         let why = "it is too large, holds a key, or is under a Deny rule";
         if *after == Some(Version::UNKNOWN) {
-            Err(Error::invalid("it was ignored, so no copy was kept of what it held before"))
+            Err(Error::invalid("it was ignored or out of sight, so no copy was kept of what it held before"))
         } else if before.zip(*after).is_some_and(|(before, after)| differ_only_in_mode(before, after)) {
             Ok(())
         } else if lacks_copy(*before)? {

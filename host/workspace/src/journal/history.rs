@@ -32,7 +32,7 @@ impl<'a> Scope<'a> {
 pub(super) struct History {
     pub changes: BTreeMap<PathBuf, Vec<Change>>,
     /// Left out, as they changed just when Pando was killed.
-    pub unsure: Vec<PathBuf>,
+    pub unsure: Vec<Change>,
 }
 
 /// One path's changes that still stand, each with the id of its last row.
@@ -74,9 +74,7 @@ impl Journal {
         for (path, Standing { mut sure, mut unsure }) in paths {
             let newest = sure.last().map_or(0, |(id, _)| *id);
             sure.extend(unsure.pop_if(|(id, _)| *id > newest && selection.names(&path)));
-            if unsure.iter().any(|(_, change)| !change.is_of_folder()) {
-                history.unsure.push(path.clone());
-            }
+            history.unsure.extend(unsure.pop().map(|(_, change)| change).filter(|change| !change.is_of_folder()));
             if !sure.is_empty() {
                 history.changes.insert(path, sure.into_iter().map(|(_, change)| change).collect());
             }

@@ -1,11 +1,14 @@
 //! Which files a scan leaves out.
 
+use std::collections::{HashMap, HashSet};
+use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::rc::Rc;
 
 use ignore::gitignore::{Gitignore, GitignoreBuilder};
 use pando_base::files;
 
+use super::Journal;
 use super::store::bytes;
 use crate::git;
 
@@ -17,6 +20,12 @@ const GENERATED_FOLDERS: [&str; 8] =
     ["__pycache__", "node_modules", ".gradle", ".mypy_cache", ".nox", ".pytest_cache", ".ruff_cache", ".tox"];
 /// A folder with one of these in it is a tool's cache or a Python environment.
 const GENERATED_MARKS: [&str; 2] = ["CACHEDIR.TAG", "pyvenv.cfg"];
+
+/// What a build makes again, by its name or its extension. Nobody is told that a revert cannot bring it back.
+const BUILT: [&str; 16] = [
+    "build", "dist", "out", "target", "coverage", "a", "class", "d", "egg-info", "log", "o", "pid", "pyc", "so", "swp",
+    "tmp",
+];
 
 /// The ignore rules that hold in one folder, the nearest last.
 #[derive(Clone)]
@@ -49,6 +58,42 @@ impl Rules {
 fn is_generated(folder: &Path) -> bool {
     GENERATED_FOLDERS.iter().any(|name| folder.ends_with(name))
         || GENERATED_MARKS.iter().any(|mark| folder.join(mark).exists())
+}
+
+pub(super) fn is_disposable(name: &OsStr) -> bool {
+    let ending = name.to_string_lossy();
+    GENERATED_FOLDERS.iter().any(|folder| name == *folder)
+        || ending.rsplit('.').next().is_some_and(|ending| BUILT.contains(&ending))
+}
+
+pub(super) fn only_caches_in(folder: &Path) -> bool {
+    let is_cache = |path: PathBuf| is_generated(&path) || !path.is_symlink() && path.is_dir() && only_caches_in(&path);
+    folder.read_dir().is_ok_and(|entries| entries.flatten().all(|entry| is_cache(entry.path())))
+}
+
+impl Journal {
+    /// Those of these files that an ignore rule covers now, and git does not track.
+    pub fn ignored_among<'a>(&self, names: impl IntoIterator<Item = &'a PathBuf>) -> HashSet<PathBuf> {
+        let (root, mut rules_in) = (self.root(), HashMap::<PathBuf, Rules>::new());
+        let above = Rules::above(root);
+        let is_covered = |name: &&PathBuf| {
+            let (mut path, mut rules) = (root.to_owned(), above.clone());
+            name.components().any(|part| {
+                let own = || rules.and(&path, RULE_FILES.iter().map(|file| path.join(file)));
+                rules = rules_in.entry(path.clone()).or_insert_with(own).clone();
+                path.push(part);
+                rules.cover(&path, path != root.join(name))
+            })
+        };
+        let mut covered: HashSet<_> =
+            names.into_iter().filter(|name| name.is_relative()).filter(is_covered).cloned().collect();
+        if !covered.is_empty() {
+            let mut git_files = GitFiles::default();
+            git_files.refresh(root);
+            covered.retain(|name| !git_files.hold(name, false));
+        }
+        covered
+    }
 }
 
 /// The files that git tracks, which no ignore rule hides.

@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use pando_base::Result;
 use rusqlite::params;
+use tokio_util::sync::CancellationToken;
 
 use super::store::{insert, insert_operation};
-use super::{Author, Change, Journal, Version, Work};
+use super::{Author, Change, Journal, Tracker, Version, Work};
 
 /// The number of the checkpoint that was taken before the last revert.
 const BEFORE_REVERT: i64 = -1;
@@ -32,7 +33,7 @@ impl Journal {
         };
         checkpoints.insert(last_number, last.clone());
         let was_killed = last_number < i64::from(work.step);
-        let mut ignored = Vec::new();
+        let mut unlisted = Vec::new();
         for (path, before, after) in evidence()? {
             let (path, is_listed) = (PathBuf::from(path), after.as_ref().is_none_or(|text| text.contains(' ')));
             let on_disk = self.look(&path);
@@ -41,9 +42,12 @@ impl Journal {
                 Version::parse(if is_listed { &text } else { &with_mode }).unwrap_or(Version::UNKNOWN)
             };
             match after.map(parse) {
-                after if !is_listed => {
-                    ignored.push(Change { path, before: before.map(parse), after, author: Author::Tool })
-                }
+                after if !is_listed => unlisted.push(Change {
+                    path,
+                    before: before.map(|_| Version::UNKNOWN),
+                    after,
+                    author: Author::Tool,
+                }),
                 Some(version) if was_killed => drop(last.insert(path, version)),
                 None if was_killed => drop(last.remove(&path)),
                 _ => {}
@@ -51,12 +55,16 @@ impl Journal {
         }
         checkpoints.insert(last_number.max(work.step.into()), last.clone());
 
-        let (mut steps, mut earlier) = (vec![(work.step, ignored)], &first);
+        if was_killed {
+            unlisted.extend(self.changed_since(&last));
+        }
+
+        let (mut steps, mut earlier) = (Vec::new(), &first);
         for (number, files) in &checkpoints {
             steps.push((*number as u32, with_new_folders(differences(earlier, files), earlier)));
             earlier = files;
         }
-        let touched: BTreeSet<_> = steps[1..]
+        let touched: BTreeSet<_> = steps
             .iter()
             .flat_map(|(_, changes)| changes)
             .filter(|change| !change.is_of_folder())
@@ -82,9 +90,21 @@ impl Journal {
             for (step, changes) in &steps {
                 insert(db, self.root(), &Work { step: *step, ..work.clone() }, None, changes)?;
             }
+            insert(db, self.root(), work, None, &unlisted)?;
             let next = Work { step: work.step + 1, ..work.clone() };
             insert(db, self.root(), &next, Some(insert_operation(db, &next, false)?), &reverted)
         })
+    }
+
+    /// What differs from these files now, which a killed command may have done as well as the person.
+    fn changed_since(&self, files: &Files) -> Vec<Change> {
+        let tracker = Tracker::new(self.clone());
+        tracker.scan(&CancellationToken::new());
+        let present = tracker.entries().unwrap_or_default().into_iter().filter(|(_, is_ignored)| !is_ignored);
+        let names: BTreeSet<_> = present.map(|(name, _)| name).chain(files.keys().cloned()).collect();
+        let look = |name: PathBuf| Some((self.look(&name).filter(|version| !version.is_folder())?, name));
+        let now = names.into_iter().filter_map(look).map(|(version, name)| (name, version)).collect();
+        differences(files, &now).into_iter().map(|change| Change { author: Author::Unsure, ..change }).collect()
     }
 
     /// By their numbers. Checkpoint 0 lists every file, and the others what differs from it.

@@ -103,6 +103,10 @@ impl Listing {
         self.entries.iter().filter_map(|(name, known)| Some((name.as_os_str(), known.as_ref()?)))
     }
 
+    pub(super) fn ignored(&self) -> impl Iterator<Item = &OsStr> {
+        self.entries.iter().filter(|(_, known)| known.is_none()).map(|(name, _)| name.as_os_str())
+    }
+
     /// Each entry as its name, a zero byte, its flags and, if it is tracked, its numbers.
     pub(super) fn encode(&self) -> Vec<u8> {
         let mut bytes = Vec::new();

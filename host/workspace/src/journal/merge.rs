@@ -1,15 +1,23 @@
 //! Makes a change to a file that somebody else may have changed too.
 
 use pando_base::Result;
-use similar::TextMerge;
+use similar::{MergeResolution, TextMerge};
 
 use super::{Change, Journal, Version};
 
 /// What a path holds once a change is made to it.
 pub(super) enum Merged {
     Clean(Option<Version>),
-    /// With the text that shows both sides between conflict markers, where both are text.
-    Conflict(Option<Vec<u8>>),
+    /// With the ways to settle it, where both sides are text.
+    Conflict(Option<Settled>),
+}
+
+/// All that does not conflict is merged in both.
+pub(super) struct Settled {
+    /// The change wins each conflict.
+    pub overwritten: Vec<u8>,
+    /// Both sides stand between conflict markers.
+    pub marked: Vec<u8>,
 }
 
 impl Journal {
@@ -50,13 +58,22 @@ impl Journal {
             return Ok(Merged::Conflict(None));
         };
         let mut merge = TextMerge::from_lines(&base, &ours, &theirs);
-        let bytes: Vec<_> =
-            merge.labels("before", "yours", "the goal's").to_string().chars().map(|c| c as u8).collect();
-        Ok(match merge.is_conflicted() {
-            true => Merged::Conflict(Some(bytes)),
-            false => Merged::Clean(Some(self.with_content(now, &bytes))),
-        })
+        let marked = as_bytes(&merge.labels("before", "yours", "the goal's").to_string());
+        if !merge.is_conflicted() {
+            return Ok(Merged::Clean(Some(self.with_content(now, &marked))));
+        }
+        let lines = merge.regions().iter().flat_map(|region| match region.resolution() {
+            MergeResolution::Theirs | MergeResolution::Conflict => {
+                region.theirs_range().map(|at| merge.theirs_line(at)).collect::<Vec<_>>()
+            }
+            _ => region.ours_range().map(|at| merge.ours_line(at)).collect(),
+        });
+        Ok(Merged::Conflict(Some(Settled { overwritten: as_bytes(&lines.flatten().collect::<String>()), marked })))
     }
+}
+
+fn as_bytes(text: &str) -> Vec<u8> {
+    text.chars().map(|c| c as u8).collect()
 }
 
 /// One character for each byte, so that text in any ASCII-based encoding merges and comes back exactly.

@@ -3,6 +3,13 @@
 //!
 //! A [`Tracker`] writes it as a conversation works. `history` works out from it what a piece of work has changed, and
 //! `operations` takes that back or brings it over from a worktree.
+//!
+//! A revert, an undo and an apply each write two kinds of row. `Restore` rows say what happened on disk, merges and
+//! overwritten edits included, and an undo reverses those. `Intent` rows say which of the work's own changes that stands
+//! for, and cancel them in its history.
+//!
+//! An apply is recorded in the person's tree as work of its own, so that a revert can take it back. A second piece of
+//! work, with `/bases` after its id, holds the worktree's versions that were applied last.
 
 mod change;
 mod contents;
@@ -13,6 +20,7 @@ mod ignored;
 mod legacy;
 mod listing;
 mod merge;
+mod named;
 mod operations;
 mod own_output;
 mod patch;
@@ -34,9 +42,11 @@ pub use self::change::{Author, Change, Selection, Work};
 pub use self::contents::content;
 pub use self::history::Scope;
 pub use self::legacy::EvidencedFile;
+pub use self::named::Named;
 pub use self::patch::{Binaries, FileDiff, quoted};
 pub use self::restore::{Fate, OnConflict, Restored};
 use self::store::Store;
+pub(crate) use self::store::holder_of_worktree;
 pub use self::tracker::Tracker;
 pub use self::version::Version;
 use crate::Gate;

@@ -2,12 +2,12 @@
 
 use std::collections::{BTreeMap, HashSet};
 
-use pando_base::Result;
+use pando_base::{Error, Result};
 use rusqlite::params;
 
 use super::restore::{Outcome, Request, Wanted};
 use super::store::{Entry, Operation, bytes};
-use super::{Author, Change, Fate, Journal, OnConflict, Restored, Scope, Selection, Work};
+use super::{Author, Change, Fate, Journal, OnConflict, Restored, Scope, Selection, Version, Work};
 
 impl Journal {
     /// Takes back what `work` has changed since the step `to`. That is itself recorded, as the work's `step`.
@@ -26,10 +26,14 @@ impl Journal {
         let Outcome { operation, made, mut report, .. } =
             self.restore(wanted, &Request { work, on_conflict, is_undo: false, source: None })?;
         self.add_intents(work, operation, made)?;
-        let unsure = |path| Restored { path, fate: Fate::Unsure, is_removed: false, is_folder: false };
-        let unreported: Vec<_> =
-            history.unsure.into_iter().filter(|path| report.iter().all(|one| one.path != *path)).collect();
-        report.extend(unreported.into_iter().map(unsure));
+        let mut unsure = history.unsure;
+        unsure.retain(|change| report.iter().all(|one| one.path != change.path));
+        report.extend(unsure.into_iter().map(|Change { path, after, .. }| Restored {
+            path,
+            fate: Fate::Unsure { is_gone: after.is_none() },
+            is_removed: false,
+            is_folder: false,
+        }));
         Ok(report)
     }
 
@@ -37,7 +41,7 @@ impl Journal {
     /// first, so that whatever one of them replaced comes round again. `None` if there has been nothing to undo.
     pub fn undo(&self, work: &Work) -> Result<Option<Vec<Restored>>> {
         let standing = self.standing_operations(&work.id)?;
-        let Some(operation) = standing.iter().rfind(|operation| !operation.is_undo).or(standing.first()) else {
+        let Some(operation) = next_to_undo(&standing) else {
             return Ok(None);
         };
         self.undo_operation(operation, work, OnConflict::Overwrite).map(Some)
@@ -79,33 +83,45 @@ impl Journal {
         Ok(None)
     }
 
+    /// The work that the conversation's agent last changed a file in, in whichever tree.
+    pub fn last_work(&self, conversation: &str) -> Result<Option<String>> {
+        let newest = "id = (SELECT max(id) FROM changes WHERE conversation = ? AND author IN ('tool', 'command'))";
+        Ok(self.store.entries(newest, [conversation])?.pop().map(|entry| entry.work))
+    }
+
     /// Undoes the newest [`Self::undo_turn`] that still stands.
     pub fn redo_turn(&self, conversation: &str) -> Result<Option<Vec<Restored>>> {
-        let Some(operation) = self.store.operations("undid_turn_of = ? AND NOT is_undone", [conversation])?.pop()
-        else {
+        let standing = self.store.operations("undid_turn_of = ? AND NOT is_undone", [conversation])?;
+        let Some(operation) = next_to_undo(&standing) else {
             return Ok(None);
         };
         let work = Work { id: operation.work_id.clone(), step: operation.step, conversation: conversation.to_owned() };
-        self.undo_operation(&operation, &work, OnConflict::Leave).map(Some)
+        self.undo_operation(operation, &work, OnConflict::Leave).map(Some)
     }
 
     fn undo_operation(&self, undone: &Operation, work: &Work, on_conflict: OnConflict) -> Result<Vec<Restored>> {
         let rows =
             self.store.entries("work IN (?, ?) AND operation = ?", params![work.id, bases_of(work).id, undone.id])?;
-        let (intents, written): (Vec<_>, Vec<_>) =
-            rows.into_iter().partition(|row| row.change.author == Author::Intent);
+        let (intents, written): (Vec<_>, Vec<_>) = rows.iter().partition(|row| row.change.author == Author::Intent);
         let wanted = written.iter().map(|row| (row.change.path.clone(), vec![row.change.reversed()])).collect();
         let Outcome { operation, report, .. } =
             self.restore(wanted, &Request { work, on_conflict, is_undo: true, source: None })?;
-        let left: HashSet<_> = report.iter().filter(|one| !one.is_written()).map(|one| &one.path).collect();
-        // One that failed in part stands, so that it can be tried again.
-        if left.is_empty() || on_conflict == OnConflict::Leave {
-            for owner in [work.clone(), bases_of(work)] {
-                let own = intents.iter().rev().filter(|row| row.work == owner.id && !left.contains(&row.change.path));
-                self.add_intents(&owner, operation, own.map(|row| row.change.reversed()).collect())?;
-            }
-            self.store.database.execute("UPDATE operations SET is_undone = TRUE WHERE id = ?", [undone.id])?;
+        let left: HashSet<_> = report.iter().filter(|one| one.is_unfinished()).map(|one| &one.path).collect();
+        for owner in [work.clone(), bases_of(work)] {
+            let own = intents.iter().rev().filter(|row| row.work == owner.id && !left.contains(&row.change.path));
+            self.add_intents(&owner, operation, own.map(|row| row.change.reversed()).collect())?;
         }
+        self.store.in_transaction(|db| {
+            // What was left goes to the end of the queue, where it can be tried again and holds up nothing else.
+            if !left.is_empty() {
+                db.execute("INSERT INTO operations SELECT NULL, work, step, undid_turn_of, TRUE, FALSE FROM operations WHERE id = ?", [undone.id])?;
+                let rest = db.last_insert_rowid();
+                for row in rows.iter().filter(|row| left.contains(&row.change.path)) {
+                    db.execute("UPDATE changes SET operation = ? WHERE id = ?", [rest, row.id])?;
+                }
+            }
+            db.execute("UPDATE operations SET is_undone = TRUE WHERE id = ?", [undone.id])
+        })?;
         Ok(report)
     }
 
@@ -133,6 +149,12 @@ impl Journal {
     }
 
     fn unapplied(&self, source: &Self, work: &Work, selection: &Selection) -> Result<Wanted> {
+        let is_there = source.root().is_dir();
+        if is_there && !self.store.knows_tree(source.root())? {
+            let problem =
+                format!("the journal has no record of {}; copy what you need from there", source.root().display());
+            return Err(Error::not_found(problem));
+        }
         source.rescan();
         let mut net = BTreeMap::new();
         for Entry { change, .. } in self.store.entries("root = ? AND author != 'intent'", [bytes(source.root())])? {
@@ -141,11 +163,18 @@ impl Journal {
                 net.entry(change.path.clone()).or_insert(change).after = after;
             }
         }
+        // A scan does not see what has become of an ignored file.
+        for name in source.ignored_among(net.keys()).into_iter().filter(|_| is_there) {
+            net.entry(name).and_modify(|change| change.after = source.look(&change.path));
+        }
+        net.retain(|_, change| change.after != Some(Version::UNKNOWN));
         let applied = self.history(Scope::all_of(&work.id), selection)?.changes;
-        for base in self.changes(Scope::all_of(&bases_of(work).id))? {
-            // Once an apply has been reverted, the next starts from the beginning.
-            if let Some(change) = net.get_mut(&base.path).filter(|_| applied.contains_key(&base.path)) {
-                change.before = base.after;
+        let bases = self.changes(Scope::all_of(&bases_of(work).id))?;
+        for (name, base) in bases.into_iter().map(|base| (base.path, base.after)).collect::<BTreeMap<_, _>>() {
+            // Once an apply has been taken back, by a revert or by hand, the next starts from the beginning.
+            let stands = |change: &&mut Change| applied.contains_key(&name) && self.look(&name) != change.before;
+            if let Some(change) = net.get_mut(&name).filter(stands) {
+                change.before = base;
             }
         }
         let differing = net.into_iter().filter(|(_, change)| change.before != change.after);
@@ -156,6 +185,10 @@ impl Journal {
         let intents: Vec<_> = changes.into_iter().map(|change| Change { author: Author::Intent, ..change }).collect();
         self.store.append(self.root(), work, operation, &intents).map(drop)
     }
+}
+
+fn next_to_undo(standing: &[Operation]) -> Option<&Operation> {
+    standing.iter().rfind(|operation| !operation.is_undo).or(standing.first())
 }
 
 /// Records which of a worktree's versions were applied last. The next apply merges from those.

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use pando_base::{Error, Result};
 
 use super::disk::Disk;
+use super::ignored::only_caches_in;
 use super::merge::Merged;
 use super::{Author, Change, Journal, Version, Work};
 
@@ -30,7 +31,11 @@ pub enum Fate {
     Partial,
     Conflict,
     /// It changed just when Pando was killed, so it may be somebody else's.
-    Unsure,
+    Unsure {
+        is_gone: bool,
+    },
+    /// A folder that was to go still holds something.
+    NotEmpty,
     /// With the reason.
     Failed(String),
 }
@@ -46,12 +51,15 @@ pub struct Restored {
 
 impl Restored {
     pub fn is_written(&self) -> bool {
-        !matches!(self.fate, Fate::Conflict | Fate::Unsure | Fate::Failed(_))
+        !matches!(self.fate, Fate::Conflict | Fate::Unsure { .. } | Fate::NotEmpty | Fate::Failed(_))
     }
 
     /// Whether something is left for the person to do.
     pub fn is_unfinished(&self) -> bool {
-        matches!(self.fate, Fate::Marked | Fate::Partial | Fate::Conflict | Fate::Failed(_))
+        matches!(
+            self.fate,
+            Fate::Marked | Fate::Partial | Fate::Conflict | Fate::Unsure { is_gone: true } | Fate::Failed(_)
+        )
     }
 }
 
@@ -105,7 +113,8 @@ impl Journal {
                 }
                 plans.push(match result {
                     Ok(true) => plan,
-                    Ok(false) => plan.given_up(Fate::Made),
+                    Ok(false) if only_caches_in(&self.root().join(&plan.on_disk.path)) => plan.given_up(Fate::Made),
+                    Ok(false) => plan.given_up(Fate::NotEmpty),
                     Err(reason) => plan.given_up(Fate::Failed(reason.to_string())),
                 });
             }
@@ -153,9 +162,15 @@ impl Journal {
                     *fate = if *now == *before { Fate::Conflict } else { Fate::Partial };
                     break;
                 }
-                (Merged::Conflict(_), OnConflict::Overwrite) => (*now, *fate) = (change.after, Fate::Overwritten),
-                (Merged::Conflict(Some(marked)), OnConflict::Mark) => {
-                    (*now, *fate) = (now.map(|now| self.with_content(now, &marked)), Fate::Marked);
+                (Merged::Conflict(texts), OnConflict::Overwrite) => {
+                    let with_the_rest = texts.zip(*now).map(|(texts, now)| self.with_content(now, &texts.overwritten));
+                    *now = with_the_rest
+                        .zip(change.after)
+                        .map_or(change.after, |(kept, after)| Some(Version { mode: after.mode, ..kept }));
+                    *fate = Fate::Overwritten;
+                }
+                (Merged::Conflict(Some(texts)), OnConflict::Mark) => {
+                    (*now, *fate) = (now.map(|now| self.with_content(now, &texts.marked)), Fate::Marked);
                 }
                 (Merged::Conflict(_), _) => {
                     *fate = Fate::Conflict;
@@ -189,7 +204,12 @@ fn report(plans: &[Plan]) -> Vec<Restored> {
     let mut report: Vec<Restored> = Vec::new();
     for Plan { on_disk: Change { path, before, after, .. }, fate, .. } in plans {
         if before != after || !matches!(fate, Fate::Made | Fate::Merged) {
-            report.pop_if(|last| last.is_folder && last.fate == Fate::Made && path.starts_with(&last.path));
+            report.pop_if(|last| {
+                last.is_folder
+                    && matches!(last.fate, Fate::Made | Fate::NotEmpty)
+                    && (last.fate == Fate::Made || *fate != Fate::Made)
+                    && path.starts_with(&last.path)
+            });
             let is_folder = after.or(*before).is_some_and(|version| version.is_folder());
             report.push(Restored { path: path.clone(), fate: fate.clone(), is_removed: after.is_none(), is_folder });
         }

@@ -15,7 +15,7 @@ use rustix::io::Errno;
 use tokio_util::sync::CancellationToken;
 
 use super::contents::Copier;
-use super::ignored::{GitFiles, RULE_FILES, Rules};
+use super::ignored::{GitFiles, RULE_FILES, Rules, is_disposable};
 use super::listing::{self, CLOCK_TICK, Known, Listing, Nanos, Stamp, Status};
 use super::own_output::OwnOutput;
 use super::{Journal, Version};
@@ -34,6 +34,10 @@ pub(super) struct Tree {
     pub folders: BTreeMap<PathBuf, Listing>,
     /// When this process last began to scan it.
     scanned_at: Option<Nanos>,
+    /// The first scan carries on the work of an earlier process, so no new ignore rule hides what that one saw.
+    pub is_resumed: bool,
+    /// The ignored things that have appeared since the first scan.
+    new_ignored: HashSet<PathBuf>,
     git_files: GitFiles,
     own_output: OwnOutput,
 }
@@ -64,7 +68,14 @@ pub(super) enum Unfinished {
 
 impl Tree {
     pub(super) fn new(folders: BTreeMap<PathBuf, Listing>) -> Self {
-        Self { folders, scanned_at: None, git_files: GitFiles::default(), own_output: OwnOutput::find() }
+        Self {
+            folders,
+            scanned_at: None,
+            is_resumed: false,
+            new_ignored: HashSet::new(),
+            git_files: GitFiles::default(),
+            own_output: OwnOutput::find(),
+        }
     }
 
     /// `None` if the scan cannot tell, as the path is ignored or lies outside.
@@ -132,12 +143,12 @@ impl Tree {
             let old = old.unwrap_or_default();
             for (name, was) in old.tracked() {
                 let now = listing.get(name);
-                if now.and_then(Option::as_ref).is_none_or(|now| now.stamp.inode != was.stamp.inode) {
+                if was.is_kept && now.and_then(Option::as_ref).is_none_or(|now| now.stamp.inode != was.stamp.inode) {
                     vacated.insert(was.stamp.inode);
                 }
                 if was.version.is_folder() && now.and_then(Option::as_ref).is_none_or(|now| !now.version.is_folder()) {
                     let gone = self.remove_folder(&folder.join(name), scanned);
-                    vacated.extend(gone.iter().map(|(_, known)| known.stamp.inode));
+                    vacated.extend(gone.iter().filter(|(_, known)| known.is_kept).map(|(_, known)| known.stamp.inode));
                     let removals = gone.into_iter().map(|(name, known)| Found::removal(name, &known, changed_at));
                     // A folder that is ignored from now on is not gone.
                     scanned.found.extend(removals.filter(|_| now != Some(&None)));
@@ -146,6 +157,7 @@ impl Tree {
                     scanned.found.push(Found::removal(folder.join(name), was, changed_at));
                 }
             }
+            self.note_ignored(&folder, &old, &listing, changed_at, scanned);
             for (name, now) in listing.tracked() {
                 let was = if unseen.contains(&folder) { Some(&None) } else { old.get(name) };
                 let before = match was {
@@ -167,11 +179,25 @@ impl Tree {
             }
             self.folders.insert(folder, listing);
         }
-        // An old file that was moved here from out of sight is not the mover's to remove.
+        // An old file that was moved here from out of sight, or of which there is no copy, is not the mover's to remove.
         for (at, _) in arrived.into_iter().filter(|(_, inode)| self.scanned_at.is_some() && !vacated.contains(inode)) {
             let found = &mut scanned.found[at];
             if born_at(&root.join(&found.name)).is_some_and(|born| born < since) {
                 found.before = Some(Version::UNKNOWN);
+            }
+        }
+    }
+
+    /// Of an ignored thing only the name is known, which is enough to say that a revert cannot bring it back.
+    fn note_ignored(&mut self, folder: &Path, old: &Listing, new: &Listing, at: Nanos, scanned: &mut Scanned) {
+        if self.scanned_at.is_some() {
+            self.new_ignored.extend(new.ignored().filter(|name| old.get(name).is_none()).map(|name| folder.join(name)));
+        }
+        for name in
+            old.ignored().filter(|name| new.get(name).is_none() && !is_disposable(name)).map(|name| folder.join(name))
+        {
+            if !self.new_ignored.remove(&name) {
+                scanned.found.push(Found { name, before: Some(Version::UNKNOWN), after: None, at });
             }
         }
     }
@@ -303,7 +329,8 @@ impl<'a> Lister<'a> {
                 }
             };
             // Once this process has seen a file, no new ignore rule hides it.
-            let (is_folder, stays) = (status.kind == FileType::Directory, was.is_some() && !is_first_scan);
+            let (is_folder, stays) =
+                (status.kind == FileType::Directory, was.is_some() && (!is_first_scan || self.tree.is_resumed));
             let is_ignored =
                 (is_folder || !stays) && (inherited.is_ignored || rules.cover(&path.join(&entry), is_folder));
             let is_own = self.tree.own_output.holds(status.device, status.stamp.inode)

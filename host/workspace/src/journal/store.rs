@@ -164,6 +164,10 @@ impl Store {
         })
     }
 
+    pub(super) fn knows_tree(&self, root: &Path) -> Result<bool> {
+        self.database.with(|db| db.prepare("SELECT 1 FROM trees WHERE root = ?")?.exists([bytes(root)]))
+    }
+
     pub(super) fn forget_tree(&self, root: &Path) -> Result<()> {
         self.in_transaction(|db| {
             db.execute("DELETE FROM folders WHERE root = ?", [bytes(root)])?;
@@ -182,6 +186,12 @@ impl Store {
             return Ok(());
         }
         self.in_transaction(|db| {
+            // A worktree's rows say what it has left to apply, for as long as it is there.
+            let roots: Vec<_> = db.prepare("SELECT root FROM trees")?.query_map([], |row| path_in(row, 0))?.collect::<Result<_, _>>()?;
+            for root in roots.iter().filter(|root| holder_of_worktree(root).is_some() && root.is_dir()) {
+                db.execute("UPDATE trees SET used_at = ? WHERE root = ?", params![now.as_second(), bytes(root)])?;
+                db.execute("UPDATE changes SET at = ? WHERE root = ?", params![now.as_second(), bytes(root)])?;
+            }
             for (table, column, old) in [
                 ("operations", "work", old_work),
                 ("changes", "work", old_work),
@@ -224,6 +234,11 @@ pub(super) fn insert(
 pub(super) fn insert_operation(db: &Connection, work: &Work, is_undo: bool) -> rusqlite::Result<i64> {
     let sql = "INSERT INTO operations VALUES (NULL, ?, ?, NULL, ?, FALSE)";
     db.execute(sql, params![work.id, work.step, is_undo]).map(|_| db.last_insert_rowid())
+}
+
+/// The folder that holds one of Pando's worktrees and nothing else, if that is what `root` is.
+pub(crate) fn holder_of_worktree(root: &Path) -> Option<&Path> {
+    root.parent().filter(|holder| holder.parent().is_some_and(|all| all.ends_with("worktrees")))
 }
 
 /// Paths are stored as bytes, as they need not be UTF-8.

@@ -139,12 +139,12 @@ impl World {
                 self.running().edit(&path, old.as_ref().map(String::as_bytes), &new, write).unwrap();
             }
             Event::Command(file, edit) => {
-                self.running().start_writing("agent", &[], &CancellationToken::new());
+                self.running().start_writing("agent", &Named::default(), &CancellationToken::new());
                 self.change("agent", file, edit);
                 self.running().stop_writing("agent");
             }
             Event::KilledCommand(file, edit) => {
-                self.running().start_writing("agent", &[], &CancellationToken::new());
+                self.running().start_writing("agent", &Named::default(), &CancellationToken::new());
                 self.change("agent", file, edit);
                 // A killed process leaves its heartbeat's file behind, and nothing else.
                 let heartbeat =

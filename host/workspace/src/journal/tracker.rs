@@ -16,7 +16,7 @@ use tokio_util::sync::CancellationToken;
 use super::heartbeat::{Heartbeat, KilledCommand};
 use super::scan::{Found, Scanned, Tree, Unfinished};
 use super::store::bytes;
-use super::{Author, Change, Journal, Version, Work, listing};
+use super::{Author, Change, Journal, Named, Version, Work, listing};
 
 /// What a new file's mode is taken to be until it has been written.
 const USUAL_MODE: u32 = 0o644;
@@ -38,6 +38,7 @@ struct State {
     /// `None` until a command can write.
     tree: Option<Tree>,
     is_too_large: bool,
+    is_resumed: bool,
     /// The id of the last stored change that has been taken in.
     position: i64,
     /// What paths are known to have held since the last scan, from file tools and from other processes.
@@ -83,21 +84,28 @@ impl Tracker {
     }
 
     /// `writer` is about to run a command that can write. Ignored files are watched if it has `named` them.
-    pub fn start_writing(&self, writer: &str, named: &[PathBuf], stop: &CancellationToken) {
+    pub fn start_writing(&self, writer: &str, named: &Named, stop: &CancellationToken) {
         let state = &mut *self.state.lock();
         if state.writers.is_empty() || state.tree.is_none() {
             self.scan_as(state, Author::SomebodyElse, stop);
             state.heartbeat = Heartbeat::start(&self.journal, &state.work).ok();
         }
-        self.begun.fetch_add(state.writers.insert(writer.to_owned()).into(), Ordering::SeqCst);
-        for name in named.iter().filter_map(|path| path.strip_prefix(self.journal.root()).ok()) {
-            let is_tracked = state.tree.as_ref().and_then(|tree| tree.version(name)).flatten().is_some();
-            if !is_tracked && !state.noted.contains_key(name) && !name.iter().any(|part| part == ".git") {
-                let version = self.journal.look(name);
-                state
-                    .noted
-                    .extend(version.is_none_or(|version| !version.is_folder()).then(|| (name.to_owned(), version)));
+        if state.writers.insert(writer.to_owned()) {
+            self.begun.fetch_add(1, Ordering::SeqCst);
+        }
+        let mut watched = Vec::new();
+        for name in named.files_in(&self.journal) {
+            let is_tracked = state.tree.as_ref().and_then(|tree| tree.version(&name)).flatten().is_some();
+            let version =
+                (!is_tracked).then(|| state.noted.get(&name).copied().unwrap_or_else(|| self.journal.look(&name)));
+            if let Some(version) = version.filter(|version| version.is_none_or(|version| !version.is_folder())) {
+                state.noted.insert(name.clone(), version);
             }
+            let noted = state.noted.get(&name).copied();
+            watched.push((name, noted));
+        }
+        if let Some(heartbeat) = &state.heartbeat {
+            heartbeat.add_named(&watched);
         }
     }
 
@@ -133,6 +141,12 @@ impl Tracker {
         self.scan_as(state, if state.writers.is_empty() { Author::SomebodyElse } else { Author::Command }, stop);
     }
 
+    /// The same, for work that another process began.
+    pub fn resume(&self, stop: &CancellationToken) {
+        self.state.lock().is_resumed = true;
+        self.scan(stop);
+    }
+
     /// The real paths in the tree, each with whether it is ignored, parents first. `None` if it could not be scanned.
     pub(crate) fn entries(&self) -> Option<Vec<(PathBuf, bool)>> {
         let state = self.state.lock();
@@ -154,7 +168,7 @@ impl Tracker {
         let (journal, name) = (&self.journal, self.journal.name_of(path));
         let on_disk = journal.look(&name);
         if on_disk.is_some_and(|version| version.link != 0) {
-            self.start_writing(LINKED_EDIT, &[], &CancellationToken::new());
+            self.start_writing(LINKED_EDIT, &Named::default(), &CancellationToken::new());
         } else if !self.state.lock().writers.is_empty() {
             self.catch_up();
         }
@@ -187,7 +201,9 @@ impl Tracker {
             state.noted.insert(name, after);
             state.untaken.push(planned);
         } else {
-            row.map(|row| journal.ok_or_warn(journal.store.remove(row)));
+            if let Some(row) = row {
+                journal.ok_or_warn(journal.store.remove(row));
+            }
             changes.extend(done.filter(|done| done.before != done.after));
         }
         self.record(&mut state, changes);
@@ -222,12 +238,18 @@ impl Tracker {
         if is_first {
             self.prune(state);
             let (folders, position) = journal.ok_or_warn(journal.store.listings(journal.root())).unwrap_or_default();
-            (state.tree, state.position) = (Some(Tree::new(folders)), position);
+            state.position = position;
+            state.tree.insert(Tree::new(folders)).is_resumed = state.is_resumed;
         }
         let killed = if author == Author::SomebodyElse { KilledCommand::all_in(journal) } else { Vec::new() };
         let mut scanned = match state.tree.as_mut().map(|tree| tree.scan(journal, stop)) {
             Some(Ok(scanned)) => scanned,
-            Some(Err(Unfinished::Stopped)) => return drop(state.tree.take_if(|_| is_first)),
+            Some(Err(Unfinished::Stopped)) => {
+                if is_first {
+                    state.tree = None;
+                }
+                return;
+            }
             Some(Err(Unfinished::TooLarge)) | None => {
                 (state.tree, state.is_too_large) = (None, true);
                 Scanned::default()
@@ -237,9 +259,13 @@ impl Tracker {
             let warning = "there is too much to copy, so changes to the largest files cannot be undone";
             journal.notices.warn_once("journal's room", warning);
         }
+        for (name, version) in killed.iter().flat_map(|dead| &dead.named) {
+            state.noted.extend(version.map(|version| (name.clone(), version)));
+        }
         self.note_other_processes(state, is_first);
         let attribute = |Found { name, before, after, at }| {
-            let of_killed = killed.iter().find_map(|dead| Some((&dead.work, dead.author_at(at, after.is_none())?)));
+            let of_killed =
+                killed.iter().find_map(|dead| Some((&dead.work, dead.author_of(&name, at, after.is_none())?)));
             let (work, author) = of_killed.unwrap_or((&state.work, author));
             (work.clone(), Change { path: name, before, after, author })
         };
@@ -287,6 +313,13 @@ impl Tracker {
         mut noted: BTreeMap<PathBuf, Option<Version>>,
         tree: Option<&Tree>,
     ) -> Vec<Found> {
+        // An ignored folder whose files were named is on record through them.
+        let has_noted_files = |folder: &PathBuf| {
+            noted.range(folder.clone()..).any(|(name, _)| name != folder && name.starts_with(folder))
+        };
+        found.retain(|found| {
+            found.before != Some(Version::UNKNOWN) || found.after.is_some() || !has_noted_files(&found.name)
+        });
         for found in &mut found {
             found.before = noted.remove(&found.name).unwrap_or(found.before);
         }
@@ -294,7 +327,9 @@ impl Tracker {
             let scanned = tree.and_then(|tree| tree.version(&name));
             let after = scanned.unwrap_or_else(|| self.journal.look(&name));
             if scanned.is_some() || after.is_none_or(|after| !after.is_folder()) {
-                found.push(Found { name, before, after, at: listing::now() });
+                let status = rustix::fs::lstat(self.journal.root().join(&name)).map(listing::Status::from);
+                let at = status.map_or_else(|_| listing::now(), |status| status.stamp.changed);
+                found.push(Found { name, before, after, at });
             }
         }
         found.retain(|found| found.before != found.after);

@@ -98,9 +98,6 @@ impl<'a> TreeCopier<'a> {
             symlink(self.new_target(&from)?, to)
         } else if !status.is_file() {
             Ok(())
-        } else if self.journal.is_denied(&from) {
-            // The project's programs may need it, but it is never copied.
-            symlink(from, to)
         } else {
             crate::copy::file(&from, &to)?;
             self.move_python_paths(name)

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::copier::TreeCopier;
 use crate::git;
-use crate::journal::{Journal, Tracker};
+use crate::journal::{Journal, Tracker, holder_of_worktree};
 
 pub struct Worktree {
     pub path: PathBuf,
@@ -75,14 +75,16 @@ fn link_to_repository(root: &Path, path: &Path) -> Result<()> {
     Ok(())
 }
 
-/// Deletes a worktree of the journal's tree, and git's record of it.
-pub fn remove(journal: &Journal, path: &Path) -> Result<()> {
-    let holder = path.parent().filter(|holder| holder.parent().is_some_and(|all| all.ends_with("worktrees")));
+/// Deletes a worktree of the journal's tree, and git's record of it. Commits that only it has are kept on a new
+/// branch, whose name it gives.
+pub fn remove(journal: &Journal, path: &Path) -> Result<Option<String>> {
+    let (holder, mut branch) = (holder_of_worktree(path), None);
     let holder = holder.ok_or_else(|| Error::invalid(format!("{} is not one of pando's worktrees", path.display())))?;
     // Git's folders are found from the project's side, as the agent could have changed the worktree's `.git`.
     for record in git::common_folder(journal.root()).join("worktrees").read_dir().into_iter().flatten().flatten() {
         let target = files::read_text(&record.path().join("gitdir"), 4096).unwrap_or_default();
         if files::real_path(&record.path().join(target.trim_end())) == path.join(".git") {
+            branch = keep_commits(journal.root(), &record.path(), holder)?;
             fs::remove_dir_all(record.path()).map_err(|cause| Error::io("remove", &record.path(), cause))?;
         }
     }
@@ -95,5 +97,18 @@ pub fn remove(journal: &Journal, path: &Path) -> Result<()> {
     if holder.exists() {
         fs::remove_dir_all(holder).map_err(|cause| Error::io("remove", path, cause))?;
     }
-    journal.at(path).forget_tree()
+    journal.at(path).forget_tree().map(|()| branch)
+}
+
+fn keep_commits(root: &Path, record: &Path, holder: &Path) -> Result<Option<String>> {
+    let head = files::read_text(&record.join("HEAD"), 4096).unwrap_or_default();
+    let head = head.trim_end();
+    if head.is_empty() || !head.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+        return Ok(None);
+    }
+    if git::run(root, ["rev-list", "-1", head, "--not", "HEAD", "--branches", "--tags", "--remotes"])?.is_empty() {
+        return Ok(None);
+    }
+    let branch = format!("pando/{}", holder.file_name().unwrap_or_default().display());
+    git::run(root, ["branch", &branch, head]).map(|_| Some(branch))
 }

@@ -51,6 +51,7 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         cache: home.join("cache"),
         home: Some(home),
         variables,
+        ..Places::default()
     };
     let parts = Setup { places, extra_config: None, ..setup.clone() }.parts()?;
 

@@ -32,6 +32,14 @@ pub(super) fn diff(parts: &Parts, goal: &Goal, paths: &[PathBuf], binary: bool, 
             false => "the patch only names binary files, so `git apply` refuses it; add --binary",
         });
     }
+    if let Some([split, _]) =
+        diffs.array_windows().find(|[a, b]| a.path == b.path && !a.patch.contains("\ndeleted file mode"))
+    {
+        let name = quoted("", &split.path);
+        terminal::warn(&format!(
+            "somebody else edited {name} between the goal's changes, so its parts may not apply in turn"
+        ));
+    }
     Ok(())
 }
 
@@ -67,7 +75,7 @@ pub(super) fn apply(parts: &Parts, goal: &Goal, paths: &[PathBuf], markers: bool
     let (review, on_conflict) = (parts.review(), if markers { OnConflict::Mark } else { OnConflict::Leave });
     let report = review.apply(goal, &review.select(goal, paths, &parts.config.places.cwd)?, on_conflict)?;
     let code = show(goal, &report, "Applied", " the goal began");
-    if report.files.iter().any(|file| file.fate == Fate::Conflict) {
+    if report.files.iter().any(|file| matches!(file.fate, Fate::Conflict | Fate::Failed(_))) {
         let advice = if markers { "" } else { " --markers writes both versions of a text into your file." };
         match goal.tree().is_dir() {
             true => say(&format!("The goal's versions are in {}.{advice}", goal.tree().display())),
@@ -77,16 +85,22 @@ pub(super) fn apply(parts: &Parts, goal: &Goal, paths: &[PathBuf], markers: bool
     Ok(code)
 }
 
+/// `since` completes "it has changed since", and is empty for an undo.
 fn show(goal: &Goal, report: &Report, verb: &str, since: &str) -> ExitCode {
     if report.root != goal.project {
         say(&format!("In the worktree {}:", report.root.display()));
     }
-    for (line, is_warning) in report.lines(verb, since) {
-        if is_warning { terminal::warn(&line) } else { say(&line) }
+    for (line, file) in report.lines(verb, since).iter().zip(&report.files) {
+        if file.is_written() && !file.is_unfinished() {
+            say(line)
+        } else {
+            terminal::warn(&line.replacen("Left", "left", 1))
+        }
     }
-    match report.files.iter().any(Restored::is_written) {
-        true => say(&format!("To undo this: pando goal revert {} --undo", goal.id)),
-        false => say("No file was changed."),
+    if !report.files.iter().any(Restored::is_written) {
+        say("No file was changed.");
+    } else if !since.is_empty() {
+        say(&format!("To undo this: pando goal revert {} --undo", goal.id));
     }
     if report.files.iter().any(Restored::is_unfinished) { ExitCode::FAILURE } else { ExitCode::SUCCESS }
 }
@@ -106,8 +120,8 @@ pub(super) fn worktrees(parts: &Parts, command: WorktreeCommand) -> Result<()> {
             if !goal.worktree.as_ref().is_some_and(|path| path.exists()) {
                 bail!("the goal {} has no worktree; `pando goal worktree list` shows those that there are", goal.id);
             }
-            match unapplied(&review, &goal)? {
-                Some(count @ 1..) if !force => bail!(
+            match if force { None } else { unapplied(&review, &goal)? } {
+                Some(count @ 1..) => bail!(
                     "the worktree has changes to {} that your tree lacks; run `pando goal apply {}` first, or add --force",
                     text::plural(count, "file"),
                     goal.id
@@ -136,8 +150,8 @@ fn unapplied(review: &Review, goal: &Goal) -> Result<Option<usize>> {
 }
 
 fn remove(review: &Review, goal: &Goal) -> Result<()> {
-    review.remove_worktree(goal)?;
-    say(&format!("Removed {}", goal.tree().display()));
+    let kept = review.remove_worktree(goal)?.map(|branch| format!("; its commits are on the branch {branch}"));
+    say(&format!("Removed {}{}", goal.tree().display(), kept.unwrap_or_default()));
     Ok(())
 }
 

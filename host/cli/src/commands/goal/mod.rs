@@ -6,9 +6,10 @@ mod steering;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use pando_base::text;
-use pando_config::Places;
-use pando_protocol::goal::{Goal, describe};
+use pando_base::{Notices, text};
+use pando_config::{DATA_FOLDER_VARIABLE, Places};
+use pando_goal::{GoalRunner, Mailbox};
+use pando_protocol::goal::{Goal, Status, describe};
 use pando_protocol::{Command, Resume};
 use serde_json::Value;
 
@@ -21,14 +22,14 @@ use crate::wiring::Parts;
 
 /// `before` holds the flags that were typed before the word `goal`.
 pub(super) fn run(setup: &Setup, command: GoalCommand, before: AgentArgs) -> Result<ExitCode> {
-    let parts = setup.parts()?;
+    let parts = parts_with_goals(setup)?;
     let store = parts.goals();
     let find = |goal: GoalId| store.find(goal.id.as_deref());
     match command {
         GoalCommand::List { all, json } => list(&if all { store.all() } else { store.of_project() }?, json),
         GoalCommand::Show { goal, json } => show(&parts, &store.up_to_date(find(goal)?)?, json)?,
         GoalCommand::Resume { goal, message, agent } => {
-            return resume(setup, store.resumable(goal.id.as_deref())?, message, agent, before);
+            return resume(setup, &parts, store.resumable(goal.id.as_deref())?, message, agent, before);
         }
         GoalCommand::Say { goal, message } => steering::tell(&parts, goal.id.as_deref(), &message)?,
         GoalCommand::Cancel { goal } => steering::cancel(&parts, goal.id.as_deref())?,
@@ -42,6 +43,26 @@ pub(super) fn run(setup: &Setup, command: GoalCommand, before: AgentArgs) -> Res
         GoalCommand::Worktree(command) => files::worktrees(&parts, command)?,
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// An agent may have broken the project's config, or named another data folder in it. Its goal must stay within reach.
+fn parts_with_goals(setup: &Setup) -> Result<Parts> {
+    let has_goals = |parts: &Parts| parts.goals().of_project().is_ok_and(|goals| !goals.is_empty());
+    let usual = setup.parts();
+    if usual.as_ref().is_ok_and(has_goals) {
+        return Ok(usual?);
+    }
+    let without = Setup { places: Places { ignores_project_config: true, ..setup.places.clone() }, ..setup.clone() };
+    let notices = Notices::default();
+    let other =
+        without.config(&SessionArgs::default(), &notices).map(|config| Parts::new(config, notices, Default::default()));
+    let Some(other) = other.ok().filter(has_goals) else { return Ok(usual?) };
+    if let Err(error) = usual {
+        terminal::warn(&format!("{error}; going on without that file"));
+    }
+    other.notices.take();
+    other.notices.listen(terminal::warn);
+    Ok(other)
 }
 
 fn list(goals: &[Goal], as_json: bool) {
@@ -74,6 +95,12 @@ fn show(parts: &Parts, goal: &Goal, as_json: bool) -> Result<()> {
         return Ok(());
     }
     say(&format!("{}  {}\n{}", goal.id, goal.objective, headless::status(goal)));
+    if let Some(activity) = goal.activity.as_ref().filter(|_| goal.status == Status::Running) {
+        say(&format!("  Now: {activity}"));
+    }
+    for message in Mailbox::of(&parts.config.data_folder, &goal.lineage).waiting() {
+        say(&format!("  Not yet sent: {}", text::brief(&message, 200)));
+    }
     if let Some(earlier) = &goal.resumed_from {
         say(&format!("  Resumes: {earlier}"));
     }
@@ -111,7 +138,14 @@ fn show(parts: &Parts, goal: &Goal, as_json: bool) -> Result<()> {
 }
 
 /// Resumes in the goal's own folder, and with its model and `--config` file unless others are named.
-fn resume(setup: &Setup, goal: Goal, message: Option<String>, after: AgentArgs, before: AgentArgs) -> Result<ExitCode> {
+fn resume(
+    setup: &Setup,
+    found_in: &Parts,
+    goal: Goal,
+    message: Option<String>,
+    after: AgentArgs,
+    before: AgentArgs,
+) -> Result<ExitCode> {
     let stored = SessionArgs { model: Some(goal.model.clone()), sandbox: goal.sandboxed, ..SessionArgs::default() };
     let agent = AgentArgs {
         session: after.session.after(before.session).after(stored),
@@ -119,8 +153,11 @@ fn resume(setup: &Setup, goal: Goal, message: Option<String>, after: AgentArgs, 
         quiet: after.quiet || before.quiet,
         output_format: if after.output_format == Format::Text { before.output_format } else { after.output_format },
     };
-    let places = Places::of_process(Some(&goal.cwd)).context("the goal's folder is gone")?;
-    let its_own = goal.settings.as_ref().and_then(|settings| settings.extra_file.clone()).filter(|file| file.exists());
+    let mut places = Places::of_process(Some(&goal.cwd)).context("the goal's folder is gone")?;
+    if found_in.config.places.ignores_project_config {
+        places.variables.insert(DATA_FOLDER_VARIABLE.to_owned(), found_in.config.data_folder.display().to_string());
+    }
+    let its_own = GoalRunner::config_file_of(&found_in.review(), &goal)?;
     let setup = Setup { places, extra_config: setup.extra_config.clone().or(its_own), ..setup.clone() };
     headless::run(
         &setup.parts_for(&agent.session)?,

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use anyhow::{Result, bail};
+use pando_config::agent_mark;
 use pando_goal::Mailbox;
 use pando_protocol::goal::{Goal, Status};
 
@@ -14,8 +15,11 @@ const LONGEST_WAIT: Duration = Duration::from_secs(15);
 const POLL: Duration = Duration::from_millis(50);
 
 pub(super) fn tell(parts: &Parts, id: Option<&str>, message: &str) -> Result<()> {
+    if agent_mark::is_set(&parts.config.places) {
+        bail!("a command that pando started cannot speak as the person; run `pando goal say` in your own terminal");
+    }
     let goal = parts.goals().find_running(id)?;
-    let mailbox = Mailbox::of(&parts.config.data_folder, &goal.id);
+    let mailbox = Mailbox::of(&parts.config.data_folder, &goal.lineage);
     let file = mailbox.say(&parts.secrets.redact(message))?;
     let now = wait(parts, &goal, || !file.exists())?;
     match (take_back(&mailbox, &file), now.status) {
@@ -30,7 +34,7 @@ pub(super) fn tell(parts: &Parts, id: Option<&str>, message: &str) -> Result<()>
 
 pub(super) fn cancel(parts: &Parts, id: Option<&str>) -> Result<()> {
     let goal = parts.goals().find_running(id)?;
-    let mailbox = Mailbox::of(&parts.config.data_folder, &goal.id);
+    let mailbox = Mailbox::of(&parts.config.data_folder, &goal.lineage);
     let file = mailbox.cancel()?;
     match wait(parts, &goal, || false)?.status {
         Status::Running => {
