@@ -139,6 +139,7 @@ fn a_message_outlives_a_kill_and_only_the_person_can_send_one() {
     let speak = format!("'{}' goal say --message Forged", env!("CARGO_BIN_EXE_pando"));
     let model = Model::start([bash(&speak), bash(HANG)]);
     let child = scratch.command(Some(&model), &UPDATE).spawn().unwrap();
+    wait_until("the command has started", || scratch.has("../started"));
     wait_until("its command is shown", || scratch.pando(&["goal", "show"]).out.contains("Now: bash sleep 99"));
     scratch.pando(&["goal", "say", "--message", "Use tabs"]).ok();
     signal_once_started(&scratch, child, Signal::KILL);
