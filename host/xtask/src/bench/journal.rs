@@ -17,6 +17,7 @@ use crate::parts_in;
 
 const FILES_A_FOLDER: usize = 25;
 const STEPS: usize = 15;
+const ROUNDS: usize = 5;
 /// Long enough for a file's time to tell that it has not changed since.
 const SETTLING: Duration = Duration::from_millis(50);
 
@@ -47,7 +48,7 @@ impl Model for Script {
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
     let empty = bench.folder().join("empty");
-    let ((_, bare_read), (_, bare_write)) = (steps(&empty, "pwd")?, steps(&empty, "date +%N >> log")?);
+    let (_, bare_write) = steps(&empty, "date +%N >> log")?;
     for files in [15_000, 150_000] {
         let folder = bench.folder().join(files.to_string());
         let (project, data) = (folder.join("project"), folder.join("data"));
@@ -64,7 +65,10 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
         git("-c user.name=bench -c user.email=bench@example.com -c gc.auto=0 commit --quiet --message=start")?;
         let (first, _) = steps(&folder, "date +%N >> log")?;
         let size = size_of(&data)?;
-        let ((again, write), (_, read)) = (steps(&folder, "date +%N >> log")?, steps(&folder, "pwd")?);
+        let (again, write) = steps(&folder, "date +%N >> log")?;
+        // Steps this short vary with the machine's load, so the two take turns.
+        let read_ratio = |_| Ok(steps(&folder, "pwd")?.1 / steps(&empty, "pwd")?.1);
+        let read = median((0..ROUNDS).map(read_ratio).collect::<Result<Vec<_>>>()?);
         let status = median(
             (0..STEPS).map(|_| git("status --short").map(|cost| cost.seconds * 1000.0)).collect::<Result<Vec<_>>>()?,
         );
@@ -76,7 +80,7 @@ pub(super) fn run(bench: &mut Bench) -> Result<()> {
             "B/file",
             Some(20.0),
         );
-        bench.report("  a step that only reads, against one in an empty project", read / bare_read, "×", Some(1.5));
+        bench.report("  a step that only reads, against one in an empty project", read, "×", Some(1.5));
         bench.report("  what the files add to a step that writes", write - bare_write, "ms", None);
         bench.report("  git status", status, "ms", None);
         bench.report("  as a ratio", (write - bare_write) / status, "×", Some(1.0));
