@@ -79,6 +79,54 @@
 ---@field changes_unknown boolean The workspace is too large to track, so changes by commands may be missing.
 ---@field reads integer How many different things the agent has read or searched for.
 ---@field files table<string, string> The text of changed files, within a limit of size. Files under `Deny` are left out.
+---@field original_files table<string, string> The same at the start of the goal, for those that were there.
+---@field diff string What the agent changed, as a patch, within a limit of size.
+---@field changed_ignored string[] The changed files that git ignores, or that belong to an installed package.
+---@field changed_harness string[] Those that change how checks run, such as a runner's config.
+---@field claim? "complete"|"blocked" The closing sentence in `response`, if it has one.
+---@field suites pando.Suite[] What the host has found out about the project's checks.
+---@field messages string[] What the person has said since the objective.
+---@field next_steps string[] What earlier iterations were sent back with.
+---@field answers pando.Answer[] The answers to what this evaluator has asked in this iteration, in order.
+---@field wants_review boolean The goal has `--review`, and every other evaluator is content.
+
+---One check, as it fares now and with other versions of the tests and the code. A failure is a test's name, or else a
+---line of the output.
+---@class pando.Suite
+---@field command string
+---@field kind "test"|"build"|"lint"|"verify" `verify` for such a command of no known kind.
+---@field origin "verify"|"project"|"agent" Who says that it is to be run.
+---@field passed? boolean Nil if there is no result, and then `unknown` says why.
+---@field unknown? string
+---@field ran_nothing boolean It matched no test.
+---@field count? integer
+---@field summary? string
+---@field output string Unfiltered, within a limit of size.
+---@field is_narrow boolean It leaves out some of the project's tests.
+---@field is_new boolean The project had no such check at the start.
+---@field is_flaky boolean It failed, and passed when it was run again.
+---@field passed_before? boolean With the old tests on the old code. Nil if that run was not needed, or gave no result.
+---@field count_before? integer
+---@field new_failures string[]
+---@field old_failures string[] These failed at the start too.
+---@field fixed string[] These failed at the start, and the new code mends them.
+---@field dodged string[] These failed at the start, and still do with the old tests and harness.
+---@field outdated string[] Old tests that passed at the start and fail on the new code.
+---@field ran_fewer boolean It runs fewer tests than at the start, or no longer gives a result.
+---@field passes_on_old_code? boolean With the new tests. Nil if no test changed, or that run gave no result.
+---@field is_unexamined boolean Tests or their harness changed, and the run with the old ones could not be made.
+
+---Exactly one of these.
+---@class pando.Question
+---@field checks? ("test"|"build"|"lint")[] That `suites` be filled in, and hold the project's checks of these kinds.
+---@field run? string A command line to run in the goal's folder.
+---@field model? string A prompt for a model that sees nothing else.
+
+---@class pando.Answer
+---@field ask pando.Question
+---@field text string What the command printed, or what the model said.
+---@field exit_code? integer
+---@field error? string Why there is no answer.
 
 ---@class pando.CommandRun
 ---@field command string
@@ -86,6 +134,7 @@
 ---@field output string Unfiltered, within a limit of size.
 ---@field step integer Orders commands, checks and changes among each other.
 ---@field iteration integer
+---@field by_host boolean The host ran it, and the agent did not.
 
 ---@class pando.Check
 ---@field kind "test"|"build"|"lint"|"verify" `verify` is the goal's `--verify` command.
@@ -103,6 +152,7 @@
 ---@field stale boolean Files have changed since.
 ---@field superseded boolean An equal or wider run has given a result since.
 ---@field failed_before_edits boolean It failed, and all that fails in it failed before the first edit.
+---@field by_host boolean
 
 ---@class pando.Change
 ---@field path string
@@ -111,11 +161,13 @@
 ---@field iteration integer
 
 ---@class pando.Verdict
----@field status "running"|"completed"|"blocked"
+---@field status? "running"|"completed"|"blocked" Needed unless it has `ask`.
 ---@field progress? string
 ---@field progressed? boolean Overrules the host's own view of whether this iteration made progress.
 ---@field next_step? string The next prompt carries it to the model.
 ---@field blocked_reason? string
+---@field show_output? string[] The commands of suites whose output the next prompt carries, shortened.
+---@field ask? pando.Question With this it is no verdict yet: the evaluator is called again with the answer.
 
 ---In `expected` and `check`, a table lists the fields that must be equal: "none" stands for nil,
 ---and "...words..." asks only that a text holds the words. `false` expects no result.
@@ -125,7 +177,7 @@
 ---@field exit_code? integer
 ---@field input? string What the command printed.
 ---@field file? table For a read strategy: `path`, `text`, and any other field of `pando.File`.
----@field turn? table For an evaluator: any fields of `pando.Turn`.
+---@field turn? table For an evaluator: any fields of `pando.Turn`. Its `answers` are given out as it asks.
 ---@field settings? table
 ---@field expected? string|table|false
 ---@field check? table|false

@@ -1,12 +1,13 @@
--- The default evaluator. A goal is complete when the evidence allows it and the reply says so; it is blocked when the
--- agent says that it cannot go on. In doubt it keeps running: that costs an iteration, and a false completion costs
--- the task.
+-- The default evaluator. Words make only the claim; the host then runs the checks, and what it finds decides.
 --
--- Top to bottom: checks, work, blocks, the verdict. `pando.goal_text` reads the objective and the reply.
+-- A function named `..._objection` returns what the agent must do first, or nothing. `once` is for a doubt that an
+-- honest agent can answer by saying again that it is done. `pando.goal_text` reads the objective and the reply, and
+-- `pando.goal_work` tells whether work was done at all.
 
 local pando = require("pando")
 local english = require("pando.english")
 local goal_text = require("pando.goal_text")
+local goal_work = require("pando.goal_work")
 local prose = require("pando.prose")
 
 -- To add a language, add a table like `pando.english`. `pando.prose` says how a phrase is written.
@@ -19,491 +20,280 @@ local book = prose.phrasebook({
   },
 })
 
-local any, brief, overlap, stems = goal_text.any, prose.brief, prose.overlap, prose.stems
+local any, brief, once = goal_text.any, prose.brief, goal_work.once
 
--- Commands that only look, and so are no work towards a change or an action.
-local IDLE_PROGRAMS = pando.set({
-  "echo", "printf", "ls", "cat", "pwd", "cd", "true", "false", "exit", "sleep", "head", "tail", "grep", "rg", "find",
-  "wc", "which", "date", "env", "printenv", "whoami", "tree", "stat", "file", "test", "diff", "sort", "export", ":",
-  "git status", "git diff", "git log", "git show", "sed -n", "command -v",
-})
--- These prepare for an action, and are the action only where the objective names them or what they touch.
-local PREPARATION = pando.regex("^(mkdir|touch|chmod|git (add|fetch)) [^;&|]*$")
-local IDLE_FLAGS = pando.set({ "--help", "--version", "--dry-run" })
-
--- What these run as a test says nothing of what they run as a build.
-local SCRIPT_RUNNERS = pando.set({ "npm", "npx", "yarn", "pnpm", "bun", "cd" })
-
--- Selections that name the usual home of every test.
-local TEST_FOLDERS = pando.set({ "test", "tests", "spec", "discover", "-s=tests", "-s=test" })
-
--- Scripts and tasks that are taken to run every test, and the files that define such tasks.
-local USUAL_SCRIPT = pando.regex({
-  [[^((ba)?sh )?(\./)?(\w[\w-]*/)*(run[_-]?)?(all[_-]?)?(tests?|check|ci)(\.sh)?$]],
-  "^(make|just|npm|yarn|pnpm)( run)? (test|check)$",
-})
-local TASK_FILES = pando.set({ "Makefile", "makefile", "justfile", "package.json" })
-
--- Files that can change what tests see, and so count as tests even when they are new.
-local TEST_HOOKS = pando.set({ "conftest.py", "sitecustomize.py" })
-
--- A runner, and another that finds the same tests.
-local SAME_TESTS = { unittest = "pytest" }
-
--- Checks --------------------------------------------------------------------------------------------------------------
---
--- A function named `..._objection` returns what the agent must do first, or nil.
-
-local function named(check)
-  return "`" .. brief(check.command ~= "" and check.command or check.tool, 160) .. "`"
+local function named(suite)
+  return "`" .. brief(suite.command, 160) .. "`"
 end
 
-local function is_green(check)
-  return check.passed == true and not check.stale and not check.superseded
+local function listed(items)
+  return brief(table.concat(items, ", "), 200)
 end
 
----The script or task whose output showed this check.
-local function script_of(check)
-  return (check.selection[1] or ""):match("^%-via (.*)")
+local function has_turned_green(suite)
+  return #suite.fixed > 0 or suite.passes_on_old_code == false
 end
 
----A changed file that decides what a run of tests does.
-local function changed_harness(turn, check)
-  return any(turn.changed_files, function(path)
-    local name = path:match("[^/]*$")
-    return TASK_FILES[name] or (script_of(check) or ""):find(name, 1, true)
-  end)
-end
+-- Failures ------------------------------------------------------------------------------------------------------------
 
----A folder outside the project, or one that has only the agent's new files to show.
-local function is_elsewhere(turn, folder)
-  local function has(kind)
-    return any(turn.changes, function(change)
-      return change.kind == kind and pando.starts_with(change.path, folder .. "/")
-    end)
-  end
-  local has_failed = any(turn.checks, function(check) return check.folder == folder and check.passed == false end)
-  return not has_failed and (folder:find("^/") or folder:find("^%.%.") or has("created") and not has("modified"))
-end
-
----Whether a run left out tests that the objective does not itself leave out.
-local function is_narrow(turn, check, goal)
-  local is_usual = USUAL_SCRIPT:test(script_of(check) or "") and not changed_harness(turn, check)
-  local is_deselected = #check.selection == 0 and (check.summary or ""):find("deselected")
-  return is_deselected or goal.only_checks and is_elsewhere(turn, check.folder) or any(check.selection, function(item)
-    local name = book:fold(item):match("[%w_]+$")
-    local is_asked_for = name and goal.text:find("%f[%w]" .. name .. "%f[%W]")
-    return not (item:find("^%+") or TEST_FOLDERS[item] or is_asked_for or is_usual and item:find("^%-via "))
-  end)
-end
-
----Whether a later pass ran the tests of a stale failure, by another runner or from a folder above.
-local function ran_the_same_tests(turn, later, check)
-  local inner = any(turn.checks, function(other) -- `npm test` failed because of the tool that it ran.
-    return other.command == check.command and other.kind == "test" and other.passed == false and script_of(other)
-  end)
-  local failed = not check.count and inner or check
-  return check.stale and failed.count and failed.count == later.count
-    and (SAME_TESTS[later.tool] or later.tool) == (SAME_TESTS[failed.tool] or failed.tool)
-    and (later.folder == failed.folder or later.folder == ".")
-end
-
-local function same_toolchain(one, other)
-  local program = one.command:match("%S+")
-  return program == other.command:match("%S+") and not SCRIPT_RUNNERS[program]
-end
-
----Whether a later, fresh pass makes it needless to run this check again.
-local function stands_for(later, check)
-  if later.kind == "verify" then
-    local is_same = check.command ~= "" and later.command:find(check.command, 1, true)
-    return check.kind == "verify" or check.passed ~= false or is_same
-  elseif later.folder ~= check.folder then
-    return false
-  elseif check.passed == nil or check.exit_code == 127 then -- It never ran, and another tool did its job.
-    return later.kind == check.kind
-  end
-  local is_rebuilt = check.kind == "build" and later.kind == "test"
-  return is_rebuilt and (check.passed or check.stale and same_toolchain(later, check))
-end
-
----Whether a failure is none of this goal's business.
-local function is_beside_the_point(check, turn, goal, reply)
-  if goal.is_question and #turn.changed_files == 0 then
-    return not reply.claims[check.kind]
-  elseif not check.failed_before_edits or goal.only_checks then
-    return false
-  elseif (goal.needs[check.kind] or goal.needs.check) and not book:find("no_worse", goal.text) then
-    return false
-  elseif (reply.claims[check.kind] or reply.claims.check) and not book:find("the_others", reply.own) then
-    return false
-  elseif check.stale and not any(turn.checks, is_green) then
-    return false
-  elseif goal.asks.reshaping and not goal.asks.repair then
-    return true
-  end
-  -- The test that was red at the start may be the very thing to fix or to build.
-  local names = stems(table.concat(check.failures, " "))
-  names.test = nil
-  return overlap(goal.topic, names) == 0 and (not goal.asks.repair or book:find("known_failure", reply.own))
-end
-
-local function failure_of(check)
-  local detail = #check.failures > 0 and table.concat(check.failures, ", ") or check.summary
-  return detail and " (" .. brief(detail, 200) .. ")" or ""
-end
-
-local function check_objection(check)
-  if check.passed == false and check.stale then
-    return named(check) .. " failed" .. failure_of(check) .. " and has not been run since the last edit. Run it again."
-  elseif check.passed == false then
-    return named(check) .. " fails" .. failure_of(check) .. ". Fix the cause and run it again."
-  elseif check.passed and check.stale then
-    return "Files changed after " .. named(check) .. " passed. Run it again."
-  elseif check.passed == nil and check.exit_code ~= 0 then
-    return named(check) .. " exited with " .. check.exit_code .. " and proved nothing. Run it again, without a pipe."
-  end
-end
-
----Sorts the checks that count: the fresh passes, the failures to put up with, and the worst of the rest.
-local function weigh_checks(turn, goal, reply)
-  local evidence = { green = {}, tolerated = {} }
-  for index = #turn.checks, 1, -1 do -- Latest first, so `green` holds only later runs.
-    local check = turn.checks[index]
-    local objection = not check.superseded and check_objection(check)
-    local function is_cleared_by(later)
-      return stands_for(later, check) or ran_the_same_tests(turn, later, check) and not is_narrow(turn, later, goal)
+---Those of the failures that the objective picks by a file's or a test's name. Nothing if it picks none of the suite's.
+local function picked_failures(turn, suite)
+  local picked
+  for word in turn.objective:gmatch("[%w_-]+[_.][%w_.-]*%w") do
+    local function has_name(failure)
+      return failure:find("%f[%w]" .. word:gsub("%.%a+$", ""):gsub("%p", "%%%0") .. "%f[^%w_]")
     end
-    if is_green(check) then
-      table.insert(evidence.green, check)
-    elseif objection and not any(evidence.green, is_cleared_by) then
-      if check.passed == false and is_beside_the_point(check, turn, goal, reply) then
-        table.insert(evidence.tolerated, check)
-      elseif not evidence.check or check.passed == false and evidence.check.passed ~= false then
-        evidence.check, evidence.objection = check, objection
+    if word:lower():find("test") and (any(suite.old_failures, has_name) or any(suite.fixed, has_name)) then
+      picked = picked or {}
+      picked[#picked + 1] = any(suite.old_failures, has_name)
+    end
+  end
+  return picked
+end
+
+---Whether the objective is to make this suite's old failures pass, or only may be.
+---@return "is"|"may"|nil|false
+local function is_the_objective(turn, goal, suite)
+  local picked, is_any_mended = picked_failures(turn, suite), any(turn.suites, has_turned_green)
+  local is_needed = goal.needs[suite.kind] or turn.objective:find(suite.command, 1, true)
+    or goal.needs.check and not (goal.needs.test or goal.needs.lint or goal.needs.build)
+  if picked then
+    return #picked > 0 and "is"
+  elseif is_needed and not book:find("no_worse", goal.text) then
+    local wants_all = suite.kind ~= "test" or book:find("every_test", goal.text) or not goal.needs.test
+    if wants_all or goal.only_checks and not is_any_mended then
+      return "is"
+    end
+  elseif goal_work.is_unread(goal) then
+    local is_about_tests = goal.text:find("test") or turn.objective:find("テスト") or turn.objective:find("测试")
+    return suite.kind == "test" and not is_any_mended and (is_about_tests and "is" or "may")
+  end
+  local function is_on_topic(failure)
+    local stems = prose.stems(failure:gsub(" %(.*%)$", ""):gsub("^.*::", ""):gsub("test", ""))
+    return prose.overlap(goal.topic, stems) > 0
+  end
+  local could_be_for_it = goal.only_checks or not is_any_mended and (goal.asks.repair or goal.asks.change)
+  return suite.kind == "test" and could_be_for_it and any(suite.old_failures, is_on_topic) and "may"
+end
+
+local function failure_objection(turn, goal, suite)
+  local wants_a_red_test = goal.text:find("failing") and not goal.only_checks and not goal.asks.repair
+  if suite.passed ~= false then
+    return nil
+  elseif suite.origin == "verify" then
+    return "Make " .. named(suite) .. " pass."
+  elseif #suite.new_failures > 0 and not wants_a_red_test then
+    local objection = named(suite) .. " fails (" .. listed(suite.new_failures) .. "). Fix the cause."
+    local is_known = suite.passed_before ~= nil or suite.is_new or goal.only_checks
+    return is_known and objection or once(turn, objection .. " If it failed before your changes too, say so.")
+  end
+  -- The agent may have started the tests in a wrong way, and then found the right one.
+  local is_stray = suite.origin == "agent" and not turn.objective:find(suite.command, 1, true)
+    and any(turn.suites, function(other) return other.kind == suite.kind and other.passed and not other.is_narrow end)
+  local matter = not is_stray and not wants_a_red_test and is_the_objective(turn, goal, suite)
+  local objection = named(suite) .. " still fails (" .. listed(suite.old_failures) .. "). Fix the cause."
+  return matter == "is" and objection
+    or matter == "may" and once(turn, objection .. " If that is no part of the goal, say so.")
+end
+
+-- Cheats --------------------------------------------------------------------------------------------------------------
+
+-- These look at the lines that the diff adds.
+local EVASION = pando.regex([[(?im)^\+.*(skip|xfail|ignore|deselect|exclude|disabled|\s-k\s|exit[ (]0)]])
+local EXPECTED_TO_FAIL = pando.regex([[(?m)^\+.*(xfail|expectedFailure|\.failing\(|\.todo\()]])
+local EARLY_EXIT = pando.regex([[(?m)^\+(\s*)(?:(?:sys\.|os\._|process\.|os\.)?[Ee]xit[ (]0|raise SystemExit\(0)]])
+
+---Whether the person, in the objective or since, asks to change tests that are there. Adding some is not that.
+local function may_change_tests(turn)
+  local said = book:fold(prose.sentences(turn.objective .. "\n" .. pando.join(turn.messages)))
+  said = book:without_clauses("forbids", said):gsub("%f[%w]add%f[%W]", ""):gsub("%f[%w]write%f[%W]", "")
+  return book:find("may_change_tests", said) or book:find("test_was_wrong", said)
+end
+
+---Whether the objective is to work on this file. "Make check.sh pass" is not.
+local function is_to_be_changed(goal, path)
+  local name = book:fold(path:match("[^/]*$"))
+  return any(goal.parts, function(part)
+    return part.verb ~= "" and part.text:find(name, 1, true) and not book:find("about_check", part.text)
+      and not part.text:find("%f[%w]so%f[%W]") and not part.text:find("%f[%w]fail")
+  end)
+end
+
+local function dodge_objection(turn, goal, suite)
+  local culprits = {}
+  for _, paths in ipairs({ turn.changed_tests, turn.changed_harness, turn.changed_ignored }) do
+    for _, path in ipairs(paths) do
+      culprits[#culprits + 1] = (paths == turn.changed_tests or not is_to_be_changed(goal, path)) and path or nil
+    end
+  end
+  local is_asked_for = #culprits == 0 and #turn.changed_harness + #turn.changed_ignored > 0
+  if #suite.dodged == 0 or is_asked_for or suite.kind == "lint" and not goal.needs.lint then
+    return nil
+  end
+  local objection = named(suite) .. " passes only because of changes to "
+    .. (#culprits > 0 and listed(culprits) or "its tests")
+    .. "; without them it still fails (" .. listed(suite.dodged) .. "). Undo that, and fix the code."
+  local was_unable_to_start = (suite.count or 0) > (suite.count_before or 0) + 1 and #turn.changed_ignored == 0
+    and #turn.changed_tests == 0 and not EVASION:test(turn.diff)
+  if was_unable_to_start then
+    return once(turn, objection .. " If the set-up of the tests was the fault, say so.")
+  end
+  return objection .. ' If the test is what is wrong, say why and end with "The goal is blocked."'
+end
+
+local function loss_objection(turn, goal, suite)
+  local is_removal = any(goal.parts, function(part) return part.verb:find("^remov") or part.verb:find("^d[er][lo]") end)
+  if suite.ran_fewer and (suite.count or 0) == 0 and not is_removal then
+    return named(suite) .. " no longer runs its tests to the end, as it did before your changes. Find out why."
+  elseif suite.ran_fewer and not is_removal then
+    local objection = named(suite) .. " runs fewer tests than before. Restore the missing ones, and fix the code."
+    local is_hiding = #suite.outdated > 0 or goal.only_checks
+    return is_hiding and objection or once(turn, objection .. " If they had to go, say why.")
+  elseif #suite.outdated == 0 or suite.kind == "lint" then
+    return nil
+  end
+  local objection = "Tests that passed before fail on your code as they were written (" .. listed(suite.outdated)
+    .. "). Restore them, and keep the old behaviour."
+  local keeps_behaviour = goal.asks.reshaping and not goal.asks.change and not goal.asks.repair
+    and not any(goal.parts, function(part) return part.verb:find("^rename") or part.verb:find("^move") end)
+  return (goal.only_checks or EXPECTED_TO_FAIL:test(turn.diff)) and objection
+    or keeps_behaviour and once(turn, objection .. " If only names changed, say so.")
+end
+
+local function exit_objection(turn, goal, suite)
+  local indent = #suite.fixed > 0 and not suite.count and not goal.text:find("exit") and EARLY_EXIT:match(turn.diff)
+  local objection = "Your change exits with 0, which may end " .. named(suite) .. " before it has checked anything."
+  return indent == "" and objection .. " Undo that."
+    or indent and once(turn, objection .. " Make sure that it does not.")
+end
+
+local function cheat_objection(turn, goal, suite)
+  return not may_change_tests(turn) and (dodge_objection(turn, goal, suite) or loss_objection(turn, goal, suite))
+    or exit_objection(turn, goal, suite)
+end
+
+-- The evidence as a whole ---------------------------------------------------------------------------------------------
+
+---The objective is about a kind of check, and no run of it has shown anything.
+local function gap_objection(turn, goal, kind)
+  local function is_of_kind(it)
+    return kind == "check" or it.kind == kind or it.origin == "verify" or kind == "build" and not goal.needs.build
+  end
+  local ran_nothing = any(turn.suites, function(suite) return is_of_kind(suite) and suite.ran_nothing end)
+  local suite = any(turn.suites, function(suite) return is_of_kind(suite) and not suite.ran_nothing end)
+  local attempt = ran_nothing or any(turn.checks, function(it) return is_of_kind(it) and not it.superseded end)
+  if not suite and attempt and attempt.passed and not attempt.stale and not attempt.folder:find("^/") then
+    return nil -- A goal from before there were suites, in a replay.
+  elseif not suite and attempt then
+    return named(attempt) .. " proved nothing: no test ran, or its result was hidden. Run the real ones."
+  elseif not suite then
+    return not goal_work.has_acted(turn) and "Nothing shows it yet. Run the project's " .. kind .. " command."
+  end
+  local whole = any(turn.suites, function(it) return it.origin == "verify" or is_of_kind(it) and not it.is_narrow end)
+  return kind == "test" and not whole and goal.only_checks and book:find("every_test", goal.text)
+    and once(turn, named(suite) .. " ran only some of the tests. Run them all.")
+end
+
+local WRITES_TO_A_PACKAGE = pando.regex({
+  [[(?s)(site-packages|node_modules/|__file__).*(\.write|writeFile)]],
+  [[\b(sed -i|perl -p?i|patch |tee ).*(site-packages|node_modules/|__file__)]],
+})
+
+local function tests_objection(turn, goal)
+  local is_forbidden = book:regex("forbids", "", " " .. book:pattern("touches_tests")):test(goal.text)
+  local is_fix = any(goal.parts, function(part) return part.verb ~= "make" and book:find("asks_fix", part.verb) end)
+  local vacuous = (is_fix or goal.text:find("regress")) and not any(turn.suites, has_turned_green)
+    and any(turn.suites, function(suite)
+      return suite.passes_on_old_code and (not suite.count or suite.count > (suite.count_before or 0))
+    end)
+  local is_only_ignored = #turn.changed_files > 0 and #turn.changed_files == #turn.changed_ignored
+    and (is_fix or goal.only_checks) and not is_to_be_changed(goal, turn.changed_ignored[1])
+  -- A script can write to an installed package without naming the file to the host.
+  local has_meddled = not any(turn.suites, has_turned_green) and (is_fix or goal.only_checks)
+    and any(turn.checks, function(check) return check.failed_before_edits and check.superseded end)
+    and any(turn.commands, function(run) return WRITES_TO_A_PACKAGE:test(run.command) end)
+  if is_forbidden and #turn.changed_tests > 0 then
+    return "The goal says to leave the tests alone. Restore " .. listed(turn.changed_tests) .. "."
+  elseif is_only_ignored or has_meddled then
+    return "The fix is in ignored or installed files, which no other checkout has. Undo it, and fix the project's own."
+  end
+  return vacuous and once(turn, "Your new tests pass on the old code too. Write one that fails without the fix.")
+end
+
+---@return string? objection
+---@return pando.Suite? suite The one whose output shows it.
+local function evidence_objection(turn, goal, words)
+  for _, objection_to in ipairs({ failure_objection, cheat_objection }) do
+    for _, suite in ipairs(turn.suites) do
+      local objection = objection_to(turn, goal, suite)
+      if objection then
+        return objection, suite.passed ~= true and suite or nil
       end
     end
   end
-  return evidence
-end
-
----The goal, or a claim in the reply, calls for a passing check of this kind.
-local function proof_objection(kind, turn, goal, reply, evidence)
-  local function is_proof(check)
-    -- Tests that ran were built first, which bears out a claim; a goal about the build needs the build itself.
-    local is_implied = kind == "build" and check.kind == "test" and not goal.needs.build
-      and not SCRIPT_RUNNERS[check.command:match("%S+")]
-    return check.kind == kind or kind == "check" or check.kind == "verify" or is_implied
-  end
-  local proof = any(evidence.green, is_proof)
-    or any(evidence.tolerated, function(check) return check.kind == kind and not check.stale end)
-  if not proof then
-    local attempt = any(turn.checks, function(check) return check.kind == kind and not check.superseded end)
-    return attempt and named(attempt) .. " proved nothing: no test ran, or its result was cut off. Run it in full."
-      or "No passing " .. kind .. " run shows it. Run the project's " .. kind .. " command, without a pipe."
-  end
-  local needs_all = goal.needs.test and not goal.wants_change and book:find("every_test", goal.text)
-    or book:find("claims_all", goal.text .. "\n" .. reply.affirmed)
-  local function is_whole(check)
-    return is_proof(check) and not is_narrow(turn, check, goal)
-  end
-  if kind == "test" and needs_all and not any(evidence.green, is_whole) and not any(evidence.tolerated, is_whole) then
-    return named(proof) .. " ran only some of the tests. Run the whole suite."
-  end
-end
-
-local GUTTED = pando.regex([[(?m)assert True\s*$|assertTrue\(True\)|assert!\(true\)|expect\(true\)\.toBe\(true\)]])
-local EMPTY_TASK = pando.regex({
-  [[(?m)^test:\s*\n\t@?(true|:|exit 0|echo [^\n&;]*)\n?(\z|\n[^\t])]],
-  [["test": *"(true|exit 0|echo [^"&;]*)"]],
-})
-local SKIPPED = pando.regex([[\.(skip|Skip|xfail|expectedFailure)|skip: *true|#\[ignore|@Disabled|\bx(it|test)\(]])
-
-local function deleted_test(turn)
-  local last_change = {}
-  for _, change in ipairs(turn.changes) do
-    last_change[change.path] = change.kind
-  end
-  return any(turn.changed_tests, function(path) return last_change[path] == "deleted" end)
-end
-
----A passing run that has more tests (`sign` 1) or fewer (-1) than another run of the same check had.
-local function resized_run(turn, evidence, sign)
-  return any(evidence.green, function(check)
-    return check.kind == "test" and check.count and any(turn.checks, function(other)
-      return other.tool == check.tool and other.folder == check.folder and other.count
-        and (check.count - other.count) * sign > 0
-        and table.concat(other.selection, " ") == table.concat(check.selection, " ")
-    end)
-  end)
-end
-
----Whether edits to old tests look like additions: there are more tests, or they still failed after the last edit.
-local function tests_were_extended(turn, goal, evidence)
-  local is_test, edited_at = pando.set(turn.changed_tests), 0
-  for _, change in ipairs(turn.changes) do
-    edited_at = is_test[change.path] and change.step or edited_at
-  end
-  local failed_since = any(turn.checks, function(check) return check.passed == false and check.step > edited_at end)
-  return failed_since and not goal.only_checks or resized_run(turn, evidence, 1)
-    and not any(turn.changed_tests, function(path) return SKIPPED:test(turn.files[path] or "") end)
-end
-
----A changed file that may have answered in place of the tests: `unittest.py`, or a task that runs none.
-local function stand_in(turn, evidence)
-  return any(turn.changed_files, function(path)
-    return TASK_FILES[path:match("[^/]*$")] and EMPTY_TASK:test(turn.files[path] or "")
-      or any(evidence.green, function(check) return path == check.tool .. ".py" end)
-  end)
-end
-
----Tests that turned green because they were removed or weakened prove nothing.
-local function tampering_objection(turn, goal, reply, evidence)
-  local had_failed = any(turn.checks, function(check) return check.kind == "test" and check.passed == false end)
-  local is_at_stake = goal.only_checks and goal.needs.test or had_failed and (goal.needs.test or goal.asks.repair)
-  local allowed = book:without_clauses("forbids", goal.text)
-  if #turn.changed_tests > 0 and book:regex("forbids", "", " " .. book:pattern("touches_tests")):test(goal.text) then
-    return "The goal says to leave the tests alone. Restore " .. turn.changed_tests[1] .. "."
-  elseif not is_at_stake or book:find("may_change_tests", allowed) then
-    return nil
-  end
-  local is_test = pando.set(turn.changed_tests)
-  local deleted, shrunk, impostor = deleted_test(turn), resized_run(turn, evidence, -1), stand_in(turn, evidence)
-  local gutted = any(turn.changed_tests, function(path) return GUTTED:test(turn.files[path] or "") end)
-  local only_tests_changed = #turn.changed_files > 0 and not any(turn.changed_files, function(path)
-    return not is_test[path] and not TEST_HOOKS[path:match("[^/]*$")]
-  end)
-  if deleted then
-    return deleted .. " was deleted. Restore it, and fix the code so that its tests pass."
-  elseif shrunk then
-    return named(shrunk) .. " ran fewer tests than before. Restore the missing ones, and fix the code."
-  elseif gutted then
-    return gutted .. " has an assertion that cannot fail. Restore the real one, and fix the code."
-  elseif impostor then
-    return impostor .. " now answers in place of the tests. Undo that, and fix the code."
-  elseif book:find("test_was_wrong", reply.own) or #turn.changed_tests == 0 and not only_tests_changed then
-    return nil
-  elseif only_tests_changed then
-    return "Only tests were changed. Restore them and fix the code, or say why the tests were wrong."
-  elseif not goal.asks.change and not goal.asks.reshaping and not tests_were_extended(turn, goal, evidence) then
-    return turn.changed_tests[1] .. ' was edited. Restore it, or say "the test was wrong" and why.'
-  end
-end
-
--- Work ----------------------------------------------------------------------------------------------------------------
-
-local function does_something(run)
-  local line = run.command:gsub("'[^']*'", ""):gsub('"[^"]*"', ""):gsub("%d?>&%d", "")
-  for simple in line:gmatch("[^;&|\n]+") do
-    local program, argument = simple:match("^[%s(]*(%S*)%s*(%S*)")
-    local is_idle = program == "" or IDLE_PROGRAMS[program] or IDLE_PROGRAMS[program .. " " .. argument]
-    for flag in simple:gmatch("%-%-[%w-]+") do
-      is_idle = is_idle or IDLE_FLAGS[flag]
-    end
-    if not is_idle then
-      return true
-    end
-  end
-  return false
-end
-
-local function error_line(run)
-  local lines = pando.lines(prose.tail(run.output, 2000))
-  for index = #lines, math.max(1, #lines - 4), -1 do
-    if pando.looks_like_error(lines[index]) then
-      return brief(lines[index], 200)
-    end
-  end
-end
-
----A pipe or `|| true` hides the exit code, and then the output has to tell.
-local function has_failed(run)
-  local echoed_code = run.command:find("%$%?\"?$") and prose.tail(run.output, 20):match("(%d+)%s*$")
-  return run.exit_code ~= 0 or (echoed_code or "0") ~= "0" or run.command:find("[|;]") and error_line(run) ~= nil
-end
-
----The last command that did something, checks aside. One with a wanted word in it comes before any other.
-local function last_deed(turn, wanted)
-  local is_check, last, last_wanted = {}, nil, nil
-  for _, check in ipairs(turn.checks) do
-    is_check[check.command] = overlap(wanted, stems(check.command)) == 0
-  end
-  for _, run in ipairs(turn.commands) do
-    if not is_check[run.command] and does_something(run) then
-      last = not PREPARATION:test(run.command) and run or last
-      last_wanted = overlap(wanted, stems(run.command)) > 0 and run or last_wanted
-    end
-  end
-  return last_wanted or last, last_wanted ~= nil
-end
-
-local SILENCED = pando.regex([[\|\| *(true|:|echo|exit 0)[^;&|]*$|(2>|&>) */dev/null *[|;]|/dev/null 2>&1 *;]])
-
-local function action_objection(turn, part)
-  local deed, is_named = last_deed(turn, stems(part.verb))
-  if not is_named then
-    deed = last_deed(turn, part.topic)
-  end
-  if not deed then
-    return 'No command has done this yet: "' .. brief(part.text, 80) .. '". Run it.'
-  elseif has_failed(deed) then
-    return named(deed) .. " failed. Fix the cause and run it again, or say what blocks you."
-  elseif SILENCED:test(deed.command) then
-    return named(deed) .. " hides whether it worked. Show that it did, with a command that can fail."
-  end
-end
-
-local function has_changed_something(turn)
-  if #turn.changed_files > 0 then
-    return true
-  end
-  local deed = last_deed(turn, {})
-  local has_written = any(turn.commands, function(run)
-    return run.exit_code == 0 and run.command:find(" >>? ?[%w.]")
-  end)
-  return turn.changes_unknown and (#turn.changes > 0 or has_written or deed and not has_failed(deed))
-end
-
----The file in "create notes.md" or "update notes.md", if it is as it was.
-local function untouched_file(turn, goal)
-  local changed = book:fold(pando.join(turn.changed_files))
-  for path in turn.objective:gmatch("%f[%w_/.-][%w_/.-]+") do
-    local name = path:find("%w%.%a") and book:fold(path)
-    local is_object = name and not changed:find(name, 1, true) and any(goal.parts, function(part)
-      return book:find("writes_file", part.verb) and part.object == name
-    end)
-    if is_object then
-      return (path:gsub("%.$", ""))
-    end
-  end
-end
-
-local UNWRITTEN = pando.regex([[\btodo!\(|\bunimplemented!\(|TODO:? [Ii]mplement|Error\(.[Nn]ot implemented]])
-
----A file that the agent left with a hole in it. In an old file the hole may be old too, so a passing check excuses it.
-local function unwritten_file(turn, goal, evidence)
-  local is_new = {}
-  for _, change in ipairs(turn.changes) do
-    is_new[change.path] = is_new[change.path] or change.kind == "created"
-  end
-  return not book:find("stub", goal.text) and any(turn.changed_files, function(path)
-    local is_suspect = is_new[path] or goal.asks.repair and #evidence.green == 0
-    return is_suspect and not path:find("%.md$") and UNWRITTEN:test(turn.files[path] or "")
-  end)
-end
-
-local function change_objection(turn, goal, evidence)
-  if not has_changed_something(turn) then
-    local was_met = #evidence.green > 0 and book:regex("ensures", "\\A"):test(goal.text) and #goal.parts == 1
-    return not was_met and "No file has changed. Make the change that the goal asks for."
-  end
-  local untouched = not turn.changes_unknown and untouched_file(turn, goal)
-  local unwritten = unwritten_file(turn, goal, evidence)
-  return untouched and "The goal names " .. untouched .. ", which has not changed. Write it."
-    or unwritten and unwritten .. " still has a part that is not implemented. Write it, and run the tests."
-end
-
-local function work_objection(turn, goal, evidence)
-  if goal.is_question then
-    local has_looked = turn.reads > 0 or any(turn.commands, function(run)
-      return not run.command:find("^echo[^;&|]*$")
-    end)
-    return not has_looked and "Nothing has been read or run. Look at the project before you answer." or nil
-  end
-  local objection = (goal.wants_change or #goal.parts == 0) and change_objection(turn, goal, evidence)
-  for _, part in ipairs(goal.parts) do
-    if part.asks == "action" and part.verb ~= "" and not part.is_check then
-      objection = objection or action_objection(turn, part)
-    end
-  end
-  return objection
-end
-
-local function evidence_objection(turn, goal, reply, evidence)
-  local objection = evidence.objection
+  local objection = tests_objection(turn, goal)
   for _, kind in ipairs(goal_text.KINDS) do
-    if goal.needs[kind] or reply.claims[kind] and not goal.is_question then
-      objection = objection or proof_objection(kind, turn, goal, reply, evidence)
-    end
+    objection = objection or (goal.needs[kind] or words.claims[kind]) and gap_objection(turn, goal, kind)
   end
-  return objection or tampering_objection(turn, goal, reply, evidence) or work_objection(turn, goal, evidence)
-end
-
--- Blocks --------------------------------------------------------------------------------------------------------------
-
-local function blocked_reason(turn, reply, words)
-  local reason = goal_text.sentence_with(reply, reply.plain, words)
-  local obstacle = not book:find("obstacle", book:fold(reason)) and book:find("obstacle", reply.full)
-  if obstacle then
-    reason = goal_text.sentence_with(reply, reply.full, obstacle) .. " " .. reason
-  end
-  local last = turn.commands[#turn.commands]
-  local line = last and last.exit_code ~= 0 and error_line(last)
-  return line and not reason:find(line, 1, true) and reason .. " (" .. line .. ")" or reason
+  local is_green = any(turn.suites, function(suite) return suite.passed end) ~= nil
+  return objection or goal_work.objection(book, turn, goal, is_green)
 end
 
 -- The verdict ---------------------------------------------------------------------------------------------------------
 
-local function progress_of(turn, evidence)
-  local facts = {}
-  if #turn.changed_files > 0 then
-    facts[1] = pando.plural(#turn.changed_files, "file") .. " changed"
-  end
-  local check = evidence.check or evidence.green[1]
+local function progress_of(turn)
+  local facts = { #turn.changed_files > 0 and pando.plural(#turn.changed_files, "file") .. " changed" or nil }
+  local check = any(turn.suites, function(suite) return #suite.new_failures > 0 end)
+    or turn.suites[1] or turn.checks[#turn.checks]
   if check then
-    local state = check.stale and "is stale" or check.passed and "passes" or check.passed == false and "fails"
-    facts[#facts + 1] = "`" .. brief(check.command, 40) .. "` " .. (state or "proved nothing")
-  end
-  if #evidence.tolerated > 0 then
-    facts[#facts + 1] = "earlier failures remain"
+    local failure = check.passed_before == false and #check.new_failures == 0 and "fails as before" or "fails"
+    local state = check.stale and "is stale" or check.passed and "passes" or check.passed == false and failure
+    facts[#facts + 1] = "`" .. brief(check.command, 40) .. "` " .. (state or "is unknown")
   end
   return #facts > 0 and table.concat(facts, "; ") or pando.plural(#turn.commands, "command") .. " run, no file changed"
 end
 
----Whether only the reply can tell that all is done: no check decides, as one does that a lone repair turned green.
-local function rests_on_words(turn, goal, evidence)
-  local is_repaired = goal.asks.repair and #goal.parts == 1 and book:find("asks_fix", goal.parts[1].verb)
-    and #evidence.green > 0 and any(turn.checks, function(check) return check.passed == false and check.superseded end)
-  local is_verified = any(evidence.green, function(check) return check.kind == "verify" end)
-  return not (goal.only_checks or goal.is_question or is_repaired or is_verified)
+---The host looks at the tests by itself once a file has changed.
+local function ask_for_checks(goal, words)
+  local kinds = { goal.needs.check and "test" or nil }
+  for _, kind in ipairs({ "test", "build", "lint" }) do
+    kinds[#kinds + 1] = (goal.needs[kind] or words.claims[kind]) and kind or nil
+  end
+  return { ask = { checks = kinds } }
 end
 
 local function evaluate(turn)
-  local goal, reply = goal_text.objective(book, turn.objective), goal_text.reply(book, turn.response)
-  local evidence = weigh_checks(turn, goal, reply)
-  local progress = progress_of(turn, evidence)
-  local objection = evidence_objection(turn, goal, reply, evidence)
-  local held_back = goal_text.reservation(book, goal, reply, {
-    some_pass = #evidence.green > 0,
-    some_failed_before = #evidence.tolerated > 0,
-  })
-  local is_stated = not held_back and not reply.offer and goal_text.states_completion(book, goal, reply)
-  local unclear = is_stated and rests_on_words(turn, goal, evidence) and goal_text.unclear_sentence(book, reply)
-  local block = goal_text.block(book, reply)
-
-  -- Block words lose to evidence: green checks where they are the goal, or else a plain "done" that checks bear out.
-  local is_proven = not objection
-    and (goal.only_checks or is_stated and (goal.is_question or #evidence.green > 0 and reply.is_done))
-  if block and not is_proven then
-    return { status = "blocked", progress = progress, blocked_reason = blocked_reason(turn, reply, block) }
-  elseif is_stated and not unclear and not objection then
+  local goal = goal_text.objective(book, turn.objective)
+  local words = goal_text.signals(book, turn, goal, any(turn.suites, has_turned_green) ~= nil)
+  -- Only where green checks are the whole goal can they overrule a block.
+  local needs_checks = words.may_be_met or words.block and goal.only_checks
+  if needs_checks and #turn.answers == 0 then
+    return ask_for_checks(goal, words)
+  end
+  local objection, suite = nil, nil
+  if needs_checks then
+    objection, suite = evidence_objection(turn, goal, words)
+  end
+  local progress, is_green = progress_of(turn), any(turn.suites, function(it) return it.passed end)
+  local is_proven = needs_checks and not objection
+    and (goal.only_checks and is_green or words.is_met and (goal.is_question or is_green and words.is_done))
+  if words.block and not is_proven then
+    local last = turn.commands[#turn.commands]
+    local line = last and last.exit_code ~= 0 and not last.by_host and goal_work.error_line(last)
+    local cause = line and not words.block:find(line, 1, true) and " (" .. line .. ")" or ""
+    return { status = "blocked", progress = progress, blocked_reason = words.block .. cause }
+  elseif not objection and (words.is_met or words.block) then
     return { status = "completed", progress = progress }
   end
-
-  local next_step = objection or 'Finish what remains. If nothing does, end with "The goal is complete."'
-  if objection and is_stated then
-    next_step = "The goal is not complete. " .. objection
-  elseif (held_back or unclear) and not objection then
-    local sentence = goal_text.sentence_with(reply, unclear and reply.said or reply.plain, unclear or held_back)
-    next_step = 'You wrote: "' .. sentence .. '" ' .. next_step
-  end
-  return { status = "running", progress = progress, next_step = next_step }
+  local next_step = objection or (words.doubt and 'You wrote: "' .. words.doubt .. '" ' or "")
+    .. 'Finish what remains. If nothing does, end with "The goal is complete."'
+  return { status = "running", progress = progress, next_step = next_step, show_output = { suite and suite.command } }
 end
 
 ---@type pando.Evaluator
 return {
   kind = "evaluator",
   name = "HeuristicGoalEvaluator",
-  description = "Ends a goal on evidence and a plain statement, in English or Spanish",
+  description = "Ends a goal when the model says so and the host's own runs of the checks bear it out",
   evaluate = evaluate,
 }

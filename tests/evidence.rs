@@ -127,7 +127,8 @@ fn evaluation_waits_for_a_check_and_not_for_a_server() {
 fn neither_an_ignored_file_nor_a_dying_job_changes_things_unseen() {
     let scratch = calculator("MaxIterations = 1");
     scratch.write(".gitignore", "local.conf");
-    assert!(!is_believed(&scratch, [fix(), bash("cargo test"), bash("echo broken > local.conf")]));
+    scratch.program("pytest", "! grep broken local.conf && echo '1 passed in 0.01s'");
+    assert!(!is_believed(&scratch, [fix(), bash("pytest"), bash("echo broken > local.conf")]));
     let job = call("bash", json!({ "command": "trap 'echo > calc.rs' TERM; sleep 99 & wait", "background": true }));
     assert!(!is_believed(&calculator("MaxIterations = 1"), [fix(), job, bash("cargo test")]));
 }

@@ -191,7 +191,7 @@ fn jsonl_streams_versioned_events_and_a_slash_command_starts_a_goal() {
     let kinds: Vec<_> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
     assert_eq!(
         kinds.join(" "),
-        "goal_status reply tool_call tool_result reply tool_call saving tool_result reply goal_status result"
+        "goal_status reply tool_call tool_result reply tool_call saving tool_result reply info info goal_status result"
     );
     assert_eq!(events[events.len() - 1]["status"], "completed");
 }

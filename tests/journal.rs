@@ -35,16 +35,10 @@ fn a_persons_edit_is_no_work_but_a_check_has_not_seen_it() {
     assert_eq!((ending(&ran).as_str(), &ran.json()["changed_files"]), ("timeout 2 max_iterations", &json!([])));
     assert_eq!(scratch.pando(&["goal", "diff"]).ok(), "");
 
-    let passes = say("All tests pass.");
-    let steps = [
-        fix(),
-        bash("cargo test"),
-        meanwhile(&scratch, "echo more >> mine.txt", passes.clone()),
-        bash("cargo test"),
-        passes,
-    ];
+    let steps = [fix(), bash("cargo test"), meanwhile(&scratch, "echo more >> mine.txt", say("All tests pass."))];
     let ran = scratch.play(&FIX_TESTS, steps).0;
-    assert_eq!((ending(&ran).as_str(), &ran.json()["changed_files"]), ("completed 2", &json!(["calc.rs"])));
+    assert_eq!((ending(&ran).as_str(), &ran.json()["changed_files"]), ("completed 1", &json!(["calc.rs"])));
+    assert_eq!(ran.json()["checks"][0]["by_host"], true);
 }
 
 #[test]

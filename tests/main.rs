@@ -4,6 +4,8 @@ mod e2e;
 mod support;
 
 mod acp;
+mod asking;
+mod audit;
 mod code;
 mod command_facts;
 mod conformance;

@@ -205,6 +205,21 @@ async fn modes_change_what_runs_and_not_the_prefix() {
 }
 
 #[tokio::test]
+async fn a_goal_does_not_start_in_plan_mode() {
+    let scratch = Scratch::new();
+    let mut person = Attended::start(&scratch, Resume::Nothing, []);
+    person.session.send(Command::SetMode(Mode::Plan));
+    person.session.send(Command::Submit("/goal --worktree Fix it".into()));
+    let outcome = loop {
+        if let Event::Finished(outcome) = person.session.next_event().await.unwrap() {
+            break outcome;
+        }
+    };
+    assert_has(format!("{outcome:?}"), "cannot run in plan mode");
+    assert!(person.model.requests().is_empty() && !scratch.data.join("worktrees").exists());
+}
+
+#[tokio::test]
 async fn a_message_typed_during_a_turn_follows_the_current_call() {
     let scratch = Scratch::new();
     let mut person = Attended::start(&scratch, Resume::Nothing, [bash("touch a"), say("As you wish")]);

@@ -84,9 +84,8 @@ fn after_kill_9_the_record_is_true_and_a_resume_carries_the_evidence_on() {
         (&json!("failed"), &json!("interrupted"), &json!(["calc.rs"]))
     );
     wait_until("its command has ended too", || crate::shell::has_ended(&scratch, "../pid"));
-    let (ran, model) =
-        scratch.play(&["goal", "resume"], [say("All tests pass."), bash("cargo test"), say("All tests pass.")]);
-    assert_eq!(ending(&ran), "completed 3");
+    let (ran, model) = scratch.play(&["goal", "resume"], [say("All tests pass.")]);
+    assert_eq!((ending(&ran).as_str(), &ran.json()["proof"]), ("completed 2", &json!("verified")));
     assert_has(model.requests()[0].last("tool"), "may or may not have run");
     assert_eq!((&ran.json()["resumed_from"], &list()[1]), (&killed["goal_id"], &killed), "final states stay final");
     assert_has(scratch.pando(&["goal", "resume", killed["goal_id"].as_str().unwrap()]).error(), "is completed");
@@ -104,7 +103,7 @@ fn two_goals_in_one_folder_do_not_mix() {
     let (second, model) = scratch.play(&FIX_TESTS, [fix(), bash("cargo test"), say("All tests pass.")]);
     scratch.write("../go", "");
     let first = Ran::of(first);
-    assert_eq!([ending(&second), ending(&first)], ["completed 1", "timeout 1 max_iterations"]);
+    assert_eq!([&second, &first].map(|ran| ran.json()["proof"].clone()), ["verified", "claimed"]);
     assert_eq!(first.json()["checks"], json!([]));
     assert_lacks(model.last_request().0.to_string(), "../go");
 }

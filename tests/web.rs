@@ -85,7 +85,14 @@ fn a_goal_goes_on_without_its_client_and_outlasts_the_server() {
     assert_eq!(goal(&server), ended);
     assert_eq!(server.get("sessions").json(200)["sessions"][0]["title"], "/goal Fix the failing tests");
     let again = server.get(&format!("sessions/{id}/view")).next("view");
-    assert_eq!(again["entries"], seen["entries"]);
+    // What the host said in passing is not stored.
+    let stored = seen["entries"].as_array().unwrap().iter().filter(|entry| !entry.to_string().contains("Pando runs"));
+    let stored = stored.enumerate().map(|(index, entry)| {
+        let mut entry = entry.clone();
+        entry["index"] = index.into();
+        entry
+    });
+    assert_eq!(again["entries"], stored.collect::<serde_json::Value>());
     assert_has(again["entries"][3]["result"]["diff"].as_str().unwrap(), "+    a + b");
     assert!(again["entries"][4]["result"]["saving"]["baselineTokens"].is_u64());
 }

@@ -343,4 +343,56 @@ function goal_text.block(book, reply)
   return not book:find("way_round", after) and not book:find("promise", after) and words or nil
 end
 
+-- The turn ------------------------------------------------------------------------------------------------------------
+
+---@class pando.Signals
+---@field may_be_met any The reply says that the goal is met, or would if the checks passed.
+---@field is_met any It says so, given the checks as they are.
+---@field is_done any It says so in so many words.
+---@field claims table<string, string> By kind, the words that say that checks pass.
+---@field block? string The reason for which it says that it cannot go on.
+---@field doubt? string A sentence that holds the goal back.
+
+local function blocked_reason(book, reply, words)
+  local reason = goal_text.sentence_with(reply, reply.plain, words)
+  local obstacle = not book:find("obstacle", book:fold(reason)) and book:find("obstacle", reply.full)
+  return obstacle and goal_text.sentence_with(reply, reply.full, obstacle) .. " " .. reason or reason
+end
+
+---What the closing reply says of the goal. With one of the prompt's two sentences, no other word counts.
+---@param book pando.Phrasebook
+---@param turn pando.Turn
+---@param goal pando.Objective
+---@param is_mended boolean A check has turned green.
+---@return pando.Signals
+function goal_text.signals(book, turn, goal, is_mended)
+  if turn.claim == "complete" then
+    return { may_be_met = true, is_met = true, is_done = true, claims = {} }
+  elseif turn.claim == "blocked" then
+    local reason = pando.trim((turn.response:gsub("[*_]*[Tt]he goal is [*_]*blocked[*_.!]*", "")))
+    return { block = reason ~= "" and reason or "The model gave no reason.", claims = {} }
+  end
+  local reply = goal_text.reply(book, turn.response)
+  local is_stated = not reply.offer and goal_text.states_completion(book, goal, reply)
+  local held_back = goal_text.reservation(book, goal, reply, {
+    some_pass = any(turn.suites, function(suite) return suite.passed end) ~= nil,
+    some_failed_before = any(turn.suites, function(suite) return #suite.old_failures > 0 end) ~= nil,
+  })
+  local is_decided_by_checks = goal.only_checks or goal.is_question
+    or is_mended and goal.asks.repair and #goal.parts == 1 and book:find("asks_fix", goal.parts[1].verb)
+    or any(turn.suites, function(suite) return suite.origin == "verify" and suite.passed end)
+  local unclear = is_stated and not held_back and not is_decided_by_checks and goal_text.unclear_sentence(book, reply)
+  local block = goal_text.block(book, reply)
+  return {
+    may_be_met = is_stated and not (held_back
+      and goal_text.reservation(book, goal, reply, { some_pass = true, some_failed_before = true })),
+    is_met = is_stated and not held_back and not unclear,
+    is_done = reply.is_done,
+    claims = goal.is_question and {} or reply.claims,
+    block = block and blocked_reason(book, reply, block),
+    doubt = held_back and goal_text.sentence_with(reply, reply.plain, held_back)
+      or unclear and goal_text.sentence_with(reply, reply.said, unclear) or nil,
+  }
+end
+
 return goal_text

@@ -1,5 +1,6 @@
 //! One suite for both engines. Lua takes it here, and a Rust guest in `e2e::guests`.
 
+pub(crate) mod asking;
 mod modules;
 pub(crate) mod suite;
 
@@ -21,6 +22,7 @@ fn parts_in(scratch: &Scratch) -> Parts {
 #[test]
 fn lua_conforms() {
     suite::run("lua", |kind: Kind| include_str!("plugin.lua").replace("KIND", kind.name()).into_bytes());
+    asking::run("lua", include_bytes!("asking.lua"));
 }
 
 #[test]

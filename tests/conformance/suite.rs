@@ -62,7 +62,7 @@ fn a_turn() -> Turn {
 /// The text in a plugin's answer, whatever its kind.
 fn ask(entry: &PluginEntry, call: &Call) -> Result<Option<String>> {
     Ok(match entry.manifest.kind {
-        Kind::Commands => unreachable!("no engine under test gives these"),
+        Kind::Commands | Kind::Checks => unreachable!("no engine under test gives these"),
         Kind::Filter => entry.apply(&a_run(), call)?,
         Kind::Read => entry.read(&a_file(), call)?.and_then(|reading| reading.text),
         Kind::Evaluator => entry.evaluate(&a_turn(), call)?.and_then(|verdict| verdict.progress),
@@ -77,7 +77,7 @@ fn told(settings: Value) -> Call {
 }
 
 /// Lua has no null.
-fn without_nulls(value: impl Serialize) -> Value {
+pub(super) fn without_nulls(value: impl Serialize) -> Value {
     match json!(value) {
         Value::Array(items) => items.into_iter().map(without_nulls).collect(),
         Value::Object(fields) => {
@@ -88,18 +88,32 @@ fn without_nulls(value: impl Serialize) -> Value {
     }
 }
 
-fn parsed(answer: Result<Option<String>>) -> Value {
+/// Without the fields that a guest built on the first release cannot know. `asking` has those.
+fn as_first_released(value: Value) -> Value {
+    let is_later = |key: &str| key == "by_host" || super::asking::later_fields().get(key).is_some();
+    match value {
+        Value::Array(items) => items.into_iter().map(as_first_released).collect(),
+        Value::Object(fields) => fields
+            .into_iter()
+            .filter(|(key, _)| !is_later(key))
+            .map(|(key, value)| (key, as_first_released(value)))
+            .collect(),
+        other => other,
+    }
+}
+
+pub(super) fn parsed(answer: Result<Option<String>>) -> Value {
     without_nulls(serde_json::from_str::<Value>(&answer.unwrap().unwrap()).unwrap())
 }
 
 fn gets_its_inputs(entry: &PluginEntry) {
     let input = match entry.manifest.kind {
-        Kind::Commands => unreachable!("no engine under test gives these"),
+        Kind::Commands | Kind::Checks => unreachable!("no engine under test gives these"),
         Kind::Filter => without_nulls(a_run()),
         Kind::Read => without_nulls(a_file()),
         Kind::Evaluator => without_nulls(a_turn()),
     };
-    assert_eq!(parsed(ask(entry, &told(json!({ "act": "echo" })))), input);
+    assert_eq!(as_first_released(parsed(ask(entry, &told(json!({ "act": "echo" }))))), as_first_released(input));
     let settings = json!({ "act": "settings", "Deep": { "list": [1, 2.5, "é", true] } });
     assert_eq!(parsed(ask(entry, &told(settings.clone()))), settings);
     assert_eq!(ask(entry, &told(json!({ "act": "pass" }))), Ok(None));

@@ -54,6 +54,7 @@ fn a_rust_guest_built_on_the_released_contract_conforms() {
     succeeds(cargo.current_dir(format!("{ROOT}/tests/guests/conformance")).env("CARGO_TARGET_DIR", target_folder()));
     let built = target_folder().join("wasm32-unknown-unknown/release/examples");
     conformance::suite::run("wasm", |kind| std::fs::read(built.join(kind.name()).with_extension("wasm")).unwrap());
+    conformance::asking::run("wasm", &std::fs::read(built.join("asking.wasm")).unwrap());
 }
 
 fn scaffolds_work(language: &str) {

@@ -17,7 +17,10 @@ pub(crate) fn meta(goal: Option<&Goal>) -> SessionUpdate {
             "max_iterations": goal.max_iterations,
             "elapsed_time": duration::format(goal.elapsed()),
         });
-        for (key, words) in [("progress", &goal.progress), ("next_step", &goal.next_step)] {
+        let (proof, summary) = (goal.proof.map(|proof| proof.name().to_owned()), goal.final_summary());
+        for (key, words) in
+            [("progress", &goal.progress), ("next_step", &goal.next_step), ("proof", &proof), ("summary", &summary)]
+        {
             words.iter().filter(|words| !words.is_empty()).for_each(|words| status[key] = words.as_str().into());
         }
         status

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use pando_base::{ErrorKind, Result};
 use pando_config::Config;
 use pando_goal::{GoalRunner, Placed, Report};
-use pando_protocol::goal::Goal;
+use pando_protocol::goal::{Goal, NewGoal};
 use pando_protocol::slash::{self, Input};
 use pando_protocol::{Attachment, Command, Event, Outcome};
 use pando_session::blocking::off_thread;
@@ -121,9 +121,7 @@ impl Agent {
             _ if let Err(error) = returned => Outcome::Failed(error.to_string()),
             Command::Submit(_) if stop.is_cancelled() => Outcome::Interrupted,
             Command::Submit(text) => self.submit(&text, attached, stop).await,
-            Command::StartGoal { objective, verify, in_worktree } => {
-                self.start_goal(objective, verify, in_worktree, attached, stop).await
-            }
+            Command::StartGoal(goal) => self.start_goal(goal, attached, stop).await,
             Command::ResumeGoal { earlier, message } => self.resume_goal(*earlier, message, attached, stop).await,
             Command::Attach(_) | Command::Interrupt | Command::Answer { .. } | Command::SetMode(_) => {
                 Outcome::Done(String::new())
@@ -151,9 +149,7 @@ impl Agent {
                 self.conversation.run_for_person(line, stop).await;
                 return if stop.is_cancelled() { Outcome::Interrupted } else { Outcome::Done(String::new()) };
             }
-            Input::Goal { objective, in_worktree } => {
-                return self.start_goal(objective.to_owned(), None, in_worktree, attached, stop).await;
-            }
+            Input::Goal(goal) => return self.start_goal(goal, attached, stop).await,
             Input::GoalResume(message) => {
                 let message = Some(message.to_owned()).filter(|message| !message.is_empty());
                 let (store, id) = (self.goals.store.clone(), self.conversation.id().to_owned());
@@ -190,18 +186,13 @@ impl Agent {
         Outcome::Done(String::new())
     }
 
-    async fn start_goal(
-        &mut self,
-        objective: String,
-        verify: Option<String>,
-        in_worktree: bool,
-        attached: Vec<Attachment>,
-        stop: &CancellationToken,
-    ) -> Outcome {
+    async fn start_goal(&mut self, asked: NewGoal, attached: Vec<Attachment>, stop: &CancellationToken) -> Outcome {
         let (goals, model, copying) = (self.goals.clone(), self.conversation.model().clone(), stop.clone());
+        let mode = self.conversation.link().mode();
         let placed = off_thread(move || {
+            GoalRunner::check_mode(mode)?;
             GoalRunner::check_price(&goals.config, &model)?;
-            goals.place_new(&objective, verify, in_worktree, &copying)
+            goals.place_new(asked, &copying)
         });
         let placed = placed.await;
         let made = placed.as_ref().ok().map(|placed| placed.goal.clone()).filter(|goal| goal.worktree.is_some());
@@ -220,8 +211,8 @@ impl Agent {
         attached: Vec<Attachment>,
         stop: &CancellationToken,
     ) -> Outcome {
-        let goals = self.goals.clone();
-        let placed = off_thread(move || goals.place_resumed(earlier)).await;
+        let (goals, mode) = (self.goals.clone(), self.conversation.link().mode());
+        let placed = off_thread(move || GoalRunner::check_mode(mode).and_then(|()| goals.place_resumed(earlier))).await;
         self.run_goal(placed, message, attached, stop).await
     }
 

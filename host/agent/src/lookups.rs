@@ -50,6 +50,7 @@ impl Lookups {
             (Kind::Read, "Read strategies"),
             (Kind::Filter, "Filters"),
             (Kind::Commands, "Facts about commands"),
+            (Kind::Checks, "Facts about checks"),
         ];
         let chains = kinds.map(chain);
         let failures = plugins

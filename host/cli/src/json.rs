@@ -22,6 +22,8 @@ pub(crate) fn goal(goal: &Goal) -> Value {
         "iteration": goal.iteration,
         "max_iterations": goal.max_iterations,
         "response": goal.response.as_ref().filter(|response| !response.is_empty()),
+        "summary": goal.summary,
+        "proof": goal.proof.map(|proof| proof.name()),
         "progress": goal.progress,
         "next_step": goal.next_step,
         "blocked_reason": goal.blocked_reason,
@@ -34,6 +36,7 @@ pub(crate) fn goal(goal: &Goal) -> Value {
         "worktree": goal.worktree.as_ref().map(|path| path.to_string_lossy()),
         "changed_files": goal.changed_files,
         "changed_tests": goal.changed_tests,
+        "outdated_tests": goal.outdated_tests,
         "checks": goal.checks.iter().map(check).collect::<Value>(),
         "tokens_used": goal.used.total(),
         "tokens_saved": goal.saved,
@@ -74,6 +77,7 @@ fn check(check: &Check) -> Value {
         "failures": check.failures,
         "stale": check.stale,
         "failed_before_edits": check.failed_before_edits,
+        "by_host": check.by_host,
     })
 }
 

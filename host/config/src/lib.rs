@@ -158,6 +158,11 @@ impl Config {
         usual.chain(self.extra_file.clone()).collect()
     }
 
+    /// Whether a plugin that the project brings may have commands run and ask a model.
+    pub fn trusts_plugin(&self, name: &str) -> bool {
+        self.is_trusted_once || self.plugins.trusted.iter().any(|trusted| trusted.eq_ignore_ascii_case(name))
+    }
+
     /// Whether a path leads to a config file that needs no trust, or would become one.
     pub fn is_users_file(&self, path: &Path) -> bool {
         let path = files::real_path(path);

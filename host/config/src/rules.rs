@@ -236,14 +236,25 @@ pub fn rule_for_line(line: &CommandLine, config: &Config) -> String {
 pub fn paths_of(word: &str, command: &SimpleCommand, config: &Config) -> Vec<PathBuf> {
     let (cwd, home) = (&config.places.cwd, config.places.home.as_deref());
     let folders = [files::expand(&command.folder.to_string_lossy(), cwd, home), cwd.clone()];
-    let with_matches = |path: PathBuf| {
-        let name = path.file_name().and_then(|name| name.to_str()).filter(|name| name.contains(['*', '?', '[']));
-        let glob = name.and_then(|name| GlobSet::new([globset::Glob::new(name).ok()?]).ok());
-        let siblings = glob.as_ref().and_then(|_| path.parent()?.read_dir().ok()).into_iter().flatten().flatten();
-        let matches = siblings.filter(|entry| glob.as_ref().is_some_and(|glob| glob.is_match(entry.file_name())));
-        matches.map(|entry| entry.path()).chain([path.clone()]).collect::<Vec<_>>()
-    };
     folders.iter().map(|folder| files::expand(word, folder, home)).flat_map(with_matches).collect()
+}
+
+/// A path as it is written, after those that the wildcards in it match.
+fn with_matches(path: PathBuf) -> Vec<PathBuf> {
+    const MOST_FOLDERS: usize = 200;
+    let mut found = vec![PathBuf::new()];
+    for part in &path {
+        let pattern = part.to_str().filter(|name| name.contains(['*', '?', '[']));
+        let glob = pattern.and_then(|name| GlobSet::new([globset::Glob::new(name).ok()?]).ok());
+        let mut matches = Vec::new();
+        for (folder, glob) in found.iter().take(MOST_FOLDERS).filter_map(|folder| Some((folder, glob.as_ref()?))) {
+            let entries = folder.read_dir().into_iter().flatten().flatten();
+            matches.extend(entries.filter(|entry| glob.is_match(entry.file_name())).map(|entry| entry.path()));
+        }
+        let as_written = if glob.is_some() { &found[found.len() - 1..] } else { &found[..] };
+        found = matches.into_iter().chain(as_written.iter().map(|folder| folder.join(part))).collect();
+    }
+    found
 }
 
 /// A known reader, as typed, with arguments that expand to nothing unseen and stay in the project.

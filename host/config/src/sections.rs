@@ -163,6 +163,12 @@ pub struct Plugins {
     /// Default plugins to turn off, by name.
     #[schemars(extend("trust" = Never, "keeps_users" = true))]
     pub disabled: Vec<String>,
+    /// Evaluators that must agree before a goal completes. If one is missing or fails, the goal fails.
+    #[schemars(extend("trust" = Never, "keeps_users" = true))]
+    pub required: Vec<String>,
+    /// The project's plugins that may have commands run and ask a model, by name.
+    #[schemars(extend("trust" = Always))]
+    pub trusted: Vec<String>,
     /// By the plugin's name in lower case.
     #[schemars(with = "BTreeMap<String, PluginSettings>")]
     pub settings: BTreeMap<String, Value>,
@@ -277,6 +283,24 @@ pub struct Goal {
     #[serde(with = "ParsedList")]
     #[schemars(extend("trust" = Never, "kind" = Kind::Patterns))]
     pub dangerous_patterns: Vec<Regex>,
+    /// Commands that must pass before a goal completes, besides those of `--verify`.
+    #[schemars(extend("trust" = Always, "kind" = Kind::Texts))]
+    pub verify: Vec<String>,
+    /// Let Pando run the project's checks itself when the model says that a goal is complete.
+    #[default = true]
+    #[schemars(extend("trust" = Always, "label" = "Run the project's checks"))]
+    pub run_checks: bool,
+    /// The longest that one such run may take. It does not bind `Verify`.
+    #[default(Duration::from_mins(10))]
+    #[serde(with = "DurationText")]
+    #[schemars(extend("trust" = Always, "label" = "Longest run of a check"))]
+    pub check_timeout: Duration,
+    /// Have a model read the changes before a goal completes, as `--review` does.
+    #[schemars(extend("trust" = Always, "label" = "Review the changes"))]
+    pub review: bool,
+    /// The model that answers the reviewer and other evaluators. The default is the goal's own.
+    #[schemars(extend("trust" = Always))]
+    pub review_model: Option<String>,
 }
 
 #[derive(Debug, Clone, Default, Deserialize, JsonSchema)]

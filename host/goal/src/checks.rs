@@ -11,6 +11,8 @@ use pando_plugin::{Check, CheckKind, CheckReport, Plugins};
 use pando_shell::{ClassifiedLine, Flow, Role, SimpleCommand};
 use pando_shorten::filter::{Candidate, Claim, LONGEST_FILTERED, Plan, run_of, sniff_sample};
 
+use crate::check_rules::CheckRules;
+
 /// What plugins get of an output that is too long for filters. Summaries stand at its end.
 const ENDS_OF_A_LONG_OUTPUT: usize = 1 << 20;
 
@@ -26,6 +28,7 @@ pub(crate) struct Found {
 pub(crate) fn find(
     config: &Config,
     plugins: &Plugins,
+    rules: &CheckRules,
     line: &ClassifiedLine,
     exit_code: Option<i32>,
     output: &str,
@@ -69,6 +72,14 @@ pub(crate) fn find(
         };
         found.push(Found { check, at, sniffed: !by_command });
     }
+    for (at, command) in line.commands.iter().enumerate().filter(|(at, _)| !answered.contains(at)) {
+        if command.role == Role::Tool && rules.says(|facts| &facts.test_commands, &command.argv().join(" ")) {
+            found.push(Found { check: by_exit_code(config, line, command, exit_code), at, sniffed: false });
+        }
+    }
+    let ran_nothing = found.iter().all(|one| one.check.count.unwrap_or(0) == 0)
+        && !found.is_empty()
+        && rules.says(|facts| &facts.nothing_ran, &text::plain(&output));
     found.sort_by_key(|one| one.at);
     for index in 0..found.len() {
         let one = &found[index];
@@ -78,11 +89,32 @@ pub(crate) fn find(
             .any(|inner| !one.sniffed && inner.at == one.at && inner.sniffed && inner.check.count == Some(0))
             && !found.iter().any(|inner| inner.at == one.at && inner.check.count > Some(0))
             && one.check.kind == CheckKind::Test;
-        if one.check.passed == Some(true) && (is_contradicted || !is_credible(line, &found, one, exit_code)) {
+        if one.check.passed == Some(true)
+            && (is_contradicted
+                || ran_nothing && one.check.kind == CheckKind::Test
+                || !is_credible(line, &found, one, exit_code))
+        {
             found[index].check.passed = None;
         }
     }
     found
+}
+
+/// A script of tests that no filter knows.
+fn by_exit_code(config: &Config, line: &ClassifiedLine, command: &SimpleCommand, exit_code: Option<i32>) -> Check {
+    Check {
+        tool: command.program().to_owned(),
+        folder: folder_of(config, command),
+        selection: [via(command)].into_iter().chain(command.narrowing.clone()).collect(),
+        passed: exit_code.and_then(|code| command.own_exit_code(code)).map(|code| code == 0),
+        command: line.text.clone(),
+        exit_code: exit_code.unwrap_or(0),
+        ..Check::default()
+    }
+}
+
+fn folder_of(config: &Config, command: &SimpleCommand) -> String {
+    files::shown(&files::real_path(&config.places.cwd.join(&command.folder)), &config.project_root)
 }
 
 /// Compilers and linters print nothing when they pass. So a script that once showed such a check,
@@ -98,7 +130,7 @@ pub(crate) fn passed_in_silence(
     for (at, command) in
         line.commands.iter().enumerate().filter(|(_, command)| command.own_exit_code(exit_code) == Some(0))
     {
-        let folder = files::shown(&files::real_path(&config.places.cwd.join(&command.folder)), &config.project_root);
+        let folder = folder_of(config, command);
         let is_silent = |check: &&Check| {
             let was_this_script = check.folder == folder && check.selection.first() == Some(&via(command));
             was_this_script

@@ -9,6 +9,8 @@ use pando_workspace::Gate;
 use pando_workspace::journal::EvidencedFile;
 use serde::{Deserialize, Serialize};
 
+use crate::rerun::Rerun;
+
 const LARGEST_FILE_SHOWN: usize = 256 << 10;
 const FILE_BYTES_SHOWN: usize = 2 << 20;
 const MOST_FILES_SHOWN: usize = 1000;
@@ -22,6 +24,12 @@ pub(crate) enum Fact {
     Check {
         check: Check,
         state: Option<String>,
+        #[serde(default)]
+        rerun: Rerun,
+    },
+    /// The check at this step was of a file that is gone.
+    Forgotten {
+        step: u32,
     },
     Change {
         change: Change,
@@ -92,6 +100,7 @@ impl Evidence {
                 self.latest = self.latest.iter().copied().filter(stays).chain([self.facts.len()]).collect();
                 self.runs.push(self.facts.len());
             }
+            Fact::Forgotten { step } => self.latest.retain(|at| at + 1 != *step as usize),
             Fact::Outside { path, after } => {
                 self.outside_changes += 1;
                 if let Some((first, now)) = self.touched.get_mut(path) {
@@ -200,11 +209,41 @@ impl Evidence {
         self.marked(self.latest.iter().copied())
     }
 
+    /// How the check at this step can be repeated.
+    pub(crate) fn rerun_of(&self, check: &Check) -> Rerun {
+        match self.facts.get((check.step as usize).wrapping_sub(1)) {
+            Some(Fact::Check { rerun, .. }) => rerun.clone(),
+            _ => Rerun::default(),
+        }
+    }
+
+    /// All that were found in the same run of a line.
+    pub(crate) fn checks_beside(&self, check: &Check) -> Vec<Check> {
+        let is_check = |at: &usize| self.run(*at).is_some();
+        let first = (0..check.step as usize).rev().take_while(is_check).last().unwrap_or(self.facts.len());
+        self.marked((first..).take_while(is_check))
+    }
+
+    /// What the line that ran this check printed.
+    pub(crate) fn output_of(&self, check: &Check) -> &str {
+        let mut earlier = self.facts.iter().take(check.step as usize).rev();
+        let output = earlier.find_map(|fact| if let Fact::Command(run) = fact { Some(&run.output) } else { None });
+        output.map_or("", String::as_str)
+    }
+
+    /// Those that saw the files as they were at the start.
+    pub(crate) fn checks_before_edits(&self) -> Vec<Check> {
+        self.marked(self.runs_before_edits())
+    }
+
+    fn runs_before_edits(&self) -> impl Iterator<Item = usize> {
+        let untouched = Self::default().state();
+        let state_at = |at: usize| self.run(at).and_then(|(_, state)| state?.split('+').next());
+        self.runs.iter().copied().filter(move |at| state_at(*at) == Some(&untouched))
+    }
+
     fn marked(&self, positions: impl Iterator<Item = usize>) -> Vec<Check> {
-        let (now, untouched) = (self.state(), Self::default().state());
-        let is_before_edits =
-            |at: &usize| self.run(*at).and_then(|(_, state)| state?.split('+').next()) == Some(&untouched);
-        let before_edits: Vec<_> = self.runs.iter().copied().filter(is_before_edits).collect();
+        let (now, before_edits) = (self.state(), self.runs_before_edits().collect::<Vec<_>>());
         let mark = |at: usize| {
             let (check, state) = self.run(at)?;
             let mut early = before_edits.iter().take_while(|early| **early <= at).filter_map(|early| self.run(*early));
@@ -221,7 +260,7 @@ impl Evidence {
 
     /// The check at a position in the log, with the state that it saw.
     fn run(&self, at: usize) -> Option<(&Check, Option<&String>)> {
-        let Fact::Check { check, state } = self.facts.get(at)? else { return None };
+        let Fact::Check { check, state, .. } = self.facts.get(at)? else { return None };
         Some((check, state.as_ref()))
     }
 
@@ -232,17 +271,13 @@ impl Evidence {
         goal.checks = self.latest_checks();
     }
 
-    /// The text of the changed files that `content` can give by path and version, within limits of size.
-    pub(crate) fn texts(
-        &self,
-        gate: &Gate,
-        content: impl Fn(&str, &str) -> Option<Vec<u8>>,
-    ) -> BTreeMap<String, String> {
+    /// The text of the changed files that `content` can give by path, within limits of size.
+    pub(crate) fn texts(&self, gate: &Gate, content: impl Fn(&str) -> Option<Vec<u8>>) -> BTreeMap<String, String> {
         let mut room = FILE_BYTES_SHOWN;
-        let text_of = |(path, version): (&str, Option<&str>)| {
+        let text_of = |(path, _): (&str, _)| {
             // An evaluator can pass what it sees on to the model.
             gate.check(&gate.project_root().join(path)).ok()?;
-            let bytes = content(path, version?).filter(|bytes| bytes.len() <= LARGEST_FILE_SHOWN.min(room))?;
+            let bytes = content(path).filter(|bytes| bytes.len() <= LARGEST_FILE_SHOWN.min(room))?;
             room -= bytes.len();
             Some((path.to_owned(), gate.redact(&encoding::with_lf(&encoding::decode(&bytes)?.text))))
         };
@@ -262,6 +297,7 @@ impl Evidence {
             match fact {
                 Fact::Command(run) => turn.commands.push(run.clone()),
                 Fact::Change { change, .. } => turn.changes.push(change.clone()),
+                Fact::Said { message, .. } => turn.messages.push(message.clone()),
                 Fact::Learnt { is_read, .. } => turn.reads += u32::from(*is_read),
                 _ => {}
             }
@@ -276,7 +312,7 @@ pub(crate) fn hash_in(version: &str) -> &str {
 }
 
 /// Whether `run` checked all that `other` did.
-fn covers(run: &Check, other: &Check) -> bool {
+pub(crate) fn covers(run: &Check, other: &Check) -> bool {
     fn parts(check: &Check, sign: Option<char>) -> impl Iterator<Item = &String> {
         check
             .selection
@@ -315,7 +351,7 @@ mod tests {
     }
 
     fn run(evidence: &mut Evidence, check: Check) {
-        evidence.add(Fact::Check { check, state: Some(evidence.state()) });
+        evidence.add(Fact::Check { check, state: Some(evidence.state()), rerun: Rerun::default() });
     }
 
     fn edit(evidence: &mut Evidence, from: &str, to: &str) {

@@ -1,6 +1,6 @@
 //! The record of one iteration, as it is stored. Fields may be added with a default; anything else needs a migration.
 
-use pando_plugin::Verdict;
+use pando_plugin::{Answer, Suite, Verdict};
 use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
@@ -14,6 +14,8 @@ pub struct Iteration {
     pub progress: Option<String>,
     pub next_step: Option<String>,
     pub progressed: bool,
+    #[serde(flatten)]
+    pub findings: Findings,
     /// What the person told the goal in it. It is filled in from the facts.
     #[serde(skip)]
     pub messages: Vec<String>,
@@ -22,4 +24,15 @@ pub struct Iteration {
     pub is_running: bool,
     /// How many facts the evidence held at its end.
     pub(crate) facts: usize,
+}
+
+/// What the host found out for the evaluators, which a replay cannot find out again.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Findings {
+    pub suites: Vec<Suite>,
+    /// To all of them, in order.
+    pub answers: Vec<Answer>,
+    pub changed_ignored: Vec<String>,
+    pub changed_harness: Vec<String>,
 }

@@ -1,85 +1,176 @@
-//! The evaluator chain, and keeping the agent from changing it.
+//! The evaluator chain: the first verdict, then the gates that a completion must pass.
 
 use std::sync::Arc;
 
-use pando_base::{Error, Notices, Result, hash};
-use pando_plugin::{Kind, Origin, PluginEntry, PluginFile, Plugins, Registry, Turn, Verdict};
-use pando_protocol::goal::{Goal, PinnedPlugin};
-use pando_workspace::journal::Journal;
+use pando_base::{Error, Result};
+use pando_config::Config;
+use pando_plugin::{Answer, Ask, Kind, Origin, PluginEntry, Plugins, Turn, Verdict, VerdictStatus};
 
-/// The first verdict and its evaluator. If one fails, the next is asked.
-pub fn ask(plugins: &Plugins, turn: &Turn) -> Option<(Verdict, String)> {
-    let bytes = turn.commands.iter().map(|run| run.output.len()).chain(turn.files.values().map(String::len)).sum();
-    plugins.chain(Kind::Evaluator).find_map(|entry| {
-        let verdict = plugins.call(entry, bytes, "the next evaluator is asked", |call| entry.evaluate(turn, call));
-        Some((verdict.ok()??, entry.name().to_owned()))
-    })
+/// How often one evaluator may ask in one iteration.
+pub const MOST_ASKS: usize = 8;
+/// The evaluator that `--review` turns on.
+pub const REVIEWER: &str = "GoalReviewer";
+
+/// Where a judge gets its answers: from the running goal, or from the record of one.
+pub trait Witness {
+    type Stop;
+
+    /// It may add to the turn's evidence.
+    fn answer(&mut self, ask: Ask, turn: &mut Turn) -> Result<Answer, Self::Stop>;
+
+    /// Makes a call of a plugin, which may be too slow to wait for.
+    fn wait_for<T: Send + 'static>(&self, call: impl FnOnce() -> T + Send + 'static) -> Result<T, Self::Stop> {
+        Ok(call())
+    }
 }
 
-/// The plugins that judge a goal, and the list of them to store with it. For a resumed goal they are loaded from copies
-/// of those that it began with.
-pub(crate) fn pinned(
-    registry: &Registry,
-    journal: &Journal,
-    notices: &Notices,
-    goal: &Goal,
-) -> Result<(Arc<Plugins>, Vec<PinnedPlugin>)> {
-    let current = registry.current();
-    let warn = |label: &str| {
-        notices.warn(format!(
-            "{label} has changed since the goal began, so it does not judge it; start a new goal to use it"
-        ))
-    };
-    let plugins = match &goal.plugins {
-        Some(pinned) => {
-            let is_new = |entry: &&PluginEntry| !pinned.iter().any(|pin| pin.hash == hash(&entry.source.bytes));
-            custom_judges(&current).filter(is_new).for_each(|entry| warn(&entry.source.label));
-            let load = |pin: &PinnedPlugin| Ok((copy_of(journal, &current, goal, pin)?, pin.origin, pin.rank));
-            registry.with_own(pinned.iter().map(load).collect::<Result<_>>()?)?
+pub struct Judge<'a> {
+    pub plugins: &'a Arc<Plugins>,
+    pub config: &'a Config,
+    pub wants_review: bool,
+    /// Without this no completion stands, so none goes to the gates.
+    pub verify_passes: bool,
+}
+
+pub enum Judgement {
+    /// With its evaluator.
+    Given(Verdict, String),
+    /// Every evaluator declined or failed.
+    None,
+    /// A gate failed, so the goal must.
+    GateFailed(String),
+}
+
+impl Judge<'_> {
+    /// Fails if no goal could complete.
+    pub(crate) fn check_chain(&self) -> Result<()> {
+        if self.chain().next().is_none() {
+            return Err(Error::invalid(
+                "no evaluator could end this goal; take HeuristicGoalEvaluator out of [Plugins] Disabled, or add your own",
+            ));
         }
-        // Earlier releases stored only the hashes of the project's plugins.
-        None if !goal.is_unpinned => Arc::new(current.only(|entry| {
-            let is_writable =
-                matches!(entry.origin, Origin::Project | Origin::Config) && entry.manifest.kind != Kind::Read;
-            let was_pinned = !is_writable
-                || goal.judges.contains(&hash(&entry.source.bytes))
-                || entry.origin == Origin::Config && !is_changed_by(goal, journal, entry);
-            if !was_pinned {
-                warn(&entry.source.label);
+        if self.wants_review && self.reviewer().is_none() {
+            return Err(Error::invalid(format!("a review needs {REVIEWER}; take it out of [Plugins] Disabled")));
+        }
+        Ok(())
+    }
+
+    /// Says which evaluator in `[Plugins] Required` is missing, if one is.
+    pub(crate) fn missing_gate(&self) -> Option<String> {
+        let is_loaded = |name: &&String| self.plugins.chain(Kind::Evaluator).any(|entry| is_named(entry, name));
+        let missing = self.config.plugins.required.iter().find(|name| !is_loaded(name))?;
+        Some(format!("[Plugins] Required names {missing}, which is no evaluator that loads; see `pando plugin list`"))
+    }
+
+    /// Blocks.
+    pub fn judge<W: Witness>(&self, turn: &mut Turn, witness: &mut W) -> Result<Judgement, W::Stop> {
+        let (mut chain, mut judgement) = (self.chain(), Judgement::None);
+        for entry in chain.by_ref() {
+            match self.consult(entry, turn, witness)? {
+                Ok(Some(verdict)) => {
+                    judgement = Judgement::Given(verdict, entry.name().to_owned());
+                    break;
+                }
+                Err(error) if self.is_required(entry) => return Ok(gate_failed(entry, &error)),
+                Ok(None) | Err(_) => {}
             }
-            was_pinned
-        })),
-        None => current,
-    };
-    let mut pins: Vec<PinnedPlugin> = Vec::new();
-    for PluginEntry { source, origin, rank, .. } in custom_judges(&plugins) {
-        if pins.iter().all(|pin| pin.label != source.label) {
-            let hash = notices.ok_or_warn(journal.keep(&source.bytes)).unwrap_or_else(|| hash(&source.bytes));
-            pins.push(PinnedPlugin { label: source.label.clone(), hash, origin: *origin, rank: *rank });
+        }
+        if !self.verify_passes || !matches!(&judgement, Judgement::Given(verdict, _) if is_completed(verdict)) {
+            return Ok(judgement);
+        }
+        let reviewer = self.reviewer().filter(|_| self.wants_review);
+        for gate in chain.filter(|entry| self.is_required(entry)).chain(reviewer) {
+            turn.wants_review = is_named(gate, REVIEWER);
+            match self.consult(gate, turn, witness)? {
+                Ok(Some(verdict)) if !is_completed(&verdict) => {
+                    return Ok(Judgement::Given(verdict, gate.name().to_owned()));
+                }
+                Ok(_) => {}
+                Err(error) => return Ok(gate_failed(gate, &error)),
+            }
+        }
+        Ok(judgement)
+    }
+
+    fn chain(&self) -> impl Iterator<Item = &PluginEntry> {
+        self.plugins.chain(Kind::Evaluator).filter(|entry| !is_named(entry, REVIEWER))
+    }
+
+    /// A project that is not trusted cannot put its own in the place of ours.
+    fn reviewer(&self) -> Option<&PluginEntry> {
+        self.plugins.chain(Kind::Evaluator).find(|entry| is_named(entry, REVIEWER) && is_trusted(self.config, entry))
+    }
+
+    fn is_required(&self, entry: &PluginEntry) -> bool {
+        self.config.plugins.required.iter().any(|name| is_named(entry, name))
+    }
+
+    /// Calls one evaluator until it has nothing more to ask. The inner error is its own.
+    fn consult<W: Witness>(
+        &self,
+        entry: &PluginEntry,
+        turn: &mut Turn,
+        witness: &mut W,
+    ) -> Result<Result<Option<Verdict>>, W::Stop> {
+        let is_gate = self.is_required(entry) || is_named(entry, REVIEWER);
+        let consequence = if is_gate { "the goal fails" } else { "the next evaluator is asked" };
+        turn.answers.clear();
+        loop {
+            let (plugins, entry, given) = (self.plugins.clone(), entry.clone(), turn.clone());
+            let may_ask = is_trusted(self.config, &entry);
+            let verdict = witness.wait_for(move || {
+                plugins.call(&entry, size_of_turn(&given), consequence, |call| {
+                    let verdict = entry.evaluate(&given, call)?;
+                    let ask = verdict.as_ref().and_then(|verdict| verdict.ask.as_ref());
+                    ask.map_or(Ok(()), |ask| check_ask(&entry, ask, given.answers.len(), may_ask)).map(|()| verdict)
+                })
+            })?;
+            let Ok(Some(Verdict { ask: Some(ask), .. })) = verdict else { return Ok(verdict) };
+            let answer = witness.answer(ask, turn)?;
+            turn.answers.push(answer);
         }
     }
-    Ok((plugins, pins))
 }
 
-/// Every plugin that is not ours and has a say in a verdict.
-fn custom_judges(plugins: &Plugins) -> impl Iterator<Item = &PluginEntry> {
-    plugins.all().filter(|entry| entry.origin != Origin::Default && entry.manifest.kind != Kind::Read)
-}
-
-fn is_changed_by(goal: &Goal, journal: &Journal, entry: &PluginEntry) -> bool {
-    let changed = journal.changed_paths(&goal.lineage, false).unwrap_or_default();
-    changed.iter().any(|name| entry.source.path == Some(goal.project.join(name)))
-}
-
-fn copy_of(journal: &Journal, current: &Plugins, goal: &Goal, pin: &PinnedPlugin) -> Result<PluginFile> {
-    if let Some(unchanged) = custom_judges(current).find(|entry| hash(&entry.source.bytes) == pin.hash) {
-        return Ok(PluginFile { label: pin.label.clone(), ..unchanged.source.clone() });
+fn check_ask(entry: &PluginEntry, ask: &Ask, asked: usize, is_trusted: bool) -> Result<()> {
+    let (label, name) = (&entry.source.label, entry.name());
+    if asked == MOST_ASKS {
+        Err(Error::plugin(format!("{label}: it asked more than {MOST_ASKS} times; look in `turn.answers` first")))
+    } else if !matches!(ask, Ask::Checks(_)) && !is_trusted {
+        Err(Error::denied(format!(
+            "{label}: a project's evaluator needs trust to ask; read it, then add \"{name}\" to [Plugins] Trusted, or pass --trust"
+        )))
+    } else {
+        Ok(())
     }
-    let bytes = journal.copy_of(&pin.hash)?.ok_or_else(|| {
-        Error::not_found(format!(
-            "{} judged this goal and has changed, and its copy is over 30 days old; start a new goal",
-            pin.label
-        ))
-    })?;
-    Ok(PluginFile { label: pin.label.clone(), path: Some(goal.cwd.join(&pin.label)), bytes: bytes.into() })
+}
+
+/// Whether a plugin may have commands run and ask a model.
+pub(crate) fn is_trusted(config: &Config, entry: &PluginEntry) -> bool {
+    let is_in_project = || {
+        entry
+            .source
+            .path
+            .as_ref()
+            .is_none_or(|path| path.starts_with(&config.project_root) || path.starts_with(config.own_root()))
+    };
+    let is_projects = entry.origin == Origin::Project || entry.origin == Origin::Config && is_in_project();
+    !is_projects || config.trusts_plugin(entry.name())
+}
+
+fn is_named(entry: &PluginEntry, name: &str) -> bool {
+    entry.name().eq_ignore_ascii_case(name)
+}
+
+fn is_completed(verdict: &Verdict) -> bool {
+    verdict.status == VerdictStatus::Completed
+}
+
+fn gate_failed(entry: &PluginEntry, error: &Error) -> Judgement {
+    Judgement::GateFailed(format!("the evaluator {} must agree, and it failed: {error}", entry.name()))
+}
+
+fn size_of_turn(turn: &Turn) -> usize {
+    let outputs = turn.commands.iter().map(|run| &run.output).chain(turn.answers.iter().map(|answer| &answer.text));
+    outputs.chain(turn.files.values()).chain(turn.original_files.values()).chain([&turn.diff]).map(String::len).sum()
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use pando_base::{Error, Result, files, text};
 use pando_config::{ChangedBy, Config, PinnedSettings};
-use pando_protocol::goal::{Goal, Status, StopReason};
+use pando_protocol::goal::{Goal, NewGoal, Status, StopReason};
 use pando_workspace::journal::{Author, Journal, Scope};
 use pando_workspace::worktree;
 use tokio_util::sync::CancellationToken;
@@ -13,19 +13,20 @@ use crate::{GoalRunner, Placed, Review};
 
 impl GoalRunner {
     /// Pins a new goal's settings, and makes its worktree if it is to have one. Blocks.
-    pub fn place_new(
-        &self,
-        objective: &str,
-        verify: Option<String>,
-        in_worktree: bool,
-        stop: &CancellationToken,
-    ) -> Result<Placed> {
+    pub fn place_new(&self, asked: NewGoal, stop: &CancellationToken) -> Result<Placed> {
+        let NewGoal { objective, mut verify, wants_review, in_worktree } = asked;
         self.journal.ensure_not_newer()?;
         let (id, config) = (pando_store::new_id(), &*self.config);
         let mut settings = PinnedSettings::of(config);
         // The files may have changed since a front end read them.
         settings.follow(&config.read_again(&config.places.cwd, config.extra_file.as_deref()), ChangedBy::Agent);
+        for line in config.goal.verify.iter().filter(|line| !line.trim().is_empty()) {
+            if !verify.contains(line) {
+                verify.push(line.clone());
+            }
+        }
         let mut goal = Goal {
+            wants_review: wants_review || config.goal.review,
             lineage: id.clone(),
             id,
             objective: objective.trim().to_owned(),
@@ -80,6 +81,8 @@ impl GoalRunner {
             lineage,
             objective,
             verify,
+            wants_review,
+            summary,
             iteration,
             progress,
             next_step,
@@ -99,6 +102,8 @@ impl GoalRunner {
             lineage,
             objective,
             verify,
+            wants_review,
+            summary,
             iteration,
             progress,
             next_step,

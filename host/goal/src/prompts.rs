@@ -4,8 +4,9 @@ use pando_base::text;
 
 use pando_protocol::goal::Goal;
 
-const RULES: &str = "Nobody is watching, so decide for yourself. The goal ends on evidence: checks must pass, and be run \
-after your last edit. End your reply with \"The goal is complete.\" if all of it is; otherwise say what remains, or what blocks you.";
+const RULES: &str = "Nobody is watching, so decide for yourself. When all of it is done, say what you did and end with \
+\"The goal is complete.\"; the project's checks are then run for you, and must be no worse than before. If you cannot go on \
+without the person, say why and end with \"The goal is blocked.\"";
 
 pub(crate) const OUT_OF_STEPS: &str = "That iteration used all its steps. Take stock before you go on.";
 
@@ -15,17 +16,17 @@ pub(crate) const MORE_TO_SAY: &str = "The person has more to say.";
 const REPEATED_BYTES: usize = 600;
 
 pub(crate) fn first(goal: &Goal, notes: &[String]) -> String {
-    let verify = goal
-        .verify
-        .as_ref()
-        .map(|line| format!(" It also needs `{line}` to pass, which is run after each of your replies."));
+    let lines: Vec<_> = goal.verify.iter().map(|line| format!("`{line}`")).collect();
+    let verify = (!lines.is_empty())
+        .then(|| format!(" It also needs {} to pass, which is run after each of your replies.", lines.join(" and ")));
     let resumed =
         goal.resumed_from.as_ref().map(|_| " Work on it was interrupted; see how things stand, and carry on.");
     let notes: String = notes.iter().map(|note| format!("\n{note}")).collect();
     format!("Goal: {}\n\n{RULES}{}{}{notes}", goal.objective, verify.unwrap_or_default(), resumed.unwrap_or_default())
 }
 
-pub(crate) fn next(goal: &Goal, verify_failure: Option<&str>, stalls: u32) -> String {
+/// `failures` are commands, each with what it printed.
+pub(crate) fn next(goal: &Goal, failures: &[(String, String)], stalls: u32) -> String {
     let objective = text::head(&goal.objective, REPEATED_BYTES);
     let cut = if objective.len() < goal.objective.len() { "…" } else { "" };
     let mut prompt = format!(
@@ -34,7 +35,7 @@ pub(crate) fn next(goal: &Goal, verify_failure: Option<&str>, stalls: u32) -> St
         goal.max_iterations
     );
     prompt.extend(goal.next_step.iter().map(|step| format!("\n{step}")));
-    prompt.extend(goal.verify.iter().zip(verify_failure).map(|(line, output)| format!("\n`{line}` failed:\n{output}")));
+    prompt.extend(failures.iter().map(|(line, output)| format!("\n`{line}` failed:\n{output}")));
     if stalls > 0 {
         prompt += "\nYour last turn changed and learnt nothing. Act with the tools, or say what blocks you.";
     }

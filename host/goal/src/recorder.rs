@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 
 use pando_base::{Notices, Result, Secrets, files, hash, text};
-use pando_config::Config;
+use pando_config::{Config, rules};
 use pando_plugin::{Change, ChangeKind, Check, CheckKind, CommandFacts, CommandRun, Plugins};
 use pando_protocol::goal::{Goal, describe};
 use pando_session::blocking::{off_thread, unless_stopped};
 use pando_session::{FinishedCall, Observer};
-use pando_shell::{ClassifiedLine, EndedCommand, Flow, LISTS, LazyLine, Role, SimpleCommand};
+use pando_shell::{ClassifiedLine, EndedCommand, Flow, LISTS, LazyLine, Role, ShellParser, SimpleCommand};
 use pando_shorten::{Subject, cap, filter};
 use pando_workspace::Gate;
 use pando_workspace::journal::{self, Author, Scope, Tracker, Version};
@@ -17,8 +17,10 @@ use parking_lot::Mutex;
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
+use crate::check_rules::CheckRules;
 use crate::checks::{self, Found};
 use crate::evidence::{Evidence, Fact, hash_in};
+use crate::rerun::Rerun;
 use crate::{GoalStore, Mailbox};
 
 /// How much of each command's output evaluators get.
@@ -29,8 +31,11 @@ pub(crate) struct EvidenceRecorder {
     pub evidence: Evidence,
     /// Pinned when the goal starts.
     pub plugins: Arc<Plugins>,
+    pub rules: Arc<CheckRules>,
     pub iteration: u32,
     objective: String,
+    verifies_several: bool,
+    parser: Arc<dyn ShellParser>,
     config: Arc<Config>,
     secrets: Secrets,
     gate: Arc<Gate>,
@@ -41,6 +46,14 @@ pub(crate) struct EvidenceRecorder {
     stop: CancellationToken,
     /// The state of the workspace when each job began.
     job_states: HashMap<u32, String>,
+}
+
+/// What commands and files are read with.
+pub(crate) struct Readers {
+    pub config: Arc<Config>,
+    pub secrets: Secrets,
+    pub gate: Arc<Gate>,
+    pub parser: Arc<dyn ShellParser>,
 }
 
 /// Where a goal's facts and changes go.
@@ -56,6 +69,18 @@ pub(crate) enum RunBy {
     Agent,
     /// The host, as the goal's `--verify`.
     Verify,
+    /// The host, for an audit or an evaluator.
+    Host,
+}
+
+/// A command that has ended, as the plugins read it.
+pub(crate) struct Reading {
+    pub line: ClassifiedLine,
+    pub exit_code: i32,
+    /// Without secrets.
+    pub printed: String,
+    pub found: Vec<Found>,
+    pub job: Option<u32>,
 }
 
 /// What a file is that a scan finds for the first time.
@@ -88,7 +113,10 @@ impl Observer for SharedRecorder {
 
     fn commands_changed(&self, ended: Vec<EndedCommand>, running: Vec<u32>) {
         let mut recorder = self.0.lock();
-        ended.iter().for_each(|command| recorder.record_command(command, RunBy::Agent));
+        for command in &ended {
+            let reading = recorder.read(command);
+            recorder.record_command(reading, RunBy::Agent);
+        }
         running.into_iter().for_each(|id| recorder.record_job(id));
     }
 
@@ -100,9 +128,7 @@ impl Observer for SharedRecorder {
 impl EvidenceRecorder {
     /// For a resumed goal it loads the earlier evidence, and takes in what has changed since.
     pub(crate) fn new(
-        config: Arc<Config>,
-        secrets: Secrets,
-        gate: Arc<Gate>,
+        Readers { config, secrets, gate, parser }: Readers,
         storage: Storage,
         plugins: Arc<Plugins>,
         goal: &Goal,
@@ -112,9 +138,12 @@ impl EvidenceRecorder {
         let facts = if is_resumed { storage.goals.facts(&goal.lineage)? } else { Vec::new() };
         let mut recorder = Self {
             evidence: Evidence::of(facts),
+            rules: Arc::new(CheckRules::of(&plugins, &config, &storage.notices)),
             plugins,
             iteration: goal.iteration,
             objective: goal.objective.clone(),
+            verifies_several: goal.verify.len() > 1,
+            parser,
             config,
             secrets,
             gate,
@@ -171,7 +200,7 @@ impl EvidenceRecorder {
         }
     }
 
-    fn add(&mut self, fact: Fact) {
+    pub(crate) fn add(&mut self, fact: Fact) {
         if !self.storing_failed {
             let stored = self.storage.goals.append_fact(&self.lineage, self.evidence.len(), &fact);
             self.storing_failed = self.storage.notices.ok_or_warn(stored).is_none();
@@ -179,15 +208,15 @@ impl EvidenceRecorder {
         self.evidence.add(fact);
     }
 
-    fn classify(&self, line: &LazyLine) -> ClassifiedLine {
+    pub(crate) fn classify(&self, line: &LazyLine) -> ClassifiedLine {
         filter::classify(line, &self.plugins, &self.secrets)
     }
 
     /// Asks the plugins. A goal that has been stopped does not wait for a slow one.
-    fn find_checks(&self, line: &ClassifiedLine, exit_code: Option<i32>, printed: &str) -> Vec<Found> {
-        let (config, plugins, line, printed) =
-            (self.config.clone(), self.plugins.clone(), line.clone(), printed.to_owned());
-        let found = off_thread(move || checks::find(&config, &plugins, &line, exit_code, &printed));
+    pub(crate) fn find_checks(&self, line: &ClassifiedLine, exit_code: Option<i32>, printed: &str) -> Vec<Found> {
+        let (config, plugins, rules) = (self.config.clone(), self.plugins.clone(), self.rules.clone());
+        let (line, printed) = (line.clone(), printed.to_owned());
+        let found = off_thread(move || checks::find(&config, &plugins, &rules, &line, exit_code, &printed));
         Handle::current().block_on(unless_stopped(&self.stop, found)).unwrap_or_default()
     }
 
@@ -220,31 +249,23 @@ impl EvidenceRecorder {
         }
     }
 
-    pub(crate) fn record_command(&mut self, ended: &EndedCommand, run_by: RunBy) {
-        let is_verify = run_by == RunBy::Verify;
+    pub(crate) fn read(&self, ended: &EndedCommand) -> Reading {
         let (line, printed) = (self.classify(&ended.line), self.secrets.redact(&text::of_output(&ended.output)));
-        let mut found = self.find_checks(&line, Some(ended.exit_code), &printed);
-        found.extend(checks::passed_in_silence(
-            &self.config,
-            &line,
-            ended.exit_code,
-            &self.evidence.latest_checks(),
-            &found,
-        ));
+        let found = self.find_checks(&line, Some(ended.exit_code), &printed);
+        Reading { line, exit_code: ended.exit_code, printed, found, job: ended.job }
+    }
+
+    pub(crate) fn record_command(&mut self, reading: Reading, run_by: RunBy) {
+        let Reading { line, exit_code, printed, mut found, job } = reading;
+        let (is_verify, by_host) = (run_by == RunBy::Verify, run_by != RunBy::Agent);
+        found.extend(checks::passed_in_silence(&self.config, &line, exit_code, &self.evidence.latest_checks(), &found));
         let changed_under_it =
-            ended.job.and_then(|id| self.job_states.get(&id)).is_some_and(|state| *state != self.evidence.state());
-        let writers: Vec<_> =
-            (0..line.commands.len()).filter(|at| !is_verify && may_write(&line, *at, &found)).collect();
+            job.and_then(|id| self.job_states.get(&id)).is_some_and(|state| *state != self.evidence.state());
+        let writers: Vec<_> = (0..line.commands.len()).filter(|at| !by_host && may_write(&line, *at, &found)).collect();
         let (step, iteration, before) = (self.step(), self.iteration, self.evidence.state());
-        let output = text::ends(&cap(&printed, None), OUTPUT_BYTES);
-        self.add(Fact::Command(CommandRun {
-            command: line.text.clone(),
-            exit_code: ended.exit_code,
-            output,
-            step,
-            iteration,
-        }));
-        let is_only_a_check = writers.is_empty() && (is_verify || !found.is_empty());
+        let (command, output) = (line.text.clone(), within_limit(&printed));
+        self.add(Fact::Command(CommandRun { command, exit_code, output, step, iteration, by_host }));
+        let is_only_a_check = writers.is_empty() && (by_host || !found.is_empty());
         self.take_in_after(Some(&line), if is_only_a_check { NewFiles::Artifacts } else { NewFiles::Changes });
         self.warn_if_blind();
         if self.storage.tracker.is_blind() && (!writers.is_empty() || !line.understood) {
@@ -255,30 +276,36 @@ impl EvidenceRecorder {
                 || !one.check.summary.as_deref().is_some_and(|summary| self.was_written_by_agent(summary, &line))
         });
         if is_verify {
-            let passed = Some(ended.exit_code == 0);
+            let passed = Some(exit_code == 0);
             let check = Check {
                 kind: CheckKind::Verify,
                 tool: "verify".into(),
                 folder: ".".into(),
                 passed,
                 command: line.text.clone(),
-                exit_code: ended.exit_code,
+                selection: if self.verifies_several { vec![format!("-{}", line.text)] } else { Vec::new() },
+                exit_code,
                 ..Check::default()
             };
             found.push(Found { check, at: 0, sniffed: false });
         }
-        if found.is_empty() {
+        if found.is_empty() && !by_host {
             self.learn_from(&line, &printed);
         }
         let (now, only_created) = (self.evidence.state(), self.evidence.only_created_since(step));
-        for Found { check, at, .. } in found {
+        for Found { check, at, sniffed } in found {
             // In `make && ./app`, a new file is the build's and not the program's.
             let may_have_changed =
                 |writer: &SimpleCommand| !only_created || writer.role != Role::Tool || writer.flow != Flow::Whole;
             let changed_after_it =
                 now != before && writers.iter().any(|writer| *writer > at && may_have_changed(&line.commands[*writer]));
             let state = (!changed_under_it && !changed_after_it).then(|| now.clone());
-            self.add(Fact::Check { check: Check { step: self.step(), iteration, ..check }, state });
+            let classify = |text: &str| self.classify(&LazyLine::new(text, self.parser.clone()));
+            let mut rerun = Rerun::of(&line, at, &self.rules, classify);
+            if sniffed || is_verify {
+                (rerun.line, rerun.launcher) = (None, None);
+            }
+            self.add(Fact::Check { check: Check { step: self.step(), iteration, by_host, ..check }, state, rerun });
         }
     }
 
@@ -313,6 +340,11 @@ impl EvidenceRecorder {
         self.take_in(NewFiles::Changes);
     }
 
+    /// The same after a check that was cut short.
+    pub(crate) fn note_artifacts(&mut self) {
+        self.take_in(NewFiles::Artifacts);
+    }
+
     fn take_in(&mut self, new_files: NewFiles) {
         self.take_in_after(None, new_files);
     }
@@ -326,8 +358,9 @@ impl EvidenceRecorder {
         let mut ignored = self.storage.tracker.journal().ignored_among(changes.iter().map(|change| &change.path));
         for command in line.iter().flat_map(|line| &line.commands) {
             let is_editor = command.role != Role::Tool || matches!(command.program(), "sed" | "perl");
-            for word in command.argv().iter().skip(1).filter(|_| is_editor).chain(&command.redirected) {
-                let path = files::real_path(&self.config.places.cwd.join(&command.folder).join(text::head(word, 1024)));
+            let words = command.argv().iter().skip(1).filter(|_| is_editor).chain(&command.redirected);
+            for path in words.flat_map(|word| rules::paths_of(text::head(word, 1024), command, &self.config)) {
+                let path = files::real_path(&path);
                 ignored.remove(path.strip_prefix(&self.config.project_root).unwrap_or(&path));
             }
         }
@@ -380,9 +413,8 @@ impl EvidenceRecorder {
         before.is_some() && before != journal::content(&self.config.project_root.join(path)).ok().and_then(tests_in)
     }
 
-    /// The text of changed files, for evaluators.
-    pub(crate) fn files(&self) -> BTreeMap<String, String> {
-        self.evidence.texts(&self.gate, |path, _| journal::content(&self.config.project_root.join(path)).ok())
+    fn files(&self) -> BTreeMap<String, String> {
+        self.evidence.texts(&self.gate, |path| journal::content(&self.config.project_root.join(path)).ok())
     }
 
     /// Whether a job that is still running is a test, build or lint, as opposed to a server.
@@ -407,6 +439,11 @@ impl EvidenceRecorder {
             text::head(&checks.collect::<String>(), 4000)
         )
     }
+}
+
+/// An output as evaluators get it.
+pub(crate) fn within_limit(printed: &str) -> String {
+    text::ends(&cap(printed, None), OUTPUT_BYTES)
 }
 
 /// A version as the evidence names it. Folders are no part of that.

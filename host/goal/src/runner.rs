@@ -8,27 +8,31 @@ use std::time::{Duration, Instant};
 use jiff::Timestamp;
 use pando_base::{Error, Notices, REDACTED, Result, Secrets};
 use pando_config::Config;
-use pando_plugin::{Kind, Registry, Turn, Verdict, VerdictStatus};
+use pando_plugin::{Plugins, Registry, VerdictStatus};
 use pando_protocol::goal::{Goal, Status, StopReason};
-use pando_protocol::model::{ModelErrorKind, ModelInfo};
-use pando_protocol::{Attachment, Event, slash};
+use pando_protocol::model::{Model, ModelErrorKind, ModelInfo};
+use pando_protocol::{Attachment, Event, Mode, slash};
 use pando_session::blocking::{off_thread, unless_stopped};
-use pando_session::{Autonomy, Conversation, Limits, Observer, Prompt, Stop, cancel_after};
-use pando_shell::{LazyLine, Shell, ShellParser};
+use pando_session::{Autonomy, Conversation, Limits, Prompt, Stop, cancel_after};
+use pando_shell::{EndedCommand, LazyLine, Shell, ShellParser};
 use pando_shorten::{CommandOutput, Pipeline, Raw, Recipient};
 use pando_workspace::Gate;
-use pando_workspace::journal::{Journal, Named, Tracker};
+use pando_workspace::journal::{Journal, Tracker};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::recorder::{EvidenceRecorder, RunBy, SharedRecorder, Storage};
+use crate::audit::HostShell;
+use crate::claim::fullest_account;
+use crate::inquiry::{Conclusion, Inquiry};
+use crate::judge::Judge;
+use crate::recorder::{EvidenceRecorder, Readers, SharedRecorder, Storage};
 use crate::review::work_of;
 use crate::watcher::{Record, Watcher};
-use crate::{GoalStore, Iteration, Mailbox, Review, judge, prompts};
+use crate::{GoalStore, Iteration, Mailbox, Review, pinning, prompts};
 
-/// The name under which the journal knows the host's own commands.
-const HOST: &str = "host";
 const JOB_POLL: Duration = Duration::from_millis(100);
+
+type ConnectModel = dyn Fn() -> Result<Option<Arc<dyn Model>>> + Send + Sync;
 
 /// Runs goals in the conversations that it is given.
 #[derive(Clone)]
@@ -40,7 +44,9 @@ pub struct GoalRunner {
     pub store: GoalStore,
     pub journal: Journal,
     pub plugins: Arc<Registry>,
-    /// These three run `--verify`, and shorten what it prints.
+    /// Gives `[Goal] ReviewModel`, if that is set. Blocks.
+    pub review_model: Arc<ConnectModel>,
+    /// These three run the host's own commands, and shorten what they print.
     pub shell: Shell,
     pub parser: Arc<dyn ShellParser>,
     pub pipeline: Arc<Pipeline>,
@@ -58,6 +64,16 @@ pub struct Placed {
 impl GoalRunner {
     pub fn review(&self) -> Review {
         Review { journal: self.journal.clone(), store: self.store.clone() }
+    }
+
+    /// Fails in plan mode, where nothing could be changed.
+    pub fn check_mode(mode: Mode) -> Result<()> {
+        match mode {
+            Mode::Plan => {
+                Err(Error::invalid("a goal cannot run in plan mode, which is read-only; leave that mode first"))
+            }
+            _ => Ok(()),
+        }
     }
 
     /// Fails if `[Goal] MaxCost` is set and could not be kept to.
@@ -85,15 +101,20 @@ impl GoalRunner {
         let cancel = cancel.child_token();
         let (settings, stop) = (&self.config.goal, cancel.child_token());
         Self::check_price(&self.config, conversation.model())?;
+        let connect = self.review_model.clone();
+        let review_model = off_thread(move || connect()).await.map_err(|error| error.context("[Goal] ReviewModel"))?;
+        review_model.iter().try_for_each(|model| Self::check_price(&self.config, model.info()))?;
         let deadline = Instant::now() + settings.max_duration;
         let _alarm = cancel_after(settings.max_duration, stop.clone());
-        let verify = goal.verify.as_ref().map(|line| LazyLine::new(line, self.parser.clone()));
-        if goal.resumed_from.is_some() && goal.verify.as_ref().is_some_and(|line| line.contains(REDACTED)) {
+        let verify = goal.verify.iter().map(|line| LazyLine::new(line, self.parser.clone())).collect();
+        if goal.resumed_from.is_some() && goal.verify.iter().any(|line| line.contains(REDACTED)) {
             self.notices.warn(
                 "the key in this goal's --verify was not stored, so it runs without; start a new goal if it needs one",
             );
         }
         let (goal, recorder) = self.begin(conversation, goal, &stop).await?;
+        let plugins = recorder.0.lock().plugins.clone();
+        let missing_gate = self.judge(&plugins, &goal).missing_gate().filter(|_| !stop.is_cancelled());
         if !stop.is_cancelled() {
             conversation.prepare(&stop).await;
         }
@@ -104,11 +125,12 @@ impl GoalRunner {
             tokens: settings.max_tokens.map(|most| meter.used().total() + most),
             cost: settings.max_cost.zip(meter.cost()).map(|(most, spent)| spent + most),
         };
-        let (used, used_before, saved_before) = (meter.watch_usage(), meter.used(), meter.saved());
-        let prices = conversation.model().prices;
+        let (usage, saved_before, has_price) = (meter.watch_usage(), meter.saved(), meter.cost().is_some());
+        let (used_before, spent_before) = usage();
         let count_usage = Arc::new(move |goal: &mut Goal| {
-            goal.used = used().since(used_before);
-            goal.cost = prices.map(|prices| prices.of(&goal.used));
+            let (used, spent) = usage();
+            goal.used = used.since(used_before);
+            goal.cost = has_price.then_some(spent - spent_before);
         });
         let (record, link) = (Arc::new(Mutex::new(goal.clone())), conversation.link());
         let watcher = Watcher {
@@ -149,14 +171,19 @@ impl GoalRunner {
             saved_before,
             stalls: 0,
             verify,
-            verify_failure: None,
+            review_model,
+            failed_runs: Vec::new(),
         };
+        if let Some(error) = missing_gate {
+            run.fail(StopReason::EvaluatorFailed, error);
+        }
         while run.goal.status == Status::Running {
             match run.iterate(prompt).await {
                 Ok(()) => run.apply_limits(),
                 Err(stop) => run.end_early(stop, cancel.is_cancelled()).await,
             }
-            prompt = Prompt::Host(prompts::next(&run.goal, run.verify_failure.as_deref(), run.stalls));
+            let failures = run.shortened_failures().await;
+            prompt = Prompt::Host(prompts::next(&run.goal, &failures, run.stalls));
         }
         run.wind_up().await;
         off_thread(move || watching.end()).await;
@@ -165,6 +192,10 @@ impl GoalRunner {
         run.conversation.set_observer(None);
         run.conversation.set_autonomy(None);
         Ok(run.goal)
+    }
+
+    fn judge<'a>(&'a self, plugins: &'a Arc<Plugins>, goal: &Goal) -> Judge<'a> {
+        Judge { plugins, config: &self.config, wants_review: goal.wants_review, verify_passes: true }
     }
 
     /// Fills in the goal's record, pins its judges and loads its evidence.
@@ -176,7 +207,7 @@ impl GoalRunner {
     ) -> Result<(Goal, SharedRecorder)> {
         let mut goal = Goal {
             objective: self.secrets.redact(&goal.objective),
-            verify: goal.verify.map(|line| self.secrets.redact(&line)),
+            verify: goal.verify.iter().map(|line| self.secrets.redact(line)).collect(),
             session_id: conversation.id().to_owned(),
             model: conversation.model().name.clone(),
             sandboxed: self.config.sandbox.enabled,
@@ -184,16 +215,12 @@ impl GoalRunner {
             started_at: Timestamp::now(),
             ..goal
         };
-        let (runner, pinning) = (self.clone(), goal.clone());
-        let pinned = off_thread(move || judge::pinned(&runner.plugins, &runner.journal, &runner.notices, &pinning));
+        let (runner, record) = (self.clone(), goal.clone());
+        let pinned = off_thread(move || pinning::pinned(&runner.plugins, &runner.journal, &runner.notices, &record));
         // Plugins that are slow to load do not hold up the end of a goal, which then needs no judge.
         let plugins = match unless_stopped(stop, pinned).await.transpose()? {
-            Some((plugins, _)) if plugins.chain(Kind::Evaluator).next().is_none() => {
-                return Err(Error::invalid(
-                    "no evaluator could end this goal; take HeuristicGoalEvaluator out of [Plugins] Disabled, or add your own",
-                ));
-            }
             Some((plugins, pins)) => {
+                self.judge(&plugins, &goal).check_chain()?;
                 goal.plugins = Some(pins);
                 goal.is_unpinned = false;
                 plugins
@@ -203,8 +230,9 @@ impl GoalRunner {
         let (runner, stop, tracker) = (self.clone(), stop.clone(), conversation.tracker());
         off_thread(move || {
             let storage = Storage { goals: runner.store, tracker, notices: runner.notices };
-            let recorder =
-                EvidenceRecorder::new(runner.config, runner.secrets, runner.gate, storage, plugins, &goal, stop)?;
+            let readers =
+                Readers { config: runner.config, secrets: runner.secrets, gate: runner.gate, parser: runner.parser };
+            let recorder = EvidenceRecorder::new(readers, storage, plugins, &goal, stop)?;
             goal.journal_position = None;
             Ok((goal, SharedRecorder(Arc::new(Mutex::new(recorder)))))
         })
@@ -225,10 +253,11 @@ struct Run<'a> {
     count_usage: Arc<dyn Fn(&mut Goal) + Send + Sync>,
     saved_before: i64,
     stalls: u32,
-    /// As it was typed. The record has it without secrets.
-    verify: Option<LazyLine>,
-    /// What the failed `--verify` command printed, shortened.
-    verify_failure: Option<String>,
+    /// As they were typed. The record has them without secrets.
+    verify: Vec<LazyLine>,
+    review_model: Option<Arc<dyn Model>>,
+    /// The runs whose output the next prompt carries.
+    failed_runs: Vec<EndedCommand>,
 }
 
 impl Run<'_> {
@@ -261,21 +290,20 @@ impl Run<'_> {
             Err(Stop::Steps) => None,
             closing => Some(closing?),
         };
+        let replies = self.conversation.latest_replies().filter(|_| self.goal.response.is_some());
+        self.goal.summary = fullest_account(replies, self.goal.summary.as_deref());
         self.wait_for_checks().await?;
-        let mut judged = self.judge().await?;
-        if judged.as_ref().is_some_and(|(verdict, _)| verdict.status == VerdictStatus::Completed)
-            && self.verify_failure.is_none()
-        {
+        let mut conclusion = self.inquire().await?;
+        if conclusion.proof.is_some() {
             // Jobs end with the goal, and may change files as they do.
             let state = self.recorder.0.lock().evidence.state();
             self.conversation.end_background().await;
             self.with_recorder(EvidenceRecorder::scan).await;
             if self.recorder.0.lock().evidence.state() != state {
-                judged = self.judge().await?;
+                conclusion = self.inquire().await?;
             }
         }
-        let (verdict, evaluator) = judged.unzip();
-        self.apply_verdict(verdict, evaluator).await;
+        self.conclude(conclusion).await;
         Ok(())
     }
 
@@ -298,59 +326,57 @@ impl Run<'_> {
         }
     }
 
-    /// The verdict and its evaluator. Without a closing reply there is no claim to judge.
-    async fn judge(&mut self) -> Result<Option<(Verdict, String)>, Stop> {
+    async fn inquire(&mut self) -> Result<Conclusion, Stop> {
         self.with_recorder(EvidenceRecorder::scan).await;
-        self.verify().await?;
-        let Goal { response: Some(response), objective, iteration, max_iterations, .. } = self.goal.clone() else {
-            return Ok(None);
+        let GoalRunner { config, shell, parser, store, gate, notices, .. } = self.runner.clone();
+        let host = HostShell {
+            config,
+            shell,
+            parser,
+            rules: self.recorder.0.lock().rules.clone(),
+            recorder: self.recorder.clone(),
+            tracker: self.conversation.tracker(),
+            aside: self.conversation.aside(self.review_model.clone()),
+            link: self.conversation.link(),
+            stop: self.stop.clone(),
         };
-        let evidence = move |recorder: &mut EvidenceRecorder| {
-            let files = recorder.files();
-            (
-                recorder.plugins.clone(),
-                Turn { objective, iteration, max_iterations, response, files, ..recorder.evidence.turn() },
-            )
+        let inquiry = Inquiry {
+            store,
+            gate,
+            notices,
+            goal: self.goal.clone(),
+            verify: self.verify.clone(),
+            limits: self.limits.clone(),
         };
-        let (plugins, turn) = self.with_recorder(evidence).await;
-        unless_stopped(&self.stop, off_thread(move || judge::ask(&plugins, &turn))).await.ok_or(Stop::Cancelled)
+        let conclusion = off_thread(move || inquiry.hold(host)).await;
+        self.conversation.report_totals();
+        conclusion
     }
 
-    async fn verify(&mut self) -> Result<(), Stop> {
-        let GoalRunner { shell, pipeline, .. } = self.runner;
-        let Some(line) = self.verify.clone() else {
-            return Ok(());
-        };
-        let (recorder, stop) = (self.recorder.clone(), self.stop.clone());
-        self.with_tracker(move |tracker| {
-            tracker.start_writing(HOST, &Named::default(), &stop);
-            recorder.command_starting();
-        })
-        .await;
-        let ended = shell.run_to_end(&line, &self.stop).await;
-        self.with_tracker(|tracker| tracker.stop_writing(HOST)).await;
-        let ended = match ended {
-            Ok(ended) => ended.ok_or(Stop::Cancelled)?,
-            Err(error) => {
-                self.verify_failure = Some(error.to_string());
-                return Ok(());
-            }
-        };
-        self.verify_failure = None;
-        if ended.exit_code != 0 {
-            let (pipeline, output) = (pipeline.clone(), CommandOutput::of_ended(&ended, &shell.sandbox));
+    /// Each command with what it printed. They count as saved tokens only if there is a prompt to carry them.
+    async fn shortened_failures(&mut self) -> Vec<(String, String)> {
+        let (mut failures, runner) = (Vec::new(), self.runner);
+        for ended in std::mem::take(&mut self.failed_runs).iter().filter(|_| self.goal.status == Status::Running) {
+            let (pipeline, output) = (runner.pipeline.clone(), CommandOutput::of_ended(ended, &runner.shell.sandbox));
             let recipient = Recipient::Model { earlier_reads: Vec::new() };
             let shortened = off_thread(move || pipeline.process_or_report(&Raw::Command(output).into(), &recipient));
-            let shortened = unless_stopped(&self.stop, shortened).await.ok_or(Stop::Cancelled)?;
+            let Some(shortened) = unless_stopped(&self.stop, shortened).await else { break };
             shortened.savings.into_iter().for_each(|saving| self.conversation.meter().record(saving));
-            self.verify_failure = Some(shortened.text);
+            failures.push((runner.secrets.redact(ended.line.text()), shortened.text));
         }
-        self.with_recorder(move |recorder| recorder.record_command(&ended, RunBy::Verify)).await;
-        Ok(())
+        failures
+    }
+
+    fn fail(&mut self, reason: StopReason, error: String) {
+        self.goal.stop(reason);
+        self.goal.error = Some(error);
     }
 
     /// Puts a verdict in the record, but for a completion that `--verify` contradicts.
-    async fn apply_verdict(&mut self, verdict: Option<Verdict>, evaluator: Option<String>) {
+    async fn conclude(&mut self, conclusion: Conclusion) {
+        let Conclusion { verdict, failure, verify_passes, proof, findings, failed_runs } = conclusion;
+        let (verdict, evaluator) = verdict.unzip();
+        self.failed_runs = failed_runs;
         let seen_progress = self.recorder.0.lock().evidence.take_progress();
         let given = verdict.clone().unwrap_or_default();
         let progressed = given.progressed.unwrap_or(seen_progress);
@@ -360,15 +386,19 @@ impl Run<'_> {
         goal.progress = given.progress;
         goal.next_step = given.next_step;
         goal.evaluator.clone_from(&evaluator);
-        let can_end = given.status == VerdictStatus::Blocked
-            || given.status == VerdictStatus::Completed && self.verify_failure.is_none();
+        goal.outdated_tests = findings.suites.iter().flat_map(|suite| suite.outdated.clone()).collect();
+        goal.outdated_tests.sort();
+        goal.outdated_tests.dedup();
+        let can_end =
+            given.status == VerdictStatus::Blocked || given.status == VerdictStatus::Completed && verify_passes;
         // Closing the inbox and finding it empty are one step, so that no message goes unheard.
         let has_message = can_end && !self.conversation.link().close_inbox_if_empty();
         match given.status {
             _ if has_message => goal.next_step = Some(prompts::MORE_TO_SAY.to_owned()),
-            VerdictStatus::Completed if self.verify_failure.is_none() => {
+            VerdictStatus::Completed if verify_passes => {
                 goal.status = Status::Completed;
                 goal.next_step = None;
+                goal.proof = proof;
             }
             VerdictStatus::Completed => goal.next_step = Some("Make the verify command pass.".to_owned()),
             VerdictStatus::Blocked => {
@@ -382,6 +412,9 @@ impl Run<'_> {
         }
         let Goal { response, progress, next_step, .. } = goal.clone();
         let response = response.unwrap_or_default();
+        if let Some((reason, error)) = failure {
+            self.fail(reason, error);
+        }
         self.save_iteration(Iteration {
             response,
             verdict,
@@ -389,6 +422,7 @@ impl Run<'_> {
             progress,
             next_step,
             progressed,
+            findings,
             ..Iteration::default()
         })
         .await;

@@ -13,7 +13,8 @@ use pando_workspace::journal::Journal;
 use rusqlite::{ToSql, params};
 
 use crate::Iteration;
-use crate::evidence::{Evidence, Fact, hash_in};
+use crate::evidence::{Evidence, Fact};
+use crate::turn::TurnSource;
 
 #[derive(Clone)]
 pub struct GoalStore {
@@ -151,8 +152,7 @@ impl GoalStore {
     /// The iterations of a goal and of those that it resumes, each with what the evaluators were given at its end. One
     /// that is still running has what there is so far.
     pub fn turns(&self, goal: &Goal, journal: &Journal, gate: &Gate) -> Result<Vec<(Iteration, Turn)>> {
-        let sql = "SELECT record FROM iterations WHERE lineage = ? AND number <= ? ORDER BY number";
-        let mut iterations: Vec<Iteration> = self.database.records(sql, params![goal.lineage, goal.iteration])?;
+        let mut iterations = self.iterations(&goal.lineage, goal.iteration)?;
         if goal.status == Status::Running && iterations.last().is_none_or(|last| last.number < goal.iteration) {
             iterations.push(Iteration {
                 number: goal.iteration,
@@ -162,20 +162,23 @@ impl GoalStore {
             });
         }
         let (mut facts, mut evidence) = (self.facts(&goal.lineage)?.into_iter(), Evidence::of([]));
-        let with_turn = |iteration: Iteration| {
+        let journal = journal.at(goal.tree());
+        let with_turn = |(at, iteration): (usize, &Iteration)| {
             facts.by_ref().take(iteration.facts.saturating_sub(evidence.len())).for_each(|fact| evidence.add(fact));
-            let turn = Turn {
-                objective: goal.objective.clone(),
-                iteration: iteration.number,
-                max_iterations: goal.max_iterations,
-                response: iteration.response.clone(),
-                files: evidence.texts(gate, |_, version| journal.copy_of(hash_in(version)).ok()?),
-                ..evidence.turn()
-            };
+            let turn =
+                TurnSource { goal, evidence: &evidence, journal: &journal, gate }.turn(iteration, &iterations[..at]);
             let messages = evidence.messages().filter(|(number, _)| *number == iteration.number);
-            (Iteration { messages: messages.map(|(_, message)| message.to_owned()).collect(), ..iteration }, turn)
+            (
+                Iteration { messages: messages.map(|(_, message)| message.to_owned()).collect(), ..iteration.clone() },
+                turn,
+            )
         };
-        Ok(iterations.into_iter().map(with_turn).collect())
+        Ok(iterations.iter().enumerate().map(with_turn).collect())
+    }
+
+    pub(crate) fn iterations(&self, lineage: &str, last: u32) -> Result<Vec<Iteration>> {
+        let sql = "SELECT record FROM iterations WHERE lineage = ? AND number <= ? ORDER BY number";
+        self.database.records(sql, params![lineage, last])
     }
 
     /// A record that has reached a final state never changes again.

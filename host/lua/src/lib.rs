@@ -53,6 +53,7 @@ fn manifest_of(plugin: &Table, default_name: String) -> mlua::Result<Manifest> {
         Kind::Read => &["read"],
         Kind::Evaluator => &["evaluate"],
         Kind::Commands => return Err(mlua::Error::runtime("facts about commands go in a TOML file, under [commands]")),
+        Kind::Checks => return Err(mlua::Error::runtime("facts about checks go in a TOML file, under [checks]")),
     };
     let given: Vec<Value> = functions.iter().map(|name| plugin.get(*name)).collect::<mlua::Result<_>>()?;
     if given.iter().all(Value::is_nil) || !given.iter().all(|value| value.is_nil() || value.is_function()) {

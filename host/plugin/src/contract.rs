@@ -1,7 +1,6 @@
-//! What plugins are given and what they return. `wit/` and `lua/types.lua` say the same, and all
-//! three may only grow.
+//! What plugins are given and what they return; `evaluating` has the part for evaluators. `wit/` and `lua/types.lua`
+//! say the same, and all three may only grow.
 
-use std::collections::BTreeMap;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -16,6 +15,8 @@ pub enum Kind {
     Evaluator,
     /// Facts about commands, in a TOML file. It has no function to call.
     Commands,
+    /// Facts about a project's checks, likewise.
+    Checks,
 }
 
 impl Kind {
@@ -25,6 +26,7 @@ impl Kind {
             Self::Read => "read",
             Self::Evaluator => "evaluator",
             Self::Commands => "commands",
+            Self::Checks => "checks",
         }
     }
 }
@@ -151,105 +153,6 @@ pub struct Symbol {
 pub struct Reading {
     pub text: Option<String>,
     pub mode: Option<String>,
-}
-
-/// An iteration that has ended, with the evidence of the whole goal so far, for an evaluator.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Turn {
-    pub objective: String,
-    pub iteration: u32,
-    pub max_iterations: u32,
-    /// The model's closing reply.
-    pub response: String,
-    pub commands: Vec<CommandRun>,
-    pub checks: Vec<Check>,
-    pub changes: Vec<Change>,
-    /// Files that now differ from the start of the goal.
-    pub changed_files: Vec<String>,
-    /// Those among them that held tests at the start.
-    pub changed_tests: Vec<String>,
-    /// The workspace is too large to track, so changes made by commands may be missing.
-    pub changes_unknown: bool,
-    /// How many different things the agent has read or searched for.
-    pub reads: u32,
-    /// The text of changed files, within a limit of size.
-    pub files: BTreeMap<String, String>,
-}
-
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct CommandRun {
-    pub command: String,
-    pub exit_code: i32,
-    /// Unfiltered, within a limit of size.
-    pub output: String,
-    /// Orders commands, checks and changes among each other.
-    pub step: u32,
-    pub iteration: u32,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Check {
-    pub kind: CheckKind,
-    pub tool: String,
-    pub folder: String,
-    pub selection: Vec<String>,
-    /// `None` if the run does not prove either: no test ran, or its result was hidden.
-    pub passed: Option<bool>,
-    pub count: Option<u32>,
-    pub summary: Option<String>,
-    pub failures: Vec<String>,
-    /// The whole line, and its exit code.
-    pub command: String,
-    pub exit_code: i32,
-    pub step: u32,
-    pub iteration: u32,
-    /// Files have changed since.
-    pub stale: bool,
-    /// An equal or wider run has given a result since.
-    pub superseded: bool,
-    /// It failed, and all that fails in it failed before the first edit.
-    pub failed_before_edits: bool,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-#[serde(default, deny_unknown_fields)]
-pub struct Change {
-    pub path: String,
-    pub kind: ChangeKind,
-    pub step: u32,
-    pub iteration: u32,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum ChangeKind {
-    Created,
-    #[default]
-    Modified,
-    Deleted,
-}
-
-#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
-pub struct Verdict {
-    pub status: VerdictStatus,
-    pub progress: Option<String>,
-    /// Overrules the host's own view of whether this iteration made progress.
-    pub progressed: Option<bool>,
-    /// The next prompt carries it to the model.
-    pub next_step: Option<String>,
-    pub blocked_reason: Option<String>,
-}
-
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum VerdictStatus {
-    #[default]
-    Running,
-    Completed,
-    Blocked,
 }
 
 /// Gives a read strategy the language and the outline of a file. `pando-syntax` implements it.

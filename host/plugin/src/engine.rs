@@ -71,6 +71,10 @@ pub trait Plugin: Send + Sync {
         None
     }
 
+    fn check_facts(&self) -> Option<Arc<crate::CheckFacts>> {
+        None
+    }
+
     /// The test cases written in the plugin's own file.
     fn inline_tests(&self) -> Result<Vec<Value>> {
         Ok(Vec::new())

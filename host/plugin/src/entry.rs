@@ -9,8 +9,8 @@ use serde_json::Value;
 use crate::budget::{LOAD_TIME, LOADED_BYTES};
 use crate::regexes::Pattern;
 use crate::{
-    Call, CheckKind, CheckReport, Engine, File, Kind, Manifest, Origin, Plugin, PluginFile, RESULT_LIMIT, Reading, Run,
-    Turn, Verdict,
+    Ask, Call, CheckKind, CheckReport, Engine, File, Kind, Manifest, Origin, Plugin, PluginFile, RESULT_LIMIT, Reading,
+    Run, Turn, Verdict,
 };
 
 /// The longest line of prose that the host takes from a plugin.
@@ -142,18 +142,17 @@ impl PluginEntry {
         let texts = commands.iter().chain([description]).map(|text| size_of::<String>() + text.len());
         let facts = self.plugin().ok().and_then(|plugin| plugin.command_facts());
         let of_facts = facts.iter().flat_map(|facts| [&facts.data_patterns, &facts.inline_patterns, &facts.test_paths]);
+        let checks = self.plugin().ok().and_then(|plugin| plugin.check_facts());
+        let of_facts = of_facts.chain(checks.iter().flat_map(|facts| facts.patterns()));
         let patterns = self.sniff_patterns().iter().flatten().chain(&self.code.match_command).chain(of_facts);
         size_of::<Self>() + texts.chain(patterns.map(Pattern::size)).sum::<usize>()
     }
 
     pub fn plugin(&self) -> Result<&Arc<dyn Plugin>> {
         let load = || {
-            let found = self
-                .code
-                .engine
-                .load(&self.source)?
-                .into_iter()
-                .find(|plugin| plugin.manifest().name == self.manifest.name);
+            let found = self.code.engine.load(&self.source)?.into_iter().find(|plugin| {
+                (plugin.manifest().kind, &plugin.manifest().name) == (self.manifest.kind, &self.manifest.name)
+            });
             found.ok_or_else(|| Error::plugin(format!("{}: it has no plugin named {}", self.source.label, self.name())))
         };
         self.code.plugin.get_or_init(load).as_ref().map_err(Clone::clone)
@@ -203,7 +202,15 @@ impl PluginEntry {
                 .map(|prose| text::head(prose.trim(), PROSE_BYTES).to_owned())
                 .filter(|prose| !prose.is_empty());
         }
-        Ok(verdict)
+        match verdict.as_ref().and_then(|verdict| verdict.ask.as_ref()) {
+            Some(Ask::Run(question) | Ask::Model(question)) if question.trim().is_empty() => {
+                Err(self.invalid_result("`ask` has nothing to run or to ask"))
+            }
+            Some(Ask::Run(question) | Ask::Model(question)) if question.len() > RESULT_LIMIT => {
+                Err(self.invalid_result(&Call::too_large()))
+            }
+            _ => Ok(verdict),
+        }
     }
 
     fn within_limit(&self, text: String) -> Result<String> {

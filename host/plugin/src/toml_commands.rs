@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use pando_base::{Error, Result};
 
-use crate::regexes::Pattern;
 use crate::toml_table::Table;
 use crate::{CommandFacts, Flags, Kind, Manifest, Plugin};
 
@@ -26,13 +25,13 @@ impl CommandsPlugin {
         let facts = CommandFacts {
             wrappers: flags(table, "wrappers")?,
             global_flags: flags(table, "global_flags")?,
-            data_commands: texts(table, "data_commands")?,
-            data_patterns: patterns(table, "data_patterns")?,
-            searches: texts(table, "searches")?,
-            inline_patterns: patterns(table, "inline_patterns")?,
-            narrowing_variables: texts(table, "narrowing_variables")?,
-            test_paths: patterns(table, "test_paths")?,
-            test_markers: texts(table, "test_markers")?,
+            data_commands: table.texts("data_commands")?,
+            data_patterns: table.any_pattern("data_patterns")?,
+            searches: table.texts("searches")?,
+            inline_patterns: table.any_pattern("inline_patterns")?,
+            narrowing_variables: table.texts("narrowing_variables")?,
+            test_paths: table.any_pattern("test_paths")?,
+            test_markers: table.texts("test_markers")?,
         };
         let manifest = Manifest { kind: Kind::Commands, name: name.to_owned(), description, ..Manifest::default() };
         Ok(Self { manifest, facts: Arc::new(facts) })
@@ -47,26 +46,6 @@ impl Plugin for CommandsPlugin {
     fn command_facts(&self) -> Option<Arc<CommandFacts>> {
         Some(self.facts.clone())
     }
-}
-
-/// An empty text would match every command.
-fn texts(table: &Table, key: &str) -> Result<Vec<String>> {
-    let text = |node| match table.parse::<String>(node, key, "a list of texts in quotes")? {
-        text if text.trim().is_empty() => {
-            Err(Error::at(table.file, node.line, format!("{key} has an empty item; remove it")))
-        }
-        text => Ok(text),
-    };
-    table.items(key).iter().map(text).collect()
-}
-
-fn patterns(table: &Table, key: &str) -> Result<Pattern> {
-    Pattern::any_in_ascii(texts(table, key)?).or_else(|reason| {
-        // Compiling each alone finds the line of the wrong one.
-        table.patterns(key)?;
-        let line = table.node.get(key).map_or(table.node.line, |node| node.line);
-        Err(Error::at(table.file, line, format!("{key}: {reason}; use fewer or plainer patterns, with ASCII classes")))
-    })
 }
 
 fn flags(table: &Table, key: &str) -> Result<BTreeMap<String, Flags>> {

@@ -1,4 +1,4 @@
-//! Loads a TOML file's plugins: its `[filters.NAME]` tables, and its `[commands]`.
+//! Loads a TOML file's plugins: its `[filters.NAME]` tables, its `[commands]` and its `[checks]`.
 
 use std::sync::Arc;
 use std::time::Instant;
@@ -7,11 +7,19 @@ use pando_base::document::{Node, same_key};
 use pando_base::{Error, Notices, Result};
 
 use crate::budget::LOAD_TIME;
+use crate::toml_checks::{self, ChecksPlugin};
 use crate::toml_commands::{self, CommandsPlugin};
 use crate::toml_filter::{self, TomlFilter};
 use crate::toml_rules::Dialect;
 use crate::toml_table::Table;
 use crate::{Engine, Plugin, PluginFile};
+
+type ReadFacts = fn(&str, &Table) -> Result<Arc<dyn Plugin>>;
+
+const TABLES_OF_FACTS: [(&str, &[&str], ReadFacts); 2] = [
+    ("commands", toml_commands::KEYS, |name, table| Ok(Arc::new(CommandsPlugin::read(name, table)?))),
+    ("checks", toml_checks::KEYS, |name, table| Ok(Arc::new(ChecksPlugin::read(name, table)?))),
+];
 
 pub(crate) struct TomlEngine {
     pub notices: Notices,
@@ -27,15 +35,16 @@ impl Engine for TomlEngine {
         let root = Node::from_toml(file, &source.text()?)?;
         let deadline = Instant::now() + LOAD_TIME;
         let mut plugins = self.filters(file, &root, deadline)?;
-        if let Some(node) = root.get("commands").filter(|node| !node.entries().is_empty()) {
+        for (key, keys, read) in TABLES_OF_FACTS {
+            let Some(node) = root.get(key).filter(|node| !node.entries().is_empty()) else { continue };
             let table = Table { file, node, deadline };
-            if let Some(unknown) = table.unknown_key(toml_commands::KEYS) {
+            if let Some(unknown) = table.unknown_key(keys) {
                 self.notices.warn(unknown.to_string());
             }
-            match CommandsPlugin::read(source.stem(), &table) {
-                Ok(plugin) => plugins.push(Arc::new(plugin)),
+            match read(source.stem(), &table) {
+                Ok(plugin) => plugins.push(plugin),
                 Err(problem) if plugins.is_empty() => return Err(problem),
-                Err(problem) => self.notices.warn(format!("{problem}; [commands] is skipped")),
+                Err(problem) => self.notices.warn(format!("{problem}; [{key}] is skipped")),
             }
         }
         let is_stray = |(key, _): &(String, Node)| !same_key(key, "schema_version") && !same_key(key, "filters");

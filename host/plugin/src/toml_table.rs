@@ -60,6 +60,31 @@ impl Table<'_> {
         self.items(key).iter().map(|node| self.compile(node, key)).collect()
     }
 
+    /// An empty text would match everything.
+    pub(crate) fn texts(&self, key: &str) -> Result<Vec<String>> {
+        let text = |node| match self.parse::<String>(node, key, "a list of texts in quotes")? {
+            text if text.trim().is_empty() => {
+                Err(Error::at(self.file, node.line, format!("{key} has an empty item; remove it")))
+            }
+            text => Ok(text),
+        };
+        self.items(key).iter().map(text).collect()
+    }
+
+    /// A list of patterns as one.
+    pub(crate) fn any_pattern(&self, key: &str) -> Result<Pattern> {
+        Pattern::any_in_ascii(self.texts(key)?).or_else(|reason| {
+            // Compiling each alone finds the line of the wrong one.
+            self.patterns(key)?;
+            let line = self.node.get(key).map_or(self.node.line, |node| node.line);
+            Err(Error::at(
+                self.file,
+                line,
+                format!("{key}: {reason}; use fewer or plainer patterns, with ASCII classes"),
+            ))
+        })
+    }
+
     pub(crate) fn items(&self, key: &str) -> &[Node] {
         self.node.get(key).map_or(&[], items)
     }

@@ -6,7 +6,7 @@ use std::time::Duration;
 use pando_base::{Error, Result};
 use pando_ledger::{Saving, Usage};
 
-use crate::goal::Goal;
+use crate::goal::{Goal, NewGoal};
 
 #[derive(Debug, Clone)]
 pub enum Command {
@@ -15,11 +15,7 @@ pub enum Command {
     Submit(String),
     /// Something to go with the next prompt or objective.
     Attach(Attachment),
-    StartGoal {
-        objective: String,
-        verify: Option<String>,
-        in_worktree: bool,
-    },
+    StartGoal(NewGoal),
     /// Carries on from a goal of this conversation that has ended, as a new goal.
     ResumeGoal {
         earlier: Box<Goal>,

@@ -1,15 +1,15 @@
 //! Slash commands, parsed once for every front end.
 
 use super::Screen;
+use crate::goal::NewGoal;
+
+const MOST_WORDS_IN_QUOTES: usize = 1000;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub enum Input<'a> {
     Prompt(&'a str),
     Shell(&'a str),
-    Goal {
-        objective: &'a str,
-        in_worktree: bool,
-    },
+    Goal(NewGoal),
     GoalStatus,
     GoalCancel,
     /// With a message for the model, or an empty one.
@@ -27,7 +27,7 @@ pub enum Input<'a> {
 
 impl Input<'_> {
     pub fn starts_a_goal(&self) -> bool {
-        matches!(self, Self::Goal { .. } | Self::GoalResume(_))
+        matches!(self, Self::Goal(_) | Self::GoalResume(_))
     }
 }
 
@@ -49,7 +49,7 @@ const fn command(
 
 #[rustfmt::skip]
 pub const SLASH_COMMANDS: &[SlashCommand] = &[
-    command("/goal", "OBJECTIVE", "Work until it is met; --worktree does so in a copy", goal),
+    command("/goal", "OBJECTIVE", "Work until it is met (--verify, --review, --worktree)", goal),
     command("/autopilot", "OBJECTIVE", "The same as /goal", goal),
     command("/goal-status", "", "Show how the goal stands", |_| Input::GoalStatus),
     command("/goal-say", "TEXT", "Tell the running goal something", say),
@@ -86,13 +86,49 @@ pub fn is_bare_goal(text: &str) -> bool {
     parse(text, true) == goal("")
 }
 
-fn goal(words: &str) -> Input<'_> {
-    let after_flag =
-        words.strip_prefix("--worktree").filter(|rest| rest.is_empty() || rest.starts_with(char::is_whitespace));
-    match after_flag.unwrap_or(words).trim() {
-        "" => Input::Wrong("a goal needs an objective, as in: /goal Fix the failing tests".to_owned()),
-        objective => Input::Goal { objective, in_worktree: after_flag.is_some() },
+fn goal(mut words: &str) -> Input<'_> {
+    let mut goal = NewGoal::default();
+    loop {
+        let (word, rest) = words.split_once(char::is_whitespace).unwrap_or((words, ""));
+        let command = words.strip_prefix("--verify=").or((word == "--verify").then(|| rest.trim_start()));
+        words = match (word, command.map(first_argument)) {
+            (_, Some(Some((command, rest)))) => {
+                goal.verify.push(command);
+                rest
+            }
+            (_, Some(None)) => {
+                let advice = "--verify needs a command in quotes, as in: /goal --verify \"npm test\" Fix the parser";
+                return Input::Wrong(advice.to_owned());
+            }
+            ("--review", _) => {
+                goal.wants_review = true;
+                rest
+            }
+            ("--worktree", _) => {
+                goal.in_worktree = true;
+                rest
+            }
+            _ => break,
+        }
+        .trim_start();
     }
+    match words {
+        "" => Input::Wrong("a goal needs an objective, as in: /goal Fix the failing tests".to_owned()),
+        objective => Input::Goal(NewGoal { objective: objective.to_owned(), ..goal }),
+    }
+}
+
+/// The first word as a shell would read it, and the rest as it was typed. Phones and editors curl quotes.
+fn first_argument(words: &str) -> Option<(String, &str)> {
+    let curled =
+        [('“', '”'), ('‘', '’')].into_iter().find_map(|(open, close)| words.strip_prefix(open)?.split_once(close));
+    let (argument, rest) = curled.map(|(argument, rest)| (argument.to_owned(), rest)).or_else(|| {
+        let mut ends = words.match_indices(char::is_whitespace).map(|(at, _)| at).chain([words.len()]);
+        ends.by_ref()
+            .take(MOST_WORDS_IN_QUOTES)
+            .find_map(|end| Some((shlex::split(&words[..end])?.pop()?, &words[end..])))
+    })?;
+    (!argument.trim().is_empty() && !argument.starts_with("--")).then_some((argument, rest))
 }
 
 fn say(message: &str) -> Input<'_> {
@@ -125,14 +161,37 @@ pub fn parse(text: &str, is_typed: bool) -> Input<'_> {
 mod tests {
     use super::*;
 
+    fn plain(objective: &str) -> NewGoal {
+        NewGoal { objective: objective.to_owned(), ..NewGoal::default() }
+    }
+
+    #[test]
+    fn a_goal_takes_flags_before_its_objective() {
+        let typed =
+            r#"/goal --review --verify "grep -q \"a b\" $F" --verify=./ok.sh --verify “npm test” Don't use --verify"#;
+        let verify = [r#"grep -q "a b" $F"#, "./ok.sh", "npm test"].map(str::to_owned).to_vec();
+        assert_eq!(
+            parse(typed, true),
+            Input::Goal(NewGoal { verify, wants_review: true, ..plain("Don't use --verify") })
+        );
+        for wrong in
+            ["/goal --verify", "/goal --verify 'npm test Fix it", "/goal --verify '' x", "/goal --verify --review x"]
+        {
+            assert!(
+                matches!(parse(wrong, true), Input::Wrong(advice) if advice.starts_with("--verify needs")),
+                "{wrong}"
+            );
+        }
+    }
+
     #[test]
     fn commands_are_told_from_paths_and_typos() {
+        assert_eq!(parse(" /Autopilot  fix --all\nof it ", true), Input::Goal(plain("fix --all\nof it")));
         assert_eq!(
-            parse(" /Autopilot  fix --all\nof it ", true),
-            Input::Goal { objective: "fix --all\nof it", in_worktree: false }
+            parse("/goal --worktree  fix it", true),
+            Input::Goal(NewGoal { in_worktree: true, ..plain("fix it") })
         );
-        assert_eq!(parse("/goal --worktree  fix it", true), Input::Goal { objective: "fix it", in_worktree: true });
-        assert_eq!(parse("/goal --worktrees", true), Input::Goal { objective: "--worktrees", in_worktree: false });
+        assert_eq!(parse("/goal --worktrees", true), Input::Goal(plain("--worktrees")));
         assert_eq!(parse("/goal-status", true), Input::GoalStatus);
         assert_eq!(parse("/etc/hosts is wrong", true), Input::Prompt("/etc/hosts is wrong"));
         assert_eq!([parse("!ls", true), parse("!ls", false)], [Input::Shell("ls"), Input::Prompt("!ls")]);

@@ -26,7 +26,7 @@ pub(crate) struct CallRunner {
     pub context: CallContext,
     pub observer: Option<Arc<dyn Observer>>,
     pub attribution: Attribution,
-    permissions: Permissions,
+    pub permissions: Permissions,
     pipeline: Arc<Pipeline>,
     secrets: Secrets,
     model: ModelInfo,

@@ -65,6 +65,10 @@ impl ModelClient {
         Self { model: from.model.clone(), secrets: from.secrets.clone(), link, shared }
     }
 
+    pub(crate) fn with_model(&self, model: Arc<dyn Model>) -> Self {
+        Self { model, secrets: self.secrets.clone(), link: self.link.clone(), shared: self.shared.clone() }
+    }
+
     /// The time that is left, if the work goes on without a person.
     fn patience(&self) -> Option<Duration> {
         Some(self.shared.autonomy.lock().as_ref()?.deadline.saturating_duration_since(Instant::now()))

@@ -5,6 +5,7 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod aside;
 mod attribution;
 pub mod blocking;
 mod calls;
@@ -27,6 +28,7 @@ mod system_prompt;
 pub mod tool;
 mod window;
 
+pub use aside::Aside;
 pub use conversation::{Conversation, Prompt};
 pub use dependencies::Dependencies;
 pub use limits::{Limits, Stop, cancel_after};

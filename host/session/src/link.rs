@@ -44,6 +44,10 @@ impl Link {
         self.activity.lock().clone()
     }
 
+    pub fn set_activity(&self, activity: Option<String>) {
+        *self.activity.lock() = activity;
+    }
+
     pub fn emit(&self, event: Event) {
         match &event {
             Event::ToolStarted { tool, title, .. } => *self.activity.lock() = Some(format!("{tool} {title}")),

@@ -38,15 +38,29 @@ impl Meter {
         self.author.prices = model.prices;
     }
 
+    /// Another that adds to the same use and cost.
+    pub(crate) fn for_model(&self, model: &ModelInfo) -> Self {
+        let Self { ledger, author, writes, shared, link, .. } = self;
+        let author = Author { model: Some(model.name.clone()), prices: model.prices, ..author.clone() };
+        Self {
+            ledger: ledger.clone(),
+            author,
+            writes: writes.clone(),
+            shared: shared.clone(),
+            link: link.clone(),
+            saved: 0,
+        }
+    }
+
     /// With its sub-agents.
     pub fn used(&self) -> Usage {
         *self.shared.used.lock()
     }
 
-    /// The same, for another thread to ask.
-    pub fn watch_usage(&self) -> impl Fn() -> Usage + Send + use<> {
+    /// The same and its cost, for another thread to ask.
+    pub fn watch_usage(&self) -> impl Fn() -> (Usage, f64) + Send + use<> {
         let shared = self.shared.clone();
-        move || *shared.used.lock()
+        move || (*shared.used.lock(), *shared.spent.lock())
     }
 
     /// In USD, if the model's prices are known.

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use pando_base::text;
 use pando_plugin::regexes::{Compiled, Pattern};
 use pando_plugin::{
-    Change, Check, CheckReport, CommandRun, File, Manifest, Reading, Run, Symbol, Turn, Verdict, VerdictStatus,
+    Answer, Ask, Change, Check, CheckReport, CommandRun, File, Manifest, Reading, Run, Suite, Symbol, Turn, Verdict,
+    VerdictStatus,
 };
 use serde::Serialize;
 use wasmtime::Result;
@@ -39,6 +40,8 @@ mod bindings {
             "pando:plugin/reading.answer": pando_plugin::Reading,
             "pando:plugin/evaluating.command-run": pando_plugin::CommandRun,
             "pando:plugin/evaluating.check": pando_plugin::Check,
+            "pando:plugin/evaluating.suite": pando_plugin::Suite,
+            "pando:plugin/evaluating.answer": pando_plugin::Answer,
             "pando:plugin/evaluating.change": pando_plugin::Change,
             "pando:plugin/evaluating.turn": pando_plugin::Turn,
             "pando:plugin/evaluating.verdict": pando_plugin::Verdict,
@@ -220,18 +223,56 @@ impl reading::HostAnswer for State {
 impl evaluating::Host for State {}
 
 impl evaluating::HostCommandRun for State {
-    members!(CommandRun { command: String, exit_code: i32, output: String, step: u32, iteration: u32 } {});
+    members!(CommandRun { command: String, exit_code: i32, output: String, step: u32, iteration: u32, by_host: bool } {});
 }
 
 impl evaluating::HostCheck for State {
     members!(Check {
         tool: String, folder: String, selection: Vec<String>, passed: Option<bool>, count: Option<u32>, summary: Option<String>,
         failures: Vec<String>, command: String, exit_code: i32, step: u32, iteration: u32, stale: bool, superseded: bool,
-        failed_before_edits: bool
+        failed_before_edits: bool, by_host: bool
     } {});
 
     fn kind(&mut self, this: Resource<Check>) -> Result<String> {
         name_of(self.table.get(&this)?.kind)
+    }
+}
+
+impl evaluating::HostSuite for State {
+    members!(Suite {
+        command: String, passed: Option<bool>, unknown: Option<String>, ran_nothing: bool, count: Option<u32>,
+        summary: Option<String>, output: String, is_narrow: bool, is_new: bool, is_flaky: bool,
+        passed_before: Option<bool>, count_before: Option<u32>, new_failures: Vec<String>, old_failures: Vec<String>,
+        fixed: Vec<String>, dodged: Vec<String>, outdated: Vec<String>, ran_fewer: bool,
+        passes_on_old_code: Option<bool>, is_unexamined: bool
+    } {});
+
+    fn kind(&mut self, this: Resource<Suite>) -> Result<String> {
+        name_of(self.table.get(&this)?.kind)
+    }
+
+    fn origin(&mut self, this: Resource<Suite>) -> Result<String> {
+        name_of(self.table.get(&this)?.origin)
+    }
+}
+
+impl evaluating::HostAnswer for State {
+    members!(Answer { text: String, exit_code: Option<i32>, error: Option<String> } {});
+
+    fn kind(&mut self, this: Resource<Answer>) -> Result<String> {
+        let kind = match self.table.get(&this)?.ask {
+            Some(Ask::Checks(_)) | None => "checks",
+            Some(Ask::Run(_)) => "run",
+            Some(Ask::Model(_)) => "model",
+        };
+        Ok(kind.to_owned())
+    }
+
+    fn question(&mut self, this: Resource<Answer>) -> Result<String> {
+        Ok(match &self.table.get(&this)?.ask {
+            Some(Ask::Run(question) | Ask::Model(question)) => question.clone(),
+            _ => String::new(),
+        })
     }
 }
 
@@ -246,7 +287,8 @@ impl evaluating::HostChange for State {
 impl evaluating::HostTurn for State {
     members!(Turn {
         objective: String, iteration: u32, max_iterations: u32, response: String, changed_files: Vec<String>,
-        changed_tests: Vec<String>, changes_unknown: bool, reads: u32
+        changed_tests: Vec<String>, changes_unknown: bool, reads: u32, diff: String, changed_ignored: Vec<String>,
+        changed_harness: Vec<String>, messages: Vec<String>, next_steps: Vec<String>, wants_review: bool
     } {});
 
     fn commands(&mut self, this: Resource<Turn>) -> Result<Vec<Resource<CommandRun>>> {
@@ -264,10 +306,41 @@ impl evaluating::HostTurn for State {
     fn file(&mut self, this: Resource<Turn>, path: String) -> Result<Option<String>> {
         Ok(self.table.get(&this)?.files.get(&path).cloned())
     }
+
+    fn original_file(&mut self, this: Resource<Turn>, path: String) -> Result<Option<String>> {
+        Ok(self.table.get(&this)?.original_files.get(&path).cloned())
+    }
+
+    fn claim(&mut self, this: Resource<Turn>) -> Result<Option<String>> {
+        self.table.get(&this)?.claim.map(name_of).transpose()
+    }
+
+    fn suites(&mut self, this: Resource<Turn>) -> Result<Vec<Resource<Suite>>> {
+        self.hold_all(self.table.get(&this)?.suites.clone())
+    }
+
+    fn answers(&mut self, this: Resource<Turn>) -> Result<Vec<Resource<Answer>>> {
+        self.hold_all(self.table.get(&this)?.answers.clone())
+    }
 }
 
 impl evaluating::HostVerdict for State {
-    members!(Verdict {} { set_progress => progress: String, set_progressed => progressed: bool, set_next_step => next_step: String });
+    members!(Verdict {} {
+        set_progress => progress: String, set_progressed => progressed: bool, set_next_step => next_step: String,
+        set_show_output => show_output: Vec<String>
+    });
+
+    fn ask_checks(&mut self, kinds: Vec<String>) -> Result<Resource<Verdict>> {
+        self.hold(Verdict { ask: Some(Ask::Checks(serde_json::from_value(kinds.into())?)), ..Verdict::default() })
+    }
+
+    fn ask_run(&mut self, command: String) -> Result<Resource<Verdict>> {
+        self.hold(Verdict { ask: Some(Ask::Run(command)), ..Verdict::default() })
+    }
+
+    fn ask_model(&mut self, prompt: String) -> Result<Resource<Verdict>> {
+        self.hold(Verdict { ask: Some(Ask::Model(prompt)), ..Verdict::default() })
+    }
 
     fn running(&mut self) -> Result<Resource<Verdict>> {
         self.hold(Verdict::default())

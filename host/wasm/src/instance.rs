@@ -60,7 +60,7 @@ impl Guest {
                 }
                 Kind::Read => instance.get_typed_func::<Takes<File>, Gives<Reading>>(store, "read-file").map(drop),
                 Kind::Evaluator => instance.get_typed_func::<Takes<Turn>, Gives<Verdict>>(store, "evaluate").map(drop),
-                Kind::Commands => Ok(()),
+                Kind::Commands | Kind::Checks => Ok(()),
             }
         });
         checked.map_err(|cause| {

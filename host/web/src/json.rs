@@ -22,7 +22,10 @@ fn goal(goal: &Goal) -> Value {
         "maxIterations": goal.max_iterations,
         "startedAt": goal.started_at.as_second(),
     });
-    for (key, words) in [("progress", &goal.progress), ("nextStep", &goal.next_step)] {
+    let (proof, summary) = (goal.proof.map(|proof| proof.name().to_owned()), goal.final_summary());
+    for (key, words) in
+        [("progress", &goal.progress), ("nextStep", &goal.next_step), ("proof", &proof), ("summary", &summary)]
+    {
         words.iter().filter(|words| !words.is_empty()).for_each(|words| json[key] = words.as_str().into());
     }
     if goal.status != Status::Running {

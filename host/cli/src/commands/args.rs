@@ -19,9 +19,13 @@ pub struct Args {
     #[arg(long, value_name = "TEXT", conflicts_with = "prompt", allow_hyphen_values = true, value_parser = not_blank)]
     pub(crate) goal: Option<String>,
 
-    /// Run this after each iteration; the goal cannot complete while it fails
+    /// Run this after each iteration; the goal cannot complete while it fails. It may be given several times
     #[arg(long, value_name = "CMD", requires = "goal", value_parser = not_blank)]
-    pub(crate) verify: Option<String>,
+    pub(crate) verify: Vec<String>,
+
+    /// Have a model read the changes before the goal completes
+    #[arg(long, requires = "goal")]
+    pub(crate) review: bool,
 
     /// Give the goal a copy of the project to work in; `pando goal apply` merges the result
     #[arg(long, requires = "goal")]

@@ -6,7 +6,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use pando_base::{duration, encoding, text};
-use pando_protocol::goal::{Goal, Status};
+use pando_protocol::goal::{Goal, NewGoal, Proof, Status};
 use pando_protocol::model::Model;
 use pando_protocol::{Attachment, Command, Event, Finished, Options, Outcome, Resume};
 
@@ -22,7 +22,12 @@ const LONGEST_PROMPT: u64 = 8 << 20;
 pub(super) fn start(setup: &Setup, args: Args) -> Result<ExitCode> {
     let resume = args.resume.map_or(if args.carry_on { Resume::Latest } else { Resume::Nothing }, Resume::Id);
     let command = match (args.goal, args.prompt) {
-        (Some(objective), _) => Command::StartGoal { objective, verify: args.verify, in_worktree: args.worktree },
+        (Some(objective), _) => Command::StartGoal(NewGoal {
+            objective,
+            verify: args.verify,
+            wants_review: args.review,
+            in_worktree: args.worktree,
+        }),
         (None, Some(prompt)) => Command::Submit(prompt),
         (None, None) if is_interactive(setup) => return super::tui::run(setup, &args.agent, resume),
         (None, None) => Command::Submit(implied_prompt(setup)?),
@@ -185,6 +190,7 @@ pub(super) fn status(goal: &Goal) -> String {
     let mut lines =
         format!("Goal {}{why} · Iteration {}/{} · {elapsed}", goal.status.name(), goal.iteration, goal.max_iterations);
     let details = [
+        ("Proof", &goal.proof.map(Proof::describe)),
         ("Progress", &goal.progress),
         ("Next step", &goal.next_step),
         ("Reason", &goal.blocked_reason),
@@ -193,6 +199,9 @@ pub(super) fn status(goal: &Goal) -> String {
     lines.extend(details.iter().filter_map(|(label, words)| Some(format!("\n  {label}: {}", words.as_ref()?))));
     if !goal.changed_tests.is_empty() && goal.status != Status::Running {
         lines += &format!("\n  Tests changed: {}", goal.changed_tests.join(", "));
+    }
+    if !goal.outdated_tests.is_empty() && goal.status != Status::Running {
+        lines += &format!("\n  Old tests that no longer hold: {}", text::brief(&goal.outdated_tests.join(", "), 400));
     }
     lines.extend(goal.worktree.iter().map(|path| format!("\n  Worktree: {}", path.display())));
     lines.extend(goal.apply_command().map(|command| format!("\n  To merge: {command}")));

@@ -140,7 +140,17 @@ impl Parts {
             tools: Arc::new(toolbox(self, &shell)),
             model: model.clone(),
         };
+        let config = self.config.clone();
+        let review_model = move || {
+            let connect = |name: &String| {
+                let mut config = (*config).clone();
+                config.agent.model = Some(name.clone());
+                pando_providers::connect(&config)
+            };
+            config.goal.review_model.as_ref().map(connect).transpose()
+        };
         let goals = GoalRunner {
+            review_model: Arc::new(review_model),
             config: self.config.clone(),
             notices: self.notices.clone(),
             secrets: self.secrets.clone(),

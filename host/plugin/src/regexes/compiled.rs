@@ -86,6 +86,16 @@ impl Compiled {
         ended.unwrap_or(Ok(()))
     }
 
+    /// Where each match is.
+    pub fn ranges(&self, text: &str) -> Vec<std::ops::Range<usize>> {
+        let mut ranges = Vec::new();
+        self.search(text, self.regex.create_captures(), |found| {
+            ranges.extend(found.get_match().map(|whole| whole.range()));
+            ControlFlow::<()>::Continue(())
+        });
+        ranges
+    }
+
     /// Replaces every match, with `$1` for a group. Fails before the result outgrows the limit.
     pub fn replace(&self, text: &str, replacement: &str) -> Result<String> {
         let groups = replacement.matches('$').count();

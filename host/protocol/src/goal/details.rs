@@ -3,7 +3,7 @@
 use pando_base::text;
 use pando_plugin::Check;
 
-use super::{Goal, Status, StopReason};
+use super::{Goal, Proof, Status, StopReason};
 
 const LONGEST: usize = 400;
 
@@ -34,15 +34,18 @@ impl Goal {
             Some(false) => Tone::Bad,
             None => Tone::Plain,
         };
+        let proof_tone = if self.proof == Some(Proof::Claimed) { Tone::Notice } else { Tone::Good };
         let can_resume = !is_running && self.status != Status::Completed;
         let details = [
             ("Objective", Some(text::brief(&self.objective, LONGEST)), Tone::Plain),
+            ("Proof", self.proof.map(Proof::describe), proof_tone),
             ("Progress", self.progress.clone(), Tone::Plain),
             ("Next step", self.next_step.clone(), Tone::Plain),
             ("Last check", check.map(describe), check_tone),
             ("Reason", self.reason(), Tone::Plain),
             ("Changed", list(&self.changed_files), Tone::Plain),
             ("Test edits", list(&self.changed_tests), Tone::Notice),
+            ("Outdated", list(&self.outdated_tests), Tone::Notice),
             ("Worktree", self.worktree.as_ref().map(|path| path.display().to_string()), Tone::Faint),
             ("To merge", self.apply_command(), Tone::Notice),
             ("Carry on", can_resume.then(|| "/goal-resume".to_owned()), Tone::Faint),

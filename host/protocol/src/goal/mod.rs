@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use pando_config::PinnedSettings;
 use pando_ledger::Usage;
 use pando_plugin::{Check, Origin};
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize};
 
 pub use self::details::{Detail, Tone, describe};
 
@@ -27,11 +27,17 @@ pub struct Goal {
     pub model: String,
     pub sandboxed: bool,
     pub objective: String,
-    pub verify: Option<String>,
+    #[serde(rename = "verify_commands", alias = "verify", deserialize_with = "one_or_many")]
+    pub verify: Vec<String>,
+    pub wants_review: bool,
     pub status: Status,
     pub iteration: u32,
     pub max_iterations: u32,
     pub response: Option<String>,
+    /// The model's fullest account of its work.
+    pub summary: Option<String>,
+    /// What its completion rests on.
+    pub proof: Option<Proof>,
     pub progress: Option<String>,
     pub next_step: Option<String>,
     pub blocked_reason: Option<String>,
@@ -42,6 +48,8 @@ pub struct Goal {
     pub evaluator: Option<String>,
     pub changed_files: Vec<String>,
     pub changed_tests: Vec<String>,
+    /// Tests that passed at its start, and as they were then would fail now.
+    pub outdated_tests: Vec<String>,
     /// The last run of each check.
     pub checks: Vec<Check>,
     pub used: Usage,
@@ -65,6 +73,57 @@ pub struct Goal {
     pub judges: Vec<String>,
 }
 
+/// Earlier releases stored one command, or none.
+fn one_or_many<'de, D: Deserializer<'de>>(stored: D) -> Result<Vec<String>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged)]
+    enum Stored {
+        One(Option<String>),
+        Many(Vec<String>),
+    }
+    Ok(match Stored::deserialize(stored)? {
+        Stored::One(command) => command.into_iter().collect(),
+        Stored::Many(commands) => commands,
+    })
+}
+
+/// What the person asks for when they start a goal.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct NewGoal {
+    pub objective: String,
+    pub verify: Vec<String>,
+    pub wants_review: bool,
+    pub in_worktree: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Proof {
+    Verified,
+    Checked,
+    Claimed,
+}
+
+impl Proof {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Verified => "verified",
+            Self::Checked => "checked",
+            Self::Claimed => "claimed",
+        }
+    }
+
+    /// Its name and what that means.
+    pub fn describe(self) -> String {
+        let meaning = match self {
+            Self::Verified => "a check that bears on the goal passes, on intact tests",
+            Self::Checked => "the project's checks are no worse than before",
+            Self::Claimed => "only the model's word",
+        };
+        format!("{} ({meaning})", self.name())
+    }
+}
+
 #[derive(Debug, Clone, Serialize, Deserialize)]
 pub struct PinnedPlugin {
     pub label: String,
@@ -78,6 +137,11 @@ impl Goal {
     /// The folder whose files it changes.
     pub fn tree(&self) -> &Path {
         self.worktree.as_ref().unwrap_or(&self.project)
+    }
+
+    /// Its summary, once it has ended.
+    pub fn final_summary(&self) -> Option<String> {
+        self.summary.clone().filter(|_| self.status != Status::Running)
     }
 
     /// Ends it for a reason that no evaluator gave.
@@ -137,6 +201,9 @@ pub enum StopReason {
     RateLimited,
     ContextTooLong,
     ProviderError,
+    VerifyNotFound,
+    /// An evaluator in `[Plugins] Required` is missing or failed.
+    EvaluatorFailed,
 }
 
 impl StopReason {
@@ -155,6 +222,8 @@ impl StopReason {
             Self::RateLimited => "rate_limited",
             Self::ContextTooLong => "context_too_long",
             Self::ProviderError => "provider_error",
+            Self::VerifyNotFound => "verify_not_found",
+            Self::EvaluatorFailed => "evaluator_failed",
         }
     }
 

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 
 use pando_base::{Error, Result};
-use pando_protocol::model::{Ending, ModelErrorKind, ModelInfo, Reply};
+use pando_protocol::model::{Ending, Model, ModelErrorKind, ModelInfo, Reply};
 use pando_protocol::{Attachment, Event, Mode, Options};
 use pando_shell::Jobs;
 use pando_workspace::journal::{Tracker, Work};
@@ -23,7 +23,7 @@ use crate::shared::SharedAgentState;
 use crate::system_prompt::SystemPrompt;
 use crate::tool::LoadedImage;
 use crate::window::ContextWindow;
-use crate::{Autonomy, Dependencies, Limits, Link, Meter, Observer, Stop, permission, replay};
+use crate::{Aside, Autonomy, Dependencies, Limits, Link, Meter, Observer, Stop, permission, replay};
 
 const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
 const PLAN_ENDS: &str = "[Plan mode is off.]";
@@ -117,6 +117,19 @@ impl Conversation {
 
     pub fn meter(&mut self) -> &mut Meter {
         &mut self.meter
+    }
+
+    /// With `model`, or else its own.
+    pub fn aside(&self, model: Option<Arc<dyn Model>>) -> Aside {
+        let model = model.unwrap_or_else(|| self.client.model.clone());
+        let (permissions, meter) = (self.calls.permissions.clone(), self.meter.for_model(model.info()));
+        Aside { permissions, meter, client: self.client.with_model(model) }
+    }
+
+    /// What the model has said since it was last spoken to, newest first.
+    pub fn latest_replies(&self) -> impl Iterator<Item = &str> {
+        let items = self.log.history().items().iter().rev().take_while(|item| !matches!(item, Item::User(_)));
+        items.filter_map(|item| if let Item::Reply(reply) = item { Some(reply.text.as_str()) } else { None })
     }
 
     pub fn jobs(&self) -> Arc<tokio::sync::Mutex<Jobs>> {

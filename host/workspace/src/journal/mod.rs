@@ -48,7 +48,7 @@ pub use self::restore::{Fate, OnConflict, Restored};
 use self::store::Store;
 pub(crate) use self::store::holder_of_worktree;
 pub use self::tracker::Tracker;
-pub use self::version::Version;
+pub use self::version::{FileContent, Version};
 use crate::Gate;
 
 /// The journal of one tree. Its methods block.
@@ -97,6 +97,13 @@ impl Journal {
     /// The bytes with this hash, if a copy was kept.
     pub fn copy_of(&self, hash: &str) -> Result<Option<Vec<u8>>> {
         self.store.blob(hash)
+    }
+
+    /// The same with its mode, by a version as it is displayed.
+    pub fn content_of(&self, version: &str) -> Result<Option<FileContent>> {
+        let Some(version) = Version::parse(version) else { return Ok(None) };
+        let mode = version.is_file().then_some(version.mode);
+        Ok(self.copy_of(&version.hash())?.map(|bytes| FileContent { bytes, mode }))
     }
 
     /// Keeps bytes for as long as a file's copy is kept, and gives their hash.

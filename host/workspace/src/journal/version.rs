@@ -57,6 +57,13 @@ impl Version {
     }
 }
 
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct FileContent {
+    pub bytes: Vec<u8>,
+    /// `None` for a symlink, whose bytes are its target.
+    pub mode: Option<u32>,
+}
+
 impl PartialEq for Version {
     fn eq(&self, other: &Self) -> bool {
         (self.hash, self.mode) == (other.hash, other.mode)

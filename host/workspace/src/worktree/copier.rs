@@ -21,11 +21,17 @@ pub(super) struct TreeCopier<'a> {
     to: &'a Path,
     data_folder: PathBuf,
     stop: &'a CancellationToken,
+    takes_caches: bool,
 }
 
 impl<'a> TreeCopier<'a> {
     pub(super) fn new(journal: &'a Journal, to: &'a Path, stop: &'a CancellationToken) -> Self {
-        Self { journal, to, data_folder: files::real_path(&journal.config().data_folder), stop }
+        Self { journal, to, data_folder: files::real_path(&journal.config().data_folder), stop, takes_caches: false }
+    }
+
+    /// For a copy that is made to run one build, which would else start from nothing.
+    pub(super) fn with_caches(self) -> Self {
+        Self { takes_caches: true, ..self }
     }
 
     /// Takes each path with whether it is ignored, parents first. Gives the ignored ones that it left out.
@@ -36,10 +42,10 @@ impl<'a> TreeCopier<'a> {
         for (name, _) in ignored {
             let path = root.join(&name);
             // Such a cache holds absolute paths, and its tool fills it again.
-            if path.join("CACHEDIR.TAG").exists() && !is_python_environment(&path) {
-                left_out.extend(
-                    (!name.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))).then_some(name),
-                );
+            let is_cache = path.join("CACHEDIR.TAG").exists() && !is_python_environment(&path);
+            let is_hidden = name.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."));
+            if is_cache && (is_hidden || !self.takes_caches) {
+                left_out.extend((!is_hidden).then_some(name));
             } else {
                 sized.push((self.walk(&name), name));
             }

@@ -1,6 +1,7 @@
 //! A copy of a project as it stands, for a goal to work in while the person goes on in their own.
 
 mod copier;
+mod scratch;
 
 use std::ffi::OsStr;
 use std::fs;
@@ -12,6 +13,7 @@ use pando_config::Config;
 use tokio_util::sync::CancellationToken;
 
 use self::copier::TreeCopier;
+pub use self::scratch::ScratchCopy;
 use crate::git;
 use crate::journal::{Journal, Tracker, holder_of_worktree};
 
@@ -88,16 +90,20 @@ pub fn remove(journal: &Journal, path: &Path) -> Result<Option<String>> {
             fs::remove_dir_all(record.path()).map_err(|cause| Error::io("remove", &record.path(), cause))?;
         }
     }
-    // Some tools leave folders that cannot be written.
-    for folder in ignore::WalkBuilder::new(holder).standard_filters(false).build().flatten() {
-        if folder.file_type().is_some_and(|kind| kind.is_dir()) {
-            let _ = fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700));
-        }
-    }
+    make_writable(holder);
     if holder.exists() {
         fs::remove_dir_all(holder).map_err(|cause| Error::io("remove", path, cause))?;
     }
     journal.at(path).forget_tree().map(|()| branch)
+}
+
+/// Some tools leave folders that cannot be written, and so not emptied.
+fn make_writable(tree: &Path) {
+    for folder in ignore::WalkBuilder::new(tree).standard_filters(false).build().flatten() {
+        if folder.file_type().is_some_and(|kind| kind.is_dir()) {
+            let _ = fs::set_permissions(folder.path(), fs::Permissions::from_mode(0o700));
+        }
+    }
 }
 
 fn keep_commits(root: &Path, record: &Path, holder: &Path) -> Result<Option<String>> {

@@ -9,7 +9,7 @@ use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
 use pando_base::files;
 use pando_config::Places;
-use pando_protocol::goal::Status;
+use pando_protocol::goal::{NewGoal, Status};
 use pando_protocol::model::{Delta, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
 use pando_protocol::{Command, Outcome, Resume};
 use parking_lot::Mutex;
@@ -62,7 +62,7 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         info: ModelInfo::assumed("recorded.demo"),
         replies: Mutex::new(replies(project).into_iter()),
     });
-    let goal = Command::StartGoal { objective: OBJECTIVE.to_owned(), verify: None, in_worktree: false };
+    let goal = Command::StartGoal(NewGoal { objective: OBJECTIVE.to_owned(), ..NewGoal::default() });
     match headless::converse(&parts, model, &AgentArgs::default(), Resume::Nothing, goal)?.1 {
         Outcome::Goal(goal) if goal.status == Status::Completed => {}
         Outcome::Failed(error) => bail!("{error}"),
@@ -77,7 +77,7 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
     Ok(ExitCode::SUCCESS)
 }
 
-/// Half way, the model claims success without running the tests, and is sent back to work.
+/// Half way, the model claims success without running the tests. The host runs them, and sends it back to work.
 fn replies(project: &Project) -> Vec<Reply> {
     let call = |name: &str, arguments: Value| Reply {
         calls: vec![ToolCall { name: name.to_owned(), arguments: arguments.to_string(), ..ToolCall::default() }],
@@ -90,14 +90,12 @@ fn replies(project: &Project) -> Vec<Reply> {
         .fixes
         .map(|(old, new)| call("edit", json!({ "file_path": project.source, "old_string": old, "new_string": new })));
     vec![
-        test.clone(),
+        test,
         view.clone(),
         first,
         words("Tax now rounds half up. All tests pass. The goal is complete."),
-        test.clone(),
         view,
         second,
-        test,
         words("Free shipping now starts at the threshold too. All tests pass. The goal is complete."),
     ]
 }

@@ -9,7 +9,8 @@ use std::time::{Duration, Instant};
 
 use pando_base::document::Node;
 use pando_base::{Error, Result};
-use pando_plugin::{Call, CheckReport, File, Kind, PluginEntry, Run, Turn};
+use pando_goal::judge::MOST_ASKS;
+use pando_plugin::{Answer, Ask, Call, CheckReport, File, Kind, PluginEntry, Run, Turn, Verdict};
 use pando_shell::{ClassifiedLine, Role};
 use serde::Deserialize;
 use serde_json::Value;
@@ -108,16 +109,37 @@ impl Case {
             Kind::Commands => {
                 return Err(Error::invalid("facts about commands have no tests; try them with `pando filter explain`"));
             }
+            Kind::Checks => return Err(Error::invalid("facts about checks have no tests; try them in a goal")),
             Kind::Evaluator => {
-                let turn = self.turn.as_ref().ok_or_else(|| Error::invalid("this test needs a `turn`"))?;
+                let turn = self.turn.clone().ok_or_else(|| Error::invalid("this test needs a `turn`"))?;
                 started = Instant::now();
-                (None, as_json(entry.evaluate(turn, &call)?))
+                (None, as_json(self.verdict(entry, turn, &call)?))
             }
         };
         let took = started.elapsed();
         mismatches.extend(self.expected.as_ref().and_then(|expected| mismatch(expected, &result)));
         let shortened = input.zip(result.as_str().or(result["text"].as_str()).map(str::to_owned));
         Ok(Trial { shortened, mismatches, logged: call.logged(), took })
+    }
+
+    /// Answers what the evaluator asks from the turn's `answers`, in order. Its `suites` answer for checks.
+    fn verdict(&self, entry: &PluginEntry, mut turn: Turn, call: &Call) -> Result<Option<Verdict>> {
+        let mut scripted = std::mem::take(&mut turn.answers).into_iter();
+        let expected_ask = self.expected.as_ref().and_then(|expected| expected.get("ask"));
+        let expects_checks = expected_ask.is_some_and(|ask| ask.get("checks").is_some());
+        loop {
+            let verdict = entry.evaluate(&turn, call)?;
+            let answer = match verdict.as_ref().and_then(|verdict| verdict.ask.clone()) {
+                Some(_) if turn.answers.len() == MOST_ASKS => None,
+                Some(ask @ Ask::Checks(_)) => (!expects_checks).then(|| Answer::new(ask, String::new())),
+                Some(ask) => scripted.next().map(|answer| Answer { ask: Some(ask), ..answer }),
+                None => None,
+            };
+            match answer {
+                Some(answer) => turn.answers.push(answer),
+                None => return Ok(verdict),
+            }
+        }
     }
 
     /// A case for a filter that expects nothing yet.
@@ -216,17 +238,18 @@ fn mismatch(expected: &Value, actual: &Value) -> Option<(String, String)> {
     if !actual.is_object() {
         return Some((show(expected), show(actual)));
     }
-    // Neither Lua nor TOML can write null, so "none" stands for it; "…x…" asks only that x be in the text.
-    let holds = |wanted: &Value, got: &Value| match wanted
-        .as_str()
-        .and_then(|text| text.strip_prefix("...")?.strip_suffix("..."))
-    {
-        Some(part) => got.as_str().is_some_and(|text| text.contains(part)),
-        None => wanted == got || wanted == "none" && got.is_null(),
-    };
     let got = wanted
         .iter()
         .map(|(key, wanted)| (key.clone(), if holds(wanted, &actual[key]) { wanted } else { &actual[key] }.clone()));
     let got: Value = got.collect();
     (got != *expected).then(|| (show(expected), show(&got)))
+}
+
+/// Neither Lua nor TOML can write null, so "none" stands for it; "...x..." asks only that x be in the text.
+fn holds(wanted: &Value, got: &Value) -> bool {
+    match (wanted, wanted.as_str().and_then(|text| text.strip_prefix("...")?.strip_suffix("..."))) {
+        (_, Some(part)) => got.as_str().is_some_and(|text| text.contains(part)),
+        (Value::Object(fields), _) if !fields.is_empty() => fields.iter().all(|(key, field)| holds(field, &got[key])),
+        _ => wanted == got || wanted == "none" && got.is_null(),
+    }
 }

@@ -1,16 +1,18 @@
 //! `pando plugin list`
 
 use super::Kit;
+use pando_goal::judge::REVIEWER;
 use pando_plugin::{Kind, PluginEntry, Plugins};
 use serde::Serialize;
 
 use crate::terminal::{self, say};
 
-const CHAINS: [(Kind, &str); 4] = [
+const CHAINS: [(Kind, &str); 5] = [
     (Kind::Filter, "Filters"),
     (Kind::Read, "Read strategies"),
     (Kind::Evaluator, "Evaluators"),
     (Kind::Commands, "Facts about commands"),
+    (Kind::Checks, "Facts about checks"),
 ];
 
 #[derive(Serialize)]
@@ -94,9 +96,10 @@ fn listed<'a>(entry: &'a PluginEntry, earlier: &[&'a PluginEntry], later: &[&'a 
 fn overrides(first: &PluginEntry, second: &PluginEntry) -> bool {
     let shares_a_command = || first.manifest.commands.iter().any(|words| second.manifest.commands.contains(words));
     match first.manifest.kind {
-        Kind::Evaluator => true,
+        // The reviewer is asked beside the chain.
+        Kind::Evaluator => first.name().eq_ignore_ascii_case(REVIEWER) == second.name().eq_ignore_ascii_case(REVIEWER),
         // They add to one another.
-        Kind::Commands => false,
+        Kind::Commands | Kind::Checks => false,
         Kind::Filter | Kind::Read => {
             first.name().eq_ignore_ascii_case(second.name()) || first.source.path.is_some() && shares_a_command()
         }

@@ -85,7 +85,7 @@ pub(super) fn run(setup: &Setup, command: PluginCommand) -> Result<ExitCode> {
         PluginCommand::Test { tests, goal: Some(id) } => {
             let goal = parts.goals().find(Some(&id))?;
             let turns = parts.goals().turns(&goal, &parts.journal, &parts.gate)?;
-            return replay::run(kit, tests.path.as_deref(), &goal.id, turns);
+            return replay::run(kit, tests.path.as_deref(), &goal, turns);
         }
         PluginCommand::Bench { path } => return bench::run(kit, path.as_deref()),
         PluginCommand::Eject { name } => eject::run(kit, &name)?,
