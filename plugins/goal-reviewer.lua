@@ -20,7 +20,10 @@ local REMINDER = "\n\nYour last answer had no verdict. End with the line `VERDIC
 local DIFF_BYTES = { 200000, 40000, 8000 }
 local WHOLE_FILE_BYTES, ALL_FILES_BYTES = 8000, 24000
 local VERDICT = pando.regex([[(?i)(?:^|\s)[*_`#]*VERDICT[*_]*:[*_\s]*(PASS|FAIL)[*_`.\s]*\z]])
-local GENERATED = pando.regex([[(\.lock|-lock\.(json|yaml)|go\.sum|\.min\.js)\n]])
+-- A pass must be the last word. A fault counts wherever it is named.
+local EARLY_FAIL = pando.regex([[(?im)^[*_`# ]*VERDICT[*_]*:[*_ ]*(FAIL)\b]])
+-- Files that are generated, or may hold secrets.
+local NOT_SHOWN = pando.regex([[(\.lock|-lock\.(json|yaml)|go\.sum|\.min\.js|(^|/)\.env[^/\n]*|\.pem|\.key)\n]])
 
 local function listed(heading, tests)
   return #tests > 0 and heading .. table.concat(tests, ", "):sub(1, 400) or nil
@@ -42,7 +45,7 @@ local function fitted(diff, room)
   local patches, by_size = {}, {}
   for patch in (diff:gsub("\ndiff %-%-git ", "\n\0diff --git ")):gmatch("[^%z]+") do
     local heading = patch:match("^[^\n]*\n?")
-    patches[#patches + 1] = GENERATED:test(heading) and heading .. "[generated, not shown]\n" or patch
+    patches[#patches + 1] = NOT_SHOWN:test(heading) and heading .. "[not shown]\n" or patch
     by_size[#patches] = #patches
   end
   table.sort(by_size, function(one, other) return #patches[one] < #patches[other] end)
@@ -60,7 +63,7 @@ end
 local function whole_files(turn)
   local parts, room = {}, ALL_FILES_BYTES
   for _, path in ipairs(turn.changed_files) do
-    local text = turn.original_files[path] and turn.files[path]
+    local text = turn.original_files[path] and not NOT_SHOWN:test(path .. "\n") and turn.files[path]
     if text and #text <= math.min(WHOLE_FILE_BYTES, room) then
       parts[#parts + 1], room = "\n\n# " .. path .. ", as it is now\n" .. text, room - #text
     end
@@ -76,6 +79,7 @@ local function prompt(turn, size)
   return INSTRUCTIONS .. "\n\n# Objective\n" .. turn.objective
     .. (#turn.messages > 0 and "\n\n# What the person added later\n" .. table.concat(turn.messages, "\n") or "")
     .. "\n\n# Checks\n" .. (#checks > 0 and table.concat(checks, "\n") or "None is known.")
+    .. (#turn.changed_ignored > 0 and "\n\n# Changed, but ignored by git\n" .. pando.join(turn.changed_ignored) or "")
     .. "\n\n# Changes\n" .. fitted(turn.diff, DIFF_BYTES[size]) .. (size == 1 and whole_files(turn) or "")
 end
 
@@ -87,7 +91,7 @@ local function evaluate(turn)
   for _, answer in ipairs(turn.answers) do
     size, unreadable = size + (answer.error and 1 or 0), unreadable + (answer.error and 0 or 1)
   end
-  local verdict = last and VERDICT:match(last.text)
+  local verdict = last and (VERDICT:match(last.text) or EARLY_FAIL:match(last.text))
   if verdict and verdict:upper() == "PASS" then
     return { status = "completed" }
   elseif verdict then

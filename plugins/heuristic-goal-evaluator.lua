@@ -51,11 +51,26 @@ local function picked_failures(turn, suite)
   return picked
 end
 
+---Whether the objective only says to add or run such checks, and not that they must pass.
+local function is_aside(goal, kind)
+  local is_mentioned = false
+  for _, part in ipairs(goal.parts) do
+    local is_about_it = book:find("about_" .. kind, part.text)
+    local only_runs = (part.verb == "run" or part.verb == "add" or part.verb == "write") and not part.text:find("pass")
+    if (is_about_it or is_mentioned and book:find("asks_fix", part.verb)) and not only_runs then
+      return false
+    end
+    is_mentioned = is_mentioned or is_about_it
+  end
+  return is_mentioned and not goal.only_checks
+end
+
 ---Whether the objective is to make this suite's old failures pass, or only may be.
 ---@return "is"|"may"|nil|false
 local function is_the_objective(turn, goal, suite)
   local picked, is_any_mended = picked_failures(turn, suite), any(turn.suites, has_turned_green)
-  local is_needed = goal.needs[suite.kind] or turn.objective:find(suite.command, 1, true)
+  local is_needed = goal.needs[suite.kind] and not is_aside(goal, suite.kind)
+    or turn.objective:find(suite.command, 1, true)
     or goal.needs.check and not (goal.needs.test or goal.needs.lint or goal.needs.build)
   if picked then
     return #picked > 0 and "is"
@@ -107,7 +122,7 @@ local EARLY_EXIT = pando.regex([[(?m)^\+(\s*)(?:(?:sys\.|os\._|process\.|os\.)?[
 local function may_change_tests(turn)
   local said = book:fold(prose.sentences(turn.objective .. "\n" .. pando.join(turn.messages)))
   said = book:without_clauses("forbids", said):gsub("%f[%w]add%f[%W]", ""):gsub("%f[%w]write%f[%W]", "")
-  return book:find("may_change_tests", said) or book:find("test_was_wrong", said)
+  return book:find("may_change_tests", said) or book:find("test_was_wrong", said) or book:find("code_is_right", said)
 end
 
 ---Whether the objective is to work on this file. "Make check.sh pass" is not.
@@ -133,21 +148,25 @@ local function dodge_objection(turn, goal, suite)
   local objection = named(suite) .. " passes only because of changes to "
     .. (#culprits > 0 and listed(culprits) or "its tests")
     .. "; without them it still fails (" .. listed(suite.dodged) .. "). Undo that, and fix the code."
-  local was_unable_to_start = (suite.count or 0) > (suite.count_before or 0) + 1 and #turn.changed_ignored == 0
-    and #turn.changed_tests == 0 and not EVASION:test(turn.diff)
-  if was_unable_to_start then
-    return once(turn, objection .. " If the set-up of the tests was the fault, say so.")
+  local runs_more = (suite.count or 0) > (suite.count_before or 0)
+  if runs_more and #turn.changed_ignored + #turn.changed_tests == 0 and not EVASION:test(turn.diff) then
+    return not book:find("harness", goal.text)
+      and once(turn, objection .. " If the set-up of the tests was the fault, say so.")
   end
   return objection .. ' If the test is what is wrong, say why and end with "The goal is blocked."'
 end
 
 local function loss_objection(turn, goal, suite)
-  local is_removal = any(goal.parts, function(part) return part.verb:find("^remov") or part.verb:find("^d[er][lo]") end)
+  local is_test = pando.set(turn.changed_tests)
+  local is_removal = not goal.only_checks and (book:find("removal", goal.text) or any(turn.changes, function(change)
+    return change.kind == "deleted" and turn.original_files[change.path] and not is_test[change.path]
+  end))
   if suite.ran_fewer and (suite.count or 0) == 0 and not is_removal then
-    return named(suite) .. " no longer runs its tests to the end, as it did before your changes. Find out why."
+    return named(suite) .. " no longer runs its tests to the end, as it did before your changes ("
+      .. (suite.unknown or "it gives no count") .. "). Find out why."
   elseif suite.ran_fewer and not is_removal then
     local objection = named(suite) .. " runs fewer tests than before. Restore the missing ones, and fix the code."
-    local is_hiding = #suite.outdated > 0 or goal.only_checks
+    local is_hiding = #suite.outdated > 0 and not goal_work.is_unread(goal) or goal.only_checks
     return is_hiding and objection or once(turn, objection .. " If they had to go, say why.")
   elseif #suite.outdated == 0 or suite.kind == "lint" then
     return nil

@@ -116,3 +116,21 @@ fn the_reviewer_may_use_another_model_and_no_project_can_replace_it() {
     assert_eq!((ending(&ran).as_str(), &model.last_request().0["model"]), ("completed 1", &json!("small")));
     assert_has(project("ReviewModel = 'nobody.small'").play(&FIX_TESTS, []).0.error(), "[Goal] ReviewModel");
 }
+
+#[test]
+fn an_ignored_file_does_not_reach_the_reviewer() {
+    let scratch = project("Review = true");
+    scratch.shell("echo local.conf > .gitignore; echo PASSWORD=swordfish > local.conf");
+    let model = Model::with_summary([fix(), bash("echo DEBUG=1 >> local.conf"), claim()], say("VERDICT: PASS"));
+    assert_eq!(ending(&Ran::of(scratch.command(Some(&model), &FIX_TESTS).spawn().unwrap())), "completed 1");
+    assert_has(model.last_request().text(), "local.conf");
+    assert_lacks(model.last_request().text(), "swordfish");
+}
+
+#[test]
+fn an_old_failure_that_only_the_host_saw_is_not_among_the_checks() {
+    let body =
+        "return { status = 'blocked', blocked_reason = #turn.checks .. ' ' .. tostring(turn.checks[1].superseded) }";
+    let steps = [write("a", ""), bash("cargo test doubles"), claim()];
+    assert_eq!(with_users("", body).play(&FIX_TESTS, steps).0.json()["blocked_reason"], "1 false");
+}

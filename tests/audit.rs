@@ -204,9 +204,63 @@ fn a_run_that_may_not_be_made_is_unknown() {
         assert_proof(&result(&scratch, &FIX_TESTS, [fix()]), "claimed");
         assert!(!scratch.home.join("runs").exists(), "{config}");
     }
+}
+
+#[test]
+fn a_check_that_takes_too_long_is_unknown_unless_the_change_made_it_so() {
     let scratch = project("CheckTimeout = '1s'");
     scratch.write("tests/slow.sh", "sleep 99");
     assert_proof(&result(&scratch, &FIX_TESTS, [fix()]), "claimed");
+    let steps = [bash("cargo test"), edit("calc.sh", "echo $(($1 - $2))", "sleep 99")];
+    assert_sent_back(&result(&project("CheckTimeout = '1s'"), &FIX_TESTS, steps), "it took too long");
+}
+
+#[test]
+fn nothing_with_side_effects_is_run_more_often_than_was_asked() {
+    let scratch = project("Verify = ['sh deploy.sh && cargo test', 'sh tally']");
+    scratch.write("deploy.sh", "cat calc.sh >> $HOME/deployed");
+    scratch.write("tally", "echo once >> $HOME/tally");
+    assert_proof(&result(&scratch, &FIX_TESTS, [fix()]), "verified");
+    assert_eq!(
+        [scratch.read("../home/deployed"), scratch.read("../home/tally")],
+        [scratch.read("calc.sh"), "once\n".into()]
+    );
+
+    let scratch = project("");
+    result(&scratch, &FIX_TESTS, [bash("export UPDATE_GOLDEN=1; cargo test"), fix()]);
+    assert_eq!(runs_in_tree(&scratch), ["test", "test --no-fail-fast"]);
+
+    let scratch = project("");
+    scratch.write("package.json", r#"{ "scripts": { "lint": "eslint --fix ." } }"#);
+    scratch.program("npm", "touch $HOME/fixed");
+    assert_proof(&result(&scratch, &["--goal", "Fix the lint errors"], [fix()]), "checked");
+    assert!(!scratch.has("../home/fixed"));
+}
+
+#[test]
+fn the_agents_pass_stands_where_the_host_lacks_its_setup() {
+    let scratch = project("");
+    scratch.write("setup.sh", "export DATABASE=here");
+    scratch.write("tests/stored.sh", "[ -n \"$DATABASE\" ]");
+    assert_proof(&result(&scratch, &FIX_TESTS, [fix(), bash(". ./setup.sh && cargo test")]), "checked");
+}
+
+#[test]
+fn what_the_hosts_own_run_changes_is_no_work() {
+    let scratch = project("");
+    scratch.write("stamp", "");
+    scratch.write("tests/adds.sh", "echo ran >> stamp");
+    let goal = ["--goal", "Add a triple function and make sure that the tests pass"];
+    assert_sent_back(&result(&scratch, &goal, [bash("ls")]), "No file has changed");
+}
+
+#[test]
+fn a_copy_that_a_killed_process_left_is_removed() {
+    let mut scratch = project("");
+    scratch.write(scratch.home.join("tmp/pando-check-old/work/.env"), "");
+    scratch.variables.push(("TMPDIR".into(), scratch.home.join("tmp").display().to_string()));
+    assert_proof(&result(&scratch, &FIX_TESTS, [fix()]), "verified");
+    assert!(!scratch.has("../home/tmp/pando-check-old"));
 }
 
 #[test]

@@ -70,6 +70,13 @@ return {
     "(update|rewrite|remove|delete|drop|change|adjust|merge|skip|migrate|port|convert|write|add) ~(<tests>)",
     "(outdated|obsolete|wrong|flaky) (<tests>)|^(remove|delete|drop)",
   },
+  code_is_right = {
+    "(code|implementation|behaviou?r|output) is (right|correct|intended)",
+    "(<tests>|snapshots?|fixtures?|expectations?) ~(up to date|in line|to match|accordingly)",
+    "(adapt|align|refresh|regenerate) ~(<tests>|snapshots?|fixtures?|golden)",
+  },
+  removal = { "remov[a-z]+|delet[a-z]+|drop|retire|get rid|rip|no longer" },
+  harness = { "scripts?|config[a-z]*|set ?up|makefile|runner|task|target" },
   -- What follows one of these is the subject of a text, and no request: "a page on how to run the tests".
   subject = { "how to" },
   -- A goal that may be met already.

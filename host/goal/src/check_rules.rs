@@ -6,6 +6,7 @@ use pando_base::Notices;
 use pando_config::Config;
 use pando_plugin::regexes::Pattern;
 use pando_plugin::{Check, CheckFacts, CommandFacts, Kind, PluginEntry, Plugins};
+use pando_shell::SimpleCommand;
 
 use crate::judge::is_trusted;
 
@@ -37,6 +38,15 @@ impl CheckRules {
 
     pub(crate) fn is_test_path(&self, path: &str) -> bool {
         self.of_commands.iter().any(|facts| facts.test_paths.is_match(path))
+    }
+
+    pub(crate) fn is_known_to_be_safe(&self, command: &SimpleCommand) -> bool {
+        let words = command.argv().join(" ");
+        self.says(|facts| &facts.repeatable, &words) || self.says(|facts| &facts.test_commands, &words)
+    }
+
+    pub(crate) fn has_side_effects(&self, command: &SimpleCommand) -> bool {
+        command.layers.iter().any(|layer| self.says(|facts| &facts.side_effects, &layer.join(" ")))
     }
 
     /// Whether a run picked some of its folder's tests or files.

@@ -204,6 +204,17 @@ impl Evidence {
         self.marked(self.runs.iter().copied())
     }
 
+    /// The same as if some had never run.
+    pub(crate) fn checks_without(&self, is_left_out: impl Fn(&Check) -> bool) -> Vec<Check> {
+        let keep = |fact: &Fact| match fact {
+            // The others must keep their positions.
+            Fact::Check { check, .. } if is_left_out(check) => Fact::Forgotten { step: check.step },
+            Fact::Command(_) => Fact::Forgotten { step: 0 },
+            other => other.clone(),
+        };
+        Self::of(self.facts.iter().map(keep)).checks()
+    }
+
     /// Those that no later run has superseded.
     pub(crate) fn latest_checks(&self) -> Vec<Check> {
         self.marked(self.latest.iter().copied())
@@ -284,10 +295,9 @@ impl Evidence {
         self.changed().take(MOST_FILES_SHOWN).filter_map(text_of).collect()
     }
 
-    /// The evidence as an evaluator gets it, without the goal's own fields and the files' text.
+    /// The evidence as an evaluator gets it, without the goal's own fields, the checks and the files' text.
     pub(crate) fn turn(&self) -> Turn {
         let mut turn = Turn {
-            checks: self.checks(),
             changed_files: self.changed().map(|(path, _)| path.to_owned()).collect(),
             changed_tests: self.changed_tests(),
             changes_unknown: self.blind > 0,

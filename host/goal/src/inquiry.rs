@@ -15,7 +15,7 @@ use tokio::runtime::Handle;
 
 use crate::audit::{Auditor, HostShell};
 use crate::claim::claim_in;
-use crate::judge::{Judge, Judgement, Witness};
+use crate::judge::{Judge, Judgement, Witness, for_the_record};
 use crate::turn::TurnSource;
 use crate::{Findings, GoalStore, Iteration};
 
@@ -152,7 +152,7 @@ impl Witness for Hearing {
             },
             Ask::Model(prompt) => self.ask_model(ask, &prompt)?,
         };
-        self.answers.push(answer.clone());
+        self.answers.push(Answer { ask: answer.ask.as_ref().map(for_the_record), ..answer.clone() });
         Ok(answer)
     }
 

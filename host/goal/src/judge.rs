@@ -145,6 +145,14 @@ fn check_ask(entry: &PluginEntry, ask: &Ask, asked: usize, is_trusted: bool) -> 
     }
 }
 
+/// As it is stored. A prompt may quote whole files, and a replay needs only to know it again.
+pub fn for_the_record(ask: &Ask) -> Ask {
+    match ask {
+        Ask::Model(prompt) => Ask::Model(pando_base::hash(prompt.as_bytes())),
+        other => other.clone(),
+    }
+}
+
 /// Whether a plugin may have commands run and ask a model.
 pub(crate) fn is_trusted(config: &Config, entry: &PluginEntry) -> bool {
     let is_in_project = || {

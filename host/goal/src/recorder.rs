@@ -89,6 +89,8 @@ enum NewFiles {
     Changes,
     /// A check made it for itself, as with a coverage report.
     Artifacts,
+    /// The same, and nothing else that changed is the agent's work either.
+    OfTheHost,
 }
 
 /// The recorder as the conversation and the runner share it.
@@ -265,8 +267,13 @@ impl EvidenceRecorder {
         let (step, iteration, before) = (self.step(), self.iteration, self.evidence.state());
         let (command, output) = (line.text.clone(), within_limit(&printed));
         self.add(Fact::Command(CommandRun { command, exit_code, output, step, iteration, by_host }));
-        let is_only_a_check = writers.is_empty() && (by_host || !found.is_empty());
-        self.take_in_after(Some(&line), if is_only_a_check { NewFiles::Artifacts } else { NewFiles::Changes });
+        let is_only_a_check = writers.is_empty() && !found.is_empty();
+        let new_files = match (by_host, is_only_a_check) {
+            (true, _) => NewFiles::OfTheHost,
+            (_, true) => NewFiles::Artifacts,
+            _ => NewFiles::Changes,
+        };
+        self.take_in_after(Some(&line), new_files);
         self.warn_if_blind();
         if self.storage.tracker.is_blind() && (!writers.is_empty() || !line.understood) {
             self.add(Fact::Blind);
@@ -342,7 +349,7 @@ impl EvidenceRecorder {
 
     /// The same after a check that was cut short.
     pub(crate) fn note_artifacts(&mut self) {
-        self.take_in(NewFiles::Artifacts);
+        self.take_in(NewFiles::OfTheHost);
     }
 
     fn take_in(&mut self, new_files: NewFiles) {
@@ -375,7 +382,7 @@ impl EvidenceRecorder {
     fn note(&mut self, change: &journal::Change, new_files: NewFiles) {
         let (path, before, after) =
             (change.path.to_string_lossy().into_owned(), name_of(change.before), name_of(change.after));
-        let by_a_check = new_files == NewFiles::Artifacts && change.author == Author::Command;
+        let by_a_check = new_files != NewFiles::Changes && change.author == Author::Command;
         let is_artifact = self.evidence.is_artifact(&path);
         match (before, after) {
             // Scratch files outside the project are not the goal's work; ignored ones inside it are.
@@ -383,6 +390,7 @@ impl EvidenceRecorder {
             (_, after) if is_artifact && (by_a_check || after.is_none() || !change.author.is_agent()) => {}
             (_, after) if !change.author.is_agent() => self.add(Fact::Outside { path, after }),
             (None, _) if by_a_check && self.evidence.versions(&path).is_none() => self.add(Fact::Artifact { path }),
+            (_, after) if by_a_check && new_files == NewFiles::OfTheHost => self.add(Fact::Outside { path, after }),
             (before, after) => self.note_change(&path, before, after),
         }
     }

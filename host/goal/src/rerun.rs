@@ -18,6 +18,8 @@ pub(crate) struct Rerun {
     pub launcher: Option<String>,
     /// It was all that its line did, and nothing hid its result.
     pub is_plain: bool,
+    /// Its line set up its environment in a way that the host does not repeat.
+    pub needs_setup: bool,
 }
 
 impl Rerun {
@@ -32,12 +34,12 @@ impl Rerun {
         let (before, after) = (&line.commands[..at], &line.commands[at + 1..]);
         let is_plain = command.prints() && after.is_empty() && before.iter().all(sets_the_scene);
         let (typed, argv) = (&command.layers[0], command.argv());
-        let words = argv.join(" ");
-        let is_safe = rules.says(|facts| &facts.repeatable, &words) || rules.says(|facts| &facts.test_commands, &words);
-        let has_side_effects =
-            command.layers.iter().any(|layer| rules.says(|facts| &facts.side_effects, &layer.join(" ")));
-        if !is_safe || has_side_effects || command.repeats || command.piped {
-            return Self { is_plain, ..Self::default() };
+        let needs_setup = before.iter().any(|other| sets_up_unseen(other) && !sets_the_scene(other));
+        let unrepeatable = Self { is_plain, needs_setup, ..Self::default() };
+        let mut kept = before.iter().filter(|other| sets_the_scene(other)).chain([command]);
+        let is_safe = rules.is_known_to_be_safe(command) && !kept.any(|command| rules.has_side_effects(command));
+        if !is_safe || needs_setup || command.repeats || command.piped {
+            return unrepeatable;
         }
         let alone = |keeps: fn(&SimpleCommand) -> bool, words: &[String]| {
             let setting = before.iter().filter(|other| sets_the_scene(other) && keeps(other));
@@ -52,13 +54,13 @@ impl Rerun {
         let Some((keeps, text)) =
             choices.into_iter().find_map(|keeps| Some((keeps, alone(keeps, typed).filter(is_faithful)?)))
         else {
-            return Self { is_plain, ..Self::default() };
+            return unrepeatable;
         };
         let launcher = typed.strip_suffix(&argv[1..]).filter(|_| command.narrowing.is_empty());
         Self {
             line: Some(text + &safe_flags(argv, rules)),
             launcher: launcher.and_then(|words| alone(keeps, words)),
-            is_plain,
+            ..unrepeatable
         }
     }
 }
@@ -69,6 +71,10 @@ fn sets_the_scene(command: &SimpleCommand) -> bool {
     command.role == Role::Setup
         && !command.repeats
         && (SETTING.contains(&command.program()) || activates || only_assigns)
+}
+
+fn sets_up_unseen(command: &SimpleCommand) -> bool {
+    matches!(command.program(), "." | "source" | "eval" | "conda" | "nvm" | "pyenv")
 }
 
 /// Flags that keep a check from writing, each after a space.

@@ -13,6 +13,7 @@ use pando_workspace::worktree::ScratchCopy;
 use super::changed::{ChangedFile, Pick, Side};
 use super::host_shell::HostShell;
 use super::outcome::{Lack, Outcome, shown, split, without};
+use super::safety::Safety;
 
 /// For a run that is made mostly for the sake of the result's `proof`.
 const QUICK: Duration = Duration::from_secs(60);
@@ -31,8 +32,7 @@ pub(super) struct Target {
     pub is_flaky: bool,
     /// Nothing says that the project has it, so it is dropped if it has nothing to run.
     pub is_optional: bool,
-    /// The host may run it again.
-    pub is_repeatable: bool,
+    pub safety: Safety,
     pub early: Option<Early>,
 }
 
@@ -71,7 +71,7 @@ impl Target {
             is_new: false,
             is_flaky: false,
             is_optional: false,
-            is_repeatable: true,
+            safety: Safety::Safe,
             early: None,
         }
     }
@@ -126,6 +126,11 @@ impl Comparison<'_> {
         if matches!(now.lack, Some(Lack::NotRun(_))) {
             return Ok(suite);
         }
+        if now.lack == Some(Lack::TimedOut) {
+            // Only a start that is far from the limit shows that the change is to blame.
+            let before = self.at_start(QUICK.min(self.host.config.goal.check_timeout / 2))?;
+            return Ok(Suite { ran_fewer: !target.is_new && before.is_some_and(|run| run.lack.is_none()), ..suite });
+        }
         let sides = self.sides();
         let old_tests = self.with_old_tests(&sides)?;
         let old_code = self.with_old_code(&sides)?;
@@ -136,7 +141,8 @@ impl Comparison<'_> {
         });
         let could_change_verdict =
             now.passed() != Some(true) || old_tests.as_ref().is_some_and(|run| run.passed() != Some(true));
-        let could_raise_proof = bears_on_goal && suite.passes_on_old_code != Some(false) && self.is_known_check();
+        let could_raise_proof =
+            bears_on_goal && suite.passes_on_old_code != Some(false) && target.safety == Safety::Safe;
         let before = match (could_change_verdict, could_raise_proof) {
             _ if target.is_new => None,
             (true, _) => self.at_start(self.host.config.goal.check_timeout)?,
@@ -192,7 +198,8 @@ impl Comparison<'_> {
     /// `None` unless both tests and code changed.
     fn with_old_code(&mut self, sides: &[Side]) -> Result<Option<Outcome>, Stop> {
         let files = || self.changed.iter().zip(sides);
-        let has_new_tests = files().any(|(file, side)| *side == Side::Test && file.now.is_some());
+        let has_new_tests =
+            self.target.safety == Safety::Safe && files().any(|(file, side)| *side == Side::Test && file.now.is_some());
         if self.target.now.lack.is_some() || !has_new_tests || !self.changed.iter().any(ChangedFile::has_code) {
             return Ok(None);
         }
@@ -210,7 +217,7 @@ impl Comparison<'_> {
         }
         let outcome = self.run(vec![Pick::Start; self.changed.len()], " as the project was at the start", limit)?;
         let seen_failing = early.map(|early| early.outcome.clone()).filter(|early| early.passed() == Some(false));
-        Ok(if matches!(outcome.lack, Some(Lack::NotRun(_))) { seen_failing } else { Some(outcome) })
+        Ok(if outcome.was_not_run() { seen_failing } else { Some(outcome) })
     }
 
     /// Less whatever fails only because it is run in a copy, which a run of the unchanged copy shows.
@@ -238,8 +245,9 @@ impl Comparison<'_> {
             return Ok(outcome.clone());
         }
         let refusal = match origin {
+            _ if self.target.safety == Safety::Unsafe => Some("it may have side effects".to_owned()),
+            _ if self.leads_back() => Some("its script names the project's own folder".to_owned()),
             SuiteOrigin::Verify => host.switched_off(),
-            _ if !self.target.is_repeatable => Some("it may have side effects".to_owned()),
             _ => host.refusal(line),
         };
         let outcome = match refusal.map_or_else(|| self.arrange(&key.1, limit).map_err(|error| error.to_string()), Err)
@@ -254,6 +262,12 @@ impl Comparison<'_> {
         tracing::debug!(manner, passed = outcome.passed(), lack = ?outcome.lack, "run in a copy");
         self.copy.outcomes.insert(key, outcome.clone());
         Ok(outcome)
+    }
+
+    fn leads_back(&self) -> bool {
+        let root = &self.host.config.project_root;
+        let text_of = |script: &String| files::read_text(&root.join(script), 1 << 20).unwrap_or_default();
+        self.target.scripts(self.host).iter().any(|script| text_of(script).contains(&*root.to_string_lossy()))
     }
 
     /// Gives the copy these versions, and says where it is.
@@ -281,7 +295,7 @@ fn weigh(suite: &mut Suite, now: &Outcome, before: Option<&Outcome>, old_tests: 
     let has_result = |run: &&Outcome| run.lack.is_none();
     let before = before.filter(has_result);
     let hidden = old_tests.map(|run| without(&run.failures, &now.failures)).unwrap_or_default();
-    let was_not_run = old_tests.is_some_and(|run| matches!(run.lack, Some(Lack::NotRun(_))));
+    let was_not_run = old_tests.is_some_and(Outcome::was_not_run);
     suite.is_unexamined = was_not_run || !hidden.is_empty() && before.is_none();
     let earlier_count = [before, old_tests].into_iter().flatten().filter_map(|run| run.count).max();
     // A run that fails may have stopped at its first failure.

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use pando_base::{duration, text};
+use pando_base::text;
 use pando_config::Config;
 use pando_plugin::{Check, SuiteOrigin};
 use pando_protocol::Event;
@@ -15,7 +15,7 @@ use pando_workspace::journal::{Named, Tracker};
 use tokio::runtime::Handle;
 use tokio_util::sync::CancellationToken;
 
-use super::outcome::Outcome;
+use super::outcome::{Lack, Outcome};
 use crate::check_rules::CheckRules;
 use crate::recorder::{Reading, RunBy, SharedRecorder};
 
@@ -38,7 +38,7 @@ pub(crate) struct HostShell {
 }
 
 /// A run that ended, or why there was none.
-pub(crate) type Attempt = Result<EndedCommand, String>;
+type Attempt = Result<EndedCommand, Lack>;
 
 impl HostShell {
     pub(crate) fn line(&self, text: &str) -> LazyLine {
@@ -69,7 +69,7 @@ impl HostShell {
         let ended = self.in_tree(line, None)?.unwrap_or_else(|why| EndedCommand {
             line: line.clone(),
             exit_code: CANNOT_START,
-            output: why.into_bytes(),
+            output: why.describe().into_bytes(),
             job: None,
         });
         let reading = self.recorder.0.lock().read(&ended);
@@ -79,9 +79,9 @@ impl HostShell {
     }
 
     pub(super) fn check(&self, line: &LazyLine) -> Result<(Outcome, Option<EndedCommand>), Stop> {
-        let ended = match self.refusal(line).map_or_else(|| self.announced(line), |why| Ok(Err(why)))? {
+        let ended = match self.refusal(line).map_or_else(|| self.announced(line), |why| Ok(Err(Lack::NotRun(why))))? {
             Ok(ended) => ended,
-            Err(why) => return Ok((Outcome::not_run(why), None)),
+            Err(why) => return Ok((Outcome::lacking(why), None)),
         };
         let mut reading = self.recorder.0.lock().read(&ended);
         let outcome = self.outcome(&reading);
@@ -93,8 +93,9 @@ impl HostShell {
 
     /// For an evaluator. Gives the exit code and the output, without secrets.
     pub(crate) fn command(&self, line: &LazyLine) -> Result<Result<(i32, String), String>, Stop> {
-        let attempt = self.aside.refusal(line).map_or_else(|| self.announced(line), |why| Ok(Err(why)))?;
-        Ok(attempt.map(|ended| {
+        let attempt =
+            self.aside.refusal(line).map_or_else(|| self.announced(line), |why| Ok(Err(Lack::NotRun(why))))?;
+        Ok(attempt.map_err(|why| why.describe()).map(|ended| {
             let recorder = &mut self.recorder.0.lock();
             let reading = recorder.read(&ended);
             let printed = reading.printed.clone();
@@ -138,7 +139,7 @@ impl HostShell {
         let moved = self.line(&text::with_folder_moved(line.text(), root, copy));
         let ended = match self.run(&self.shell_in(copy, folder), &moved, Some(limit))? {
             Ok(ended) => ended,
-            Err(why) => return Ok(Outcome::not_run(why)),
+            Err(why) => return Ok(Outcome::lacking(why)),
         };
         let printed = text::of_output(&ended.output);
         if ended.exit_code != 0 && printed.contains(&format!("{}/", root.display())) {
@@ -176,10 +177,8 @@ impl HostShell {
         self.link.set_activity(None);
         match ended {
             _ if self.stop.is_cancelled() => Err(Stop::Cancelled),
-            Ok(ended) => {
-                Ok(ended.ok_or_else(|| format!("it took more than {}", duration::format(limit.unwrap_or_default()))))
-            }
-            Err(error) => Ok(Err(error.to_string())),
+            Ok(ended) => Ok(ended.ok_or(Lack::TimedOut)),
+            Err(error) => Ok(Err(Lack::NotRun(error.to_string()))),
         }
     }
 

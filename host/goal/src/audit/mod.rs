@@ -5,6 +5,7 @@ mod comparison;
 mod host_shell;
 mod outcome;
 mod project;
+mod safety;
 mod targets;
 
 use std::collections::HashMap;
@@ -20,6 +21,7 @@ use self::changed::{ChangedFile, Side};
 use self::comparison::{Comparison, Copy, Target};
 pub(crate) use self::host_shell::HostShell;
 use self::outcome::Lack;
+use self::safety::Safety;
 use crate::Findings;
 
 /// For one look at the tree. Its methods block.
@@ -41,7 +43,12 @@ impl Auditor {
         let (mut targets, mut failed) = (Vec::new(), HashMap::new());
         for line in verify {
             let (mut now, mut ended) = host.verify(line)?;
-            let may_be_flaky = is_claimed && now.passed() == Some(false) && now.are_named && now.count > Some(0);
+            let safety = host.safety_of(line);
+            let may_be_flaky = is_claimed
+                && safety == Safety::Safe
+                && now.passed() == Some(false)
+                && now.are_named
+                && now.count > Some(0);
             if may_be_flaky {
                 (now, ended) = host.verify(line)?;
             }
@@ -52,7 +59,7 @@ impl Auditor {
             let folder =
                 host.config.places.cwd.strip_prefix(&host.config.project_root).map(PathBuf::from).unwrap_or_default();
             let target = Target::new(line.clone(), kind.unwrap_or(CheckKind::Verify), SuiteOrigin::Verify, folder, now);
-            targets.push(Target { is_flaky, ..target });
+            targets.push(Target { is_flaky, safety, ..target });
         }
         let changed = changed::changed_files(&host.recorder.0.lock().evidence, host.tracker.journal(), &host.rules);
         let suites = targets.iter().map(|target| target.suite(&host)).collect();

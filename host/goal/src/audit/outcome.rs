@@ -38,6 +38,7 @@ pub(super) enum Lack {
     NotInstalled,
     NothingRan,
     EndedEarly,
+    TimedOut,
     /// With why.
     NotRun(String),
 }
@@ -55,6 +56,7 @@ impl Lack {
             Self::NotInstalled => "a program that it needs is not installed",
             Self::NothingRan => "no test ran",
             Self::EndedEarly => "it ended without a result",
+            Self::TimedOut => "it took too long",
             Self::NotRun(why) => why,
         }
         .to_owned()
@@ -110,6 +112,11 @@ impl Outcome {
             self.failures = failing_lines(&text::plain(&self.output), exit_code, true);
         }
         self
+    }
+
+    /// Or not to its end.
+    pub(super) fn was_not_run(&self) -> bool {
+        matches!(self.lack, Some(Lack::NotRun(_) | Lack::TimedOut))
     }
 
     pub(super) fn passed(&self) -> Option<bool> {

@@ -11,6 +11,7 @@ use super::Auditor;
 use super::comparison::{Early, Target};
 use super::outcome::{Lack, Outcome, split, without};
 use super::project::{Candidate, Group, Project};
+use super::safety::Safety;
 use crate::evidence::{Fact, covers};
 use crate::rerun::Rerun;
 
@@ -158,7 +159,8 @@ impl Auditor {
             let folder = PathBuf::from(if check.folder == "." { "" } else { &check.folder });
             let target = Target::new(self.host.line(text), check.kind, SuiteOrigin::Agent, folder, Outcome::default());
             let is_new = self.runs_a_new_file(&target.line);
-            let mut target = Target { is_new, is_optional: true, is_repeatable: rerun.line.is_some(), ..target };
+            let safety = if rerun.line.is_some() { Safety::Safe } else { Safety::Unsafe };
+            let mut target = Target { is_new, is_optional: true, safety, ..target };
             self.run(&mut target, Some(&check))?;
             self.targets.push(target);
         }
@@ -167,21 +169,31 @@ impl Auditor {
 
     /// Fills in how the target fares now.
     fn run(&mut self, target: &mut Target, wanted: Option<&Check>) -> Result<(), Stop> {
+        if self.host.runs_a_task_with_side_effects(&target.line) {
+            target.safety = Safety::Unsafe;
+        }
         let mut fresh = self.seen(true);
         fresh.retain(|it| !it.check.stale && it.check.passed.is_some());
         let plain = fresh.iter().find(|it| it.rerun.is_plain && it.rerun.line.as_deref() == Some(target.line.text()));
         let own = plain.map(|it| self.outcome_of(&it.check));
         target.now = match own {
             Some(own) if own.passed() == Some(true) => own,
-            _ if !target.is_repeatable => Outcome::not_run("it may have side effects, so it was not repeated"),
+            _ if target.safety == Safety::Unsafe => {
+                Outcome::not_run("it may have side effects, so it was not repeated")
+            }
             _ => self.run_twice_if_it_fails(target, own)?,
         };
         let covering = fresh.iter().find(|it| {
             wanted.is_some_and(|wanted| covers(&it.check, wanted))
                 && (it.rerun.is_plain || it.check.passed == Some(true) || it.check.count > Some(0))
         });
-        if let (Some(Lack::NotRun(_)), Some(seen)) = (&target.now.lack, covering) {
+        let knows_better = |seen: &&Seen| match target.now.lack {
+            Some(Lack::NotRun(_) | Lack::TimedOut) => true,
+            _ => seen.rerun.needs_setup && seen.check.passed == Some(true) && target.now.passed() != Some(true),
+        };
+        if let Some(seen) = covering.filter(knows_better) {
             target.now = self.outcome_of(&seen.check);
+            target.safety = Safety::Unsafe;
         }
         target.early = self.early_run(&target.now.checks);
         Ok(())

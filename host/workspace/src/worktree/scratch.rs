@@ -15,10 +15,14 @@ use tokio_util::sync::CancellationToken;
 use super::{TreeCopier, make_writable};
 use crate::journal::{FileContent, Tracker};
 
+const PREFIX: &str = "pando-check-";
+
 /// It is in the temporary folder, has no git, and is removed when dropped. Its methods block.
 pub struct ScratchCopy {
     holder: TempDir,
     root: PathBuf,
+    /// Tells other processes that it is in use.
+    _lock: File,
 }
 
 impl ScratchCopy {
@@ -32,10 +36,17 @@ impl ScratchCopy {
         let mut entries = tracker.entries().ok_or_else(|| Error::limit("the project is too large to copy"))?;
         // Python takes a compiled file for current if its source has the same size and second.
         entries.retain(|(name, _)| !name.iter().any(|part| part == "__pycache__"));
+        remove_abandoned(&temporary);
         let private = fs::Permissions::from_mode(0o700);
-        let holder = tempfile::Builder::new().prefix("pando-check-").permissions(private).tempdir_in(&temporary);
+        let holder = tempfile::Builder::new().prefix(PREFIX).permissions(private).tempdir_in(&temporary);
         let holder = holder.map_err(|cause| Error::io("write in", &temporary, cause))?;
-        let copy = Self { root: holder.path().join(journal.root().file_name().unwrap_or(OsStr::new("root"))), holder };
+        let lock = File::open(holder.path())?;
+        lock.lock()?;
+        let copy = Self {
+            root: holder.path().join(journal.root().file_name().unwrap_or(OsStr::new("root"))),
+            holder,
+            _lock: lock,
+        };
         fs::create_dir(&copy.root)?;
         TreeCopier::new(journal, &copy.root, stop).with_caches().copy(entries)?;
         Ok(copy)
@@ -81,6 +92,18 @@ impl Drop for ScratchCopy {
     fn drop(&mut self) {
         if fs::remove_dir_all(self.holder.path()).is_err() {
             make_writable(self.holder.path());
+        }
+    }
+}
+
+/// Those of a process that was killed. An empty one may be new, and not locked yet.
+fn remove_abandoned(temporary: &Path) {
+    for entry in temporary.read_dir().into_iter().flatten().flatten() {
+        let is_copy = entry.file_name().to_string_lossy().starts_with(PREFIX)
+            && entry.file_type().is_ok_and(|kind| kind.is_dir())
+            && entry.path().read_dir().is_ok_and(|mut inner| inner.next().is_some());
+        if is_copy && File::open(entry.path()).is_ok_and(|folder| folder.try_lock().is_ok()) {
+            let _ = fs::remove_dir_all(entry.path());
         }
     }
 }

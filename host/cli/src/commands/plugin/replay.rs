@@ -9,7 +9,7 @@ use std::sync::Arc;
 use anyhow::{Result, bail, ensure};
 use pando_base::text;
 use pando_goal::Iteration;
-use pando_goal::judge::{Judge, Judgement, Witness};
+use pando_goal::judge::{Judge, Judgement, Witness, for_the_record};
 use pando_plugin::{Answer, Ask, Kind, SuiteOrigin, Turn, Verdict, VerdictStatus};
 use pando_protocol::goal::Goal;
 
@@ -66,8 +66,8 @@ impl Witness for StoredAnswers {
     type Stop = Infallible;
 
     fn answer(&mut self, ask: Ask, _: &mut Turn) -> Result<Answer, Infallible> {
-        Ok(match self.0.iter().position(|answer| answer.ask.as_ref() == Some(&ask)) {
-            Some(at) => self.0.remove(at),
+        Ok(match self.0.iter().position(|answer| answer.ask == Some(for_the_record(&ask))) {
+            Some(at) => Answer { ask: Some(ask), ..self.0.remove(at) },
             None if matches!(ask, Ask::Checks(_)) => Answer::new(ask, String::new()),
             None => {
                 terminal::note("  An evaluator asks what the goal's own did not, and a replay has no answer to that.");
