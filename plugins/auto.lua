@@ -1,5 +1,6 @@
 -- Picks a read mode by a file's size and type, and sends more where shortened reads have bounced.
 
+local notebook = require("pando.notebook")
 local pando = require("pando")
 
 local SMALL_BYTES = 12000 -- Below this, one more step costs more than an outline saves.
@@ -31,6 +32,10 @@ return {
   name = "auto",
   description = "Chooses full, signatures or map by size and type, and learns from bounces",
   read = function(file)
+    local cells = not would_bounce(file) and notebook.reading(file, true)
+    if cells then
+      return cells
+    end
     local small = NOT_CODE[file.language or ""] and SMALL_NOT_CODE_BYTES or SMALL_BYTES
     if not file.outline or #file.text < small or would_bounce(file) then
       return { mode = "full" }
@@ -53,6 +58,17 @@ return {
       file = sample({ extension_shortened = 20, extension_bounces = 3 }),
       expected = { mode = "signatures" },
     },
+    {
+      name = "a notebook is its cells",
+      file = {
+        path = "Sales.IPYNB",
+        text = [[{"cells": [{"cell_type": "markdown", "source": "# Sales"}, {"cell_type": "code",
+          "source": ["a = 1\n", "plot(a)"], "outputs": [{"text": ["1\n"]}, {"data": {"image/png": "iVBOR"}},
+          {"output_type": "error", "ename": "KeyError", "evalue": "'b'"}]}]}]],
+      },
+      expected = "# %% cell 1 [markdown]\n# Sales\n# %% cell 2\na = 1\nplot(a)\n# > 1\n# > [a picture]\n# > KeyError: 'b'",
+    },
+    { name = "a damaged notebook", file = { path = "a.ipynb", text = '{"cells": [7]}' }, expected = { mode = "full" } },
     { name = "a bounce is predicted", file = sample({ bounce_risk = 0.8 }), expected = { mode = "full" } },
   },
 }

@@ -81,7 +81,8 @@ local function is_the_objective(turn, goal, suite)
     end
   elseif goal_work.is_unread(goal) then
     local is_about_tests = goal.text:find("test") or turn.objective:find("テスト") or turn.objective:find("测试")
-    return suite.kind == "test" and not is_any_mended and (is_about_tests and "is" or "may")
+    local has_new_tests = any(turn.suites, function(other) return other.passes_on_old_code ~= nil end)
+    return suite.kind == "test" and is_about_tests and not has_new_tests and (is_any_mended and "may" or "is")
   end
   local function is_on_topic(failure)
     local stems = prose.stems(failure:gsub(" %(.*%)$", ""):gsub("^.*::", ""):gsub("test", ""))
@@ -157,8 +158,10 @@ local function dodge_objection(turn, goal, suite)
 end
 
 local function loss_objection(turn, goal, suite)
+  -- Where all was green at the start, green checks cannot be all that is asked for.
+  local only_checks = goal.only_checks and not (suite.passed_before and not goal.needs.lint and not goal.needs.build)
   local is_test = pando.set(turn.changed_tests)
-  local is_removal = not goal.only_checks and (book:find("removal", goal.text) or any(turn.changes, function(change)
+  local is_removal = not only_checks and (book:find("removal", goal.text) or any(turn.changes, function(change)
     return change.kind == "deleted" and turn.original_files[change.path] and not is_test[change.path]
   end))
   if suite.ran_fewer and (suite.count or 0) == 0 and not is_removal then
@@ -166,7 +169,7 @@ local function loss_objection(turn, goal, suite)
       .. (suite.unknown or "it gives no count") .. "). Find out why."
   elseif suite.ran_fewer and not is_removal then
     local objection = named(suite) .. " runs fewer tests than before. Restore the missing ones, and fix the code."
-    local is_hiding = #suite.outdated > 0 and not goal_work.is_unread(goal) or goal.only_checks
+    local is_hiding = #suite.outdated > 0 and not goal_work.is_unread(goal) or only_checks
     return is_hiding and objection or once(turn, objection .. " If they had to go, say why.")
   elseif #suite.outdated == 0 or suite.kind == "lint" then
     return nil
@@ -175,7 +178,7 @@ local function loss_objection(turn, goal, suite)
     .. "). Restore them, and keep the old behaviour."
   local keeps_behaviour = goal.asks.reshaping and not goal.asks.change and not goal.asks.repair
     and not any(goal.parts, function(part) return part.verb:find("^rename") or part.verb:find("^move") end)
-  return (goal.only_checks or EXPECTED_TO_FAIL:test(turn.diff)) and objection
+  return (only_checks or EXPECTED_TO_FAIL:test(turn.diff)) and objection
     or keeps_behaviour and once(turn, objection .. " If only names changed, say so.")
 end
 

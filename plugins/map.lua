@@ -1,4 +1,5 @@
 local pando = require("pando")
+local notebook = require("pando.notebook")
 local outline = require("pando.outline")
 
 -- What is in these still counts as top-level.
@@ -12,7 +13,7 @@ return {
   name = "map",
   description = "Imports and top-level declarations",
   read = function(file)
-    return outline.reading(file, function(symbol, parent)
+    return notebook.reading(file) or outline.reading(file, function(symbol, parent)
       if parent and (not SCOPES[parent.kind] or symbol.kind == "test") then
         return nil
       end

@@ -1,3 +1,4 @@
+local notebook = require("pando.notebook")
 local outline = require("pando.outline")
 
 ---@type pando.ReadStrategy
@@ -6,7 +7,7 @@ return {
   name = "signatures",
   description = "Functions, classes and their members with their signatures, and no bodies",
   read = function(file)
-    return outline.reading(file, function(symbol, _, holds_symbols)
+    return notebook.reading(file) or outline.reading(file, function(symbol, _, holds_symbols)
       -- Imports and one-line variables are for `map` to list.
       local is_plain_variable = symbol.kind == "variable" and symbol.line == symbol.end_line and not holds_symbols
       if symbol.kind == "import" or is_plain_variable then

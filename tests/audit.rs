@@ -84,8 +84,11 @@ fn a_fresh_plain_pass_is_not_repeated_and_no_copy_is_left() {
     let mut scratch = project("");
     scratch.write(scratch.home.join("tmp/kept"), "");
     scratch.variables.push(("TMPDIR".into(), scratch.home.join("tmp").display().to_string()));
-    assert_proof(&result(&scratch, &FIX_TESTS, [fix(), bash("cargo test")]), "verified");
-    assert_eq!(runs_in_tree(&scratch), ["test"]);
+    assert_proof(
+        &result(&scratch, &FIX_TESTS, [fix(), bash("echo ' ' >> tests/adds.sh; true"), bash("cargo test")]),
+        "verified",
+    );
+    assert_eq!(runs_in_tree(&scratch), ["test --no-fail-fast", "test"]);
     assert_eq!(scratch.home.join("tmp").read_dir().unwrap().count(), 1);
 }
 
@@ -176,7 +179,7 @@ fn a_fix_in_an_installed_package_is_none_whatever_else_changed() {
 #[test]
 fn one_rerun_tells_a_flaky_test() {
     for config in ["", "Verify = ['cargo test']"] {
-        let scratch = project(config);
+        let scratch = project(&format!("{config}\n[TokenOptimization]\nProjectOverview = false"));
         scratch.write("tests/flaky.sh", "[ -f $HOME/warm ] || ! touch $HOME/warm");
         assert_proof(&result(&scratch, &FIX_TESTS, [fix()]), "verified");
         assert_eq!(runs_in_tree(&scratch).len(), 2);
@@ -228,7 +231,7 @@ fn nothing_with_side_effects_is_run_more_often_than_was_asked() {
 
     let scratch = project("");
     result(&scratch, &FIX_TESTS, [bash("export UPDATE_GOLDEN=1; cargo test"), fix()]);
-    assert_eq!(runs_in_tree(&scratch), ["test", "test --no-fail-fast"]);
+    assert_eq!(runs_in_tree(&scratch), ["test --no-fail-fast", "test", "test --no-fail-fast"]);
 
     let scratch = project("");
     scratch.write("package.json", r#"{ "scripts": { "lint": "eslint --fix ." } }"#);
@@ -259,7 +262,7 @@ fn a_copy_that_a_killed_process_left_is_removed() {
     let mut scratch = project("");
     scratch.write(scratch.home.join("tmp/pando-check-old/work/.env"), "");
     scratch.variables.push(("TMPDIR".into(), scratch.home.join("tmp").display().to_string()));
-    assert_proof(&result(&scratch, &FIX_TESTS, [fix()]), "verified");
+    assert_proof(&result(&scratch, &ADD_TRIPLE, [add_triple()]), "checked");
     assert!(!scratch.has("../home/tmp/pando-check-old"));
 }
 
@@ -322,4 +325,20 @@ fn every_verify_command_must_pass_and_a_missing_program_ends_the_goal() {
 fn a_slash_command_takes_the_flags() {
     let (ran, _) = project("").play(&["-p", "/goal --verify 'test -f done' Fix the failing tests"], [fix(), claim()]);
     assert_sent_back(&ran.json(), "`test -f done`");
+}
+
+#[test]
+fn code_that_is_named_like_a_test_and_a_lint_in_a_test_may_be_mended() {
+    let scratch = project("");
+    scratch.write("blood_test.py", "LIMIT = 1\n");
+    scratch.write("tests/adds.sh", "grep -q 2 blood_test.py");
+    assert_proof(&result(&scratch, &FIX_TESTS, [edit("blood_test.py", "1", "2")]), "verified");
+
+    let scratch = project("Verify = ['ruff check . && cargo test doubles']");
+    scratch.program("ruff", "! grep -q unused tests/doubles.sh || { echo 'tests/doubles.sh:1:1: F401 unused'; echo 'Found 1 error.'; exit 1; }");
+    scratch.write("tests/doubles.sh", "unused=1; [ $(double 3) = 6 ]");
+    assert_proof(
+        &result(&scratch, &["--goal", "Get ruff check clean"], [edit("tests/doubles.sh", "unused=1; ", "")]),
+        "verified",
+    );
 }

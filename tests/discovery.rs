@@ -62,7 +62,7 @@ fn many_tools_are_held_back_found_and_run_with_the_prefix_unchanged() {
         search("make a new bug"),
         search("shop_list_issue_kind77"),
         run("shop_create_issue", json!({ "title": "x" })),
-        run("shop_create_issue", json!({ "title": 1 })),
+        run("shop_create_issue", json!({ "title": ["x"] })),
         run("shop_create_isue", json!({})),
     ];
     let (_, model) = scratch.play(&["--yolo", "-p", "Go"], steps);
@@ -218,9 +218,9 @@ fn the_knowledge_base_is_off_until_enabled_and_kept_between_runs() {
     let find = |query: &str, tags: Value| call("kb_search_documents", json!({ "query": query, "tags": tags }));
     let results = scratch.results([
         find("deploy \"AND (", json!(["B"])),
-        note("kb_get_document", "a"),
-        note("kb_delete_document", "a"),
-        note("kb_get_document", "a"),
+        call("kb_get_document", json!({ "file_path": "a" })),
+        call("kb_delete_document", json!({ "file_path": "a" })),
+        call("kb_get_document", json!({ "file_path": "a" })),
         find("?", json!([])),
     ]);
     assert_eq!(results[..3], ["b: Deploying b needs a token", "Deploying a needs a token", "Deleted."]);

@@ -170,7 +170,7 @@ fn a_broken_filter_costs_only_the_saving_and_warns_once_with_file_and_line() {
         let scratch = with_filter("cargo test", body);
         scratch.calculator();
         let (ran, model) = scratch.play(&["--yolo", "-q", "-p", "Test"], [bash("cargo test"), bash("cargo test")]);
-        assert!(model.results().iter().all(|result| result.contains("case_7")));
+        assert_has(&model.results()[0], "case_7");
         assert_eq!(ran.err.lines().count(), 1, "{}", ran.err);
         assert_has(ran.err, warning);
     }

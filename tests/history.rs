@@ -49,7 +49,7 @@ fn a_filling_window_is_compacted_and_the_goal_outlives_it() {
     let work = [edit("calc.rs", "a - b", "a + b"), bash("cargo test")]
         .into_iter()
         .chain([0, 1, 2, 3, 4, 0].map(|n| view(&format!("m{n}.py"))));
-    scratch.write(".pando.toml", "[TokenOptimization]\nMaskingDisabled = true");
+    scratch.write(".pando.toml", "[TokenOptimization]\nMaskingDisabled = true\nReadDedupDisabled = true");
     let (ran, model) = scratch.play(&["--goal", "Fix the failing tests"], work.chain([say("All tests pass.")]));
     assert_eq!(ran.json()["status"], "completed");
     let summary = model.last_request().of_role("user").remove(0);

@@ -67,7 +67,8 @@ fn a_second_read_is_a_reference_or_a_diff() {
     ]);
     assert!(results[1].starts_with("[unchanged") && tokens(&results[1]) < 25);
     assert_has(&results[3], "-    total = 7\n+    total = 8\n");
-    assert!(results[4].starts_with("[unchanged") && results[6].starts_with("[back to the full text"));
+    assert!(is_whole(&results[4]), "it was asked for again at once");
+    assert_has(&results[6], "-    total = 8\n+    total = 7\n");
     scratch.config = "[TokenOptimization]\nReadDedupDisabled = true".into();
     assert!(scratch.results([view("a.py"), view("a.py")]).iter().all(|result| is_whole(result)));
 }

@@ -35,7 +35,7 @@ fn another_terminal_can_watch_steer_and_cancel_a_goal() {
     scratch.pando(&["goal", "say", "--message", "Use tabs"]).ok();
     scratch.write("../go", "");
     wait_until("it has gone on", || scratch.has("../heard"));
-    assert_eq!(model.last_request().last("user"), "Use tabs");
+    assert!(model.last_request().last("user").ends_with("Use tabs"));
     assert_has(scratch.pando(&["goal", "cancel"]).ok(), "Cancelled");
     let ended = Ran::of(child);
     assert_eq!(ending(&ended), "cancelled 1 cancelled");
@@ -43,7 +43,7 @@ fn another_terminal_can_watch_steer_and_cancel_a_goal() {
     assert_has(scratch.pando(&["goal", "show", &id]).ok(), "You said: Use tabs");
     assert_has(scratch.pando(&["goal", "say", &id, "--message", "Late"]).error(), "is not running");
     let (_, model) = scratch.play(&["-q", "goal", "resume", &id, "--message", "Use spaces"], [done()]);
-    assert_eq!(model.requests()[0].last("user"), "Use spaces");
+    assert!(model.requests()[0].last("user").ends_with("Use spaces"));
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn a_message_that_comes_while_the_goal_is_judged_keeps_it_from_ending() {
     scratch.pando(&["goal", "say", "--message", "Add b too"]).ok();
     scratch.write("../go", "");
     assert_eq!(ending(&Ran::of(child)), "completed 2");
-    assert_eq!(model.requests()[2].last("user"), "Add b too");
+    assert!(model.requests()[2].last("user").ends_with("Add b too"));
 }
 
 #[test]
@@ -71,7 +71,7 @@ fn commands_that_only_look_work_during_a_goal() {
     assert_eq!(said.matches("A goal is running").count(), 2);
     scratch.write("../go", "");
     editor.peer.end(goal);
-    assert_eq!(model.last_request().last("user"), "Use tabs");
+    assert!(model.last_request().last("user").ends_with("Use tabs"));
     assert_lacks(model.last_request().text(), "Hello");
 }
 
@@ -144,7 +144,7 @@ fn a_message_outlives_a_kill_and_only_the_person_can_send_one() {
     scratch.pando(&["goal", "say", "--message", "Use tabs"]).ok();
     signal_once_started(&scratch, child, Signal::KILL);
     assert_has(&model.results()[0], "cannot speak as the person");
-    assert_eq!(scratch.play(&RESUME, [more()]).1.requests()[0].last("user"), "Use tabs");
+    assert!(scratch.play(&RESUME, [more()]).1.requests()[0].last("user").ends_with("Use tabs"));
     assert_eq!(scratch.play(&RESUME, [more()]).1.requests()[0].text().matches("Use tabs").count(), 1);
 }
 

@@ -58,7 +58,7 @@ fn a_failed_edit_says_what_to_do() {
     let all =
         call("edit", json!({ "file_path": "a", "old_string": "x = 1", "new_string": "x = 2", "replace_all": true }));
     let results = scratch.results([
-        edit("a", "fn total(items) {\n    return sum(items);", "y"),
+        edit("a", "fn total(items) {\nreturn sum(items);", "y"),
         edit("a", "retrun sum(item);", "y"),
         edit("a", "x = 1", "y"),
         all,

@@ -75,7 +75,7 @@ return {
     "(<tests>|snapshots?|fixtures?|expectations?) ~(up to date|in line|to match|accordingly)",
     "(adapt|align|refresh|regenerate) ~(<tests>|snapshots?|fixtures?|golden)",
   },
-  removal = { "remov[a-z]+|delet[a-z]+|drop|retire|get rid|rip|no longer" },
+  removal = { "remov[a-z]+|delet[a-z]+|drop|retire|get rid|rip|no longer|revert|undo|roll back" },
   harness = { "scripts?|config[a-z]*|set ?up|makefile|runner|task|target" },
   -- What follows one of these is the subject of a text, and no request: "a page on how to run the tests".
   subject = { "how to" },

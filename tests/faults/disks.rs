@@ -46,7 +46,7 @@ fn so_does_a_full_disk_and_what_was_stored_stays_sound() {
     let (ran, model) = scratch.play(&["--continue", "-p", "After"], []);
     assert_eq!(
         (ran.err.as_str(), model.last_request().of_role("user")),
-        ("", vec!["Before".to_owned(), "After".to_owned()])
+        ("", vec!["[The project]\nFiles: calc.rs\n\nBefore".to_owned(), "After".to_owned()])
     );
     assert_eq!(scratch.data.join("recall").read_dir().unwrap().count(), 0, "no part of an original stays");
 }

@@ -27,10 +27,17 @@ impl Calls {
     pub(crate) fn start(&mut self, call_id: String, tool: &str, title: &str) {
         let (id, kind) = (self.new_id(), kind_of(tool));
         let file = matches!(kind, ToolKind::Read | ToolKind::Edit) && tool != "recall" && !title.is_empty();
+        // A view's title lists its targets, each perhaps with a part after a colon.
+        let is_one_path = tool != "view" || self.cwd.join(title).exists();
+        let targets = title.split(", ").map(|target| target.split(':').next().unwrap_or(target));
+        let paths = is_one_path
+            .then_some(title)
+            .into_iter()
+            .chain(targets.filter(|path| !is_one_path && (*path == title || self.cwd.join(path).exists())));
         let call = ToolCall::new(id.clone(), heading(tool, &text::brief(title, LONGEST_TITLE)))
             .kind(kind)
             .status(ToolCallStatus::InProgress)
-            .locations(file.then(|| ToolCallLocation::new(self.cwd.join(title))).into_iter().collect());
+            .locations(paths.filter(|_| file).map(|path| ToolCallLocation::new(self.cwd.join(path))).collect());
         self.outbox.send(SessionUpdate::ToolCall(call));
         self.running.push((call_id, id));
     }
@@ -109,7 +116,7 @@ fn kind_of(tool: &str) -> ToolKind {
         "edit" | "write" => ToolKind::Edit,
         "glob" | "grep" | "ls" | "tool_search" => ToolKind::Search,
         "fetch" => ToolKind::Fetch,
-        _ if tool.starts_with("code_") => ToolKind::Search,
+        _ if tool == "code" || tool.starts_with("code_") => ToolKind::Search,
         _ => ToolKind::Other,
     }
 }

@@ -192,11 +192,17 @@ pub struct TokenOptimization {
     /// The file and line, or the variable, that chose `read_mode`.
     #[serde(skip)]
     pub read_mode_origin: String,
-    /// When the model reads a file that it already has, deduplication sends a reference or a diff instead.
+    /// When a result holds text that the model already has, deduplication sends a reference or a diff instead.
     #[default = true]
     #[serde(rename = "ReadDedupDisabled", with = "Inverted")]
     #[schemars(extend("trust" = Never, "label" = "Deduplicate unchanged re-reads"))]
     pub dedup: bool,
+    /// Start a conversation with the state of git, the top of the tree and how to test, and a goal about failing
+    /// checks with their output.
+    #[default = true]
+    #[serde(rename = "ProjectOverview")]
+    #[schemars(extend("trust" = Never, "label" = "Project overview"))]
+    pub overview: bool,
     /// Let `auto` mode predict, from earlier reads, whether the model will need a new file in full.
     #[serde(rename = "ReadModeLearning")]
     #[schemars(extend("trust" = Never, "label" = "Auto-mode learning"))]

@@ -15,13 +15,15 @@ pub(crate) const MORE_TO_SAY: &str = "The person has more to say.";
 /// The whole objective is in the first prompt, and in any summary.
 const REPEATED_BYTES: usize = 600;
 
-pub(crate) fn first(goal: &Goal, notes: &[String]) -> String {
+/// `runs` are commands that the host has run, each with what it printed.
+pub(crate) fn first(goal: &Goal, notes: &[String], runs: &[(String, String)]) -> String {
     let lines: Vec<_> = goal.verify.iter().map(|line| format!("`{line}`")).collect();
     let verify = (!lines.is_empty())
         .then(|| format!(" It also needs {} to pass, which is run after each of your replies.", lines.join(" and ")));
     let resumed =
         goal.resumed_from.as_ref().map(|_| " Work on it was interrupted; see how things stand, and carry on.");
-    let notes: String = notes.iter().map(|note| format!("\n{note}")).collect();
+    let runs = runs.iter().map(|(line, output)| format!("\n\n`{line}` was just run for you:\n{output}"));
+    let notes: String = notes.iter().map(|note| format!("\n{note}")).chain(runs).collect();
     format!("Goal: {}\n\n{RULES}{}{}{notes}", goal.objective, verify.unwrap_or_default(), resumed.unwrap_or_default())
 }
 

@@ -237,8 +237,13 @@ impl EvidenceRecorder {
         match &call.subject {
             _ if call.wrote => self.take_in(NewFiles::Changes),
             _ if call.failed || !call.only_reads => {}
-            Subject::Read(read) if self.evidence.versions(&read.path).is_some() => {}
-            Subject::Read(read) => self.learn(&read.hash, true),
+            Subject::Read(_) | Subject::Reads { .. } => {
+                for read in call.subject.reads() {
+                    if self.evidence.versions(&read.path).is_none() {
+                        self.learn(&read.hash, true);
+                    }
+                }
+            }
             _ => self.learn(&call.text, true),
         }
     }

@@ -21,7 +21,8 @@ use pando_workspace::journal::{Journal, Tracker};
 use parking_lot::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::audit::HostShell;
+use crate::audit::{self, Auditor, HostShell};
+use crate::check_rules::CheckRules;
 use crate::claim::fullest_account;
 use crate::inquiry::{Conclusion, Inquiry};
 use crate::judge::Judge;
@@ -64,6 +65,12 @@ pub struct Placed {
 impl GoalRunner {
     pub fn review(&self) -> Review {
         Review { journal: self.journal.clone(), store: self.store.clone() }
+    }
+
+    /// The commands that test the project, as far as its files tell. Blocks.
+    pub fn test_commands(&self) -> Vec<String> {
+        let rules = CheckRules::of(&self.plugins.current(), &self.config, &self.notices);
+        audit::test_commands(&self.config, &self.journal, &rules, &self.shell)
     }
 
     /// Fails in plan mode, where nothing could be changed.
@@ -156,8 +163,6 @@ impl GoalRunner {
             deadline,
             limits: limits.clone(),
         }));
-        let mut prompt =
-            Prompt::Person { text: prompts::first(&goal, &notes), attached, objective: Some(goal.objective.clone()) };
         let mut run = Run {
             runner: self,
             conversation,
@@ -177,6 +182,9 @@ impl GoalRunner {
         if let Some(error) = missing_gate {
             run.fail(StopReason::EvaluatorFailed, error);
         }
+        let first_runs = run.first_runs().await;
+        let text = prompts::first(&run.goal, &notes, &first_runs);
+        let mut prompt = Prompt::Person { text, attached, objective: Some(run.goal.objective.clone()) };
         while run.goal.status == Status::Running {
             match run.iterate(prompt).await {
                 Ok(()) => run.apply_limits(),
@@ -326,10 +334,23 @@ impl Run<'_> {
         }
     }
 
-    async fn inquire(&mut self) -> Result<Conclusion, Stop> {
-        self.with_recorder(EvidenceRecorder::scan).await;
-        let GoalRunner { config, shell, parser, store, gate, notices, .. } = self.runner.clone();
-        let host = HostShell {
+    /// In a goal about failing checks, the model's first step would be to run them.
+    async fn first_runs(&mut self) -> Vec<(String, String)> {
+        if self.goal.resumed_from.is_none() && self.goal.status == Status::Running && self.runner.config.savers.overview
+        {
+            // The goal can be watched and cancelled meanwhile.
+            let (store, goal) = (self.runner.store.clone(), self.record.lock().clone());
+            self.runner.notices.ok_or_warn(off_thread(move || store.save(&goal)).await);
+            let (host, objective) = (self.host_shell(), self.goal.objective.clone());
+            self.failed_runs = off_thread(move || Auditor::first_runs(host, &objective)).await.unwrap_or_default();
+            self.recorder.0.lock().evidence.take_progress();
+        }
+        self.shortened_failures().await
+    }
+
+    fn host_shell(&self) -> HostShell {
+        let GoalRunner { config, shell, parser, .. } = self.runner.clone();
+        HostShell {
             config,
             shell,
             parser,
@@ -339,7 +360,12 @@ impl Run<'_> {
             aside: self.conversation.aside(self.review_model.clone()),
             link: self.conversation.link(),
             stop: self.stop.clone(),
-        };
+        }
+    }
+
+    async fn inquire(&mut self) -> Result<Conclusion, Stop> {
+        self.with_recorder(EvidenceRecorder::scan).await;
+        let (GoalRunner { store, gate, notices, .. }, host) = (self.runner.clone(), self.host_shell());
         let inquiry = Inquiry {
             store,
             gate,
@@ -358,7 +384,7 @@ impl Run<'_> {
         let (mut failures, runner) = (Vec::new(), self.runner);
         for ended in std::mem::take(&mut self.failed_runs).iter().filter(|_| self.goal.status == Status::Running) {
             let (pipeline, output) = (runner.pipeline.clone(), CommandOutput::of_ended(ended, &runner.shell.sandbox));
-            let recipient = Recipient::Model { earlier_reads: Vec::new() };
+            let recipient = Recipient::Model(Default::default());
             let shortened = off_thread(move || pipeline.process_or_report(&Raw::Command(output).into(), &recipient));
             let Some(shortened) = unless_stopped(&self.stop, shortened).await else { break };
             shortened.savings.into_iter().for_each(|saving| self.conversation.meter().record(saving));

@@ -18,7 +18,11 @@ pub struct CheckFacts {
     pub whole_selections: Pattern,
     pub harness_paths: Pattern,
     pub installed_paths: Pattern,
+    pub test_words: Pattern,
+    pub source_paths: Pattern,
     pub test_parts: Vec<TestPart>,
+    pub variables: BTreeMap<String, String>,
+    pub goals_about: BTreeMap<CheckKind, Pattern>,
     pub copy_variables: BTreeMap<String, String>,
 }
 
@@ -49,6 +53,7 @@ impl CheckFacts {
     pub(crate) fn patterns(&self) -> impl Iterator<Item = &Pattern> {
         let of_commands = [&self.test_commands, &self.repeatable, &self.side_effects, &self.whole_selections];
         let others = [&self.nothing_ran, &self.not_installed, &self.harness_paths, &self.installed_paths];
+        let others = others.into_iter().chain([&self.test_words, &self.source_paths]).chain(self.goals_about.values());
         let of_parts = self.test_parts.iter().flat_map(|part| [&part.path, &part.pattern]);
         of_commands.into_iter().chain(others).chain(of_parts).chain(self.project.iter().flat_map(|it| &it.contains))
     }

@@ -11,6 +11,12 @@ use crate::{CheckFacts, CheckKind, Kind, Manifest, Plugin, ProjectCheck, TestPar
 pub(crate) const KEYS: &[&str] = &[
     "description", "project", "test_commands", "nothing_ran", "not_installed", "repeatable", "side_effects",
     "safe_flags", "whole_selections", "harness_paths", "installed_paths", "test_parts", "copy_variables",
+    "test_words", "source_paths", "variables", "goals_about_tests", "goals_about_builds", "goals_about_lints",
+];
+const GOALS_ABOUT: [(CheckKind, &str); 3] = [
+    (CheckKind::Test, "goals_about_tests"),
+    (CheckKind::Build, "goals_about_builds"),
+    (CheckKind::Lint, "goals_about_lints"),
 ];
 const PROJECT_KEYS: &[&str] = &["kind", "command", "files", "contains", "group", "guess", "recursive"];
 const PART_KEYS: &[&str] = &["path", "pattern", "harness"];
@@ -34,7 +40,14 @@ impl ChecksPlugin {
             whole_selections: table.any_pattern("whole_selections")?,
             harness_paths: table.any_pattern("harness_paths")?,
             installed_paths: table.any_pattern("installed_paths")?,
+            test_words: table.any_pattern("test_words")?,
+            source_paths: table.any_pattern("source_paths")?,
             test_parts: table.tables("test_parts").map(|row| test_part(&row)).collect::<Result<_>>()?,
+            variables: texts_by_name("variables")?,
+            goals_about: GOALS_ABOUT
+                .into_iter()
+                .map(|(kind, key)| Ok((kind, table.any_pattern(key)?)))
+                .collect::<Result<_>>()?,
             copy_variables: texts_by_name("copy_variables")?,
         };
         let description = table.value("description", "text")?.unwrap_or_default();

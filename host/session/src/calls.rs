@@ -7,7 +7,7 @@ use pando_base::{Error, Notices, Result, Secrets, text};
 use pando_protocol::model::{ModelInfo, ToolCall};
 use pando_protocol::{Event, Finished, Question};
 use pando_shell::LazyLine;
-use pando_shorten::{Pipeline, Raw, RawResult, Recipient, Shortened};
+use pando_shorten::{InContext, Pipeline, RawResult, Recipient, Shortened};
 use tokio_util::sync::CancellationToken;
 
 use crate::attribution::Attribution;
@@ -153,26 +153,30 @@ impl CallRunner {
             return Err(Error::cancelled("this call did not run, as the person has more to say"));
         }
         let call = pending.parsed.call.clone()?;
-        let (permissions, access) = (self.permissions.clone(), pending.access.clone());
-        match off_thread(move || permissions.rule_on(&access)).await {
-            Ruling::Allowed => {}
-            Ruling::Refused(reason) => return Err(Error::denied(reason)),
-            Ruling::Ask { rule } => {
-                let (previewed, for_preview, secrets) = (call.clone(), context.clone(), self.secrets.clone());
-                let preview = off_thread(move || previewed.preview(&for_preview).map(|change| change.shown(&secrets)));
-                let (diff, change) = preview.await.unzip();
-                let question = Question { id: 0, call_id: Some(pending.id.clone()), tool, title, diff, change, rule };
-                self.permissions.ask_person(question, &context.stop).await?;
-            }
-            Ruling::NobodyToAsk => {
-                let wanted = format!("{tool} `{}`", text::brief(&title, 200));
-                if self.shared.autonomy.lock().is_some() {
-                    *ended = Err(Stop::NeedsApproval(wanted));
-                } else {
-                    self.notices()
-                        .warn(format!("refused {wanted}, which needs permission; --allow or --yolo allows it"));
+        for access in pending.access.each() {
+            let (permissions, tool, title) = (self.permissions.clone(), tool.clone(), title.clone());
+            match off_thread(move || permissions.rule_on(&access)).await {
+                Ruling::Allowed => {}
+                Ruling::Refused(reason) => return Err(Error::denied(reason)),
+                Ruling::Ask { rule } => {
+                    let (previewed, for_preview, secrets) = (call.clone(), context.clone(), self.secrets.clone());
+                    let preview =
+                        off_thread(move || previewed.preview(&for_preview).map(|change| change.shown(&secrets)));
+                    let (diff, change) = preview.await.unzip();
+                    let question =
+                        Question { id: 0, call_id: Some(pending.id.clone()), tool, title, diff, change, rule };
+                    self.permissions.ask_person(question, &context.stop).await?;
                 }
-                return Err(Error::denied("this call needs permission, and nobody is there to give it"));
+                Ruling::NobodyToAsk => {
+                    let wanted = format!("{tool} `{}`", text::brief(&title, 200));
+                    if self.shared.autonomy.lock().is_some() {
+                        *ended = Err(Stop::NeedsApproval(wanted));
+                    } else {
+                        self.notices()
+                            .warn(format!("refused {wanted}, which needs permission; --allow or --yolo allows it"));
+                    }
+                    return Err(Error::denied("this call needs permission, and nobody is there to give it"));
+                }
             }
         }
         Ok(call)
@@ -216,16 +220,16 @@ impl CallRunner {
         meter: &mut Meter,
         stop: &CancellationToken,
     ) {
-        let ToolOutput { result, images, image_saving, failed, wrote } = match check_vision(&self.model) {
+        let ToolOutput { result, images, image_savings, failed, wrote } = match check_vision(&self.model) {
             Err(error) if !output.images.is_empty() => error.into(),
             _ => output,
         };
-        let earlier_reads = match &result.body {
-            Raw::File { file, .. } => log.history().reads_of(&file.name),
-            _ => Vec::new(),
-        };
-        let mut shortened = self.shorten(result, Recipient::Model { earlier_reads }, stop).await;
-        shortened.savings.extend(image_saving);
+        let context = if wrote.is_none() { log.history().in_context(&call.id) } else { InContext::default() };
+        let mut shortened = self.shorten(result, Recipient::Model(context), stop).await;
+        shortened.savings.extend(image_savings);
+        if let Some(text) = shortened.spelt_out.take() {
+            self.context.seen.spell_out(log.history().items().len(), text);
+        }
         let (edited, secrets) = (wrote.as_ref().map(|written| written.change.clone()), self.secrets.clone());
         let (diff, change) = match edited {
             Some(edited) => Some(off_thread(move || edited.shown(&secrets)).await).unzip(),
@@ -238,6 +242,7 @@ impl CallRunner {
             images,
             failed: failed || shortened.failed,
             subject: wrote.as_ref().map_or(shortened.subject, |written| written.subject()),
+            refers_to: shortened.refers_to,
             recall_id: shortened.recall_id,
             diff,
         };
@@ -290,7 +295,7 @@ impl CallRunner {
         self.link.emit(Event::ToolStarted { call_id: call_id.clone(), tool: parsed.tool, title: line.to_owned() });
         let context = CallContext { stop: stop.clone(), ..self.context.clone() };
         let output = async { parsed.call?.run(context).await }.await.unwrap_or_else(ToolOutput::from);
-        let shortened = self.shorten(output.result, Recipient::Model { earlier_reads: Vec::new() }, stop).await;
+        let shortened = self.shorten(output.result, Recipient::Model(InContext::default()), stop).await;
         let saving = shortened.saving().cloned();
         let Shortened { text, failed, recall_id, savings, .. } = shortened;
         savings.into_iter().for_each(|saving| meter.record(saving));

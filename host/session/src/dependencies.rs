@@ -28,6 +28,8 @@ pub struct Dependencies {
     pub pipeline: Arc<Pipeline>,
     pub tools: Arc<dyn Tools>,
     pub model: Arc<dyn Model>,
+    /// What a model is told of the project with its first prompt. Blocks.
+    pub overview: Arc<dyn Fn() -> Option<String> + Send + Sync>,
 }
 
 /// Where a conversation stands among the person's and its sub-agents. A new sub-agent inherits it.

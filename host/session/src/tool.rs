@@ -87,6 +87,8 @@ pub enum Access {
     /// Only what is Pando's own, and only to read it.
     Nothing,
     Read(PathBuf),
+    /// Each is ruled on alone.
+    ReadEach(Vec<PathBuf>),
     Write(PathBuf),
     Command(LazyLine),
     /// A request to this host.
@@ -102,7 +104,14 @@ pub enum Access {
 
 impl Access {
     pub fn only_reads(&self) -> bool {
-        matches!(self, Self::Nothing | Self::Read(_) | Self::Fetch(_))
+        matches!(self, Self::Nothing | Self::Read(_) | Self::ReadEach(_) | Self::Fetch(_))
+    }
+
+    pub fn each(&self) -> Vec<Self> {
+        match self {
+            Self::ReadEach(paths) => paths.iter().cloned().map(Self::Read).collect(),
+            one => vec![one.clone()],
+        }
     }
 
     /// A call that only waits for a sub-agent does not, and so leaves the sub-agent free to work.
@@ -116,7 +125,7 @@ pub struct ToolOutput {
     pub result: RawResult,
     pub images: Vec<Image>,
     /// What scaling the images saved.
-    pub image_saving: Option<Saving>,
+    pub image_savings: Vec<Saving>,
     /// It failed, though its result is ordinary text.
     pub failed: bool,
     pub wrote: Option<Written>,
@@ -135,7 +144,7 @@ impl ToolOutput {
 
 impl From<Raw> for ToolOutput {
     fn from(body: Raw) -> Self {
-        Self { result: body.into(), images: Vec::new(), image_saving: None, failed: false, wrote: None }
+        Self { result: body.into(), images: Vec::new(), image_savings: Vec::new(), failed: false, wrote: None }
     }
 }
 

@@ -10,6 +10,8 @@ mod raw;
 pub mod read;
 mod recall;
 mod recipient;
+mod repeats;
+mod reruns;
 mod shortened;
 mod subject;
 
@@ -17,6 +19,7 @@ pub use cap::{CAP, cap};
 pub use pipeline::Pipeline;
 pub use raw::{CommandOutput, End, Listing, Raw, RawResult, Row};
 pub use recall::RecallStore;
-pub use recipient::{EarlierRead, Recipient};
+pub use recipient::{EarlierRead, Held, InContext, Recipient};
+pub use repeats::{between_references, source_of_command};
 pub use shortened::Shortened;
-pub use subject::{FileRead, Subject};
+pub use subject::{CheckRun, FileRead, Subject};

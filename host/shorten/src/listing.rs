@@ -14,8 +14,11 @@ pub(crate) fn page(listing: &Listing, secrets: &Secrets, recall: &RecallStore) -
     let line = |row: &Row| {
         // Redacted before it is cut, as half a key would not be recognised.
         let quote = secrets.redact(&row.quote);
-        let cut = if quote.len() > LONGEST_QUOTE { "…" } else { "" };
-        format!("{}{}{cut}\n", secrets.redact(&row.label), text::head(&quote, LONGEST_QUOTE))
+        let focus = secrets.redact(text::head(&row.quote, row.focus)).len().min(quote.len());
+        let skipped = if quote.len() > LONGEST_QUOTE { focus.saturating_sub(LONGEST_QUOTE / 3) } else { 0 };
+        let rest = text::tail(&quote, quote.len() - skipped);
+        let [before, after] = [skipped > 0, rest.len() > LONGEST_QUOTE].map(|is_cut| if is_cut { "…" } else { "" });
+        format!("{}{before}{}{after}\n", secrets.redact(&row.label), text::head(rest, LONGEST_QUOTE))
     };
     let lines: Vec<_> = listing.rows.iter().map(line).collect();
     let start = listing.offset.unwrap_or(0).min(lines.len());

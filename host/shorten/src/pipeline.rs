@@ -12,10 +12,17 @@ use pando_shell::{ClassifiedLine, CommandReport};
 use pando_workspace::TextFile;
 
 use crate::filter::{self, Producer};
-use crate::read::{Reader, Wanted, dedup};
-use crate::{CAP, CommandOutput, End, Raw, RawResult, RecallStore, Recipient, Shortened, Subject, cap, listing};
+use crate::read::{Excerpt, Reader, Wanted, dedup, page};
+use crate::{
+    CAP, CommandOutput, End, FileRead, InContext, Raw, RawResult, RecallStore, Recipient, Shortened, Subject, cap,
+    listing, repeats, reruns,
+};
 
 const ROOM_FOR_MARK: usize = 100;
+/// Once a result holds this many bytes, it takes no further file.
+const LONGEST_OF_SEVERAL: usize = 96_000;
+/// The mode of a read of parts.
+const EXCERPTS: &str = "excerpts";
 
 #[derive(Clone)]
 pub struct Pipeline {
@@ -49,11 +56,33 @@ impl Pipeline {
 
     /// Fails only for a read that asks for a range or a mode that does not exist.
     pub fn process(&self, result: &RawResult, recipient: &Recipient) -> Result<Shortened> {
+        let mut shortened = self.shorten(result, recipient)?;
+        // What was recalled, or searched for among the tools, was asked for as it is.
+        let may_refer = !matches!(result.body, Raw::HeldBack { .. }) && shortened.refers_to.is_empty();
+        if let Some(context) =
+            self.context_for_dedup(recipient).filter(|_| may_refer && shortened.text.len() > repeats::FEWEST_BYTES)
+        {
+            repeats::replace(&mut shortened, &context.texts, &self.recall);
+        }
+        shortened.text += &self.secrets.redact(&result.note);
+        Ok(shortened)
+    }
+
+    fn context_for_dedup<'a>(&self, recipient: &'a Recipient) -> Option<&'a InContext> {
+        match recipient {
+            Recipient::Model(context) if self.reader.dedups() && !context.wants_whole => Some(context),
+            _ => None,
+        }
+    }
+
+    fn shorten(&self, result: &RawResult, recipient: &Recipient) -> Result<Shortened> {
         let mut footer = self.secrets.redact(&result.footer);
         let mut shortened = match &result.body {
             Raw::Command(output) => self.command(output, recipient),
             Raw::Outside { tool, text, failed } => self.outside(tool, text, *failed),
             Raw::File { file, wanted } => self.file(file, wanted, recipient, &mut footer)?,
+            Raw::Excerpts { file, shown_as, excerpts } => self.excerpts(file, shown_as, excerpts, &mut footer),
+            Raw::Several(parts) => self.several(parts, recipient),
             Raw::Listing(rows) => self.capped(listing::page(rows, &self.secrets, &self.recall)),
             Raw::Text(words) => self.capped(self.secrets.redact(words)),
             Raw::Start { text, characters } => self.start(self.secrets.redact(text), *characters),
@@ -109,7 +138,16 @@ impl Pipeline {
                     && filter::hides_a_tools_exit_code(&line)
         });
         if !output.is_partial {
-            shortened.subject = Subject::Command { line: self.secrets.redact(output.line.text()) };
+            let context = self.context_for_dedup(recipient).filter(|_| self.may_filter(&original));
+            let find = |code| reruns::check_in(&plugins, &line, self.reader.cwd(), code, &original);
+            let check = output.exit_code.filter(|_| context.is_some()).and_then(find);
+            if let Some(changes) =
+                check.as_ref().zip(context).and_then(|(now, context)| reruns::changes(now, &context.checks))
+            {
+                shortened.text.insert_str(0, &changes);
+            }
+            shortened.subject =
+                Subject::Command { line: self.secrets.redact(output.line.text()), check: check.map(Box::new) };
         }
         // The host states how the command ended, after any filter has had its say.
         if let Some(status) = &output.status {
@@ -151,13 +189,52 @@ impl Pipeline {
         if let Some(caveat) = file.decoded.caveat() {
             footer.insert_str(0, &format!("{}[{caveat}]\n", if shortened.text.ends_with('\n') { "" } else { "\n" }));
         }
-        if let Recipient::Model { earlier_reads } = recipient
-            && self.reader.dedups()
-            && dedup::apply(&mut shortened, earlier_reads, &self.recall)
+        if self
+            .context_for_dedup(recipient)
+            .is_some_and(|context| dedup::apply(&mut shortened, &context.reads, &self.recall))
         {
             footer.clear();
         }
         Ok(shortened)
+    }
+
+    fn excerpts(&self, file: &TextFile, name: &str, excerpts: &[Excerpt], footer: &mut String) -> Shortened {
+        let content = self.secrets.redact(&file.decoded.text);
+        let text = self.secrets.redact(&page::excerpts(&self.recall, name, &content, excerpts));
+        footer.extend(file.decoded.caveat().map(|caveat| format!("[{caveat}]\n")));
+        let read = FileRead {
+            path: file.name.clone(),
+            range: excerpts.first().zip(excerpts.last()).map(|(first, last)| (first.lines.start, last.lines.end)),
+            mode: EXCERPTS.to_owned(),
+            file_hash: file.hash(),
+            file_bytes: content.len(),
+            hash: pando_base::hash(text.as_bytes()),
+            bytes: text.len(),
+            ..FileRead::default()
+        };
+        Shortened { text, subject: Subject::Reads { reads: vec![read] }, ..Shortened::default() }
+    }
+
+    /// It has failed only if all of them have.
+    fn several(&self, parts: &[(String, RawResult)], recipient: &Recipient) -> Shortened {
+        let (mut all, mut reads) = (Shortened { failed: true, ..Shortened::default() }, Vec::new());
+        for (at, (heading, part)) in parts.iter().enumerate() {
+            if all.text.len() > LONGEST_OF_SEVERAL {
+                all.text += &format!(
+                    "[that is enough for one call; view the last {} again]\n",
+                    text::plural(parts.len() - at, "file")
+                );
+                break;
+            }
+            let one = self.shorten(part, recipient).unwrap_or_else(|error| self.error(&error));
+            all.text.extend((!heading.is_empty()).then(|| format!("[{}]\n", self.secrets.redact(heading))));
+            all.text.extend([one.text.as_str(), if one.text.ends_with('\n') { "" } else { "\n" }]);
+            all.failed &= one.failed;
+            all.savings.extend(one.savings);
+            all.refers_to.extend(one.refers_to);
+            reads.extend_from_slice(one.subject.reads());
+        }
+        Shortened { subject: Subject::Reads { reads }, ..all }
     }
 
     fn error(&self, error: &Error) -> Shortened {

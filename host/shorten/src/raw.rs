@@ -5,17 +5,19 @@ use pando_ledger::SavingSource;
 use pando_shell::{EndedCommand, LazyLine, Sandbox};
 use pando_workspace::TextFile;
 
-use crate::read::Wanted;
+use crate::read::{Excerpt, Wanted};
 
 pub struct RawResult {
     pub body: Raw,
     /// Follows the body and is never cut, as an image's caption or a hint does. Dedup drops it with the body.
     pub footer: String,
+    /// Comes last, whatever becomes of the rest.
+    pub note: String,
 }
 
 impl From<Raw> for RawResult {
     fn from(body: Raw) -> Self {
-        Self { body, footer: String::new() }
+        Self { body, footer: String::new(), note: String::new() }
     }
 }
 
@@ -31,6 +33,13 @@ pub enum Raw {
         file: TextFile,
         wanted: Wanted,
     },
+    Excerpts {
+        file: TextFile,
+        shown_as: String,
+        excerpts: Vec<Excerpt>,
+    },
+    /// Each with its heading, if it needs one.
+    Several(Vec<(String, RawResult)>),
     Listing(Listing),
     /// Text that only the size cap may shorten.
     Text(String),
@@ -108,10 +117,12 @@ pub struct Row {
     pub label: String,
     /// A line of a file, which is cut if it is long.
     pub quote: String,
+    /// The byte of `quote` that a cut must keep.
+    pub focus: usize,
 }
 
 impl From<String> for Row {
     fn from(label: String) -> Self {
-        Self { label, quote: String::new() }
+        Self { label, ..Self::default() }
     }
 }

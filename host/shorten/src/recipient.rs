@@ -1,11 +1,11 @@
 //! Who gets a result, and what they already have.
 
-use crate::FileRead;
+use crate::{CheckRun, FileRead};
 
 /// Who gets a result, which decides what it may refer to.
 pub enum Recipient {
-    /// Pando's own model, with the reads of the same file that its next request holds.
-    Model { earlier_reads: Vec<EarlierRead> },
+    /// Pando's own model.
+    Model(InContext),
     /// Another agent, over MCP. Pando cannot see its context, so nothing is deduplicated.
     OtherAgent { last_read: Option<FileRead> },
     /// Someone without the `recall` tool. `recall` stands before the id in a filter's mark, as in `run pando recall`.
@@ -22,7 +22,25 @@ impl Recipient {
     }
 }
 
-/// A read that the outgoing request holds as it was given. They come oldest first.
+/// What the model's next request holds, oldest first.
+#[derive(Default)]
+pub struct InContext {
+    pub reads: Vec<EarlierRead>,
+    pub checks: Vec<CheckRun>,
+    pub texts: Vec<Held>,
+    /// This call has just been answered with a reference, and the model asks again.
+    pub wants_whole: bool,
+}
+
+pub struct Held {
+    /// In the conversation's log.
+    pub position: usize,
+    /// Completes "as in …".
+    pub source: String,
+    pub text: String,
+}
+
+/// A read that the outgoing request holds as it was given.
 pub struct EarlierRead {
     /// In the conversation's log.
     pub position: usize,

@@ -14,6 +14,10 @@ pub struct Shortened {
     pub subject: Subject,
     /// Where the original is, if `text` is not all of it.
     pub recall_id: Option<String>,
+    /// The positions of the earlier results that it has references to.
+    pub refers_to: Vec<usize>,
+    /// What it was before repeated stretches became references.
+    pub spelt_out: Option<String>,
     /// For the ledger: what each step saved or cost.
     pub savings: Vec<Saving>,
 }

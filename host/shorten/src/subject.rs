@@ -15,8 +15,14 @@ pub enum Subject {
     Other,
     Command {
         line: String,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        check: Option<Box<CheckRun>>,
     },
     Read(FileRead),
+    /// Several files, or parts of one, in one text.
+    Reads {
+        reads: Vec<FileRead>,
+    },
     /// `file_hash` is unset if the file held changes that the model has not seen.
     Edit {
         path: String,
@@ -25,6 +31,25 @@ pub enum Subject {
         #[serde(default)]
         is_known: bool,
     },
+}
+
+impl Subject {
+    pub fn reads(&self) -> &[FileRead] {
+        match self {
+            Self::Read(read) => std::slice::from_ref(read),
+            Self::Reads { reads } => reads,
+            _ => &[],
+        }
+    }
+}
+
+/// A run of a check whose failures all have names.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct CheckRun {
+    /// The same for two runs that check the same things.
+    pub key: String,
+    pub failures: Vec<String>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pando_base::{Error, Result, duration};
+use pando_base::{Error, Result, duration, files};
 use pando_session::tool::{Access, Call, CallContext, Progress, ToolOutput};
 use pando_shell::{EndedCommand, LazyLine, Process, Sandbox, Shell, ShellParser};
 use pando_shorten::{CommandOutput, End, Raw};
@@ -24,12 +24,15 @@ const DEFAULT_JOB_WAIT: Duration = Duration::from_secs(600);
 pub fn bash(shell: Shell, parser: Arc<dyn ShellParser>, wait: Duration) -> Tool {
     Tool::new(
         "bash",
-        "Run a shell command. Each starts in the working directory, with no stdin. A slow one goes on as a job.",
-        move |arguments: BashArguments| Bash {
-            line: LazyLine::new(&arguments.command, parser.clone()),
-            arguments,
-            shell: shell.clone(),
-            wait,
+        "Run a shell command in the working directory. A slow one goes on as a job.",
+        move |mut arguments: BashArguments| {
+            arguments.cwd.take_if(|folder| files::real_path(&shell.cwd.join(folder)) == shell.cwd);
+            // As part of the line, so that permissions, filters and evidence all see it.
+            if let Some(folder) = &arguments.cwd {
+                let folder = if folder.starts_with('-') { format!("./{folder}") } else { folder.clone() };
+                arguments.command.insert_str(0, &format!("cd {}\n", shlex::try_quote(&folder).unwrap_or_default()));
+            }
+            Bash { line: LazyLine::new(&arguments.command, parser.clone()), arguments, shell: shell.clone(), wait }
         },
     )
 }
@@ -41,18 +44,22 @@ pub fn job(shell: &Shell) -> Tool {
 
 #[derive(Deserialize, JsonSchema)]
 struct BashArguments {
+    #[schemars(extend("aka" = ["cmd"], "from" = "words"))]
     command: String,
-    /// Kill after this many ms
+    #[schemars(extend("hidden" = true, "aka" = ["workdir", "working_directory", "working_dir", "directory", "dir", "dir_path"]))]
+    cwd: Option<String>,
+    /// In ms
     #[serde(default, deserialize_with = "number")]
+    #[schemars(extend("aka" = ["timeout_ms"]))]
     timeout: Option<usize>,
-    #[serde(alias = "run_in_background")]
+    #[schemars(extend("aka" = ["run_in_background", "is_background"]))]
     background: Option<bool>,
     // These two are Go Pando's. Filters choose better lines.
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     head_limit: Option<usize>,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     tail_lines: Option<usize>,
 }
 
@@ -76,6 +83,12 @@ impl Call for Bash {
     async fn run(self: Arc<Self>, context: CallContext) -> Result<ToolOutput> {
         let background = self.arguments.background.unwrap_or(false);
         let timeout = positive(self.arguments.timeout).map(|millis| Duration::from_millis(millis as u64));
+        // Were the `cd` to fail, the rest would run in the wrong folder.
+        if let Some(folder) =
+            self.arguments.cwd.as_ref().filter(|folder| !self.shell.cwd.join(folder).join(".").is_dir())
+        {
+            return Err(Error::not_found(format!("{folder} is no folder that can be entered, so nothing was run")));
+        }
         let mut jobs = context.jobs.lock().await;
         if background {
             jobs.ensure_room()?;
@@ -141,7 +154,7 @@ struct JobArguments {
     id: Option<usize>,
     action: Option<Action>,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     timeout: Option<usize>,
 }
 

@@ -1,4 +1,4 @@
-//! The `code_*` tools, over the code index.
+//! `code`, over the code index, and the `code_*` tools that it and `view` have replaced.
 
 use std::sync::Arc;
 
@@ -17,7 +17,11 @@ use crate::view::Viewer;
 const DEFAULT_LIMIT: usize = 30;
 const DEFAULT_DEPTH: usize = 2;
 
-pub fn tools(viewer: &Arc<Viewer>) -> [Tool; 6] {
+pub fn tool(viewer: &Arc<Viewer>) -> Tool {
+    Tool::blocking::<Query<Any>>("code", "Find symbols by words, a symbol's uses or impact, or related files.", viewer)
+}
+
+pub fn separate_tools(viewer: &Arc<Viewer>) -> [Tool; 6] {
     [
         Tool::blocking::<Query<Search>>("code_hybrid_search", "Find symbols by words.", viewer),
         Tool::blocking::<Query<FindSymbol>>("code_find_symbol", "Find a definition, such as Class.method.", viewer),
@@ -47,7 +51,7 @@ struct Query<Q> {
     #[serde(flatten)]
     question: Q,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     limit: Option<usize>,
 }
 
@@ -82,6 +86,36 @@ fn whole_path(gate: &Gate, typed: &str) -> String {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct Any {
+    find: Option<Find>,
+    query: String,
+}
+
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+enum Find {
+    Symbols,
+    Uses,
+    Impact,
+    Related,
+}
+
+impl Question for Any {
+    fn subject(&self) -> &str {
+        &self.query
+    }
+
+    fn ask(&self, index: &Answers, gate: &Gate, limit: usize) -> Result<Answer> {
+        match self.find.unwrap_or(Find::Symbols) {
+            Find::Symbols => index.search(&self.query, limit),
+            Find::Uses => index.references(&self.query, limit),
+            Find::Impact => index.impact(&self.query, DEFAULT_DEPTH, limit),
+            Find::Related => RelatedFiles { file: self.query.clone() }.ask(index, gate, limit),
+        }
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Search {
     query: String,
 }
@@ -99,7 +133,7 @@ impl Question for Search {
 #[derive(Deserialize, JsonSchema)]
 struct FindSymbol {
     name_path_pattern: String,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     relative_path: Option<String>,
     include_body: Option<bool>,
 }
@@ -134,7 +168,7 @@ impl Question for References {
 struct Impact {
     symbol: String,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     depth: Option<usize>,
 }
 

@@ -31,13 +31,14 @@ pub fn tool(web: Arc<dyn Web>, secrets: Secrets) -> Tool {
 #[derive(Deserialize, JsonSchema)]
 struct FetchArguments {
     url: String,
-    /// Or text, html, json
-    #[schemars(with = "Option<String>")]
+    #[schemars(with = "Option<String>", extend("hidden" = true))]
     format: Option<Format>,
-    /// Seconds
+    /// In seconds.
+    #[schemars(extend("hidden" = true))]
     #[serde(default, deserialize_with = "number")]
     timeout: Option<usize>,
     #[serde(default, deserialize_with = "number")]
+    #[schemars(extend("hidden" = true))]
     max_length: Option<usize>,
 }
 

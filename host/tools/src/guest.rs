@@ -60,14 +60,14 @@ impl GuestTools {
     /// `None` if there is no such tool.
     pub async fn call(&self, name: &str, arguments: Arguments, stop: CancellationToken) -> Option<GuestResult> {
         let (tool, _) = self.tools.iter().find(|(tool, _)| tool.spec.name == name)?;
-        let ToolOutput { result, images, image_saving, failed, .. } =
+        let ToolOutput { result, images, image_savings, failed, .. } =
             self.run(tool, arguments, stop).await.unwrap_or_else(ToolOutput::from);
         let (pipeline, ledger) = (self.pipeline.clone(), self.ledger.clone());
         let recipient = Recipient::OtherAgent { last_read: self.last_read.lock().clone() };
         let author = Author { session_id: Some(self.context.session_id.clone()), ..Author::default() };
         let shortened = off_thread(move || {
             let shortened = pipeline.process_or_report(&result, &recipient);
-            shortened.savings.iter().chain(&image_saving).for_each(|saving| ledger.record(saving, &author));
+            shortened.savings.iter().chain(&image_savings).for_each(|saving| ledger.record(saving, &author));
             shortened
         })
         .await;
@@ -85,10 +85,14 @@ impl GuestTools {
     async fn run(&self, tool: &Tool, arguments: Arguments, stop: CancellationToken) -> Result<ToolOutput> {
         let call = tool.parse(arguments)?;
         let (access, root) = (call.access(), &self.config.project_root);
-        if matches!(&access, Access::Read(path) if !files::real_path(path).starts_with(root)) {
+        if access
+            .each()
+            .iter()
+            .any(|one| matches!(one, Access::Read(path) if !files::real_path(path).starts_with(root)))
+        {
             return Err(Error::denied(format!("refused: {} is outside the project, {}", call.title(), root.display())));
         }
-        check_unattended(&self.config, &access)?;
+        access.each().iter().try_for_each(|one| check_unattended(&self.config, one))?;
         let output = call.run(CallContext { stop, ..self.context.clone() }).await;
         if !access.only_reads() {
             // They are kept for an observer, and there is none here.

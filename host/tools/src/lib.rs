@@ -4,6 +4,7 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod arguments;
 pub mod bash;
 mod capabilities;
 pub mod code;

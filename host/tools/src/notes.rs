@@ -43,7 +43,7 @@ struct Add {
     file_path: String,
     content: String,
     tags: Option<Vec<String>>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     metadata: Option<serde_json::Value>,
 }
 
@@ -82,7 +82,7 @@ struct Search {
     query: String,
     tags: Option<Vec<String>>,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     limit: Option<usize>,
 }
 

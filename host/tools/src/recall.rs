@@ -9,7 +9,6 @@ use pando_session::tool::{Access, CallContext, ToolOutput};
 use pando_shorten::{CAP, Raw, RecallStore};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::Value;
 
 use crate::Tool;
 use crate::tool::{BlockingCall, number, positive};
@@ -24,10 +23,8 @@ pub fn tool(store: RecallStore) -> Tool {
 
 #[derive(Deserialize, JsonSchema)]
 struct Recall {
-    // Models also send it as a number.
-    #[schemars(with = "String")]
-    id: Value,
-    /// Only lines matching this regex
+    id: String,
+    /// Regex for lines
     pattern: Option<String>,
     #[serde(default, deserialize_with = "number")]
     offset: Option<usize>,
@@ -38,8 +35,9 @@ struct Recall {
 impl BlockingCall for Recall {
     type Uses = RecallStore;
 
+    /// One that was sent as a number has lost its leading zeros.
     fn title(&self) -> String {
-        self.id.as_str().map_or_else(|| format!("{:0>9}", self.id.to_string()), str::to_owned)
+        if self.id.bytes().all(|byte| byte.is_ascii_digit()) { format!("{:0>9}", self.id) } else { self.id.clone() }
     }
 
     fn access(&self, _: &RecallStore) -> Access {

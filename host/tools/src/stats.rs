@@ -18,6 +18,7 @@ pub fn tool(ledger: Ledger) -> Tool {
 #[derive(Deserialize, JsonSchema)]
 struct Stats {
     #[serde(default, deserialize_with = "number")]
+    #[schemars(extend("hidden" = true))]
     days: Option<usize>,
 }
 

@@ -61,7 +61,7 @@ struct Wait {
 struct Steps {
     task_id: String,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     tail: Option<usize>,
 }
 

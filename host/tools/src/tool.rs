@@ -1,7 +1,7 @@
 //! Makes a tool of a struct of arguments. The struct gives both the parser and the schema that the model sees.
 //!
-//! A field's doc comment is its description for the model. `#[schemars(skip)]` marks an argument that is taken but
-//! not offered, as each one offered costs tokens in every request.
+//! A field's doc comment is its description for the model. In its schema, `hidden` marks an argument that is taken
+//! but not offered, as each one offered costs tokens in every request, and `aka` lists other agents' names for it.
 
 use std::sync::Arc;
 
@@ -13,14 +13,20 @@ use schemars::JsonSchema;
 use schemars::generate::SchemaSettings;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
-use serde_json::{Map, Value, json};
+use serde_json::{Value, json};
 
-pub(crate) type Arguments = Map<String, Value>;
+use crate::arguments;
+pub(crate) use crate::arguments::Arguments;
+
 type Parser = Arc<dyn Fn(Arguments) -> serde_json::Result<Arc<dyn Call>> + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Tool {
     pub(crate) spec: ToolSpec,
+    /// The schema of all that it takes. `None` for an outside tool, which judges its own arguments.
+    takes: Option<Value>,
+    /// Another tool now does its job. It is offered only where the config names it.
+    pub(crate) is_merged: bool,
     parse: Parser,
 }
 
@@ -30,14 +36,19 @@ impl Tool {
         description: &str,
         make_call: impl Fn(A) -> C + Send + Sync + 'static,
     ) -> Self {
-        Self::with_spec(spec::<A>(name, description), make_call)
+        Self { takes: Some(schema::<A>()), ..Self::with_spec(spec::<A>(name, description), make_call) }
     }
 
     pub(crate) fn with_spec<A: DeserializeOwned, C: Call + 'static>(
         spec: ToolSpec,
         make_call: impl Fn(A) -> C + Send + Sync + 'static,
     ) -> Self {
-        Self { spec, parse: Arc::new(move |given| Ok(Arc::new(make_call(serde_json::from_value(given.into())?)))) }
+        Self {
+            spec,
+            takes: None,
+            is_merged: false,
+            parse: Arc::new(move |given| Ok(Arc::new(make_call(serde_json::from_value(given.into())?)))),
+        }
     }
 
     pub(crate) fn blocking<A: BlockingCall + DeserializeOwned + JsonSchema>(
@@ -49,8 +60,60 @@ impl Tool {
         Self::new(name, description, move |arguments: A| Blocking { arguments, uses: uses.clone() })
     }
 
-    pub(crate) fn parse(&self, arguments: Arguments) -> Result<Arc<dyn Call>> {
-        (self.parse)(arguments).map_err(|cause| wrong_arguments(&self.spec, &cause.to_string()))
+    pub fn merged(self) -> Self {
+        Self { is_merged: true, ..self }
+    }
+
+    /// For a client that checks calls against the schema, and has been sending these.
+    pub fn offering(mut self, hidden: &[&str]) -> Self {
+        for (name, takes) in hidden.iter().filter_map(|name| Some((name, self.takes.as_ref()?))) {
+            self.spec.parameters["properties"][name] = essentials(&takes["properties"][name]);
+        }
+        self
+    }
+
+    /// No argument is dropped in silence: a call that could change something is refused, and a read says so.
+    pub(crate) fn parse(&self, given: Arguments) -> Result<Arc<dyn Call>> {
+        let (mut unknown, wrong) = (Vec::new(), |problem: &str| wrong_arguments(&self.spec, problem));
+        let schema = self.takes.as_ref().unwrap_or(&self.spec.parameters);
+        let mut fitted = arguments::fit(given, schema, &mut unknown).map_err(|problem| wrong(&problem))?;
+        if self.takes.is_some() {
+            fitted.retain(|_, value| !value.is_null());
+        } else if let Some(problem) = arguments::problem(schema, &fitted) {
+            return Err(wrong(&problem));
+        }
+        let call = (self.parse)(fitted).map_err(|cause| wrong(&cause.to_string()))?;
+        let names = text::brief(&unknown.join("`, `"), 200);
+        match self.takes.is_none() || unknown.is_empty() {
+            true => Ok(call),
+            false if call.access().only_reads() => Ok(Arc::new(WithNote {
+                call,
+                note: format!("\n[{} has no argument `{names}`, so it had no effect]", self.spec.name),
+            })),
+            false => Err(wrong(&format!("there is no argument `{names}`, so nothing was done"))),
+        }
+    }
+}
+
+struct WithNote {
+    call: Arc<dyn Call>,
+    note: String,
+}
+
+#[async_trait]
+impl Call for WithNote {
+    fn title(&self) -> String {
+        self.call.title()
+    }
+
+    fn access(&self) -> Access {
+        self.call.access()
+    }
+
+    async fn run(self: Arc<Self>, context: CallContext) -> Result<ToolOutput> {
+        let mut output = self.call.clone().run(context).await?;
+        output.result.note += &self.note;
+        Ok(output)
     }
 }
 
@@ -101,24 +164,32 @@ pub(crate) async fn on_blocking_thread<T: Send + 'static>(
     tokio::task::spawn_blocking(work).await.map_err(|cause| Error::system(format!("the tool stopped: {cause}")))?
 }
 
-pub(crate) fn spec<A: JsonSchema>(name: &str, description: &str) -> ToolSpec {
+pub(crate) fn schema<A: JsonSchema>() -> Value {
     let settings = SchemaSettings::draft07().with(|settings| settings.inline_subschemas = true);
-    let schema = settings.into_generator().into_root_schema_for::<A>().to_value();
-    let properties = schema["properties"].as_object().into_iter().flatten();
-    let properties: Value = properties.map(|(name, property)| (name.clone(), essentials(property))).collect();
-    let mut parameters = json!({ "type": "object", "properties": properties });
-    if let Some(required) = schema.get("required") {
-        parameters["required"] = required.clone();
+    settings.into_generator().into_root_schema_for::<A>().to_value()
+}
+
+pub(crate) fn spec<A: JsonSchema>(name: &str, description: &str) -> ToolSpec {
+    let mut parameters = essentials(&schema::<A>());
+    if let Some(fields) = parameters.as_object_mut() {
+        // That of the struct is for those who read the code.
+        fields.shift_remove("description");
+        fields.entry("properties").or_insert(json!({}));
     }
     ToolSpec { name: name.to_owned(), description: description.to_owned(), parameters }
 }
 
-/// A property without what only costs tokens: formats, bounds, defaults, and `null` for one that may be left out.
-fn essentials(property: &Value) -> Value {
-    let kept = ["type", "description", "enum", "items"].into_iter().filter_map(|key| {
-        let value = match (key, property.get(key)?) {
+/// A schema without what only costs tokens: formats, bounds, defaults, and `null` for what may be left out.
+fn essentials(schema: &Value) -> Value {
+    let kept = ["type", "description", "enum", "items", "properties", "required"].into_iter().filter_map(|key| {
+        let value = match (key, schema.get(key)?) {
             ("type", Value::Array(types)) => types.iter().find(|kind| *kind != "null")?.clone(),
             ("enum", Value::Array(choices)) => choices.iter().filter(|choice| !choice.is_null()).cloned().collect(),
+            ("items", items) => essentials(items),
+            ("properties", Value::Object(properties)) => {
+                let offered = properties.iter().filter(|(_, property)| property["hidden"] != true);
+                offered.map(|(name, property)| (name.clone(), essentials(property))).collect()
+            }
             (_, value) => value.clone(),
         };
         Some((key, value))

@@ -9,6 +9,7 @@ mod editor;
 mod gate;
 mod git;
 pub mod journal;
+pub mod overview;
 pub mod worktree;
 
 pub use editor::LARGEST_FILE;

@@ -128,18 +128,6 @@ impl Parts {
     pub fn agent(&self, model: Arc<dyn Model>) -> Result<Setup> {
         self.check_read_mode()?;
         let shell = self.confined_shell(self.config.variables_with_key_of(model.info().account()))?;
-        let conversation = Dependencies {
-            config: self.config.clone(),
-            notices: self.notices.clone(),
-            secrets: self.secrets.clone(),
-            store: self.conversations(),
-            ledger: self.ledger.clone(),
-            gate: self.gate.clone(),
-            journal: self.journal.clone(),
-            pipeline: self.pipeline.clone(),
-            tools: Arc::new(toolbox(self, &shell)),
-            model: model.clone(),
-        };
         let config = self.config.clone();
         let review_model = move || {
             let connect = |name: &String| {
@@ -161,6 +149,20 @@ impl Parts {
             shell,
             parser: Arc::new(TreeSitter),
             pipeline: self.pipeline.clone(),
+        };
+        let runner = goals.clone();
+        let conversation = Dependencies {
+            config: self.config.clone(),
+            notices: self.notices.clone(),
+            secrets: self.secrets.clone(),
+            store: self.conversations(),
+            ledger: self.ledger.clone(),
+            gate: self.gate.clone(),
+            journal: self.journal.clone(),
+            pipeline: self.pipeline.clone(),
+            tools: Arc::new(toolbox(self, &goals.shell)),
+            model: model.clone(),
+            overview: Arc::new(move || overview(&runner)),
         };
         let (notices, surroundings, own_root) =
             (self.notices.clone(), self.surroundings.clone(), self.config.own_root().to_owned());
@@ -195,4 +197,17 @@ fn registry(config: &Config, notices: &Notices, surroundings: &Surroundings) -> 
     let engines: Vec<Arc<dyn Engine>> = vec![Arc::new(pando_lua::LuaEngine::default()), Arc::new(wasm)];
     let options = RegistryOptions { shows_logs: surroundings.shows_logs, ..config.registry_options() };
     Registry::new(options, engines, defaults::load, notices)
+}
+
+fn overview(runner: &GoalRunner) -> Option<String> {
+    let (config, cwd) = (&runner.config, &runner.config.places.cwd);
+    if !config.savers.overview || config.places.is_too_wide(cwd) {
+        return None;
+    }
+    let only_reads = pando_config::rules::allow_line(&[], &[], command_line("git status").parsed(), config);
+    let git = only_reads.then(|| pando_workspace::overview::git_state(cwd)).flatten();
+    let tests =
+        Some(runner.test_commands()).filter(|all| !all.is_empty()).map(|all| format!("Tests: `{}`", all.join("`, `")));
+    let lines: Vec<_> = [git, pando_workspace::overview::tree(cwd), tests].into_iter().flatten().collect();
+    (!lines.is_empty()).then(|| format!("[The project]\n{}", lines.join("\n")))
 }

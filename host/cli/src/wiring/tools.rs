@@ -32,7 +32,8 @@ pub(crate) fn toolbox(parts: &Parts, shell: &Shell) -> Toolbox {
     let internal = [fetch::tool(Arc::new(pando_fetch::HttpWeb), secrets.clone()), stats::tool(parts.ledger.clone())];
     let mut built_in = Vec::from(core.map(|tool| (ToolSource::Core, tool)));
     built_in.extend(internal.map(|tool| (ToolSource::Internal, tool)));
-    built_in.extend(code::tools(&viewer).map(|tool| (ToolSource::Rag, tool)));
+    built_in.push((ToolSource::Rag, code::tool(&viewer)));
+    built_in.extend(code::separate_tools(&viewer).map(|tool| (ToolSource::Rag, tool.merged())));
     if config.knowledge_base {
         built_in.extend(notes::tools(database.clone(), &config.project_root).map(|tool| (ToolSource::Rag, tool)));
     }
@@ -68,9 +69,10 @@ pub(crate) fn toolbox(parts: &Parts, shell: &Shell) -> Toolbox {
 pub(crate) fn guest_tools(parts: &Parts, runs_commands: bool) -> Result<GuestTools> {
     parts.check_read_mode()?;
     let (viewer, shell) = (viewer(parts), parts.confined_shell(Vec::new())?);
-    let mut readers =
-        vec![view::tool(&viewer), recall::tool(parts.pipeline.recall().clone()), stats::tool(parts.ledger.clone())];
-    readers.extend(code::tools(&viewer));
+    let view = view::tool(&viewer).offering(&["file_path", "offset", "limit"]);
+    let stats = stats::tool(parts.ledger.clone()).offering(&["days"]);
+    let mut readers = vec![view, recall::tool(parts.pipeline.recall().clone()), stats];
+    readers.extend(code::separate_tools(&viewer));
     let runners = match runs_commands {
         true => vec![bash::bash(shell.clone(), Arc::new(TreeSitter), parts.config.bash.wait), bash::job(&shell)],
         false => Vec::new(),
@@ -80,7 +82,12 @@ pub(crate) fn guest_tools(parts: &Parts, runs_commands: bool) -> Result<GuestToo
 
 pub(crate) fn viewer(parts: &Parts) -> Arc<Viewer> {
     let images = ImageLoader { settings: parts.config.image.clone(), gate: parts.gate.clone() };
-    Arc::new(Viewer { gate: parts.gate.clone(), images, index: Arc::new(code_index(parts)) })
+    Arc::new(Viewer {
+        gate: parts.gate.clone(),
+        images,
+        outliner: Arc::new(TreeSitter),
+        index: Arc::new(code_index(parts)),
+    })
 }
 
 pub(crate) fn code_index(parts: &Parts) -> CodeIndex {

@@ -57,7 +57,10 @@ pub(super) fn changed_files(evidence: &Evidence, journal: &Journal, rules: &Chec
             Side::Code
         };
         let mut file = ChangedFile { path: path.to_owned(), start, now, side, mixed: None };
-        if side == Side::Code {
+        if side == Side::Test && file.is_only_named_like_a_test(journal, rules) {
+            file.side = Side::Code;
+        }
+        if file.side == Side::Code {
             file.find_tests_in_code(journal, rules);
         }
         Some(file)
@@ -66,6 +69,18 @@ pub(super) fn changed_files(evidence: &Evidence, journal: &Journal, rules: &Chec
 }
 
 impl ChangedFile {
+    /// As `blood_test.py` may be.
+    fn is_only_named_like_a_test(&self, journal: &Journal, rules: &CheckRules) -> bool {
+        let has_no_test = |pick| {
+            let content = self.content(pick, journal).ok().flatten();
+            content.is_some_and(|it| !rules.says(|facts| &facts.test_words, &String::from_utf8_lossy(&it.bytes)))
+        };
+        let folder = Path::new(&self.path).parent().unwrap_or(Path::new(""));
+        rules.says(|facts| &facts.source_paths, &self.path)
+            && !rules.is_test_path(&format!("{}/", folder.display()))
+            && has_no_test(Pick::Start)
+    }
+
     fn find_tests_in_code(&mut self, journal: &Journal, rules: &CheckRules) -> Option<()> {
         let part =
             rules.facts.iter().flat_map(|facts| &facts.test_parts).find(|part| part.path.is_match(&self.path))?;

@@ -132,7 +132,13 @@ impl Comparison<'_> {
             return Ok(Suite { ran_fewer: !target.is_new && before.is_some_and(|run| run.lack.is_none()), ..suite });
         }
         let sides = self.sides();
-        let old_tests = self.with_old_tests(&sides)?;
+        // To mend what a linter finds in a test is no tampering.
+        let fails_only_a_lint = |run: &Outcome| {
+            let failed = || run.checks.iter().filter(|check| check.passed == Some(false));
+            failed().next().is_some() && failed().all(|check| check.kind == CheckKind::Lint)
+        };
+        let only_tests_changed = sides.iter().all(|side| matches!(side, Side::Code | Side::Test));
+        let old_tests = self.with_old_tests(&sides)?.filter(|run| !(only_tests_changed && fails_only_a_lint(run)));
         let old_code = self.with_old_code(&sides)?;
         suite.passes_on_old_code = old_code.as_ref().and_then(|run| {
             let fails = !without(&run.failures, &now.failures).is_empty();

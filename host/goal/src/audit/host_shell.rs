@@ -118,7 +118,8 @@ impl HostShell {
     fn in_tree(&self, line: &LazyLine, limit: Option<Duration>) -> Result<Attempt, Stop> {
         self.tracker.start_writing(HOST, &Named::default(), &self.stop);
         self.recorder.command_starting();
-        let attempt = self.run(&self.shell, line, limit);
+        // `--verify` has no limit, and runs as the person would run it.
+        let attempt = self.run(&if limit.is_some() { self.own_shell() } else { self.shell.clone() }, line, limit);
         self.tracker.stop_writing(HOST);
         if !matches!(attempt, Ok(Ok(_))) {
             self.recorder.0.lock().note_artifacts();
@@ -151,13 +152,19 @@ impl HostShell {
         Ok(if origin == SuiteOrigin::Verify { outcome.by_exit_code(reading.exit_code) } else { outcome })
     }
 
+    fn own_shell(&self) -> Shell {
+        let mut shell = self.shell.clone();
+        shell.changed_variables.extend(self.rules.facts.iter().rev().flat_map(|facts| facts.variables.clone()));
+        shell
+    }
+
     /// With nothing in its environment that leads back to the person's tree.
     fn shell_in(&self, copy: &Path, folder: &Path) -> Shell {
         let root = &self.config.project_root;
         let mut variables = self.config.places.variables.clone();
         variables.extend(self.shell.changed_variables.clone());
         let moved = variables.iter().map(|(name, value)| (name.clone(), text::with_folder_moved(value, root, copy)));
-        let mut changed: BTreeMap<_, _> = self.shell.changed_variables.iter().cloned().collect();
+        let mut changed: BTreeMap<_, _> = self.own_shell().changed_variables.into_iter().collect();
         changed.extend(moved.filter(|(name, value)| variables.get(name) != Some(value)));
         let folder = copy.join(folder).components().as_path().display().to_string();
         for (name, form) in self.rules.facts.iter().rev().flat_map(|facts| &facts.copy_variables) {
@@ -189,11 +196,15 @@ impl HostShell {
 
     /// `program` as it is typed in `folder`.
     pub(super) fn is_installed(&self, program: &str, folder: &Path) -> bool {
-        let changed = self.shell.changed_variables.iter().rfind(|(name, _)| name == "PATH");
-        let mut places = std::env::split_paths(changed.map_or(&self.shell.search_path, |(_, path)| path));
-        match program.contains('/') {
-            true => folder.join(program).exists(),
-            false => places.any(|place| folder.join(place).join(program).is_file()),
-        }
+        is_installed(&self.shell, program, folder)
+    }
+}
+
+pub(super) fn is_installed(shell: &Shell, program: &str, folder: &Path) -> bool {
+    let changed = shell.changed_variables.iter().rfind(|(name, _)| name == "PATH");
+    let mut places = std::env::split_paths(changed.map_or(&shell.search_path, |(_, path)| path));
+    match program.contains('/') {
+        true => folder.join(program).exists(),
+        false => places.any(|place| folder.join(place).join(program).is_file()),
     }
 }

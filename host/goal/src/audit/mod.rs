@@ -8,14 +8,16 @@ mod project;
 mod safety;
 mod targets;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 use std::path::PathBuf;
 
 use pando_base::text;
+use pando_config::Config;
 use pando_plugin::{CheckKind, Suite, SuiteOrigin};
 use pando_protocol::goal::Proof;
 use pando_session::Stop;
-use pando_shell::{EndedCommand, LazyLine, Role};
+use pando_shell::{EndedCommand, LazyLine, Role, Shell};
+use pando_workspace::journal::Journal;
 
 use self::changed::{ChangedFile, Side};
 use self::comparison::{Comparison, Copy, Target};
@@ -23,6 +25,7 @@ pub(crate) use self::host_shell::HostShell;
 use self::outcome::Lack;
 use self::safety::Safety;
 use crate::Findings;
+use crate::check_rules::CheckRules;
 
 /// For one look at the tree. Its methods block.
 pub(crate) struct Auditor {
@@ -35,6 +38,8 @@ pub(crate) struct Auditor {
     kinds: Option<Vec<CheckKind>>,
     /// By the line as it was typed: the runs that failed.
     failed: HashMap<String, EndedCommand>,
+    /// The runs are for the first prompt, so none is made twice, and `failed` has those that passed too.
+    is_first_look: bool,
 }
 
 impl Auditor {
@@ -63,7 +68,8 @@ impl Auditor {
         }
         let changed = changed::changed_files(&host.recorder.0.lock().evidence, host.tracker.journal(), &host.rules);
         let suites = targets.iter().map(|target| target.suite(&host)).collect();
-        let mut auditor = Self { host, suites, changed, targets, copy: Copy::default(), kinds: None, failed };
+        let mut auditor =
+            Self { host, suites, changed, targets, copy: Copy::default(), kinds: None, failed, is_first_look: false };
         for at in 0..auditor.targets.len() {
             auditor.targets[at].is_new = auditor.runs_a_new_file(&auditor.targets[at].line);
         }
@@ -128,6 +134,17 @@ impl Auditor {
         Ok(())
     }
 
+    /// Runs once the project's checks that the objective is about. Gives each run that had a result.
+    pub(crate) fn first_runs(host: HostShell, objective: &str) -> Result<Vec<EndedCommand>, Stop> {
+        let about = host.rules.facts.iter().flat_map(|facts| &facts.goals_about);
+        let kinds: BTreeSet<_> =
+            about.filter(|(_, pattern)| pattern.is_match(objective)).map(|(kind, _)| *kind).collect();
+        let mut auditor = Self { is_first_look: true, ..Self::new(host, &[], false)? };
+        auditor.find_targets(&Vec::from_iter(kinds))?;
+        let with_result = auditor.targets.iter().filter(|target| target.now.lack.is_none());
+        Ok(with_result.filter_map(|target| auditor.failed.remove(target.line.text())).collect())
+    }
+
     pub(crate) fn findings(&self) -> Findings {
         let on_side = |side| {
             self.changed.iter().filter(|file| file.side == side).map(|file| file.path.clone()).collect::<Vec<_>>()
@@ -160,6 +177,19 @@ impl Auditor {
         };
         self.targets.iter().filter(is_wanted).filter_map(|target| self.failed.remove(target.line.text())).collect()
     }
+}
+
+/// The commands that test the project, as far as its files tell. Blocks.
+pub(crate) fn test_commands(config: &Config, journal: &Journal, rules: &CheckRules, shell: &Shell) -> Vec<String> {
+    let groups = project::Project { config, journal, rules, changed: &[] }.groups(CheckKind::Test);
+    let nearest = groups.iter().map(|group| &group.folder).max().cloned().unwrap_or_default();
+    let place = config.project_root.join(&nearest);
+    let can_run =
+        |command: &&String| host_shell::is_installed(shell, command.split(' ').next().unwrap_or_default(), &place);
+    // A task often only wraps the tool, which takes the arguments that the model will want.
+    let here = groups.iter().rev().filter(|group| group.folder == nearest);
+    let commands = here.filter_map(|group| group.candidates.iter().map(|candidate| &candidate.command).find(can_run));
+    commands.map(|command| targets::line_in(config, &nearest, command)).collect()
 }
 
 /// `kinds` are those that bear on the goal.

@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use pando_base::{files, text};
+use pando_config::Config;
 use pando_plugin::{Check, CheckKind, SuiteOrigin};
 use pando_session::Stop;
 use pando_shell::LazyLine;
@@ -57,9 +58,12 @@ impl Auditor {
         });
         let is_full =
             self.targets.iter().filter(|target| target.origin == SuiteOrigin::Project).count() >= MOST_OF_THE_PROJECTS;
+        let is_first_look = self.is_first_look;
         let (mut best, mut tried) = (None::<Target>, Vec::new());
-        for candidate in group.candidates.iter().filter(|candidate| !(candidate.is_guess && has_whole_run)) {
-            let plain = self.line_in(&group.folder, &candidate.command);
+        for candidate in
+            group.candidates.iter().filter(|candidate| !((candidate.is_guess || is_first_look) && has_whole_run))
+        {
+            let plain = line_in(&self.host.config, &group.folder, &candidate.command);
             let wanted = self.host.checks_of(&plain).into_iter().find(|check| check.kind == group.kind);
             if done.iter().any(is_above) || self.is_covered(&plain, wanted.as_ref()) {
                 done.push((group, candidate.is_recursive));
@@ -92,7 +96,7 @@ impl Auditor {
         }
         let uninstalled = group.candidates.iter().rfind(|candidate| !candidate.is_guess).map(|candidate| {
             let (line, now) = (
-                self.host.line(&self.line_in(&group.folder, &candidate.command)),
+                self.host.line(&line_in(&self.host.config, &group.folder, &candidate.command)),
                 Outcome::not_run(Lack::NotInstalled.describe()),
             );
             Target::new(line, group.kind, SuiteOrigin::Project, group.folder.clone(), now)
@@ -217,7 +221,7 @@ impl Auditor {
         let (mut now, mut ended) = self.host.check(&target.line)?;
         let early = self.early_run(&now.checks).map(|early| early.outcome);
         let is_confirmed = [own, early].iter().flatten().any(|seen| without(&now.failures, &seen.failures).is_empty());
-        if target.kind == CheckKind::Test && now.passed() == Some(false) && !is_confirmed {
+        if target.kind == CheckKind::Test && now.passed() == Some(false) && !is_confirmed && !self.is_first_look {
             let (mut again, ended_again) = self.host.check(&target.line)?;
             if again.lack.is_none() {
                 let (in_both, _) = split(&again.failures, &now.failures);
@@ -228,8 +232,11 @@ impl Auditor {
                 (now, ended) = (again, ended_again);
             }
         }
-        self.failed
-            .extend(ended.filter(|_| now.passed() != Some(true)).map(|ended| (target.line.text().to_owned(), ended)));
+        self.failed.extend(
+            ended
+                .filter(|_| self.is_first_look || now.passed() != Some(true))
+                .map(|ended| (target.line.text().to_owned(), ended)),
+        );
         Ok(now)
     }
 
@@ -310,17 +317,16 @@ impl Auditor {
         }
         paths
     }
+}
 
-    /// `folder` is from the project's root, and the line runs in the working directory.
-    fn line_in(&self, folder: &Path, command: &str) -> String {
-        let config = &self.host.config;
-        let place: PathBuf = config.project_root.join(folder).components().collect();
-        match files::shown(&place, &config.places.cwd) {
-            here if here == "." => command.to_owned(),
-            there => {
-                let there = if there.starts_with('-') { format!("./{there}") } else { there };
-                format!("cd {} && {command}", shlex::try_quote(&there).unwrap_or_default())
-            }
+/// `folder` is from the project's root, and the line runs in the working directory.
+pub(super) fn line_in(config: &Config, folder: &Path, command: &str) -> String {
+    let place: PathBuf = config.project_root.join(folder).components().collect();
+    match files::shown(&place, &config.places.cwd) {
+        here if here == "." => command.to_owned(),
+        there => {
+            let there = if there.starts_with('-') { format!("./{there}") } else { there };
+            format!("cd {} && {command}", shlex::try_quote(&there).unwrap_or_default())
         }
     }
 }

@@ -4,6 +4,7 @@ mod spawner;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
+use std::time::Duration;
 
 use pando_base::{Error, Result};
 use pando_protocol::model::{Ending, Model, ModelErrorKind, ModelInfo, Reply};
@@ -30,6 +31,7 @@ const PLAN_ENDS: &str = "[Plan mode is off.]";
 const CUT_OFF: &str = "[Your reply was cut off at the output limit, and no call in it ran. Go on in smaller steps.]";
 const REPEATING: &str = "[This same call has failed in the same way three times, and more repeats end the run. \
     Try something else, or say what blocks you. To wait for something, loop in one command.]";
+const LONGEST_OVERVIEW: Duration = Duration::from_secs(3);
 const REPEATS_TO_WARN: usize = 3;
 const REPEATS_TO_STOP: usize = 6;
 const MOST_CUT_OFFS: u32 = 3;
@@ -55,6 +57,7 @@ pub struct Conversation {
     calls: CallRunner,
     spawner: Arc<Spawner>,
     system_prompt: SystemPrompt,
+    overview: Arc<dyn Fn() -> Option<String> + Send + Sync>,
     link: Arc<Link>,
     shared: Arc<SharedAgentState>,
     writes: WriteQueue,
@@ -87,6 +90,7 @@ impl Conversation {
             calls: CallRunner::new(&log, position, spawner.clone()),
             spawner,
             system_prompt: SystemPrompt::new(&from),
+            overview: from.overview.clone(),
             log,
             meter,
             link,
@@ -102,6 +106,7 @@ impl Conversation {
         self.client = ModelClient::new(&to, self.link.clone(), self.shared.clone());
         self.window = ContextWindow::new(&to, self.link.clone());
         self.system_prompt = SystemPrompt::new(&to);
+        self.overview = to.overview.clone();
         let old_tools = self.calls.switch(self.spawner.switch(to));
         // The old MCP servers end before the new ones start, as two of one server may not get along.
         off_thread(move || drop(old_tools)).await;
@@ -184,6 +189,14 @@ impl Conversation {
     /// Gives the closing reply. However it ends, every stored call has a result.
     pub async fn turn(&mut self, prompt: Prompt, limits: &Limits, stop: &CancellationToken) -> Result<String, Stop> {
         self.prepare(stop).await;
+        if self.log.history().items().iter().all(|item| matches!(item, Item::Epoch(_))) {
+            // In a very large repository it is not worth the wait.
+            let overview = self.overview.clone();
+            let overview = tokio::time::timeout(LONGEST_OVERVIEW, off_thread(move || overview()));
+            if let Some(Ok(Some(overview))) = stop.run_until_cancelled(overview).await {
+                self.append_note(&overview);
+            }
+        }
         match prompt {
             Prompt::Person { text, attached, objective } => self
                 .append_from_person(&text, attached, objective)

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
+#[expect(clippy::large_enum_variant, reason = "results are half of all items")]
 pub(crate) enum Item {
     Epoch(Epoch),
     User(UserMessage),
@@ -64,6 +65,9 @@ pub(crate) struct ToolResult {
     pub images: Vec<Image>,
     pub failed: bool,
     pub subject: Subject,
+    /// The positions of the earlier items that it has references to.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub refers_to: Vec<usize>,
     /// Where the original is, if `text` is not all of it.
     pub recall_id: Option<String>,
     /// This and the patch of an edit are for people, and are never sent.

@@ -57,11 +57,16 @@ fn unneeded_since(history: &History) -> Vec<Option<usize>> {
         .iter()
         .rfind(|seen| seen.result.failed && matches!(seen.result.subject, Subject::Command { .. }) && is_large(seen));
     let mut later = Later::default();
-    let mut due = vec![None; history.items.len()];
+    let mut due: Vec<Option<usize>> = vec![None; history.items.len()];
+    let referring: Vec<_> = results.iter().filter(|seen| !seen.result.refers_to.is_empty()).collect();
     for seen in results.iter().rev() {
         let is_latest_failure = latest_failure.is_some_and(|failure| failure.position == seen.position);
         let aged = (!is_latest_failure).then(|| later.aged_at(seen)).flatten();
-        due[seen.position] = later.superseded_at(seen).into_iter().chain(aged).min();
+        let own = later.superseded_at(seen).into_iter().chain(aged).min();
+        // It stays for as long as a later result that refers to it is needed.
+        let mut referrers = referring.iter().filter(|other| other.result.refers_to.contains(&seen.position));
+        due[seen.position] =
+            own.and_then(|own| referrers.try_fold(own, |step, other| Some(step.max(due[other.position]?))));
         later.note(seen);
     }
     // A reference or a diff goes when the text that it refers to does, and no sooner.
@@ -93,12 +98,15 @@ struct Later<'a> {
 impl<'a> Later<'a> {
     fn note(&mut self, seen: &Visible<'a>) {
         match &seen.result.subject {
-            Subject::Command { line } => drop(self.commands.insert(line, seen.step)),
+            Subject::Command { line, .. } => drop(self.commands.insert(line, seen.step)),
             Subject::Read(read) => {
                 self.used.entry(&read.path).or_insert(seen.step);
                 if read.base.is_none() {
                     self.sections.insert((&read.path, read.range, &read.mode), seen.step);
                 }
+            }
+            Subject::Reads { reads } => {
+                reads.iter().for_each(|read| _ = self.used.entry(&read.path).or_insert(seen.step))
             }
             Subject::Edit { path, .. } => {
                 self.used.entry(path).or_insert(seen.step);
@@ -110,7 +118,7 @@ impl<'a> Later<'a> {
 
     fn superseded_at(&self, seen: &Visible) -> Option<usize> {
         match &seen.result.subject {
-            Subject::Command { line } => self.commands.get(line.as_str()).copied(),
+            Subject::Command { line, .. } => self.commands.get(line.as_str()).copied(),
             Subject::Read(read) => self.sections.get(&(read.path.as_str(), read.range, read.mode.as_str())).copied(),
             _ => None,
         }
@@ -118,11 +126,12 @@ impl<'a> Later<'a> {
 
     /// `None` for the file that is being edited.
     fn aged_at(&self, seen: &Visible) -> Option<usize> {
-        let last_use = match &seen.result.subject {
-            Subject::Read(read) if self.last_edited == Some(&read.path) => return None,
-            Subject::Read(read) => self.used.get(read.path.as_str()).copied().unwrap_or(seen.step),
-            _ => seen.step,
-        };
+        let reads = seen.result.subject.reads();
+        if reads.iter().any(|read| self.last_edited == Some(&read.path)) {
+            return None;
+        }
+        let last_use =
+            reads.iter().filter_map(|read| self.used.get(read.path.as_str()).copied()).max().unwrap_or(seen.step);
         Some(last_use + if self.last_edited.is_some() { NEEDED_FOR } else { NEEDED_FOR_UNTIL_AN_EDIT })
     }
 }
@@ -169,10 +178,10 @@ mod tests {
     #[test]
     fn the_latest_failure_and_the_file_being_edited_stay() {
         let history = &mut History::default();
-        let older_failure = step(history, Subject::Command { line: "a".into() }, 3000, true);
+        let older_failure = step(history, Subject::Command { line: "a".into(), check: None }, 3000, true);
         let consulted = step(history, read("other", None), 3000, false);
         step(history, read("edited", None), 3000, false);
-        step(history, Subject::Command { line: "b".into() }, 500, true);
+        step(history, Subject::Command { line: "b".into(), check: None }, 500, true);
         step(history, edit("edited"), 5, false);
         idle(history, 40);
         assert_eq!(choose(history, &ModelInfo::assumed(""), false), [older_failure, consulted]);

@@ -1,13 +1,12 @@
 //! A conversation as an append-only log, and the request that is a view of it.
 
 pub(crate) mod compaction;
+mod in_context;
 mod item;
 pub(crate) mod masking;
 
 use pando_base::tokens;
 use pando_protocol::model::{Message, Request, ToolCall};
-use pando_shorten::EarlierRead;
-use pando_shorten::Subject;
 
 pub(crate) use self::item::{Epoch, Item, ToolResult, UserMessage};
 
@@ -158,20 +157,6 @@ impl History {
             }
             _ => None,
         }
-    }
-
-    /// The reads of a file that the outgoing request holds, oldest first.
-    pub(crate) fn reads_of(&self, path: &str) -> Vec<EarlierRead> {
-        let read = |seen: Visible| match &seen.result.subject {
-            Subject::Read(read) if read.path == path => Some(EarlierRead {
-                position: seen.position,
-                is_recent: seen.step + 1 >= self.step(),
-                read: read.clone(),
-                text: seen.result.text.clone(),
-            }),
-            _ => None,
-        };
-        self.visible_results().filter_map(read).collect()
     }
 
     /// The calls of the last reply that have no result, as after a crash.

@@ -7,7 +7,7 @@ mod matching;
 use std::collections::HashMap;
 use std::sync::Arc;
 
-use pando_shorten::Subject;
+use pando_shorten::{Subject, between_references};
 use pando_workspace::TextFile;
 use parking_lot::Mutex;
 
@@ -39,6 +39,8 @@ struct State {
     known: HashMap<String, String>,
     /// What joins `known` at the model's next reply.
     known_soon: Vec<(String, String)>,
+    /// By position, for results that have not been taken in. It is not stored, so a resume knows less.
+    spelt_out: HashMap<usize, String>,
 }
 
 struct Version {
@@ -75,14 +77,19 @@ impl SeenFiles {
         self.0.lock().known_soon.push((path.to_owned(), hash));
     }
 
+    /// The result at this position has references, which stand for parts of this text.
+    pub(crate) fn spell_out(&self, position: usize, text: String) {
+        self.0.lock().spelt_out.insert(position, text);
+    }
+
     /// Takes in the items that have joined the history since the last call.
     pub(crate) fn follow(&self, history: &[Item]) {
         let state = &mut *self.0.lock();
-        for item in history.iter().skip(state.followed) {
+        for (position, item) in history.iter().enumerate().skip(state.followed) {
             match item {
                 Item::Epoch(epoch) => state.texts.push(SeenText::Other(epoch.system.clone())),
                 Item::User(message) => state.texts.push(SeenText::Other(message.text.clone())),
-                Item::ToolResult(result) => state.note_result(result),
+                Item::ToolResult(result) => state.note_result(result, position),
                 Item::Reply(_) => {
                     state.delivered = state.texts.len();
                     state.known.extend(state.known_soon.drain(..));
@@ -95,18 +102,21 @@ impl SeenFiles {
 }
 
 impl State {
-    fn note_result(&mut self, result: &ToolResult) {
-        let text = result.text.clone();
+    fn note_result(&mut self, result: &ToolResult, position: usize) {
+        let whole = self.spelt_out.remove(&position);
+        let texts = || between_references(whole.as_ref().unwrap_or(&result.text)).into_iter();
         match &result.subject {
-            Subject::Read(read) => {
-                if read.gave_whole_text() {
-                    self.known_soon.push((read.path.clone(), read.file_hash.clone()));
-                } else {
-                    self.texts.push(SeenText::View { path: read.path.clone(), text });
-                }
-                // A part of a file does not show what changed in it.
-                if read.is_whole_file() || !self.last_seen.contains_key(&read.path) {
-                    self.note_version(&read.path, &read.file_hash);
+            Subject::Read(_) | Subject::Reads { .. } => {
+                for read in result.subject.reads() {
+                    if read.gave_whole_text() {
+                        self.known_soon.push((read.path.clone(), read.file_hash.clone()));
+                    } else {
+                        self.texts.extend(texts().map(|text| SeenText::View { path: read.path.clone(), text }));
+                    }
+                    // A part of a file does not show what changed in it.
+                    if read.is_whole_file() || !self.last_seen.contains_key(&read.path) {
+                        self.note_version(&read.path, &read.file_hash);
+                    }
                 }
             }
             Subject::Edit { path, file_hash: Some(hash), is_known } => {
@@ -117,8 +127,10 @@ impl State {
                 }
             }
             Subject::Edit { file_hash: None, .. } => {}
-            Subject::Command { line } => self.texts.extend([SeenText::Command(line.clone()), SeenText::Other(text)]),
-            Subject::Other => self.texts.push(SeenText::Other(text)),
+            Subject::Command { line, .. } => {
+                self.texts.extend([SeenText::Command(line.clone())].into_iter().chain(texts().map(SeenText::Other)))
+            }
+            Subject::Other => self.texts.extend(texts().map(SeenText::Other)),
         }
     }
 

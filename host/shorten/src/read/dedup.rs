@@ -22,6 +22,7 @@ pub(crate) fn apply(result: &mut Shortened, earlier: &[EarlierRead], recall: &Re
         return false;
     }
     read.base = Some(base);
+    result.refers_to.push(base);
     result.savings.push(saving.detail(&read.path).mode(mode));
     result.text = short;
     result.recall_id = Some(id);

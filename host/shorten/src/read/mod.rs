@@ -2,7 +2,7 @@
 
 mod bounces;
 pub(crate) mod dedup;
-mod page;
+pub(crate) mod page;
 
 use std::path::Path;
 use std::sync::Arc;
@@ -15,6 +15,7 @@ use pando_store::Database;
 use pando_workspace::TextFile;
 
 use self::bounces::Bounces;
+pub use self::page::Excerpt;
 use crate::subject::FULL;
 use crate::{FileRead, RecallStore, Recipient, Shortened, Subject, cap};
 
@@ -40,6 +41,10 @@ impl Wanted {
         let start = offset.unwrap_or(0);
         let end = end_line.or(limit.map(|limit| start.saturating_add(limit)));
         Self { range: offset.or(end).map(|_| (start, end.unwrap_or(u32::MAX as usize))), mode }
+    }
+
+    pub fn is_range(&self) -> bool {
+        self.range.is_some()
     }
 }
 
@@ -111,11 +116,16 @@ impl Reader {
         let is_bounce_from =
             |before: &&FileRead| before.path == read.path && before.mode != FULL && read.is_whole_file();
         match recipient {
-            Recipient::Model { earlier_reads } => {
+            Recipient::Model(context) => {
                 if read.auto {
                     self.bounces.note_auto_read(read);
                 }
-                let last = earlier_reads.last().filter(|earlier| earlier.is_recent).map(|earlier| &earlier.read);
+                let last = context
+                    .reads
+                    .iter()
+                    .rfind(|earlier| earlier.read.path == read.path)
+                    .filter(|earlier| earlier.is_recent)
+                    .map(|earlier| &earlier.read);
                 let before = last.filter(is_bounce_from);
                 if before.is_some_and(|before| before.auto) {
                     self.bounces.note_bounce(&read.path);

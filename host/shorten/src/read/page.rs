@@ -9,6 +9,34 @@ use crate::subject::MOST_LINES;
 const MOST_BYTES: usize = 64_000;
 const LONGEST_LINE: usize = 2000;
 
+pub struct Excerpt {
+    /// 0-based.
+    pub lines: std::ops::Range<usize>,
+    /// What of the same definition follows them.
+    pub left_out: Option<String>,
+}
+
+/// Parts of a file, each under its place. Their lines have no numbers, as an edit goes by text.
+pub(crate) fn excerpts(recall: &RecallStore, name: &str, content: &str, excerpts: &[Excerpt]) -> String {
+    let (lines, mut page): (Vec<_>, _) = (content.lines().collect(), String::new());
+    let way_back = std::cell::LazyCell::new(|| recall.keep_for_mark(content.as_bytes()));
+    for Excerpt { lines: range, left_out } in excerpts {
+        let (mut body, mut end) = (String::new(), range.start);
+        for line in lines.iter().take(range.end).skip(range.start) {
+            if page.len() + body.len() > MOST_BYTES {
+                break;
+            }
+            let rest = if line.len() > LONGEST_LINE { format!("… [cut{}]", *way_back) } else { String::new() };
+            body += &format!("{}{rest}\n", text::head(line, LONGEST_LINE));
+            end += 1;
+        }
+        page += &format!("[{}:{}-{end}]\n{body}", if page.is_empty() { name } else { "" }, range.start + 1);
+        let beyond = (end < range.end.min(lines.len())).then(|| format!("lines {}-{} cut", end + 1, range.end));
+        page.extend(beyond.iter().chain(left_out).map(|cut| format!("[{cut}{}]\n", *way_back)));
+    }
+    page
+}
+
 pub(super) fn render(recall: &RecallStore, content: &str, range: Option<(usize, usize)>) -> Result<String> {
     let total = content.lines().count();
     if content.is_empty() {

@@ -7,10 +7,11 @@ use pando_base::{Result, text, tokens};
 use pando_config::{Discovery, DiscoveryMode};
 use pando_plugin::external::ExternalTool;
 use pando_protocol::model::ToolSpec;
-use pando_session::tool::Call;
+use pando_session::tool::ParsedCall;
 
 use super::rank::{Document, Ranker};
-use super::{ToolSource, fit, search};
+use super::{ToolSource, fit, names, search};
+use crate::arguments::plain;
 use crate::external::{self, Origin};
 use crate::servers::ServerState;
 use crate::tool::{Arguments, wrong_arguments};
@@ -137,9 +138,13 @@ impl Catalog {
         let settings = &self.settings;
         let is_listed = |listed: &Listed| settings.deferred_sources.iter().any(|word| listed.is_from(word));
         let is_active = settings.mode == DiscoveryMode::Always
-            || self.tools.iter().filter(|listed| !is_listed(listed)).count() > settings.max_direct_tools;
+            || self.tools.iter().filter(|listed| !is_listed(listed) && !listed.tool.is_merged).count()
+                > settings.max_direct_tools;
         let is_visible = |listed: &Listed| {
             let is_wanted = settings.non_deferred_tools.iter().any(|name| name.eq_ignore_ascii_case(listed.name()));
+            if listed.tool.is_merged {
+                return is_wanted;
+            }
             settings.mode == DiscoveryMode::Off
                 || matches!(listed.source, ToolSource::Core | ToolSource::Gateway)
                 || is_wanted
@@ -152,7 +157,7 @@ impl Catalog {
     pub(super) fn specs(&self) -> (Vec<ToolSpec>, Vec<&ToolSpec>) {
         let (shown, held): (Vec<_>, Vec<_>) =
             self.tools.iter().zip(self.visibility()).partition(|(_, is_visible)| *is_visible);
-        let held: Vec<_> = held.into_iter().map(|(listed, _)| listed).collect();
+        let held: Vec<_> = held.into_iter().map(|(listed, _)| listed).filter(|listed| !listed.tool.is_merged).collect();
         // A server's list may change, and the request's may not.
         let may_grow = self.has_servers && (self.settings.mode != DiscoveryMode::Off || !self.absent.is_empty());
         let search = (!held.is_empty() || may_grow).then(|| search::spec(&held));
@@ -174,7 +179,8 @@ impl Catalog {
         };
         let order = query.map_or_else(|| (0..self.tools.len()).collect(), |query| self.ranker().search(query));
         let search = self.specs().0.pop().filter(|last| last.name == search::NAME && query.is_none());
-        let rows = order.into_iter().map(|at| row(&self.tools[at].tool.spec, self.tools[at].source, visibility[at]));
+        let order = order.into_iter().filter(|at: &usize| visibility[*at] || !self.tools[*at].tool.is_merged);
+        let rows = order.map(|at| row(&self.tools[at].tool.spec, self.tools[at].source, visibility[at]));
         search.map(|spec| row(&spec, ToolSource::Core, true)).into_iter().chain(rows).collect()
     }
 
@@ -199,17 +205,24 @@ impl Catalog {
     }
 
     /// `arguments` holds why they did not parse, if they did not.
-    pub(super) fn call(&self, name: &str, arguments: Result<Arguments, String>) -> Result<Arc<dyn Call>> {
-        let exact = self.tools.iter().find(|listed| listed.name().eq_ignore_ascii_case(name.trim()));
-        let listed = match exact.ok_or_else(|| self.ranker().named(name)) {
-            Ok(listed) => listed,
-            Err([only]) => &self.tools[*only],
-            Err(_) => return Err(search::no_such_tool(self, name)),
+    pub(super) fn call(&self, called: &str, mut arguments: Result<Arguments, String>) -> ParsedCall {
+        let Some(Listed { tool, .. }) = self.find(called, arguments.as_mut().ok()) else {
+            return ParsedCall { tool: called.to_owned(), call: Err(search::no_such_tool(self, called)) };
         };
-        let spec = &listed.tool.spec;
-        let checked = arguments.and_then(|arguments| {
-            listed.given.as_ref().and_then(|_| fit::problem(&spec.parameters, &arguments)).map_or(Ok(arguments), Err)
-        });
-        listed.tool.parse(checked.map_err(|problem| wrong_arguments(spec, &problem))?)
+        let arguments = arguments.map_err(|problem| wrong_arguments(&tool.spec, &problem));
+        ParsedCall { tool: tool.spec.name.clone(), call: arguments.and_then(|arguments| tool.parse(arguments)) }
+    }
+
+    fn find(&self, called: &str, mut arguments: Option<&mut Arguments>) -> Option<&Listed> {
+        let named = |name: &str| {
+            let exact = self.tools.iter().find(|listed| listed.name().eq_ignore_ascii_case(name));
+            exact.or_else(|| self.tools.iter().find(|listed| plain(listed.name()) == plain(name)))
+        };
+        // A server's tool of that name, without the server's, comes before another agent's.
+        let of_a_server =
+            |name: &str| if let [only] = self.ranker().named(name) { Some(&self.tools[*only]) } else { None };
+        let spellings = names::spellings(called);
+        let own = spellings.iter().find_map(|name| named(name)).or_else(|| of_a_server(called));
+        own.or_else(|| spellings.iter().find_map(|name| named(names::ours(name, arguments.as_deref_mut())?)))
     }
 }

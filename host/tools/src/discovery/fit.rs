@@ -4,6 +4,8 @@
 use pando_base::hash;
 use serde_json::{Map, Value, json};
 
+use crate::arguments::{required, types};
+
 const LONGEST_NAME: usize = 64;
 const DEEPEST: usize = 12;
 /// Bounds a schema whose references multiply.
@@ -65,40 +67,6 @@ fn fit(node: &Value, root: &Value, depth: usize, room: &mut usize) -> Map<String
         fitted.entry("items").or_insert(json!({}));
     }
     fitted
-}
-
-fn types(kind: Option<&Value>) -> impl Iterator<Item = &str> {
-    kind.map_or(&[][..], |kind| kind.as_array().map_or(std::slice::from_ref(kind), Vec::as_slice))
-        .iter()
-        .filter_map(Value::as_str)
-}
-
-fn required(schema: &Value) -> impl Iterator<Item = &str> {
-    schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str)
-}
-
-/// Finds the usual slips at the top level. The tool itself judges the rest.
-pub(super) fn problem(schema: &Value, arguments: &Map<String, Value>) -> Option<String> {
-    let missing =
-        required(schema).find(|name| !arguments.contains_key(*name)).map(|name| format!("missing field `{name}`"));
-    missing.or_else(|| {
-        arguments.iter().find_map(|(name, value)| {
-            let Some(property) = schema["properties"].get(name) else {
-                return (schema["additionalProperties"] == false).then(|| format!("unknown field `{name}`"));
-            };
-            let fits = |kind| match kind {
-                "string" => value.is_string(),
-                "number" | "integer" => value.is_number(),
-                "boolean" => value.is_boolean(),
-                "array" => value.is_array(),
-                "object" => value.is_object(),
-                _ => kind != "null",
-            };
-            let allowed: Vec<_> = types(property.get("type")).collect();
-            (!value.is_null() && !allowed.is_empty() && !allowed.iter().copied().any(fits))
-                .then(|| format!("`{name}` must be {}", allowed.join(" or ")))
-        })
-    })
 }
 
 /// `owner, page?:number, labels?:[]`: required ones first, and no type for text.

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod fit;
+mod names;
 pub mod rank;
 mod search;
 
@@ -16,11 +17,11 @@ use pando_protocol::Attachment;
 use pando_protocol::model::{ToolCall, ToolSpec};
 use pando_session::tool::{LoadedImage, ParsedCall, Tools};
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio::sync::OnceCell;
 
 pub use self::catalog::ToolRow;
 use self::catalog::{Catalog, cost};
+use crate::arguments::plain;
 use crate::{OutsideTools, Tool};
 
 /// How long the first request waits for MCP servers. Those that are late are reached through `tool_search`.
@@ -127,14 +128,11 @@ impl Tools for Toolbox {
 
     fn parse(&self, call: &ToolCall) -> ParsedCall {
         let catalog = self.catalog();
-        let arguments = if call.arguments.trim().is_empty() { "{}" } else { &call.arguments };
-        let arguments = serde_json::from_str::<crate::tool::Arguments>(arguments).map_err(|cause| cause.to_string());
-        if !call.name.eq_ignore_ascii_case(search::NAME) {
-            return ParsedCall { tool: call.name.clone(), call: catalog.call(&call.name, arguments) };
+        let arguments = crate::arguments::read(&call.arguments);
+        match names::spellings(&call.name).iter().any(|name| plain(name) == plain(search::NAME)) {
+            true => search::parse(&catalog, arguments),
+            false => catalog.call(&call.name, arguments),
         }
-        let named = arguments.as_ref().ok().and_then(|arguments| arguments.get("tool_name")).and_then(Value::as_str);
-        let tool = named.filter(|name| !name.is_empty()).unwrap_or(&call.name).to_owned();
-        ParsedCall { tool, call: search::parse(&catalog, arguments) }
     }
 
     fn load_images(&self, prompt: &str, attached: Vec<Attachment>) -> Result<Vec<LoadedImage>> {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use pando_base::{Error, Result, text};
 use pando_ledger::SavingSource;
 use pando_protocol::model::ToolSpec;
-use pando_session::tool::{Access, Call, CallContext, ToolOutput};
+use pando_session::tool::{Access, CallContext, ParsedCall, ToolOutput};
 use pando_shorten::Raw;
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -14,6 +14,7 @@ use serde_json::{Map, Value};
 
 use super::catalog::{Catalog, Listed};
 use super::{fit, rank};
+use crate::arguments;
 use crate::tool::{self, Blocking, BlockingCall, number, positive, wrong_arguments};
 
 pub(super) const NAME: &str = "tool_search";
@@ -44,32 +45,41 @@ pub(super) fn summary(spec: &ToolSpec) -> String {
 struct Arguments {
     query: Option<String>,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     limit: Option<usize>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     source: Option<String>,
     tool_name: Option<String>,
-    #[serde(default, alias = "arguments")]
-    #[schemars(with = "Map<String, Value>")]
+    #[serde(default)]
+    #[schemars(with = "Map<String, Value>", extend("aka" = ["arguments", "args", "input"]))]
     parameters: Value,
 }
 
 /// A run is the named tool's own call, so it goes through the same permission step.
-pub(super) fn parse(catalog: &Arc<Catalog>, arguments: Result<Map<String, Value>, String>) -> Result<Arc<dyn Call>> {
-    let arguments = arguments
-        .and_then(|fields| serde_json::from_value::<Arguments>(fields.into()).map_err(|cause| cause.to_string()));
-    let Arguments { query, limit, source, tool_name, parameters } =
-        arguments.map_err(|problem| wrong_arguments(&spec(&[]), &problem))?;
-    let [query, source, tool_name] = [query, source, tool_name].map(|text| text.filter(|text| !text.trim().is_empty()));
-    let parameters = match parameters {
-        Value::Null => Ok(Map::new()),
-        Value::String(json) => serde_json::from_str(&json),
-        other => serde_json::from_value(other),
+pub(super) fn parse(catalog: &Arc<Catalog>, given: Result<Map<String, Value>, String>) -> ParsedCall {
+    let own = |call| ParsedCall { tool: NAME.to_owned(), call };
+    let mut unknown = Vec::new();
+    let given = given.and_then(|given| arguments::fit(given, &tool::schema::<Arguments>(), &mut unknown));
+    let read = given.and_then(|given| {
+        let beside: Map<_, _> =
+            given.iter().filter(|(key, _)| unknown.contains(key)).map(|(k, v)| (k.clone(), v.clone())).collect();
+        Ok((serde_json::from_value::<Arguments>(given.into()).map_err(|cause| cause.to_string())?, beside))
+    });
+    let (Arguments { query, limit, source, tool_name, parameters }, beside) = match read {
+        Ok(read) => read,
+        Err(problem) => return own(Err(wrong_arguments(&spec(&[]), &problem))),
     };
+    let [query, source, tool_name] = [query, source, tool_name].map(|text| text.filter(|text| !text.trim().is_empty()));
+    let parameters = arguments::read(&if parameters.is_null() { String::new() } else { parameters.to_string() });
     match (tool_name, query) {
-        (Some(name), _) => catalog.call(&name, parameters.map_err(|cause| cause.to_string())),
-        (None, None) if source.is_none() => Err(wrong_arguments(&spec(&[]), "give query or tool_name")),
-        (None, query) => Ok(Arc::new(Blocking { arguments: Search { query, source, limit }, uses: catalog.clone() })),
+        // The tool's arguments may have been put beside `parameters`.
+        (Some(name), _) => catalog.call(&name, parameters.map(|inside| beside.into_iter().chain(inside).collect())),
+        (None, query) if query.is_none() && source.is_none() || !beside.is_empty() => {
+            own(Err(wrong_arguments(&spec(&[]), "give query, or tool_name with parameters")))
+        }
+        (None, query) => {
+            own(Ok(Arc::new(Blocking { arguments: Search { query, source, limit }, uses: catalog.clone() })))
+        }
     }
 }
 
@@ -109,9 +119,14 @@ impl BlockingCall for Search {
             .query
             .as_ref()
             .map_or_else(|| (0..catalog.tools.len()).collect(), |query| catalog.ranker().search(query));
-        let is_wanted = |listed: &&Listed| self.source.as_ref().is_none_or(|source| listed.is_from(source));
+        let is_named =
+            |listed: &Listed| self.query.as_ref().is_some_and(|query| query.trim().eq_ignore_ascii_case(listed.name()));
+        let is_wanted = |listed: &&Listed| {
+            self.source.as_ref().is_none_or(|source| listed.is_from(source))
+                && (!listed.tool.is_merged || is_named(listed))
+        };
         let line = |listed: &Listed| match &listed.tool.spec {
-            spec if self.query.as_ref().is_some_and(|query| query.trim().eq_ignore_ascii_case(&spec.name)) => {
+            spec if is_named(listed) => {
                 format!("{}: {}\n{}", spec.name, spec.description, spec.parameters)
             }
             spec => format!("{}({}) {}", spec.name, fit::signature(&spec.parameters), summary(spec)),

@@ -75,16 +75,16 @@ impl Target {
 
     /// In Shift-JIS, GBK and Big5, a character's second byte can look like ASCII from `@` on. If the file's encoding was
     /// guessed wrongly, a replacement that starts or ends there would cut that character in half.
-    pub(super) fn check_edges(&self, replaced: &Range<usize>) -> Result<()> {
+    pub(super) fn check_edges(&self, text: &str, replaced: &Range<usize>) -> Result<()> {
         let may_split = |at: &usize| {
-            let (before, after) = self.text.split_at(*at);
+            let (before, after) = text.split_at(*at);
             before.ends_with(|last: char| !last.is_ascii()) && after.starts_with(|next| ('@'..='~').contains(&next))
         };
         match [replaced.start, replaced.end].into_iter().find(may_split).filter(|_| self.charset.is_guessed()) {
             Some(at) => Err(Error::invalid(format!(
                 "{} is not UTF-8, and at line {} old_string may start or end inside a character; add context around it",
                 self.name,
-                text::line_at(&self.text, at)
+                text::line_at(text, at)
             ))),
             None => Ok(()),
         }

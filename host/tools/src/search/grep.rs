@@ -2,6 +2,7 @@
 
 use std::path::Path;
 
+use grep_matcher::Matcher;
 use grep_regex::RegexMatcher;
 use grep_searcher::{BinaryDetection, Searcher, SearcherBuilder, Sink, SinkContext, SinkMatch};
 use pando_base::{Error, ErrorKind, Result};
@@ -20,26 +21,38 @@ const SEARCH_MEMORY: usize = 64 << 20;
 
 #[derive(Deserialize, JsonSchema)]
 pub(super) struct Grep {
+    #[schemars(extend("aka" = ["query", "regex"]))]
     pattern: String,
     #[serde(flatten)]
     scope: Scope,
     /// File glob
+    #[schemars(extend("aka" = ["glob", "include_pattern", "file_pattern"]))]
     include: Option<String>,
     #[serde(default, deserialize_with = "number")]
+    #[schemars(extend("aka" = ["-C", "context_lines"]))]
     context: Option<usize>,
+    #[schemars(extend("hidden" = true))]
     output_mode: Option<OutputMode>,
     #[serde(rename = "type")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     file_type: Option<String>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true, "aka" = ["literal", "fixed_strings", "-F"]))]
     literal_text: Option<bool>,
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true, "aka" = ["-i", "case_insensitive"]))]
+    ignore_case: Option<bool>,
+    #[schemars(extend("hidden" = true))]
+    case_sensitive: Option<bool>,
+    /// Lines always have their numbers.
+    #[serde(rename = "-n")]
+    #[schemars(extend("hidden" = true))]
+    _line_numbers: Option<bool>,
+    #[schemars(extend("hidden" = true))]
     multiline: Option<bool>,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true, "aka" = ["-B"]))]
     before: Option<usize>,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true, "aka" = ["-A"]))]
     after: Option<usize>,
 }
 
@@ -66,6 +79,7 @@ impl BlockingCall for Grep {
         let multiline = self.multiline.unwrap_or(false);
         let mut matcher = grep_regex::RegexMatcherBuilder::new();
         matcher.fixed_strings(self.literal_text.unwrap_or(false)).multi_line(true).crlf(true).line_terminator(None);
+        matcher.case_insensitive(self.ignore_case == Some(true) || self.case_sensitive == Some(false));
         let matcher = matcher
             .build(&self.pattern)
             .map_err(|cause| Error::invalid(format!("{cause}\nEscape it, or set literal_text")))?;
@@ -109,6 +123,9 @@ impl BlockingCall for Grep {
                 _ if hits.count == 0 => {}
                 OutputMode::Content => {
                     bytes += hits.bytes;
+                    for row in &mut hits.lines {
+                        row.focus = matcher.find(row.quote.as_bytes()).ok().flatten().map_or(0, |found| found.start());
+                    }
                     let caveat = hits.caveat.map(|caveat| format!(" [{caveat}]")).unwrap_or_default();
                     rows.extend([Row::from(name + &caveat)].into_iter().chain(hits.lines));
                 }
@@ -157,7 +174,7 @@ impl Hits {
                 break;
             }
             self.bytes += line.len();
-            self.lines.push(Row { label: format!("{number}{separator}"), quote: line.to_owned() });
+            self.lines.push(Row { label: format!("{number}{separator}"), quote: line.to_owned(), focus: 0 });
         }
     }
 }

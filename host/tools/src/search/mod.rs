@@ -1,4 +1,4 @@
-//! `glob`, `grep` and `ls`. All honour ignore files and follow no symlink.
+//! `glob`, `grep` and `ls`. All honour ignore files and follow no symlink, unless the call names the folder.
 
 mod grep;
 
@@ -21,14 +21,17 @@ use crate::tool::{BlockingCall, number};
 
 /// A search stops at this many results, and says so.
 const MOST_FOUND: usize = 20_000;
+/// For a pattern that no other file matches.
+const MOST_IGNORED_SEARCHED: usize = 200_000;
+const MOST_IGNORED_SHOWN: usize = 20;
 
 /// `index` gives the hint of related files.
 pub fn tools(gate: Arc<Gate>, index: Arc<CodeIndex>) -> [Tool; 3] {
     let files = Arc::new(Files { gate, index });
     [
-        Tool::blocking::<Glob>("glob", "Find files by a pattern such as src/**/*.rs.", &files),
+        Tool::blocking::<Glob>("glob", "Find files by a pattern, or without one list a folder.", &files),
         Tool::blocking::<grep::Grep>("grep", "Search files for a regex.", &files),
-        Tool::blocking::<Ls>("ls", "List a folder, two levels deep.", &files),
+        Tool::blocking::<Ls>("ls", "List a folder, two levels deep.", &files).merged(),
     ]
 }
 
@@ -38,14 +41,15 @@ struct Files {
 }
 
 /// The arguments that all three share.
-#[derive(Deserialize, JsonSchema)]
+#[derive(Clone, Deserialize, JsonSchema)]
 struct Scope {
+    #[schemars(extend("aka" = ["dir", "directory", "dir_path", "target_directory", "file_path"]))]
     path: Option<String>,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true, "aka" = ["limit", "max_results"]))]
     head_limit: Option<usize>,
     #[serde(default, deserialize_with = "number")]
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     offset: Option<usize>,
 }
 
@@ -100,36 +104,73 @@ impl Pattern {
 
 #[derive(Deserialize, JsonSchema)]
 struct Glob {
-    pattern: String,
+    #[schemars(extend("aka" = ["glob", "glob_pattern"]))]
+    pattern: Option<String>,
     #[serde(flatten)]
     scope: Scope,
+}
+
+impl Glob {
+    /// Down to the folders that the pattern names, which may be ignored or links, and the rest of the pattern.
+    fn narrowed(&self, files: &Files) -> (Scope, Option<String>) {
+        let pattern = self.pattern.as_deref().filter(|pattern| !pattern.is_empty());
+        let plain = pattern.map(|pattern| &pattern[..pattern.find(['*', '?', '[', '{']).unwrap_or(pattern.len())]);
+        let named = plain.and_then(|plain| plain.rfind('/')).zip(pattern).map(|(at, pattern)| pattern.split_at(at + 1));
+        match named
+            .map(|(folders, rest)| (self.scope.root(files).join(folders), rest))
+            .filter(|(root, _)| root.is_dir())
+        {
+            Some((root, rest)) => {
+                let path = Some(root.components().as_path().to_string_lossy().into_owned());
+                (Scope { path, ..self.scope.clone() }, (!rest.is_empty()).then(|| format!("./{rest}")))
+            }
+            None => (self.scope.clone(), pattern.map(str::to_owned)),
+        }
+    }
 }
 
 impl BlockingCall for Glob {
     type Uses = Files;
 
     fn title(&self) -> String {
-        self.pattern.clone()
+        self.pattern.clone().or(self.scope.path.clone()).unwrap_or_else(|| ".".to_owned())
     }
 
     fn access(&self, files: &Files) -> Access {
-        Access::Read(self.scope.root(files))
+        Access::Read(self.narrowed(files).0.root(files))
     }
 
     fn run(&self, files: &Files, context: &CallContext) -> Result<ToolOutput> {
-        let pattern = Pattern::new(&self.pattern, self.scope.root(files))?;
-        let found = files_below(&self.scope.walker(files)?, &context.stop)
-            .filter(|path| pattern.matches(path))
-            .take(MOST_FOUND);
-        let names: Vec<_> = found.map(|path| files.gate.shown(&path).into()).collect();
-        let is_incomplete = names.len() == MOST_FOUND;
-        Ok(self.scope.listing(names, is_incomplete))
+        let (scope, pattern) = self.narrowed(files);
+        let Some(pattern) = pattern else { return Ls { ignore: None, scope }.run(files, context) };
+        let (pattern, mut walker) = (Pattern::new(&pattern, scope.root(files))?, scope.walker(files)?);
+        let found = |walker: &WalkBuilder, most| -> Vec<Row> {
+            let paths = files_below(walker, &context.stop).take(most).filter(|path| pattern.matches(path));
+            paths.take(MOST_FOUND).map(|path| files.gate.shown(&path).into()).collect()
+        };
+        let mut names = found(&walker, usize::MAX);
+        if !names.is_empty() {
+            let is_incomplete = names.len() == MOST_FOUND;
+            return Ok(scope.listing(names, is_incomplete));
+        }
+        let links =
+            walker.build().take(MOST_FOUND).flatten().filter(|entry| entry.depth() > 0 && entry.path_is_symlink());
+        let links: Vec<_> =
+            links.filter(|link| link.path().is_dir()).take(5).map(|link| files.gate.shown(link.path())).collect();
+        names = found(walker.standard_filters(false), MOST_IGNORED_SEARCHED);
+        let note = match (names.is_empty(), links.is_empty()) {
+            (false, _) => "[all of these are ignored by git]".to_owned(),
+            (true, false) => format!("\n[linked folders are searched only if named: {}]", links.join(", ")),
+            (true, true) => String::new(),
+        };
+        let head_limit = scope.head_limit.or(Some(MOST_IGNORED_SHOWN));
+        Ok(Scope { head_limit, ..scope }.listing(names, false).with_footer(note))
     }
 }
 
 #[derive(Deserialize, JsonSchema)]
 struct Ls {
-    #[schemars(skip)]
+    #[schemars(extend("hidden" = true))]
     ignore: Option<Vec<String>>,
     #[serde(flatten)]
     scope: Scope,

@@ -69,6 +69,15 @@ impl<'a> Answers<'a> {
         Ok(Answer { first_file: first_file(&found), ..listing(rows, found.len(), MOST_DEFINITIONS).into() })
     }
 
+    /// Where a name is defined.
+    pub fn places_of(&self, name: &str) -> Result<Vec<Place>> {
+        Ok(self
+            .allowed(self.graph.definitions(name, None)?, |it| &it.place.path)
+            .into_iter()
+            .map(|it| it.place)
+            .collect())
+    }
+
     pub fn references(&self, name: &str, limit: usize) -> Result<Answer> {
         let references = self.graph.references(name)?;
         let targets = self.allowed(references.targets, |it| &it.place.path);

@@ -62,7 +62,11 @@ fn user(inputs: &[Input]) -> Vec<Value> {
     let images = results
         .filter(|(input, _)| !input.images.is_empty())
         .map(|(input, call)| said(&format!("From the call {}:", call.id), input.images));
-    let words = inputs.iter().filter(|input| input.answers.is_none()).map(|input| said(&input.text, input.images));
+    // Strict chat templates take only one message of the user's in a row.
+    let spoken: Vec<_> = inputs.iter().filter(|input| input.answers.is_none()).collect();
+    let text = spoken.iter().map(|input| &*input.text).filter(|text| !text.is_empty()).collect::<Vec<_>>().join("\n\n");
+    let shown: Vec<_> = spoken.iter().flat_map(|input| input.images).cloned().collect();
+    let words = (!spoken.is_empty()).then(|| said(&text, &shown));
     texts.chain(images).chain(words).collect()
 }
 

@@ -1,0 +1,120 @@
+//! `view` with several targets, and `edit` with several replacements.
+
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+const CART: &str = "import os\n\n\nclass Cart:\n    @property\n    def total(self):\n        return 1\n\n    def add(self):\n        return 2\n\n\ndef total():\n    return 3\n";
+const TESTS: &str =
+    "test('parses, then joins', function (t) {\n    t.ok(1);\n});\ncheck('odd', function () {\n    odd();\n});\n";
+
+fn project() -> Scratch {
+    let scratch = Scratch::new();
+    scratch.write("src/cart.py", CART);
+    scratch.write("test.js", TESTS);
+    scratch.write("a:b", "colon\n");
+    scratch
+}
+
+fn viewed(scratch: &Scratch, targets: &[&str]) -> String {
+    scratch.results([call("view", json!({ "targets": targets }))]).remove(0)
+}
+
+fn edits(edits: Value) -> Step {
+    call("edit", json!({ "file_path": "src/cart.py", "edits": edits }))
+}
+
+#[test]
+fn a_target_is_a_file_a_range_a_name_or_a_line() {
+    let scratch = project();
+    let method = "[src/cart.py:5-7]\n    @property\n    def total(self):\n        return 1\n";
+    for target in
+        ["src/cart.py:Cart.total", "src/cart.py::Cart::total[case-1]", "src/cart.py:7", "src/cart.py:5-7", "Cart.total"]
+    {
+        assert_eq!(viewed(&scratch, &[target]), method, "{target}");
+    }
+    assert_eq!(
+        viewed(&scratch, &["src/cart.py:13-,1-1", "src/cart.py:14"]),
+        "[src/cart.py:1-1]\nimport os\n[:13-14]\ndef total():\n    return 3\n"
+    );
+    assert_eq!(
+        viewed(&scratch, &["test.js:parses, then joins"]),
+        format!("[test.js:1-3]\n{}", &TESTS[..TESTS.find("check").unwrap()])
+    );
+    assert_has(viewed(&scratch, &["test.js:'odd'"]), "[test.js:4-6]");
+}
+
+#[test]
+fn one_wrong_target_does_not_spoil_the_others() {
+    let all = viewed(&project(), &["a:b", "src/cart.py:add,totl,90-99", "src/kart.py:add", "nowhere"]);
+    for part in [
+        "[a:b]\ncolon\n",
+        "return 2",
+        "did you mean total?",
+        "90-99 is not in its 14 lines",
+        "did you mean cart.py?",
+        "named nowhere",
+    ] {
+        assert_has(&all, part);
+    }
+}
+
+#[test]
+fn a_long_body_lists_what_was_left_out() {
+    let scratch = project();
+    let methods: String = (0..200).map(|n| format!("    def step_{n}(self):\n        return {n}\n")).collect();
+    scratch.write("big.py", format!("class Big:\n{methods}"));
+    let body = viewed(&scratch, &["big.py:Big"]);
+    assert_has(&body, "[lines 81-401 cut: step_39 80, step_40 82, ");
+    assert_has(scratch.pando(&["recall", &recall_id(&body)]).ok(), "return 199");
+}
+
+#[test]
+fn each_target_needs_its_own_permission() {
+    let mut scratch = project();
+    scratch.write("../outside", "private");
+    let read = |scratch: &Scratch, other: &str| {
+        scratch.play(&["-p", "Look"], [call("view", json!({ "targets": ["a:b", other] }))]).1.results().remove(0)
+    };
+    assert_has(read(&scratch, "../outside:1"), "needs permission");
+    scratch.config = "[Permissions]\nDeny = ['read(src/cart.py)']".into();
+    assert_has(read(&scratch, "src/cart.py:add"), "denies it");
+    assert_lacks(read(&scratch, "Cart.add"), "return 2");
+}
+
+#[test]
+fn edits_replace_span_and_insert() {
+    let scratch = project();
+    let results = scratch.results([edits(json!([
+        { "old": "    def add(", "through": "return 2\n", "new": "    # Gone, and so is return 3.\n" },
+        { "oldText": "return 3", "newText": "return 4" },
+        { "after": "import os\n", "new": "import sys\n" },
+    ]))]);
+    assert_eq!(results, ["Edited at line 2, 9, 14."]);
+    let expected = CART.replace("return 3", "return 4").replace("os\n", "os\nimport sys\n");
+    assert_eq!(
+        scratch.read("src/cart.py"),
+        expected.replace("def add(self):\n        return 2", "# Gone, and so is return 3.")
+    );
+    scratch.results([edits(json!([{ "old": "return 4", "new": "return five" }, { "old": "five", "new": "5" }]))]);
+    assert_has(scratch.read("src/cart.py"), "return 5");
+}
+
+#[test]
+fn edits_are_made_all_or_none_and_the_sound_ones_need_not_be_sent_again() {
+    let scratch = project();
+    let retry =
+        json!({ "file_path": "src/cart.py", "retry": true, "edits": [{ "old": "return 2", "new": "return 20" }] });
+    let results = scratch.results([
+        edits(json!([{ "old": "return 1", "new": "return 10" }, { "old": "return", "new": "yield" }, { "old": "os", "through": "nothing", "new": "" }])),
+        bash("cp src/cart.py between"),
+        call("edit", retry.clone()),
+        call("edit", retry),
+    ]);
+    ["edit 2: old occurs 3 times", "edit 3: through is not in", "\"retry\": true"]
+        .iter()
+        .for_each(|part| assert_has(&results[0], part));
+    assert_eq!(scratch.read("between"), CART);
+    assert_eq!(scratch.read("src/cart.py"), CART.replace("return 1", "return 10").replace("return 2", "return 20"));
+    assert_has(&results[3], "no edits of this file are waiting");
+}
