@@ -14,6 +14,8 @@ use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use super::listing::Listing;
 use super::{Author, Change, Work};
 
+/// In place of an operation, for an edit that is about to be written.
+pub(super) const UNWRITTEN: i64 = 0;
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(30 * 24);
 /// Pruning reads every list of files, so it waits until this much more has expired.
 const PRUNING_SLACK: SignedDuration = SignedDuration::from_hours(7 * 24);
@@ -91,6 +93,13 @@ impl Store {
     /// Gives the id of the last row.
     pub(super) fn append(&self, root: &Path, work: &Work, operation: Option<i64>, changes: &[Change]) -> Result<i64> {
         self.in_transaction(|db| insert(db, root, work, operation, changes).map(|()| db.last_insert_rowid()))
+    }
+
+    /// Notes that an edit has reached the disk. False if its row is gone.
+    pub(super) fn confirm(&self, id: i64) -> Result<bool> {
+        self.database
+            .with(|db| db.execute("UPDATE changes SET operation = NULL WHERE id = ?", [id]))
+            .map(|rows| rows > 0)
     }
 
     pub(super) fn remove(&self, id: i64) -> Result<()> {

@@ -249,3 +249,15 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn an_edit_that_a_kill_kept_from_the_disk_does_not_hide_the_one_before() {
+    let mut world = World::new();
+    let (start, path) = (world.texts(), world.journal.root().join(FILES[0]));
+    world.play(&Event::Tool(0, Edit::Replace));
+    let (tracker, edited) = (world.tracker.take().unwrap(), fs::read(&path).unwrap());
+    let killed = || tracker.edit(&path, Some(&edited), start[FILES[0]].as_bytes(), || panic!("killed"));
+    assert!(std::panic::catch_unwind(std::panic::AssertUnwindSafe(killed)).is_err());
+    world.play(&Event::Revert { to: 0, only: None });
+    assert_eq!(world.texts(), start);
+}

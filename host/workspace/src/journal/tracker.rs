@@ -15,7 +15,7 @@ use tokio_util::sync::CancellationToken;
 
 use super::heartbeat::{Heartbeat, KilledCommand};
 use super::scan::{Found, Scanned, Tree, Unfinished};
-use super::store::bytes;
+use super::store::{Entry, UNWRITTEN, bytes};
 use super::{Author, Change, Journal, Named, Version, Work, listing};
 
 /// What a new file's mode is taken to be until it has been written.
@@ -186,7 +186,7 @@ impl Tracker {
         }
         // Stored first, so that a kill cannot leave an edit that looks like somebody else's.
         self.prune(&mut state);
-        let row = journal.store.append(journal.root(), &state.work, None, std::slice::from_ref(&planned));
+        let row = journal.store.append(journal.root(), &state.work, Some(UNWRITTEN), std::slice::from_ref(&planned));
         let row = journal.ok_or_warn(row);
         self.begun.fetch_add(1, Ordering::SeqCst);
         let written = write();
@@ -197,7 +197,8 @@ impl Tracker {
         };
         let mut changes: Vec<_> = new_folders.iter().rev().filter_map(made).collect();
         let done = written.is_ok().then(|| Change { after: journal.look(&name), ..planned.clone() });
-        if done.as_ref() == Some(&planned) && before != after {
+        let is_confirmed = |row: i64| journal.ok_or_warn(journal.store.confirm(row)) == Some(true);
+        if done.as_ref() == Some(&planned) && before != after && row.is_none_or(is_confirmed) {
             state.noted.insert(name, after);
             state.untaken.push(planned);
         } else {
@@ -223,6 +224,7 @@ impl Tracker {
     fn prune(&self, state: &mut State) {
         if !std::mem::replace(&mut state.has_pruned, true) {
             self.journal.ok_or_warn(self.journal.store.prune(Timestamp::now()));
+            self.journal.settle_unwritten();
         }
     }
 
@@ -340,8 +342,21 @@ impl Tracker {
 impl Journal {
     /// Records what a command did that was running when Pando was killed.
     pub fn recover(&self) {
+        self.settle_unwritten();
         if !KilledCommand::all_in(self).is_empty() {
             self.rescan();
+        }
+    }
+
+    /// An edit that a kill kept from the disk would make the text before it look like somebody else's. If its process
+    /// is in fact still at it, that records it again.
+    fn settle_unwritten(&self) {
+        let recent = "id > (SELECT max(id) FROM changes) - 1000 AND operation = ? AND root = ?";
+        for Entry { id, change, .. } in
+            self.ok_or_warn(self.store.entries(recent, params![UNWRITTEN, bytes(self.root())])).unwrap_or_default()
+        {
+            let was_written = self.look(&change.path) != change.before;
+            self.ok_or_warn(if was_written { self.store.confirm(id).map(drop) } else { self.store.remove(id) });
         }
     }
 
