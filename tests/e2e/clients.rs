@@ -48,8 +48,8 @@ fn a_browser_runs_a_goal_cancels_another_and_changes_a_setting() {
     let markup = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>";
     let steps = [
         bash("cargo test"),
+        say("`add` subtracts, so I will **change the sign**."),
         edit("calc.rs", "a - b", "a + b"),
-        say("`add` subtracted, so I **changed the sign**."),
         bash("make lint"),
         bash("cargo test"),
         say("All tests pass. The goal is complete."),
