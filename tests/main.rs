@@ -6,6 +6,7 @@ mod support;
 mod acp;
 mod asking;
 mod audit;
+mod bill;
 mod code;
 mod command_facts;
 mod conformance;

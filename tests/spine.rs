@@ -40,7 +40,9 @@ fn the_demo_needs_no_key_and_leaves_nothing_behind() {
     let ran = scratch.pando(&["demo"]);
     assert_has(&ran.err, "Goal completed · Iteration 2/20");
     let out = ran.ok();
-    ["replies are recorded", "Saved ", "cargo-test", "--model"].iter().for_each(|part| assert_has(&out, part));
+    ["replies are recorded", "Without Pando: about", "cargo-test", "--model"]
+        .iter()
+        .for_each(|part| assert_has(&out, part));
     assert!(!scratch.data.exists() && scratch.bin.read_dir().unwrap().next().is_none());
 }
 

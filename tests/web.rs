@@ -195,6 +195,11 @@ fn the_playground_shows_what_the_model_would_get_and_records_nothing() {
     assert!(filter("cat log")["text"] == output && filter("cat log")["reason"].is_string());
     assert_eq!(server.get("savings").json(200), scratch.gain());
     assert_eq!(scratch.gain()["events"], 0);
+    scratch.play(&["-p", "Here"], []).0.ok();
+    scratch.play(&["--cwd", "../bin", "-p", "Elsewhere"], []).0.ok();
+    let here = server.get("savings?project=true").json(200);
+    assert!(here == scratch.pando(&["gain", "--json", "--project"]).json() && here["bill"]["requests"] == 1);
+    server.get("savings?session=none").json(404);
 }
 
 #[test]

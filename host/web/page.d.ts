@@ -50,7 +50,7 @@ interface View {
   contextTokens: number;
   contextWindow: number;
   usedTokens: number;
-  savedTokens: number;
+  savedPercent: number;
   costUsd: number | null;
 }
 
@@ -71,12 +71,29 @@ interface Setting {
 type Settings = { settings: Setting[]; warnings: string[] };
 type Tally = { events: number; baseline_tokens: number; saved_tokens: number };
 
-interface SavingsReport extends Tally {
-  reduction_pct: number;
-  saved_usd: number | null;
+interface Cuts extends Tally {
   by_day: (Tally & { day: string })[];
   by_source: (Tally & { source: string })[];
   by_filter: (Tally & { filter: string })[];
+}
+
+type Amount = { tokens: number; usd: number | null };
+type Share = { label: string; pct: number; usd: number | null };
+
+interface Bill {
+  requests: number;
+  used: Amount;
+  without_pando: Amount | null;
+  saved_pct: number | null;
+  by_part: Share[];
+  by_effect: Share[];
+  notes: string[];
+}
+
+interface SavingsReport extends Cuts {
+  bill: Bill;
+  in_conversations: Cuts;
+  outside_conversations: Cuts;
 }
 
 type Filtered = { text: string; tokens: number; saving: Saving | null; reason: string | null; warnings: string[] };

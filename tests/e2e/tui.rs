@@ -38,7 +38,7 @@ fn a_goal_completes_and_ctrl_c_cancels_another() {
     wait_until("the command has ended", || has_ended(&scratch, "../pid"));
     assert_lacks(model.last_request().text(), "hello");
     tmux.enter("/gain");
-    tmux.shows("By filter");
+    tmux.shows("Where the cost went");
     tmux.press("C-c");
     tmux.enter("/quit");
     tmux.assert_restored(0);

@@ -39,6 +39,9 @@ fn relocate(data: &Path, from: &str, to: &str) {
         database.execute(&format!("UPDATE {table} SET {column} = replace({column}, ?, ?)"), [from, to]).unwrap();
     }
     database.execute_batch("VACUUM").unwrap();
+    for file in ["savings/ledger.jsonl", "savings/usage.jsonl"].map(|name| data.join(name)) {
+        fs::write(&file, fs::read_to_string(&file).unwrap().replace(from, to)).unwrap();
+    }
     let journal = Connection::open(data.join("checkpoints.sqlite3")).unwrap();
     if journal.table_exists(None, "changes").unwrap() {
         for table in ["changes", "trees", "folders"] {
@@ -73,6 +76,7 @@ fn assert_opens_whole(scratch: &Scratch) {
         (&*gain.err, &gain.json()["by_filter"][0]["filter"], &gain.json()["usage"]["requests"]),
         ("", &json!("cargo-test"), &json!(7))
     );
+    assert_eq!(scratch.pando(&["gain", "--json", "--project"]).json()["bill"], gain.json()["bill"]);
 
     let first = "SELECT id FROM sessions ORDER BY rowid";
     let first: String =

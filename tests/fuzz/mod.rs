@@ -84,13 +84,16 @@ fn a_spoilt_ledger_line_costs_only_itself() {
     let rows = [
         r#"{"ts":"2026-03-04T23:30:00.5-02:00","source":"bash","detail":"go \"t\"","baseline_tokens":9,"actual_tokens":2,"mode":"go","input_price":3.5}"#,
         r#"{"ts":"9999-12-30T00:00:00Z","source":"usage","fresh_tokens":1,"output_tokens":2,"usd":0.1}"#,
+        r#"{"ts":"2026-03-04T10:00:00Z","source":"usage","fresh_tokens":9,"usd":1e308,"estimate":{"saved_tokens":-7,"saved":{"left_out":-9},"spent":{"prefix":9}}}"#,
     ];
     let file = tempfile::NamedTempFile::new().unwrap();
     fuzz(3000, &rows, |_, case| {
         std::fs::write(&file, [good.as_bytes(), case, good.as_bytes()].join(&b'\n')).unwrap();
-        let report = Report::read(&[file.path().to_owned()], None).unwrap();
-        assert!(report.by_source.iter().any(|(source, tally)| source == "good" && tally.saved() == 120));
-        assert_eq!(report.by_day.values().map(|tally| tally.saved()).sum::<i64>(), report.total.saved());
+        let report = Report::read(&[file.path().to_owned()], &Default::default()).unwrap();
+        pando_ledger::json::report(&report, Some(3.0));
+        let cuts = report.all_cuts();
+        assert!(cuts.by_source.sorted().iter().any(|(source, tally)| *source == "good" && tally.saved() == 120));
+        assert_eq!(cuts.by_day.values().map(|tally| tally.saved()).sum::<i64>(), cuts.total.saved());
     });
 }
 

@@ -102,6 +102,16 @@ impl Model {
     }
 
     pub(crate) fn with_summary(steps: impl IntoIterator<Item = Step>, summary: Step) -> Self {
+        let usage = |request: &Request, _: &Value| json!({ "prompt_tokens": request.0.to_string().len() / 4, "completion_tokens": 20 });
+        Self::with_usage(steps, summary, usage)
+    }
+
+    /// `usage` counts a request and the message that answers it.
+    pub(crate) fn with_usage(
+        steps: impl IntoIterator<Item = Step>,
+        summary: Step,
+        usage: impl Fn(&Request, &Value) -> Value + Send + 'static,
+    ) -> Self {
         let server = Arc::new(Server::http("127.0.0.1:0").unwrap());
         let model =
             Self { url: format!("http://{}", server.server_addr()), server: server.clone(), requests: Arc::default() };
@@ -115,7 +125,7 @@ impl Model {
                     true => steps.next().unwrap_or_else(|| say("Nothing more to add.")),
                     false => summary.clone(),
                 };
-                let (status, body) = answer(step, &request);
+                let (status, body) = answer(step, &request, &usage);
                 let headers = ["retry-after: 0", "connection: close"].map(|header| header.parse::<Header>().unwrap());
                 // The client may have been stopped.
                 let _ = incoming.respond(Response::new(
@@ -161,9 +171,9 @@ impl Drop for Model {
     }
 }
 
-fn answer(step: Step, request: &Request) -> (u16, String) {
+fn answer(step: Step, request: &Request, usage: &dyn Fn(&Request, &Value) -> Value) -> (u16, String) {
     let delta = match step {
-        Step::With(decide) => return answer(decide(request), request),
+        Step::With(decide) => return answer(decide(request), request, usage),
         Step::Fail(status, body) => return (status, body),
         Step::Raw(body) => return (200, body),
         Step::Say(text) => json!({ "content": text }),
@@ -173,7 +183,7 @@ fn answer(step: Step, request: &Request) -> (u16, String) {
             json!({ "tool_calls": calls.into_iter().enumerate().map(call).collect::<Value>() })
         }
     };
-    let usage = json!({ "prompt_tokens": request.0.to_string().len() / 4, "completion_tokens": 20 });
+    let usage = usage(request, &delta);
     let chunks = [
         json!({ "choices": [{ "delta": delta }] }),
         json!({ "choices": [{ "delta": {}, "finish_reason": "stop" }], "usage": usage }),

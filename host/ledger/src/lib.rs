@@ -1,11 +1,15 @@
-//! The savings ledger: one JSON line for each thing that was cut or fetched back.
+//! The savings ledger: one JSON line for each thing that was cut or fetched back, and for each request.
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+mod bill;
+mod cuts;
+mod estimate;
 mod find;
 pub mod json;
 mod report;
 mod rows;
+mod selection;
 mod usage;
 
 use std::io::{self, Write};
@@ -16,8 +20,12 @@ use jiff::Timestamp;
 use pando_base::{Error, Notices, Result, files, tokens};
 use serde::{Deserialize, Serialize};
 
+pub use self::bill::{Bill, Cost};
+pub use self::cuts::{Cuts, Tallies, Tally};
+pub use self::estimate::{Effect, Estimate, LeftOut, Part};
 pub use self::find::files_at;
-pub use self::report::{Report, Tally, UsageTally};
+pub use self::report::Report;
+pub use self::selection::{ProjectRows, Selection};
 pub use self::usage::{Prices, Usage};
 
 const ROTATED_AT: u64 = 8 << 20;
@@ -96,6 +104,9 @@ impl Saving {
 #[derive(Debug, Clone, Default)]
 pub struct Author {
     pub session_id: Option<String>,
+    /// For a sub-agent, the person's conversation.
+    pub parent_session_id: Option<String>,
+    /// Set only in Pando's own conversations.
     pub model: Option<String>,
     pub prices: Option<Prices>,
 }
@@ -117,19 +128,24 @@ struct Row<'a> {
     /// In USD for a million tokens, as it was then.
     #[serde(skip_serializing_if = "Option::is_none")]
     input_price: Option<f64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    parent_session_id: Option<&'a str>,
+    project: &'a str,
 }
 
 /// A write that fails is a warning, as it must not stop the work.
 #[derive(Clone)]
 pub struct Ledger {
     folder: PathBuf,
+    project: String,
     is_recording: bool,
     notices: Notices,
 }
 
 impl Ledger {
-    pub fn new(data_folder: &Path, is_recording: bool, notices: Notices) -> Self {
-        Self { folder: data_folder.join("savings"), is_recording, notices }
+    pub fn new(data_folder: &Path, project_root: &Path, is_recording: bool, notices: Notices) -> Self {
+        let project = project_root.to_string_lossy().into_owned();
+        Self { folder: data_folder.join("savings"), project, is_recording, notices }
     }
 
     pub fn record(&self, saving: &Saving, author: &Author) {
@@ -145,14 +161,16 @@ impl Ledger {
             model: author.model.as_deref(),
             tokenizer: tokens::TOKENIZER,
             input_price: author.prices.map(|prices| prices.input),
+            parent_session_id: author.parent_session_id.as_deref(),
+            project: &self.project,
         };
         // Costs live in a file of their own, so that every row of the ledger proper adds to its totals.
         self.write(if saving.source == SavingSource::Unfiltered { "unfiltered.jsonl" } else { "ledger.jsonl" }, &row);
     }
 
-    /// What a provider says that one request used.
-    pub fn record_usage(&self, usage: &Usage, author: &Author) {
-        let row = serde_json::json!({
+    /// What a provider says that one request used, and what Pando estimates from that.
+    pub fn record_usage(&self, usage: &Usage, estimate: &Estimate, author: &Author) {
+        let mut row = serde_json::json!({
             "ts": format!("{:.0}", Timestamp::now()),
             "source": rows::USAGE,
             "fresh_tokens": usage.fresh,
@@ -162,7 +180,12 @@ impl Ledger {
             "usd": author.prices.map(|prices| prices.of(usage)),
             "session_id": author.session_id,
             "model": author.model,
+            "project": self.project,
+            "estimate": estimate,
         });
+        if let Some(parent) = &author.parent_session_id {
+            row["parent_session_id"] = parent.as_str().into();
+        }
         self.write("usage.jsonl", &row);
     }
 
@@ -178,7 +201,11 @@ impl Ledger {
 
     /// The totals of the last `days` days, or of all time.
     pub fn report(&self, days: Option<u32>) -> Result<Report> {
-        Report::read(&find::own_files(&self.folder)?, days)
+        self.report_on(&Selection { days, ..Selection::default() })
+    }
+
+    pub fn report_on(&self, selection: &Selection) -> Result<Report> {
+        Report::read(&find::own_files(&self.folder)?, selection)
     }
 }
 
@@ -213,8 +240,10 @@ mod tests {
     #[test]
     fn rotation_and_a_torn_line_keep_the_totals() {
         let folder = tempfile::tempdir().unwrap();
-        let (ledger, path) =
-            (Ledger::new(folder.path(), true, Notices::default()), folder.path().join("savings/ledger.jsonl"));
+        let (ledger, path) = (
+            Ledger::new(folder.path(), folder.path(), true, Notices::default()),
+            folder.path().join("savings/ledger.jsonl"),
+        );
         let record = || ledger.record(&Saving::new(SavingSource::Bash, 100, 10), &Author::default());
         let spoil = |bytes: &[u8]| files::open_private(&path).unwrap().write_all(bytes).unwrap();
         for _ in 0..2 {
@@ -225,7 +254,7 @@ mod tests {
         }
         record();
         let report = ledger.report(None).unwrap();
-        assert_eq!((report.total.events, report.total.saved()), (5, 450));
+        assert_eq!((report.outside.total.events, report.outside.total.saved()), (5, 450));
         assert_eq!(report.skipped.values().sum::<usize>(), 2);
         assert!(path.with_added_extension("2").exists());
     }

@@ -1,67 +1,27 @@
 //! Adds up ledger files.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
 
-use jiff::civil::Date;
-use jiff::tz::Offset;
 use jiff::{SignedDuration, Timestamp};
-use pando_base::{Error, Result};
+use pando_base::{Error, Result, text};
 
 use crate::rows::{self, Row, USAGE};
-use crate::{SavingSource, Usage};
+use crate::{Bill, Cuts, SavingSource, Selection, Tallies, Tally};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-pub struct Tally {
-    pub events: u64,
-    pub baseline: i64,
-    pub actual: i64,
-}
-
-impl Tally {
-    pub fn saved(&self) -> i64 {
-        self.baseline - self.actual
-    }
-
-    /// In money, at a price for a million tokens.
-    pub fn saved_at(&self, price: f64) -> f64 {
-        self.saved() as f64 * price / 1e6
-    }
-
-    pub fn percent_saved(&self) -> f64 {
-        if self.baseline == 0 { 0.0 } else { 100.0 * self.saved() as f64 / self.baseline as f64 }
-    }
-}
-
-impl std::ops::AddAssign for Tally {
-    fn add_assign(&mut self, more: Self) {
-        (self.events, self.baseline, self.actual) =
-            (self.events + more.events, self.baseline + more.baseline, self.actual + more.actual);
-    }
-}
-
-#[derive(Debug, Clone, Copy, Default)]
-pub struct UsageTally {
-    pub requests: u64,
-    pub tokens: Usage,
-    /// Of the requests whose model had known prices.
-    pub usd: Option<f64>,
-}
-
-/// Named lists are sorted with the most saved, or for `unfiltered` the most spent, first.
 #[derive(Debug, Clone, Default)]
 pub struct Report {
     pub since: Option<Timestamp>,
-    pub total: Tally,
-    /// At the input price of each row's model, for the rows that have one.
+    /// The root of the one project, and the whole id of the one conversation, that it is limited to.
+    pub project: Option<String>,
+    pub session_id: Option<String>,
+    pub bill: Bill,
+    pub in_conversations: Cuts,
+    /// Where Pando saw no request: `pando run`, the hook, the MCP server and Go Pando's rows.
+    pub outside: Cuts,
+    /// Each cut once, at the input price of its row's model, for the rows that have one.
     pub saved_usd: Option<f64>,
-    pub by_source: Vec<(String, Tally)>,
-    pub by_filter: Vec<(String, Tally)>,
-    pub by_file: Vec<(String, Tally)>,
-    /// By UTC day.
-    pub by_day: BTreeMap<Date, Tally>,
-    pub unfiltered: Vec<(String, Tally)>,
-    pub usage: UsageTally,
+    pub unfiltered: Tallies,
     /// By file, the count of lines that were not rows.
     pub skipped: BTreeMap<PathBuf, usize>,
 }
@@ -72,21 +32,47 @@ impl Report {
         self.skipped.iter().map(|(file, count)| {
             format!(
                 "skipped {} of {}; a row is JSON with ts, source, and whole numbers for baseline_tokens and actual_tokens",
-                pando_base::text::plural(*count, "line"),
+                text::plural(*count, "line"),
                 file.display()
             )
         })
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.bill.requests == 0 && self.in_conversations.total.events == 0 && self.outside.total.events == 0
+    }
+
+    pub fn all_cuts(&self) -> Cuts {
+        let mut all = self.in_conversations.clone();
+        all.merge(&self.outside);
+        all
+    }
+
+    /// The cuts in conversations and those outside, if there are any, each with a sentence that says what they are.
+    /// `count` writes a number of tokens.
+    pub fn sections(&self, count: impl Fn(i64) -> String) -> Vec<(String, &Cuts)> {
+        let places = [
+            ("In conversations", &self.in_conversations, "each counted once"),
+            ("Outside conversations, as by pando run", &self.outside, "in no bill that Pando sees"),
+        ];
+        let described = places.into_iter().filter(|(_, cuts, _)| cuts.total.events > 0).map(|(place, cuts, caveat)| {
+            let (tokens, events) = (count(cuts.total.saved()), text::plural(cuts.total.events as usize, "event"));
+            (format!("{place}: {tokens} tokens cut in {events}, {caveat}."), cuts)
+        });
+        described.collect()
+    }
+
     /// Adds up these files, on as many threads as there are cores.
-    pub fn read(paths: &[PathBuf], days: Option<u32>) -> Result<Self> {
-        let window = days.filter(|days| *days > 0).map(|days| SignedDuration::from_hours(24 * i64::from(days)));
+    pub fn read(paths: &[PathBuf], selection: &Selection) -> Result<Self> {
+        let days = selection.days.filter(|days| *days > 0);
+        let window = days.map(|days| SignedDuration::from_hours(24 * i64::from(days)));
         let since =
             window.map(|window| Timestamp::now().checked_sub(window).unwrap_or_default().max(Timestamp::UNIX_EPOCH));
+        let empty = || Sums { selection, report: Self { since, ..Self::default() }, sessions: BTreeSet::new() };
         let pieces = rows::pieces(paths)?;
         let threads = std::thread::available_parallelism().map_or(1, usize::from).min(pieces.len());
         let sum_share = |share: usize| {
-            let mut sums = Sums { report: Self { since, ..Self::default() }, ..Sums::default() };
+            let mut sums = empty();
             pieces
                 .iter()
                 .skip(share)
@@ -94,7 +80,7 @@ impl Report {
                 .try_for_each(|piece| piece.rows(|row| sums.add(row, piece.path)))
                 .map(|()| sums)
         };
-        let mut all = Sums { report: Self { since, ..Self::default() }, ..Sums::default() };
+        let mut all = empty();
         std::thread::scope(|scope| {
             let shares: Vec<_> = (0..threads).map(|share| scope.spawn(move || sum_share(share))).collect();
             shares.into_iter().try_for_each(|share| {
@@ -104,61 +90,54 @@ impl Report {
                     .map(|sums| all.merge(sums))
             })
         })?;
-        let [by_source, by_filter, by_file, unfiltered] = all.lists.map(sorted);
-        Ok(Self { by_source, by_filter, by_file, unfiltered, ..all.report })
+        let project = selection.project.as_ref().map(|project| project.root.clone());
+        Ok(Self { project, session_id: selection.only_session(all.sessions)?, ..all.report })
     }
 }
 
-/// A report whose named lists are still maps: by source, filter, file and unfiltered command.
-#[derive(Default)]
-struct Sums {
+/// One thread's share of a report.
+struct Sums<'a> {
+    selection: &'a Selection,
     report: Report,
-    lists: [HashMap<String, Tally>; 4],
+    /// The ids that fit the selection's `session`.
+    sessions: BTreeSet<String>,
 }
 
-impl Sums {
+impl Sums<'_> {
     /// `None` is a line that is no row.
     fn add(&mut self, row: Option<Row>, file: &Path) {
-        let (report, [sources, filters, files, unfiltered]) = (&mut self.report, &mut self.lists);
+        let report = &mut self.report;
         let Some(row) = row else { return *report.skipped.entry(file.to_owned()).or_default() += 1 };
-        if report.since.is_some_and(|since| row.ts < since) {
+        if self.selection.session.is_some() {
+            let Some(id) = self.selection.session_of(&row) else { return };
+            self.sessions.insert(id.to_owned());
+        }
+        if report.since.is_some_and(|since| row.ts < since) || !self.selection.has_project_of(&row) {
             return;
         }
-        let [baseline, actual] = [row.baseline_tokens, row.actual_tokens].map(|tokens| tokens.unwrap_or(0).into());
-        let (tally, is) = (Tally { events: 1, baseline, actual }, |source: SavingSource| row.source() == source.name());
+        let tally = Tally::of(&row);
         if row.source() == USAGE {
-            return report.usage.add(UsageTally { requests: 1, tokens: row.usage(), usd: row.usd });
-        } else if is(SavingSource::Unfiltered) {
-            return count(unfiltered, row.detail(), tally);
-        } else if is(SavingSource::Bash) || is(SavingSource::Tool) {
-            count(filters, row.mode(), tally);
-        } else if is(SavingSource::View) || is(SavingSource::Dedup) || is(SavingSource::Bounce) {
-            count(files, row.detail(), tally);
+            report.bill.add_request(row.usage(), row.usd, row.estimate.as_ref());
+        } else if row.source() == SavingSource::Unfiltered.name() {
+            report.unfiltered.add(row.detail(), tally);
+        } else {
+            let cuts = if row.is_of_a_conversation() { &mut report.in_conversations } else { &mut report.outside };
+            cuts.add(&row, tally);
+            add_money(&mut report.saved_usd, row.input_price.map(|price| tally.saved_at(price)));
         }
-        count(sources, Some(row.source()), tally);
-        report.total += tally;
-        add_money(&mut report.saved_usd, row.input_price.map(|price| tally.saved_at(price)));
-        *report.by_day.entry(Offset::UTC.to_datetime(row.ts).date()).or_default() += tally;
     }
 
     fn merge(&mut self, more: Self) {
-        let report = &mut self.report;
-        report.total += more.report.total;
-        more.report.skipped.into_iter().for_each(|(file, count)| *report.skipped.entry(file).or_default() += count);
-        report.usage.add(more.report.usage);
-        add_money(&mut report.saved_usd, more.report.saved_usd);
-        more.report.by_day.into_iter().for_each(|(day, tally)| *report.by_day.entry(day).or_default() += tally);
-        for (list, more) in self.lists.iter_mut().zip(more.lists) {
-            more.into_iter().for_each(|(name, tally)| *list.entry(name).or_default() += tally);
+        self.sessions.extend(more.sessions);
+        let (report, more) = (&mut self.report, more.report);
+        report.bill.merge(more.bill);
+        report.in_conversations.merge(&more.in_conversations);
+        report.outside.merge(&more.outside);
+        report.unfiltered.merge(&more.unfiltered);
+        add_money(&mut report.saved_usd, more.saved_usd);
+        for (file, count) in more.skipped {
+            *report.skipped.entry(file).or_default() += count;
         }
-    }
-}
-
-impl UsageTally {
-    fn add(&mut self, more: Self) {
-        self.requests += more.requests;
-        self.tokens += more.tokens;
-        add_money(&mut self.usd, more.usd);
     }
 }
 
@@ -166,19 +145,4 @@ fn add_money(sum: &mut Option<f64>, more: Option<f64>) {
     if let Some(more) = more {
         *sum.get_or_insert(0.0) += more;
     }
-}
-
-fn count(list: &mut HashMap<String, Tally>, name: Option<&str>, tally: Tally) {
-    let Some(name) = name else { return };
-    // Most rows have a known name, which needs no copy.
-    match list.get_mut(name) {
-        Some(sum) => *sum += tally,
-        None => drop(list.insert(name.to_owned(), tally)),
-    }
-}
-
-fn sorted(list: HashMap<String, Tally>) -> Vec<(String, Tally)> {
-    let mut list: Vec<_> = list.into_iter().collect();
-    list.sort_by(|(a, first), (b, second)| (second.saved(), second.actual, a).cmp(&(first.saved(), first.actual, b)));
-    list
 }

@@ -10,9 +10,10 @@ use jiff::Timestamp;
 use pando_base::encoding::{self, Charset};
 use pando_base::{Error, Result, files};
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::Usage;
+use crate::{Estimate, Usage};
 
 pub(super) const USAGE: &str = "usage";
 const PIECE: u64 = 2 << 20;
@@ -31,6 +32,13 @@ pub(super) struct Row<'a> {
     detail: Option<Text<'a>>,
     #[serde(borrow)]
     mode: Option<Text<'a>>,
+    #[serde(borrow)]
+    session_id: Option<Text<'a>>,
+    #[serde(borrow)]
+    parent_session_id: Option<Text<'a>>,
+    #[serde(borrow)]
+    project: Option<Text<'a>>,
+    model: Option<IgnoredAny>,
     pub baseline_tokens: Option<u32>,
     pub actual_tokens: Option<u32>,
     fresh_tokens: Option<u32>,
@@ -39,6 +47,7 @@ pub(super) struct Row<'a> {
     output_tokens: Option<u32>,
     pub input_price: Option<f64>,
     pub usd: Option<f64>,
+    pub estimate: Option<Estimate>,
 }
 
 impl<'a> Row<'a> {
@@ -52,6 +61,23 @@ impl<'a> Row<'a> {
 
     pub(super) fn mode(&self) -> Option<&str> {
         self.mode.as_ref().map(|text| &*text.0)
+    }
+
+    pub(super) fn session_id(&self) -> Option<&str> {
+        self.session_id.as_ref().map(|text| &*text.0)
+    }
+
+    pub(super) fn parent_session_id(&self) -> Option<&str> {
+        self.parent_session_id.as_ref().map(|text| &*text.0)
+    }
+
+    pub(super) fn project(&self) -> Option<&str> {
+        self.project.as_ref().map(|text| &*text.0)
+    }
+
+    /// The hook's and the MCP server's rows have a session too, but Pando does not know their model.
+    pub(super) fn is_of_a_conversation(&self) -> bool {
+        self.model.is_some()
     }
 
     pub(super) fn usage(&self) -> Usage {

@@ -50,13 +50,35 @@ pub struct Prices {
 }
 
 impl Prices {
+    /// Relative prices for a model whose own are unknown.
+    pub const USUAL: Self = Self { input: 1.0, cache_read: 0.1, cache_write: 1.25, output: 5.0 };
+
+    /// As multiples of the price of a fresh input token. A free model has the usual ones.
+    pub fn relative(known: Option<Self>) -> Self {
+        known.filter(|prices| prices.input > 0.0).map_or(
+            Self::USUAL,
+            |Self { input, cache_read, cache_write, output }| Self {
+                input: 1.0,
+                cache_read: cache_read / input,
+                cache_write: cache_write / input,
+                output: output / input,
+            },
+        )
+    }
+
+    /// In USD.
     pub fn of(&self, usage: &Usage) -> f64 {
+        self.weigh(usage) / 1e6
+    }
+
+    /// Each token times its price.
+    pub fn weigh(&self, usage: &Usage) -> f64 {
         let parts = [
             (usage.fresh, self.input),
             (usage.cache_read, self.cache_read),
             (usage.cache_write, self.cache_write),
             (usage.output, self.output),
         ];
-        parts.iter().map(|(tokens, price)| *tokens as f64 * price / 1e6).sum()
+        parts.iter().map(|(tokens, price)| *tokens as f64 * price).sum()
     }
 }

@@ -217,7 +217,10 @@ pub struct Totals {
     pub context_tokens: usize,
     pub context_window: usize,
     pub used: Usage,
+    /// Tokens cut, each counted once.
     pub saved: i64,
+    /// Of the cost without Pando, as `pando gain` gives it.
+    pub percent_saved: f64,
     /// In USD; `None` if the model's prices are unknown.
     pub cost: Option<f64>,
 }

@@ -51,8 +51,9 @@ pub trait Project: Send + Sync {
 
     fn latest_goal(&self, conversation_id: &str) -> Option<Goal>;
 
-    /// The ledger's totals for the last `days` days, or for all time.
-    fn savings(&self, days: Option<u32>) -> Result<Report>;
+    /// The ledger's totals for the last `days` days, or for all time. `only_here` leaves out other projects, and
+    /// `session` all but the conversation whose id starts so.
+    fn savings(&self, days: Option<u32>, only_here: bool, session: Option<String>) -> Result<Report>;
 
     /// The original of something that was cut, for a screen.
     fn original(&self, recall_id: &str) -> Result<String>;

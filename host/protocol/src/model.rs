@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pando_ledger::{Prices, Usage};
+use pando_ledger::{LeftOut, Prices, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -96,6 +96,9 @@ pub struct Reply {
     pub usage: Usage,
     /// The provider gave no usage, so the host guessed it.
     pub usage_is_estimate: bool,
+    /// Of the request that it answers. The host sets it.
+    #[serde(skip_serializing_if = "LeftOut::is_nothing")]
+    pub left_out: LeftOut,
     pub ending: Ending,
 }
 

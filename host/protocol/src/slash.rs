@@ -62,7 +62,7 @@ pub const SLASH_COMMANDS: &[SlashCommand] = &[
     command("/diff", "", "Show the agent's changes so far", |_| Input::Diff),
     command("/undo", "", "Take back the last turn's changes", |_| Input::Undo),
     command("/redo", "", "Bring back what /undo took", |_| Input::Redo),
-    command("/gain", "", "Show the tokens saved", |_| Input::Open(Screen::Gain)),
+    command("/gain", "", "Show usage, cost and savings", |_| Input::Open(Screen::Gain)),
     command("/plugins", "", "List the plugins in use", |_| Input::Plugins),
     command("/settings", "", "Change settings", |_| Input::Open(Screen::Settings)),
     command("/help", "", "List commands and keys", |_| Input::Open(Screen::Help)),

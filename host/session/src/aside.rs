@@ -34,7 +34,7 @@ impl Aside {
         let prompt = self.client.secrets.redact(prompt);
         let request = Request { system: SYSTEM_PROMPT, messages: vec![Message::user(&prompt)], ..Request::default() };
         let reply = self.client.ask(&request, Streaming::Hidden, stop).await?;
-        self.meter.record_usage(&reply);
+        self.meter.record_aside(&reply);
         Ok(reply.text)
     }
 }

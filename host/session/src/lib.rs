@@ -12,6 +12,7 @@ mod calls;
 mod client;
 mod conversation;
 mod dependencies;
+mod estimate;
 mod history;
 mod limits;
 mod link;

@@ -2,11 +2,13 @@
 
 use std::sync::Arc;
 
-use pando_ledger::{Author, Ledger, Saving, SavingSource, Usage};
+use pando_ledger::{Author, Estimate, Ledger, LeftOut, Part, Prices, Saving, SavingSource, Usage};
 use pando_protocol::model::{ModelInfo, Reply};
 use pando_protocol::{Event, Totals};
 
 use crate::blocking::WriteQueue;
+use crate::estimate::{self, Step, Unsent};
+use crate::history::History;
 use crate::shared::SharedAgentState;
 use crate::{Limits, Link, Stop};
 
@@ -18,6 +20,7 @@ pub struct Meter {
     shared: Arc<SharedAgentState>,
     link: Arc<Link>,
     saved: i64,
+    unsent: Unsent,
 }
 
 impl Meter {
@@ -28,8 +31,10 @@ impl Meter {
         shared: Arc<SharedAgentState>,
         link: Arc<Link>,
     ) -> Self {
-        let author = Author { session_id: Some(session_id.to_owned()), ..Author::default() };
-        Self { ledger, author, writes, shared, link, saved: 0 }
+        let first = shared.session_id.get_or_init(|| session_id.to_owned());
+        let parent_session_id = (first != session_id).then(|| first.clone());
+        let author = Author { session_id: Some(session_id.to_owned()), parent_session_id, ..Author::default() };
+        Self { ledger, author, writes, shared, link, saved: 0, unsent: Unsent::default() }
     }
 
     pub(crate) fn switch(&mut self, ledger: Ledger, model: &ModelInfo) {
@@ -49,23 +54,27 @@ impl Meter {
             shared: shared.clone(),
             link: link.clone(),
             saved: 0,
+            unsent: Unsent::default(),
         }
     }
 
     /// With its sub-agents.
     pub fn used(&self) -> Usage {
-        *self.shared.used.lock()
+        self.shared.bill.lock().tokens
     }
 
     /// The same and its cost, for another thread to ask.
     pub fn watch_usage(&self) -> impl Fn() -> (Usage, f64) + Send + use<> {
         let shared = self.shared.clone();
-        move || (*shared.used.lock(), *shared.spent.lock())
+        move || {
+            let bill = shared.bill.lock();
+            (bill.tokens, bill.cost.usd)
+        }
     }
 
     /// In USD, if the model's prices are known.
     pub fn cost(&self) -> Option<f64> {
-        self.author.prices.map(|_| *self.shared.spent.lock())
+        self.author.prices.map(|_| self.shared.bill.lock().cost.usd)
     }
 
     /// Fails if a limit of tokens or cost has been reached.
@@ -79,6 +88,7 @@ impl Meter {
         }
     }
 
+    /// Tokens cut, each counted once.
     pub fn saved(&self) -> i64 {
         self.saved
     }
@@ -88,23 +98,51 @@ impl Meter {
         self.writes.push(move || ledger.record(&row, &author));
         if saving.source != SavingSource::Unfiltered {
             self.saved += saving.saved();
+            self.unsent.add(&saving);
             self.link.emit(Event::Saved(saving));
         }
     }
 
-    pub(crate) fn record_usage(&mut self, reply: &Reply) {
-        *self.shared.used.lock() += reply.usage;
-        *self.shared.spent.lock() += self.author.prices.map_or(0.0, |prices| prices.of(&reply.usage));
+    /// For the request that `history` has just made. Gives what that left out, to be stored with the reply.
+    pub(crate) fn record_step(&mut self, reply: &Reply, history: &History, window: usize) -> LeftOut {
+        let unsent = std::mem::take(&mut self.unsent);
+        let (estimate, left_out) = Step::new(history, unsent, reply.usage, self.relative_prices()).estimate(window);
+        self.record_usage(reply, estimate);
+        left_out
+    }
+
+    pub(crate) fn record_summary(&mut self, reply: &Reply) {
+        self.unsent.summary_request = reply.usage;
+        self.record_usage(reply, estimate::of_summary(&reply.usage, &self.relative_prices()));
+    }
+
+    pub(crate) fn record_aside(&self, reply: &Reply) {
+        self.record_usage(reply, Estimate::all_spent_on(Part::Evaluators, self.relative_prices().weigh(&reply.usage)));
+    }
+
+    fn relative_prices(&self) -> Prices {
+        Prices::relative(self.author.prices)
+    }
+
+    fn record_usage(&self, reply: &Reply, estimate: Estimate) {
+        let usd = self.author.prices.map(|prices| prices.of(&reply.usage));
+        self.shared.bill.lock().add_request(reply.usage, usd, Some(&estimate));
         if !reply.usage_is_estimate {
             let (ledger, author, usage) = (self.ledger.clone(), self.author.clone(), reply.usage);
-            self.writes.push(move || ledger.record_usage(&usage, &author));
+            self.writes.push(move || ledger.record_usage(&usage, &estimate, &author));
         }
     }
 
     pub(crate) fn report(&self, context_tokens: usize, context_window: usize) {
-        let model = self.author.model.clone().unwrap_or_default();
-        let totals =
-            Totals { model, context_tokens, context_window, used: self.used(), saved: self.saved, cost: self.cost() };
-        self.link.emit(Event::Totals(totals));
+        let percent_saved = self.shared.bill.lock().percent_saved().unwrap_or(0.0);
+        self.link.emit(Event::Totals(Totals {
+            model: self.author.model.clone().unwrap_or_default(),
+            context_tokens,
+            context_window,
+            used: self.used(),
+            saved: self.saved,
+            percent_saved,
+            cost: self.cost(),
+        }));
     }
 }

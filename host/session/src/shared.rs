@@ -1,10 +1,11 @@
 //! What a conversation shares with all its sub-agents.
 
+use std::sync::OnceLock;
 use std::sync::atomic::{AtomicBool, AtomicU32};
 use std::time::Instant;
 
 use pando_config::rules::Rule;
-use pando_ledger::Usage;
+use pando_ledger::Bill;
 use parking_lot::Mutex;
 
 use crate::Limits;
@@ -13,9 +14,10 @@ use crate::Limits;
 pub(crate) struct SharedAgentState {
     /// Held while any of them edits or runs a command.
     pub workspace: tokio::sync::Mutex<()>,
-    pub used: Mutex<Usage>,
-    /// In USD, at the prices of the model that each request went to.
-    pub spent: Mutex<f64>,
+    /// The id of the person's own conversation.
+    pub session_id: OnceLock<String>,
+    /// At the prices of the model that each request went to.
+    pub bill: Mutex<Bill>,
     /// What the person has allowed beyond the config.
     pub approved: Mutex<Vec<Rule>>,
     pub autonomy: Mutex<Option<Autonomy>>,

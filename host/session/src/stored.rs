@@ -79,6 +79,11 @@ impl ConversationStore {
         })
     }
 
+    /// The id of every conversation, with the folder that it was started in.
+    pub fn folders(&self) -> Result<Vec<(String, PathBuf)>> {
+        self.database.records("SELECT json_array(id, cwd) FROM sessions", [])
+    }
+
     /// `None` if another process runs this conversation.
     pub fn lock(&self, session_id: &str) -> Result<Option<SessionLock>> {
         let path = self.locks.join(session_id);

@@ -11,14 +11,11 @@ use tokio_util::sync::CancellationToken;
 
 use crate::blocking::off_thread;
 use crate::client::{ModelClient, Streaming};
+use crate::history::compaction::{FULL, KEPT};
 use crate::history::{History, Item, ToolResult, compaction, masking, size_of};
 use crate::log::Log;
 use crate::{Dependencies, Link, Meter, Observer, Stop};
 
-/// The share of the window at which room is made whatever it costs.
-const FULL: f64 = 0.8;
-/// The share of the window that the newest steps keep through a compaction.
-const KEPT: f64 = 0.2;
 const MOST_SUMMARY_ATTEMPTS: u32 = 3;
 const LONGEST_REPEATED_PROMPT: usize = 6000;
 pub(crate) const COMPACTED: &str = "The conversation was compacted.";
@@ -167,7 +164,7 @@ impl ContextWindow {
                 }
                 Err(stop) => return Err(stop),
                 Ok(reply) => {
-                    meter.record_usage(&reply);
+                    meter.record_summary(&reply);
                     return match reply.text.trim() {
                         "" => Err(Stop::rejected("the model gave an empty summary")),
                         summary => Ok((summary.to_owned(), reply.usage.total() as usize)),

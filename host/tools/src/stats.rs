@@ -34,19 +34,24 @@ impl BlockingCall for Stats {
 
     fn run(&self, ledger: &Ledger, _: &CallContext) -> Result<ToolOutput> {
         let report = ledger.report(self.days.and_then(|days| days.try_into().ok()))?;
-        let (total, used) = (report.total, report.usage.tokens);
-        let mut text = format!(
-            "Saved **{}** of {} tokens ({:.1}%) in {} events.\n",
-            total.saved(),
-            total.baseline,
-            total.percent_saved(),
-            total.events
-        );
-        text.extend(report.by_source.iter().map(|(source, tally)| format!("- {source}: {}\n", tally.saved())));
-        text += &format!(
-            "\nUsed: {} fresh, {} read from the cache, {} written to it, {} output.",
+        let (bill, count) = (&report.bill, |tokens: i64| tokens.to_string());
+        let mut lines = bill.headline(count);
+        let used = bill.tokens;
+        lines.push(format!(
+            "Tokens: {} fresh, {} read from the cache, {} written to it, {} output.",
             used.fresh, used.cache_read, used.cache_write, used.output
-        );
+        ));
+        lines.extend(bill.notes());
+        if bill.requests > 0 {
+            lines.push("\nWhere the cost went:".to_owned());
+            lines.extend(bill.parts().iter().map(|(part, _, percent)| format!("- {}: {percent:.1}%", part.label())));
+        }
+        for (sentence, cuts) in report.sections(count) {
+            lines.push(format!("\n{sentence}"));
+            lines
+                .extend(cuts.by_source.sorted().iter().map(|(source, tally)| format!("- {source}: {}", tally.saved())));
+        }
+        let text = lines.join("\n");
         Ok(ToolOutput::text(text))
     }
 }

@@ -8,6 +8,9 @@ export const count = (number) => COMPACT.format(number);
 /** @param {number} number */
 export const grouped = (number) => number.toLocaleString("en");
 
+/** @param {number} number @param {string} noun */
+export const plural = (number, noun) => `${grouped(number)} ${noun}${number === 1 ? "" : "s"}`;
+
 /** @param {number} amount */
 export function dollars(amount) {
   return amount.toLocaleString("en", {

@@ -2,7 +2,6 @@
 
 import { ask } from "./api.js";
 import { attempt, fill, make, part } from "./dom.js";
-import { count } from "./format.js";
 
 const THEME = "pando.theme";
 const POLL_MS = 10_000;
@@ -81,9 +80,10 @@ export function markPlace() {
 export async function refreshCounter() {
   /** @type {SavingsReport} */
   const report = await ask("savings");
+  const percent = report.bill.saved_pct;
   Object.assign(part("counter", HTMLElement), {
-    hidden: false,
-    textContent: `${count(report.saved_tokens)} tokens saved`,
+    hidden: percent === null,
+    textContent: `${Math.floor(percent ?? 0)}% of the cost saved`,
   });
 }
 

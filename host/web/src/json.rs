@@ -112,6 +112,7 @@ pub(crate) fn view(transcript: &Transcript, mode: Mode, seen: u64) -> Value {
         "contextWindow": totals.context_window,
         "usedTokens": totals.used.total(),
         "savedTokens": totals.saved,
+        "savedPercent": totals.percent_saved,
         "costUsd": totals.cost,
     })
 }

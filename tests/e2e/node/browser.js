@@ -62,7 +62,7 @@ async function runGoalWithTheTabClosed() {
   await see("Iteration 2/20");
   assert.equal(await page.getByLabel("Message").inputValue(), "a draft");
   await page.getByLabel("Message").fill("");
-  await page.getByText(/[1-9].* tokens saved/).waitFor();
+  await page.getByText(/[1-9]\d*% of the cost saved/).waitFor();
   await look("goal");
   await page.close();
   writeFileSync("../go", "");
@@ -115,7 +115,7 @@ async function changeSettings() {
 
 async function seeSavingsAndTryAFilter() {
   await open("Savings");
-  await Promise.all(["By day", "By source", "By filter"].map(see));
+  await Promise.all(["without Pando", "Where the cost went", "By day", "By source", "By filter"].map(see));
   await look("savings");
   await open("Filter playground");
   await page.getByLabel("Command").fill("cargo test");

@@ -120,7 +120,7 @@ pub(crate) enum Format {
 pub(crate) enum Command {
     /// Watch a goal run on a throwaway project; needs no key
     Demo,
-    /// Show the tokens saved
+    /// Show what conversations used and cost, and what Pando saved
     #[command(visible_aliases = ["stats", "savings"])]
     Gain(GainArgs),
     /// List, inspect, resume and revert goals
@@ -242,7 +242,15 @@ pub(crate) struct GainArgs {
     #[arg(long, value_name = "N")]
     pub days: Option<u32>,
 
-    /// Also show the money saved, at this price in USD per million input tokens
+    /// Only the project that holds this folder, or else the current one
+    #[arg(long, value_name = "DIR", num_args = 0..=1, default_missing_value = ".")]
+    pub project: Option<PathBuf>,
+
+    /// Only the conversation whose id starts so, or else the latest in this folder; its sub-agents count with it
+    #[arg(long, value_name = "ID")]
+    pub session: Option<Option<String>>,
+
+    /// Use this price for every model, in USD per million input tokens
     #[arg(long, value_name = "USD", value_parser = dollars)]
     pub price: Option<f64>,
 

@@ -59,10 +59,7 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
     }
     match command {
         Command::Demo => return demo::run(&setup),
-        Command::Gain(args) => {
-            let parts = setup.parts()?;
-            gain::run(&parts.ledger, &parts.config.places.cwd, &args)?
-        }
+        Command::Gain(args) => gain::run(&setup.parts()?, &args)?,
         Command::Goal(command) => return goal::run(&setup, command, args.agent),
         Command::Run { command } => return run::run(&setup.parts()?, &shell_line(&command)?),
         Command::Read { file, mode, offset, limit } => {

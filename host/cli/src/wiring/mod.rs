@@ -5,13 +5,15 @@ mod defaults;
 mod project;
 mod tools;
 
+use std::collections::HashMap;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pando_agent::Setup;
 use pando_base::{Notices, Result, Secrets};
-use pando_config::Config;
+use pando_config::{Config, Places};
 use pando_goal::{GoalRunner, GoalStore, Review};
-use pando_ledger::Ledger;
+use pando_ledger::{Ledger, ProjectRows};
 use pando_plugin::{Engine, Registry, RegistryOptions};
 use pando_protocol::Buffers;
 use pando_protocol::model::Model;
@@ -80,7 +82,7 @@ impl Parts {
                 plugins.clone(),
                 config.bash.filters_disabled,
             )),
-            ledger: Ledger::new(&config.data_folder, config.savers.ledger, notices.clone()),
+            ledger: Ledger::new(&config.data_folder, config.own_root(), config.savers.ledger, notices.clone()),
             journal: Journal::new(config.clone(), secrets.clone(), gate.clone(), notices.clone()),
             gate,
             surroundings,
@@ -96,6 +98,17 @@ impl Parts {
     /// Fails if the config names a read mode that no plugin serves.
     pub(crate) fn check_read_mode(&self) -> Result<()> {
         read::check_default_mode(&self.config, &self.plugins)
+    }
+
+    /// Selects the ledger's rows of the project that holds `folder`.
+    pub(crate) fn rows_of_project(&self, folder: &Path) -> Result<ProjectRows> {
+        let root_of = |cwd: &Path| Places { cwd: cwd.to_owned(), ..self.config.places.clone() }.project_root();
+        let (root, mut roots) = (root_of(folder), HashMap::<PathBuf, PathBuf>::new());
+        let started_here =
+            self.conversations().folders()?.into_iter().filter_map(|(id, cwd)| {
+                (*roots.entry(cwd).or_insert_with_key(|cwd| root_of(cwd)) == root).then_some(id)
+            });
+        Ok(ProjectRows { conversations: started_here.collect(), root: root.to_string_lossy().into_owned() })
     }
 
     pub(crate) fn conversations(&self) -> ConversationStore {

@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 use pando_agent::Handle;
 use pando_base::{Error, Result, Secrets};
 use pando_config::Config;
-use pando_ledger::Report;
+use pando_ledger::{Report, Selection};
 use pando_protocol::goal::Goal;
 use pando_protocol::model::Model;
 use pando_protocol::{Controls, FilterTrial, Options, Past, Project, Session};
@@ -73,8 +73,9 @@ impl Project for OpenProject {
         self.parts.goals().find(Some(conversation_id)).ok()
     }
 
-    fn savings(&self, days: Option<u32>) -> Result<Report> {
-        self.parts.ledger.report(days)
+    fn savings(&self, days: Option<u32>, only_here: bool, session: Option<String>) -> Result<Report> {
+        let project = only_here.then(|| self.parts.rows_of_project(self.parts.config.own_root())).transpose()?;
+        self.parts.ledger.report_on(&Selection { days, project, session })
     }
 
     fn original(&self, recall_id: &str) -> Result<String> {

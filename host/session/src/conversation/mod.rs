@@ -246,7 +246,11 @@ impl Conversation {
                     }
                     compactions += 1;
                 }
-                reply => return reply.inspect(|reply| self.meter.record_usage(reply)),
+                Err(stop) => return Err(stop),
+                Ok(mut reply) => {
+                    reply.left_out = self.meter.record_step(&reply, self.log.history(), self.window.size);
+                    return Ok(reply);
+                }
             }
         }
     }

@@ -77,7 +77,7 @@ impl App<'_> {
                 settings.show(edit::fields(self.project.config()));
                 Overlay::Settings(settings)
             }
-            Screen::Gain => Overlay::Pager(Pager::gain(self.project.savings(None)?)),
+            Screen::Gain => Overlay::Pager(Pager::gain(self.project.savings(None, false, None)?)),
             Screen::Help => Overlay::Pager(Pager::help()),
         });
         Ok(())

@@ -28,7 +28,7 @@ impl Pager {
     }
 
     pub(crate) fn gain(report: Report) -> Self {
-        Self::new("Tokens saved", move |width| gain::rows(&report, width))
+        Self::new("Usage and savings", move |width| gain::rows(&report, width))
     }
 
     pub(crate) fn diff(patch: String) -> Self {

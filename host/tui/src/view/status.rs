@@ -31,8 +31,8 @@ pub(super) fn bar(totals: &Totals, mode: Mode, unasked: Option<&'static str>, wi
         Span::styled(format!(" context {full}%"), if full >= 80 { theme::BAD } else { theme::FAINT }),
         Span::styled(format!(" · {} used{cost} · ", count(totals.used.total())), theme::FAINT),
         Span::styled(
-            format!("{} saved ", count(totals.saved)),
-            if totals.saved > 0 { theme::GOOD } else { theme::FAINT },
+            format!("{}% saved ", totals.percent_saved.floor()),
+            if totals.percent_saved >= 1.0 { theme::GOOD } else { theme::FAINT },
         ),
     ];
     let room = width.saturating_sub(mode.width() + figures.iter().map(Span::width).sum::<usize>());

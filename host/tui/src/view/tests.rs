@@ -5,7 +5,7 @@ use insta::assert_snapshot;
 use jiff::{SignedDuration, Timestamp};
 use pando_config::edit::Field;
 use pando_config::settings::SETTINGS;
-use pando_ledger::{Report, Saving, SavingSource, Tally, Usage};
+use pando_ledger::{Effect, Estimate, Part, Report, Saving, SavingSource, Tally, Usage};
 use pando_plugin::Check;
 use pando_protocol::goal::{Goal, Status, StopReason};
 use pando_protocol::{Command, Decision, Event, Finished, Outcome, Past, Provider, Question, Totals};
@@ -32,6 +32,7 @@ fn view(events: impl IntoIterator<Item = Event>) -> View {
         context_window: 100,
         used,
         saved: 9100,
+        percent_saved: 12.7,
         cost: Some(0.42),
     };
     events.into_iter().for_each(|event| view.apply(event));
@@ -131,11 +132,23 @@ fn covered(overlay: Overlay) -> View {
     View { overlay: Some(overlay), ..view([]) }
 }
 
+fn report() -> Report {
+    let mut report = Report::default();
+    let estimate = Estimate {
+        saved_tokens: 31_000,
+        saved: [(Effect::LeftOut, 3000), (Effect::FetchedBack, -900)].into(),
+        spent: [(Part::Prefix, 4000), (Part::Reads, 10_000)].into(),
+    };
+    report.bill.add_request(Usage { cache_read: 140_000, ..Usage::default() }, Some(0.42), Some(&estimate));
+    for (source, baseline, actual) in [("bash", 9000, 1000), ("view", 4000, 1500), ("recall", 0, 900)] {
+        let tally = Tally { events: 1, baseline, actual };
+        report.in_conversations.by_source.add(Some(source), tally);
+        report.in_conversations.total += tally;
+    }
+    report
+}
+
 fn screens() -> Vec<(&'static str, View)> {
-    let tally = |baseline, actual| Tally { events: 2, baseline, actual };
-    let by_source =
-        vec![("bash".into(), tally(9000, 1000)), ("view".into(), tally(4000, 1500)), ("recall".into(), tally(0, 900))];
-    let report = Report { total: tally(13_000, 3400), by_source, ..Report::default() };
     let (mut conversations, mut settings, mut files) =
         (Picker::conversations(""), Settings::default(), typed(view([]), "See @ca"));
     let past = Past { id: "a".into(), title: "修复 the tests".into(), started_at: Timestamp::UNIX_EPOCH };
@@ -160,7 +173,7 @@ fn screens() -> Vec<(&'static str, View)> {
         ("permission_edit", view([question("edit", "calc.rs", Some(PATCH.repeat(4)))])),
         ("diff", view([Event::Diff(PATCH.into())])),
         ("help", covered(Overlay::Pager(Pager::help()))),
-        ("gain", covered(Overlay::Pager(Pager::gain(report)))),
+        ("gain", covered(Overlay::Pager(Pager::gain(report())))),
         ("models", typed(covered(Overlay::Picker(Picker::models(vec!["acme.large".into()], "local.coder"))), "l")),
         ("sessions", covered(Overlay::Picker(conversations))),
         ("settings", typed(covered(Overlay::Settings(settings)), "\n")),

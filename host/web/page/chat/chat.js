@@ -76,7 +76,7 @@ export async function showChat(place, left, info, id) {
     attempt(() => watch(`sessions/${id}/view`, left, show));
   }
 
-  let [isFollowing, wasWorking, saved, counterTimer, title] = [true, false, 0, 0, ""];
+  let [isFollowing, wasWorking, used, counterTimer, title] = [true, false, 0, 0, ""];
   let lastTop = 0;
   scroller.onscroll = () => {
     // Only scrolling up leaves the end: a window that shrinks scrolls too.
@@ -110,11 +110,11 @@ export async function showChat(place, left, info, id) {
     keepAtEnd();
 
     if (view.working !== wasWorking) attempt(refreshConversations);
-    if (view.savedTokens !== saved) {
+    if (view.usedTokens !== used) {
       clearTimeout(counterTimer);
       counterTimer = setTimeout(() => attempt(refreshCounter), COUNTER_DELAY_MS);
     }
-    [wasWorking, saved] = [view.working, view.savedTokens];
+    [wasWorking, used] = [view.working, view.usedTokens];
   }
 
   if (id) await watch(`sessions/${id}/view`, left, show);

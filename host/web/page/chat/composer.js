@@ -103,7 +103,7 @@ export class Composer {
     fill(
       this.#figures,
       `context ${full}% · ${count(view.usedTokens)} used${cost} · `,
-      make("b", "", `${count(view.savedTokens)} saved`),
+      make("b", "", `${Math.floor(view.savedPercent)}% saved`),
     );
   }
 

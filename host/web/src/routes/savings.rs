@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use pando_base::tokens;
+use pando_base::{ErrorKind, tokens};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -11,12 +11,24 @@ use crate::failure::{Answer, Body, Failure, Parameters};
 use crate::json;
 
 #[derive(Deserialize)]
-pub(super) struct Period {
+pub(super) struct Scope {
     days: Option<u32>,
+    /// Only the project that is served.
+    #[serde(default)]
+    project: bool,
+    session: Option<String>,
 }
 
-pub(super) async fn report(State(open): Open, Parameters(period): Parameters<Period>) -> Answer<Json<Value>> {
-    open.with_project(move |project| Ok(Json(pando_ledger::json::report(&project.savings(period.days)?, None)))).await
+pub(super) async fn report(State(open): Open, Parameters(scope): Parameters<Scope>) -> Answer<Json<Value>> {
+    open.with_project(move |project| {
+        let report = project.savings(scope.days, scope.project, scope.session).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => Failure::missing(error),
+            ErrorKind::Invalid => Failure::wrong(error),
+            _ => error.into(),
+        })?;
+        Ok(Json(pando_ledger::json::report(&report, None)))
+    })
+    .await
 }
 
 pub(super) async fn original(State(open): Open, Path(id): Path<String>) -> Answer<Json<Value>> {

@@ -7,10 +7,11 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
 use async_trait::async_trait;
-use pando_base::files;
+use pando_base::{files, tokens};
 use pando_config::Places;
+use pando_ledger::Usage;
 use pando_protocol::goal::{NewGoal, Status};
-use pando_protocol::model::{Delta, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
+use pando_protocol::model::{Delta, Message, Model, ModelError, ModelInfo, Reply, Request, ToolCall};
 use pando_protocol::{Command, Outcome, Resume};
 use parking_lot::Mutex;
 use serde_json::{Value, json};
@@ -56,11 +57,13 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
     let parts = Setup { places, extra_config: None, ..setup.clone() }.parts()?;
 
     say("A small project has two bugs. The model's replies are recorded, so this needs no key.");
+    say("Its usage is counted as by a provider with a cache.");
     say("Everything else is real: the tools, the test runs, the filters, the evaluator and the ledger.\n");
     say(&format!("$ pando --goal \"{OBJECTIVE}\""));
     let model = Arc::new(Recorded {
         info: ModelInfo::assumed("recorded.demo"),
         replies: Mutex::new(replies(project).into_iter()),
+        cached: Mutex::default(),
     });
     let goal = Command::StartGoal(NewGoal { objective: OBJECTIVE.to_owned(), ..NewGoal::default() });
     match headless::converse(&parts, model, &AgentArgs::default(), Resume::Nothing, goal)?.1 {
@@ -69,7 +72,8 @@ pub(super) fn run(setup: &Setup) -> Result<ExitCode> {
         _ => bail!("the demo's goal did not complete; check that `{}` works on this machine", project.test),
     }
     say("\n$ pando gain");
-    gain::run(&parts.ledger, &parts.config.places.cwd, &GainArgs::default())?;
+    gain::run(&parts, &GainArgs::default())?;
+    say("\nTest output is most of this short run. Expect a much smaller saving on real work.");
     say(&format!(
         "\nWith a real model, in your own project:\n\n  {}",
         pando_providers::EXAMPLE.replace("OBJECTIVE", OBJECTIVE)
@@ -103,6 +107,8 @@ fn replies(project: &Project) -> Vec<Reply> {
 struct Recorded {
     info: ModelInfo,
     replies: Mutex<std::vec::IntoIter<Reply>>,
+    /// The tokens of the last request.
+    cached: Mutex<u64>,
 }
 
 #[async_trait]
@@ -114,6 +120,25 @@ impl Model for Recorded {
     async fn reply(&self, request: &Request<'_>, _: &(dyn for<'a> Fn(Delta<'a>) + Sync)) -> Result<Reply, ModelError> {
         let mut reply = self.replies.lock().next().unwrap_or_default();
         reply.calls.iter_mut().for_each(|call| call.id = format!("call_{}", request.messages.len()));
+        let input = request_tokens(request) as u64;
+        let cache_read = std::mem::replace(&mut *self.cached.lock(), input).min(input);
+        let output = message_tokens(&Message::Assistant(&reply)) as u64;
+        reply.usage = Usage { fresh: 0, cache_read, cache_write: input - cache_read, output };
         Ok(reply)
+    }
+}
+
+fn request_tokens(request: &Request) -> usize {
+    let messages: usize = request.messages.iter().map(message_tokens).sum();
+    tokens::count(request.system) + tokens::count(&json!(request.tools).to_string()) + messages
+}
+
+fn message_tokens(message: &Message) -> usize {
+    match message {
+        Message::User { text, .. } | Message::ToolResult { text, .. } => tokens::count(text),
+        Message::Assistant(reply) => {
+            let calls = reply.calls.iter().map(|call| tokens::count(&call.name) + tokens::count(&call.arguments));
+            tokens::count(&reply.text) + calls.sum::<usize>()
+        }
     }
 }
