@@ -6,6 +6,7 @@ mod support;
 mod acp;
 mod asking;
 mod audit;
+mod bill;
 mod calls;
 mod code;
 mod command_facts;
