@@ -248,16 +248,16 @@ pub(crate) fn of_summary(usage: &Usage, prices: &Prices) -> Estimate {
 
 /// Whether this read brings back the very text of an earlier one that was masked.
 fn is_read_again(history: &History, result: &ToolResult) -> bool {
-    let Subject::Read(read) = &result.subject else { return false };
-    let is_same = |item: &Item| matches!(item, Item::ToolResult(ToolResult { subject: Subject::Read(earlier), .. }) if earlier.hash == read.hash);
-    read.base.is_none()
+    let [read] = result.subject.reads() else { return false };
+    let is_same = |item: &Item| matches!(item, Item::ToolResult(earlier) if earlier.subject.reads().iter().any(|it| it.hash == read.hash));
+    result.refers_to.is_empty()
         && history.messages().any(|(at, _)| is_same(&history.items()[at]) && history.visible(at).is_none())
 }
 
 fn part_of(item: &Item) -> Part {
     match item {
         Item::Reply(_) => Part::Replies,
-        Item::ToolResult(ToolResult { subject: Subject::Read(_), .. }) => Part::Reads,
+        Item::ToolResult(ToolResult { subject: Subject::Read(_) | Subject::Reads { .. }, .. }) => Part::Reads,
         Item::ToolResult(ToolResult { subject: Subject::Command { .. }, .. }) => Part::Commands,
         Item::ToolResult(_) => Part::OtherResults,
         _ => Part::Prompts,

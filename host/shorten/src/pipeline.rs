@@ -64,6 +64,10 @@ impl Pipeline {
         {
             repeats::replace(&mut shortened, &context.texts, &self.recall);
         }
+        if matches!(recipient, Recipient::Model(context) if context.wants_whole) {
+            // The reference before it saved nothing after all.
+            shortened.savings.push(Saving::new(SavingSource::Bounce, 0, tokens::count(&shortened.text)));
+        }
         shortened.text += &self.secrets.redact(&result.note);
         Ok(shortened)
     }

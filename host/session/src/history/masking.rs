@@ -3,7 +3,7 @@
 //! Keeping a result costs a cache read on every step. Masking it costs, once, a cache write of all
 //! that follows it. How long the work will go on is unknown, so this is the rent-or-buy problem,
 //! and has its answer: mask when the rent paid on results that are no longer needed has reached
-//! the price of masking them.
+//! the price of masking them. Most tasks end within 40 steps, so it must also pay for itself soon.
 
 use std::collections::HashMap;
 
@@ -17,6 +17,7 @@ use super::{History, ToolResult, Visible, size_of};
 const NEEDED_FOR: usize = 6;
 /// While no edit has followed, the model is still gathering what it needs for one.
 const NEEDED_FOR_UNTIL_AN_EDIT: usize = 24;
+const PAYS_WITHIN_STEPS: usize = 8;
 const STUB_TOKENS: usize = 16;
 const SMALLEST_MASKED: usize = 3 * STUB_TOKENS;
 const SMALLEST_BATCH: usize = 2000;
@@ -40,7 +41,8 @@ pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -
         let saved = size.saturating_sub(STUB_TOKENS);
         (kept, masked, rent) = (kept + STUB_TOKENS, masked + saved, rent + saved * (history.step() + 1 - since));
         let price = (write_price - read_price) * kept as f64 + write_price * FETCHED_AGAIN * masked as f64;
-        if at_any_price || masked >= SMALLEST_BATCH && read_price * rent as f64 >= price {
+        if at_any_price || masked >= SMALLEST_BATCH && read_price * rent.min(masked * PAYS_WITHIN_STEPS) as f64 >= price
+        {
             first = Some(position);
         }
     }
