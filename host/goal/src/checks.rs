@@ -198,7 +198,7 @@ fn is_credible(line: &ClassifiedLine, all: &[Found], one: &Found, exit_code: Opt
     let has_output_to_itself = line.commands.iter().enumerate().all(is_harmless);
     let has_exit_code = exit_code.and_then(|code| command.own_exit_code(code)) == Some(0);
     (has_exit_code && (!one.sniffed || has_output_to_itself))
-        || (has_output_to_itself && command.flow != Flow::Picked && !command.repeats)
+        || (has_output_to_itself && !matches!(command.flow, Flow::Picked | Flow::Start) && !command.repeats)
 }
 
 /// The output less what the line's own `echo` commands put there.

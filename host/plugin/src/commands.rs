@@ -15,6 +15,7 @@ pub struct CommandFacts {
     pub global_flags: BTreeMap<String, Flags>,
     pub data_commands: Vec<String>,
     pub data_patterns: Pattern,
+    pub brief_patterns: Pattern,
     pub searches: Vec<String>,
     pub inline_patterns: Pattern,
     pub narrowing_variables: Vec<String>,

@@ -79,6 +79,11 @@ pub trait Plugin: Send + Sync {
     fn inline_tests(&self) -> Result<Vec<Value>> {
         Ok(Vec::new())
     }
+
+    /// Why other plugins of its file, and so their tests, were skipped.
+    fn skipped_in_file(&self) -> &[Error] {
+        &[]
+    }
 }
 
 /// The settings, the time limit and the log of one call of a plugin.

@@ -105,6 +105,14 @@ impl Plugins {
         result
     }
 
+    /// Under `--debug`, tells the person and the log. `message` must hold nothing of an output.
+    pub fn debug(&self, message: &str) {
+        tracing::debug!("{message}");
+        if self.shows_logs {
+            self.notices.warn(message);
+        }
+    }
+
     pub fn only(&self, keeps: impl Fn(&PluginEntry) -> bool) -> Self {
         self.with_entries(self.entries.iter().filter(|entry| keeps(entry)).cloned().collect())
     }

@@ -11,7 +11,7 @@ use crate::{CommandFacts, Flags, Kind, Manifest, Plugin};
 #[rustfmt::skip]
 pub(crate) const KEYS: &[&str] = &[
     "description", "wrappers", "global_flags", "data_commands", "data_patterns", "searches", "inline_patterns",
-    "narrowing_variables", "test_paths", "test_markers",
+    "narrowing_variables", "test_paths", "test_markers", "brief_patterns",
 ];
 
 pub(crate) struct CommandsPlugin {
@@ -27,6 +27,7 @@ impl CommandsPlugin {
             global_flags: flags(table, "global_flags")?,
             data_commands: table.texts("data_commands")?,
             data_patterns: table.any_pattern("data_patterns")?,
+            brief_patterns: table.any_pattern("brief_patterns")?,
             searches: table.texts("searches")?,
             inline_patterns: table.any_pattern("inline_patterns")?,
             narrowing_variables: table.texts("narrowing_variables")?,

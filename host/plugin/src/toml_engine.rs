@@ -65,7 +65,7 @@ impl TomlEngine {
         };
         let mut tables: Vec<_> = root.get("filters").map_or(&[][..], Node::entries).iter().collect();
         tables.sort_by_key(|(name, _)| name);
-        let (mut filters, mut problems) = (Vec::<Arc<dyn Plugin>>::new(), Vec::new());
+        let (mut filters, mut problems) = (Vec::new(), Vec::new());
         for (name, node) in tables {
             let table = Table { file, node, deadline };
             if let Some(unknown) = table.unknown_key(toml_filter::KEYS) {
@@ -75,7 +75,7 @@ impl TomlEngine {
                 }
             }
             match TomlFilter::read(name, &table, dialect, root.get("tests").and_then(|tests| tests.get(name))) {
-                Ok(filter) => filters.push(Arc::new(filter)),
+                Ok(filter) => filters.push(filter),
                 Err(problem) if Instant::now() > deadline => return Err(problem),
                 Err(problem) => problems.push(problem),
             }
@@ -84,6 +84,11 @@ impl TomlEngine {
             return Err(problems.swap_remove(0));
         }
         problems.iter().for_each(|problem| self.notices.warn(format!("{problem}; that filter is skipped")));
-        Ok(filters)
+        let skipped: Arc<[Error]> = problems.into();
+        let with_skipped = |mut filter: TomlFilter| -> Arc<dyn Plugin> {
+            filter.skipped = skipped.clone();
+            Arc::new(filter)
+        };
+        Ok(filters.into_iter().map(with_skipped).collect())
     }
 }

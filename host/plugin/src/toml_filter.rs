@@ -1,5 +1,7 @@
 //! Reads filters that are rules, not code, in the dialects of Go Pando and of rtk.
 
+use std::sync::Arc;
+
 use pando_base::document::Node;
 use pando_base::{Error, Result};
 use serde_json::Value;
@@ -22,6 +24,8 @@ pub(crate) struct TomlFilter {
     /// The kind of check that its commands are, passed or failed by their exit code.
     check: Option<CheckKind>,
     tests: Vec<Value>,
+    /// What is wrong with the other filters of its file.
+    pub(crate) skipped: Arc<[Error]>,
 }
 
 impl TomlFilter {
@@ -42,7 +46,8 @@ impl TomlFilter {
         }
         let tests = table.items("tests").iter().chain(outer_tests.map_or(&[][..], items)).map(Node::to_json).collect();
         let check = table.value("check", "\"test\", \"build\" or \"lint\"")?;
-        Ok(Self { manifest, label: table.file.to_owned(), rules: Self::rules(table, dialect)?, check, tests })
+        let rules = Self::rules(table, dialect)?;
+        Ok(Self { manifest, label: table.file.to_owned(), rules, check, tests, skipped: Arc::default() })
     }
 
     fn rules(table: &Table, dialect: Dialect) -> Result<Rules> {
@@ -86,7 +91,8 @@ impl Plugin for TomlFilter {
     }
 
     fn apply(&self, run: &Run, call: &Call) -> Result<Option<String>> {
-        self.rules.apply(&run.output, call).map(Some).map_err(|cause| Error::plugin(format!("{}: {cause}", self.label)))
+        let result = self.rules.apply(&run.output, run.own_exit_code == Some(0), call);
+        result.map(Some).map_err(|cause| Error::plugin(format!("{}: {cause}", self.label)))
     }
 
     fn check(&self, run: &Run, _call: &Call) -> Result<Option<CheckReport>> {
@@ -99,5 +105,9 @@ impl Plugin for TomlFilter {
 
     fn inline_tests(&self) -> Result<Vec<Value>> {
         Ok(self.tests.clone())
+    }
+
+    fn skipped_in_file(&self) -> &[Error] {
+        &self.skipped
     }
 }

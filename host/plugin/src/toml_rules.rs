@@ -41,7 +41,8 @@ pub(super) struct Shortcut {
 type Lines<'a> = Vec<Cow<'a, str>>;
 
 impl Rules {
-    pub(super) fn apply(&self, output: &str, call: &Call) -> Result<String> {
+    /// A stock message, from `match_output` or `on_empty`, stands only for a command that `has_succeeded`.
+    pub(super) fn apply(&self, output: &str, has_succeeded: bool, call: &Call) -> Result<String> {
         let deadline = Instant::now() + call.time_limit;
         let in_time = || if Instant::now() < deadline { Ok(()) } else { Err(Error::plugin(call.out_of_time())) };
         let output = if self.strip_ansi { text::strip_escapes(output) } else { output.into() };
@@ -61,7 +62,7 @@ impl Rules {
             }
             in_time()?;
         }
-        if let Some(message) = self.shortcut(&lines, in_time)? {
+        if has_succeeded && let Some(message) = self.shortcut(&lines, in_time)? {
             return Ok(message.to_owned());
         }
         for pattern in &self.strip {
@@ -85,7 +86,7 @@ impl Rules {
         }
         self.cut(&mut lines);
         let result = lines.join("\n");
-        Ok(self.on_empty.clone().filter(|_| result.trim().is_empty()).unwrap_or(result))
+        Ok(self.on_empty.clone().filter(|_| has_succeeded && result.trim().is_empty()).unwrap_or(result))
     }
 
     fn shortcut(&self, lines: &Lines, in_time: impl Fn() -> Result<()>) -> Result<Option<&str>> {
@@ -140,7 +141,7 @@ mod tests {
     use super::*;
 
     fn apply(rules: Rules, output: &str) -> String {
-        rules.apply(output, &Call::default()).unwrap()
+        rules.apply(output, true, &Call::default()).unwrap()
     }
 
     #[test]

@@ -19,6 +19,8 @@ pub struct ClassifiedLine {
     pub understood: bool,
     /// One of its commands is a search, such as `grep`.
     pub searches: bool,
+    /// The places of the requests for data that print only a few facts, such as `pwd`.
+    pub brief_data: Vec<usize>,
 }
 
 impl ClassifiedLine {
@@ -34,7 +36,13 @@ impl ClassifiedLine {
         }
         let searches =
             commands.iter().any(|command| facts.iter().any(|facts| starts_with_any(command, &facts.searches)));
-        Self { text: line.text.clone(), commands, understood: line.understood, searches }
+        let is_brief = |at: &usize| {
+            let command = &commands[*at];
+            command.role == Role::Data
+                && facts.iter().any(|facts| facts.brief_patterns.is_match(command.argv().join(" ").as_bytes()))
+        };
+        let brief_data = (0..commands.len()).filter(is_brief).collect();
+        Self { text: line.text.clone(), commands, understood: line.understood, searches, brief_data }
     }
 }
 
@@ -47,6 +55,12 @@ fn classify(command: &mut SimpleCommand, facts: &[Arc<CommandFacts>]) {
         command.narrowing.extend(peeled.narrowing);
         command.assignments.extend(peeled.assignments);
         command.role = role_in_shell(command.argv(), command.piped);
+    }
+    // A project's own `bin/test` is no builtin of the shell.
+    let is_own_script =
+        |words: &Vec<String>| words.first().is_some_and(|path| path.ends_with("/test") && !path.starts_with('/'));
+    if command.role == Role::Quiet && command.layers.iter().any(is_own_script) {
+        command.role = Role::Tool;
     }
     let narrows = |assignment: &&String| {
         facts.iter().flat_map(|facts| &facts.narrowing_variables).any(|name| variable_of(assignment) == Some(name))

@@ -90,6 +90,8 @@ pub enum Flow {
     Whole,
     /// Through `tail`.
     End,
+    /// Through `head`, and perhaps `tail` too.
+    Start,
     /// Through some other program.
     Picked,
     ToFile(String),
@@ -122,6 +124,12 @@ impl SimpleCommand {
     /// Whether what it writes to standard output is read as it is.
     pub fn prints(&self) -> bool {
         self.flow == Flow::Whole && !matches!(self.role, Role::Setup | Role::Relay)
+    }
+
+    /// Whether it is a `head` or `tail` that cuts what a pipe gives it, and reads no file.
+    pub fn cuts_a_pipe(&self) -> bool {
+        let is_option = |word: &String| word.starts_with(['-', '+']) || word.bytes().all(|byte| byte.is_ascii_digit());
+        self.piped && matches!(self.program(), "head" | "tail") && self.argv().iter().skip(1).all(is_option)
     }
 
     /// The lines that an `echo` of plain words prints.

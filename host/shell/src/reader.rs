@@ -84,7 +84,9 @@ fn flows(stages: &[Part]) -> Vec<Flow> {
     for (at, stage) in stages.iter().enumerate().skip(1).rev() {
         flows[at - 1] = match (program_of(stage), &stage.stdout) {
             (Some((program, arguments)), None) if is_relay(&program, &arguments) => flows[at].clone(),
-            (Some((program, _)), None) if program == "tail" && flows[at] != Flow::Picked => Flow::End,
+            _ if flows[at] == Flow::Picked => Flow::Picked,
+            (Some((program, _)), None) if program == "tail" && flows[at] != Flow::Start => Flow::End,
+            (Some((program, _)), None) if program == "tail" || program == "head" => Flow::Start,
             _ => Flow::Picked,
         };
     }
@@ -140,6 +142,7 @@ impl Reader<'_> {
                 let flow = match (&part.stdout, let_through) {
                     (Some(file), _) => Flow::ToFile(file.clone()),
                     (None, Flow::Whole) => scope.flow.clone(),
+                    (None, Flow::Picked) if scope.flow == Flow::Start => Flow::Picked,
                     (None, _) if !matches!(scope.flow, Flow::Whole | Flow::End) => scope.flow.clone(),
                     (None, flow) => flow,
                 };
@@ -262,5 +265,7 @@ mod tests {
     fn the_narrowest_later_stage_decides_a_flow() {
         let stages = ["make", "tail", "sort", "tee log", "tail -3", "cat"].map(stage);
         assert_eq!(flows(&stages), [Flow::Picked, Flow::Picked, Flow::End, Flow::End, Flow::Whole, Flow::Whole]);
+        let stages = ["make", "head", "grep a", "tail", "head -3"].map(stage);
+        assert_eq!(flows(&stages), [Flow::Picked, Flow::Picked, Flow::Start, Flow::Start, Flow::Whole]);
     }
 }

@@ -395,6 +395,12 @@ pub(crate) enum FilterCommand {
     Record(super::plugin::record::RecordArgs),
     /// Say which filters match a command, from which file, and why
     Explain {
+        /// A file with the command's output: also say what the filters and the guard make of it
+        #[arg(long, value_name = "FILE")]
+        input: Option<PathBuf>,
+        /// The exit code that goes with --input
+        #[arg(long, value_name = "N", default_value_t = 0, requires = "input")]
+        exit_code: i32,
         /// The command; a single argument is treated as a shell command line
         #[arg(required = true, trailing_var_arg = true, value_name = "CMD")]
         command: Vec<String>,

@@ -1,10 +1,12 @@
 //! `pando filter`
 
+use std::path::Path;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
-use pando_plugin::Kind;
-use pando_shell::{Capture, Role};
+use pando_base::{Error, files, text};
+use pando_plugin::{Kind, Plugins};
+use pando_shell::{Capture, ClassifiedLine, Role};
 use pando_shorten::filter::{self, Claim, Plan};
 
 use super::plugin::{self, Kit};
@@ -20,7 +22,14 @@ pub(super) fn run(setup: &Setup, command: FilterCommand) -> Result<ExitCode> {
         FilterCommand::Apply { command, exit_code } => apply(&parts, &command, exit_code)?,
         FilterCommand::Test(args) => return plugin::test::run(&Kit::new(&parts, setup), &args, Some(Kind::Filter)),
         FilterCommand::Record(args) => plugin::record::run(&Kit::new(&parts, setup), &args)?,
-        FilterCommand::Explain { command } => explain(&parts, &shell_line(&command)?),
+        FilterCommand::Explain { command, input, exit_code } => {
+            let plugins = parts.plugins.current();
+            let line = filter::classify(&wiring::command_line(&shell_line(&command)?), &plugins, &parts.secrets);
+            explain(&parts, &plugins, &line);
+            if let Some(input) = input.filter(|_| parts.pipeline.why_unfiltered(&line).is_none()) {
+                explain_outcome(&parts, &plugins, &line, exit_code, &input)?;
+            }
+        }
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -31,16 +40,29 @@ fn apply(parts: &Parts, command: &str, exit_code: i32) -> Result<()> {
     print_shortened(parts, command, exit_code, capture.contents()).map(drop)
 }
 
-fn explain(parts: &Parts, command: &str) {
-    let plugins = parts.plugins.current();
-    let line = filter::classify(&wiring::command_line(command), &plugins, &parts.secrets);
+fn explain_outcome(parts: &Parts, plugins: &Plugins, line: &ClassifiedLine, code: i32, input: &Path) -> Result<()> {
+    let cwd = &parts.config.places.cwd;
+    let printed = files::read(&cwd.join(input), filter::LONGEST_FILTERED as u64)
+        .map_err(|cause| Error::io("read", input, cause))?;
+    let output = parts.secrets.redact(&text::of_output(&printed));
+    let attempt = filter::dry_run(plugins, line, code, cwd, &output);
+    let filters = attempt.filters.join(", ");
+    say(&match attempt.result {
+        Ok(kept) => format!("Shortened by {filters}: from {} tokens to {}.", kept.before, kept.after),
+        Err(refusal) if filters.is_empty() => format!("Not shortened: {refusal}."),
+        Err(refusal) => format!("The guard refused the result of {filters}: {refusal}."),
+    });
+    Ok(())
+}
+
+fn explain(parts: &Parts, plugins: &Plugins, line: &ClassifiedLine) {
     for simple in line.commands.iter().filter(|simple| simple.role != Role::Setup) {
         say(&format!("Runs: {}", simple.argv().join(" ")));
     }
-    if let Some(reason) = parts.pipeline.why_unfiltered(&line) {
+    if let Some(reason) = parts.pipeline.why_unfiltered(line) {
         return say(&format!("Not filtered: {reason}."));
     }
-    let plan = Plan::for_filtering(&plugins, &line);
+    let plan = Plan::for_filtering(plugins, line);
     say(match (plan.candidates.is_empty(), plan.mixed) {
         (true, _) => "No filter matches.",
         (false, true) => "Several commands print here, so Pando applies each of these composable filters in turn:",

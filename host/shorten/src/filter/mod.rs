@@ -11,8 +11,9 @@ use pando_ledger::{Saving, SavingSource};
 use pando_plugin::{Plugins, Run};
 use pando_shell::{ClassifiedLine, LISTS, LazyLine, Role, SimpleCommand};
 
+pub use self::guard::Refusal;
 pub use self::plan::{Candidate, Claim, Plan, claim, run_of, sniff_sample, verbatim_reason};
-use crate::cap::{self, cap};
+use crate::cap::{self, Focus, Mark};
 use crate::{CAP, RecallStore, Shortened};
 
 /// No filter can save more than its mark costs on fewer bytes than this.
@@ -62,16 +63,39 @@ impl Producer<'_> {
         }
     }
 
-    /// The guard: whether a filter's result may stand for the original.
-    fn accepts(&self, original: &str, result: &str) -> bool {
-        let (has_succeeded, keeps_echoes) = match self {
-            Self::Line { line, exit_code } => (
-                line.commands.iter().all(|command| command.own_exit_code(*exit_code) == Some(0)),
-                guard::keeps_echoes(line, original, result),
-            ),
-            Self::Tool { failed, .. } => (!failed, true),
-        };
-        result != original && keeps_echoes && (has_succeeded || guard::keeps_an_error(original, result))
+    fn has_succeeded(&self) -> bool {
+        match self {
+            Self::Line { line, exit_code } => {
+                line.commands.iter().all(|command| command.own_exit_code(*exit_code) == Some(0))
+            }
+            Self::Tool { failed, .. } => !failed,
+        }
+    }
+
+    /// What matters most of an output that is over the size cap.
+    fn focus(&self) -> Focus {
+        match self {
+            Self::Line { line, exit_code } if *exit_code != 0 || hides_a_tools_exit_code(line) => Focus::Failures,
+            _ => Focus::Ends,
+        }
+    }
+
+    /// The guard: why a filter's result may not stand for the original, whatever its size.
+    fn refusal(&self, original: &str, result: &str, reports_a_pass: impl FnOnce() -> bool) -> Option<Refusal> {
+        let is_hidden = matches!(self, Self::Line { exit_code: 0, .. });
+        if result == original {
+            Some(Refusal::Unchanged)
+        } else if matches!(self, Self::Line { line, .. } if !guard::keeps_echoes(line, original, result)) {
+            Some(Refusal::LostEcho)
+        } else if self.has_succeeded() {
+            None
+        } else {
+            let lost_errors = (!guard::keeps_an_error(original, result)).then_some(Refusal::LostErrors);
+            let refusal =
+                lost_errors.or_else(|| guard::claims_success(original, result).then_some(Refusal::ClaimsSuccess));
+            // Where a pipe only hides the exit code, the tool's own report settles it.
+            refusal.filter(|_| !(is_hidden && reports_a_pass()))
+        }
     }
 
     /// For the ledger. Of a line it names programs and subcommands only, as any other word could be a secret.
@@ -132,21 +156,26 @@ pub(crate) fn shorten(
     let original = text::of_output(output);
     let id = store.id_for(output);
     let (source, detail) = producer.ledger_entry();
-    let count = || tokens::count(&cap(&original, Some(&id)));
+    let capped = cap::cap_for(&original, Mark::Counted(Some(&id)), producer.focus());
+    let count = || tokens::count(&capped);
     let counted = (original.len() >= WORTH_A_FILTER).then(count);
-    let filtered = chain::filter(plugins, producer, cwd, &original);
-    let smaller = filtered.filter(|filtered| producer.accepts(&original, &filtered.text)).and_then(|filtered| {
-        let text = marked(&filtered.text, &original, &id, recall);
-        let saving =
-            Saving::new(source, counted.unwrap_or_else(count), tokens::count(&text)).mode(filtered.filters.join("+"));
-        (saving.saved() > 0).then_some((text, saving))
-    });
+    let way_back = format!("{recall} {id}");
+    let attempt = attempt(plugins, producer, cwd, &original, &way_back, || counted.unwrap_or_else(count));
+    let filters = attempt.filters.join("+");
+    if let Some(refusal) = attempt.result.as_ref().err().filter(|_| !filters.is_empty()) {
+        plugins.debug(&format!("the guard refused the result of {filters}: {refusal}"));
+    }
+    let smaller =
+        attempt.result.ok().map(|kept| (kept.text, Saving::new(source, kept.before, kept.after).mode(filters)));
     let needs_recall = smaller.is_some() || original.len() > CAP;
     let recall_id = (needs_recall && store.keep_as(&id, output)).then(|| id.clone());
     let (text, saving) = match smaller.filter(|_| recall_id.is_some()) {
         Some((text, saving)) => (text, Some(saving)),
         None => (
-            cap(&original, recall_id.as_deref()).into_owned(),
+            match recall_id {
+                Some(_) => capped.into_owned(),
+                None => cap::cap_for(&original, Mark::Counted(None), producer.focus()).into_owned(),
+            },
             counted.map(|cost| Saving::new(SavingSource::Unfiltered, cost, cost)),
         ),
     };
@@ -154,12 +183,68 @@ pub(crate) fn shorten(
     Shortened { is_whole: text == original, text, recall_id, savings, ..Shortened::default() }
 }
 
-fn marked(filtered: &str, original: &str, id: &str, recall: &str) -> String {
-    // Filtered text is denser, so at the full cap it would cost more than the capped original.
-    let kept = cap::cap_to_share(filtered.trim_end(), Some(id), 2);
+/// What the filters and the guard made of an output.
+pub struct Attempt {
+    /// The filters that answered, in order.
+    pub filters: Vec<String>,
+    pub result: Result<Accepted, Refusal>,
+}
+
+pub struct Accepted {
+    /// With its recall mark.
+    text: String,
+    /// The tokens of the original, within the size cap, and of `text`.
+    pub before: usize,
+    pub after: usize,
+}
+
+/// Tries the filters on the output of a line, and keeps nothing.
+pub fn dry_run(plugins: &Plugins, line: &ClassifiedLine, exit_code: i32, cwd: &Path, output: &str) -> Attempt {
+    const ID: &str = "123456789";
+    let producer = Producer::Line { line, exit_code };
+    let count = || tokens::count(&cap::cap_for(output, Mark::Counted(Some(ID)), producer.focus()));
+    attempt(plugins, &producer, cwd, output, &format!("recall {ID}"), count)
+}
+
+fn attempt(
+    plugins: &Plugins,
+    producer: &Producer,
+    cwd: &Path,
+    original: &str,
+    way_back: &str,
+    count_original: impl FnOnce() -> usize,
+) -> Attempt {
+    let refused = |filters, refusal| Attempt { filters, result: Err(refusal) };
+    let Some(filtered) = chain::filter(plugins, producer, cwd, original) else {
+        return refused(Vec::new(), Refusal::FilterFailed);
+    };
+    if filtered.filters.is_empty() {
+        return refused(Vec::new(), Refusal::NoFilterAnswered);
+    }
+    let reports_a_pass = || filtered.reports_a_pass(plugins, producer, cwd, original);
+    if let Some(refusal) = producer.refusal(original, &filtered.text, reports_a_pass) {
+        return refused(filtered.filters, refusal);
+    }
+    let text = marked(&filtered.text, original, way_back, producer.focus());
+    let (before, after) = (count_original(), tokens::count(&text));
+    // The capped original may be smaller only because it has lost failures that the result still holds.
+    let holds_more_failures = || {
+        original.len() > CAP
+            && filtered.text.len() < original.len()
+            && producer.focus() == Focus::Failures
+            && cap::cuts_failures(original)
+    };
+    if after >= before && !holds_more_failures() {
+        return refused(filtered.filters, Refusal::NoSaving { before, after });
+    }
+    Attempt { filters: filtered.filters, result: Ok(Accepted { text, before, after }) }
+}
+
+fn marked(filtered: &str, original: &str, way_back: &str, focus: Focus) -> String {
+    let kept = cap::cap_for(filtered.trim_end(), Mark::Uncounted, focus);
     let mark = match original.lines().count().saturating_sub(kept.lines().count()) {
-        0 => format!("[shortened; {recall} {id}]"),
-        cut => format!("[{} cut; {recall} {id}]", text::plural(cut, "line")),
+        0 => format!("[shortened; {way_back}]"),
+        cut => format!("[{} cut; {way_back}]", text::plural(cut, "line")),
     };
     if kept.is_empty() { format!("{mark}\n") } else { format!("{kept}\n{mark}\n") }
 }

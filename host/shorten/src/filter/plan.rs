@@ -43,24 +43,43 @@ pub fn verbatim_reason(line: &ClassifiedLine) -> Option<String> {
     if !line.understood {
         return Some("the command line does not parse".to_owned());
     }
-    if let Some(data) = line.commands.iter().find(|command| command.role == Role::Data && command.prints()) {
+    let has_tool = line.commands.iter().any(is_shown_tool);
+    let is_exact = |(at, command): &(usize, &SimpleCommand)| {
+        command.role == Role::Data && is_shown(command) && !(has_tool && line.brief_data.contains(at))
+    };
+    if let Some((_, data)) = line.commands.iter().enumerate().find(is_exact) {
         return Some(format!("`{}` asks for exact output", text::brief(&data.argv().join(" "), 60)));
     }
-    (!line.commands.iter().any(is_shown_tool)).then(|| "it runs no tool whose output is shown".to_owned())
+    (!has_tool).then(|| "it runs no tool whose output is shown".to_owned())
+}
+
+/// Whether it adds lines of its own to the output, all of them or those at one end.
+fn is_shown(command: &SimpleCommand) -> bool {
+    matches!(command.flow, Flow::Whole | Flow::End | Flow::Start)
+        && !matches!(command.role, Role::Setup | Role::Relay)
+        && !command.cuts_a_pipe()
+}
+
+fn is_cut(command: &SimpleCommand) -> bool {
+    matches!(command.flow, Flow::End | Flow::Start)
 }
 
 fn is_shown_tool(command: &SimpleCommand) -> bool {
-    matches!(command.role, Role::Tool | Role::Inline) && matches!(command.flow, Flow::Whole | Flow::ToFile(_))
+    matches!(command.role, Role::Tool | Role::Inline) && (is_shown(command) || matches!(command.flow, Flow::ToFile(_)))
 }
 
 impl<'a> Plan<'a> {
     pub fn for_filtering(plugins: &'a Plugins, line: &ClassifiedLine) -> Self {
         let mut plan = Self::new(plugins, line, is_shown_tool);
         let prints = |command: &&SimpleCommand| {
-            command.prints() || matches!(command.role, Role::Tool | Role::Inline) && command.flow != Flow::Captured
+            is_shown(command) || matches!(command.role, Role::Tool | Role::Inline) && command.flow != Flow::Captured
         };
         let printing: Vec<_> = line.commands.iter().filter(prints).collect();
-        plan.mixed = !matches!(printing[..], [only] if only.flow == Flow::Whole && !only.repeats);
+        plan.mixed = !matches!(printing[..], [only] if is_shown(only) && !only.repeats);
+        if printing.iter().any(|command| is_cut(command)) || !line.brief_data.is_empty() {
+            // The model chose these lines, so only a filter that knows the tool, and keeps what it does not, sees them.
+            plan.candidates.retain(|candidate| candidate.entry.manifest.composable && candidate.claim != Claim::Any);
+        }
         if plan.mixed {
             // A catch-all would fold the output of a command whose own filter is left out for not being composable.
             let is_left_out = plan
@@ -108,7 +127,9 @@ impl<'a> Plan<'a> {
             if ranked.len() == before && entry.takes_any_command() {
                 ranked.push(((entry.rank, 2, Reverse(0)), Candidate { entry, claim: Claim::Any }));
             } else if ranked.len() == before && !entry.manifest.sniff.is_empty() {
-                ranked.push(((entry.rank, 1, Reverse(0)), Candidate { entry, claim: Claim::Sniff }));
+                // A runner uncovers the output of its tools, so it goes before their filters.
+                let order = (entry.rank, 1, Reverse(usize::from(entry.manifest.runner)));
+                ranked.push((order, Candidate { entry, claim: Claim::Sniff }));
             }
         }
         ranked.sort_by_key(|(order, _)| *order);

@@ -14,6 +14,14 @@ use crate::terminal::{self, say};
 
 pub(crate) fn run(kit: &Kit, args: &TestArgs, only: Option<Kind>) -> Result<ExitCode> {
     let (entries, broken) = chosen(kit, args.path.as_deref())?;
+    let mut broken: Vec<_> = broken.iter().map(Error::to_string).collect();
+    for plugin in entries.iter().filter_map(|entry| entry.plugin().ok()) {
+        for problem in plugin.skipped_in_file().iter().map(|error| format!("{error}; that filter is skipped")) {
+            if !broken.contains(&problem) {
+                broken.push(problem);
+            }
+        }
+    }
     let (mut passed, mut failed) = (0, broken.len());
     broken.iter().for_each(|error| say(&format!("  FAIL  {error}")));
     for entry in entries.iter().filter(|entry| only.is_none_or(|kind| entry.manifest.kind == kind)) {
