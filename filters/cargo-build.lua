@@ -44,7 +44,9 @@ return {
   commands = { "cargo build", "cargo b", "cargo check", "cargo c", "cargo doc", "cargo clippy" },
   sniff = { [[^ +(Compiling|Checking) [^ ]+ v[0-9]+\.|^    Finished .* target\(s\) in ]], [[^ +--> .*\.rs:[0-9]+:]] },
   composable = true,
-  apply = cargo.shorten,
+  apply = function(run)
+    return cargo.shorten(run, { also_at = true })
+  end,
   check = check,
   tests = {
     {

@@ -24,7 +24,7 @@ local NOISE = pando.regex({
 local function apply(run)
   local is_summary = pando.regex(SUMMARY)
   local kept, shown, test, running = {}, {}, nil, false
-  for _, line in ipairs(frames.fold(pando.lines(cargo.shorten(run)))) do
+  for _, line in ipairs(frames.fold(pando.lines(cargo.shorten(run, { also_at = true })))) do
     local status, name = STATUS:match(line)
     local summary = is_summary:match(line)
     local thread, panic = line:match("^ *thread '([^']*)' [(%d) ]*(panicked at .*)")

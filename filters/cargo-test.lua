@@ -1,4 +1,5 @@
 local cargo = require("pando.cargo")
+local failures = require("pando.failures")
 local frames = require("pando.frames")
 local pando = require("pando")
 local tests = require("pando.tests")
@@ -49,8 +50,17 @@ local function append_suite(kept, lines)
   end
 end
 
+local LAYOUT = {
+  name = function(line)
+    return line:match("^FAILED (.+)")
+  end,
+  ends = function(line)
+    return line:find("^test result: ") or line:find("^unfinished: ")
+  end,
+}
+
 local function apply(run)
-  local lines = frames.fold(pando.lines(cargo.shorten(run)))
+  local lines = frames.fold(pando.lines(cargo.shorten(run, { also_at = true })))
   local any_ran = run.output:find(" [1-9]%d* passed; ") or run.output:find(" [1-9]%d* failed; ")
   local kept, body, suite, after_own_line = {}, nil, nil, true
   for _, line in ipairs(lines) do
@@ -75,7 +85,7 @@ local function apply(run)
     kept[#kept + 1] = "unfinished: " .. (suite or "the last suite")
     append_suite(kept, body)
   end
-  return pando.join(kept)
+  return pando.join(failures.fold(kept, LAYOUT))
 end
 
 local function check(run)
@@ -117,7 +127,7 @@ return {
   sniff = { RESULT, [[^running [0-9]+ tests?$]] },
   composable = true,
   apply = function(run)
-    return pando.has_flag(run.argv, "--no-run", "--list") and cargo.shorten(run) or apply(run)
+    return pando.has_flag(run.argv, "--no-run", "--list") and cargo.shorten(run, { also_at = true }) or apply(run)
   end,
   check = check,
   tests = {
@@ -320,6 +330,41 @@ test result: ok. 0 passed; 0 failed (shop)
 test result: ok. 0 passed; 0 failed; 2 filtered out (deep)
 ]],
       check = { passed = "none", count = 0 },
+    },
+    {
+      name = "equal failures share an entry",
+      command = "cargo test",
+      exit_code = 101,
+      input = [[
+running 2 tests
+test reads ... FAILED
+test writes ... FAILED
+
+failures:
+
+---- reads stdout ----
+
+thread 'reads' panicked at src/db.rs:4:5:
+no database
+
+---- writes stdout ----
+
+thread 'writes' panicked at src/db.rs:4:5:
+no database
+
+failures:
+    reads
+    writes
+
+test result: FAILED. 0 passed; 2 failed; 0 ignored; 0 measured; 0 filtered out; finished in 0.00s
+]],
+      expected = [[
+FAILED reads
+panicked at src/db.rs:4:5:
+no database
+The same failure in writes
+test result: FAILED. 0 passed; 2 failed
+]],
     },
   },
 }

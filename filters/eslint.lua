@@ -22,7 +22,8 @@ return {
   sniff = { [[^✖ [0-9]+ problems? \([0-9]+ errors?, [0-9]+ warnings?\)$]] },
   composable = true,
   apply = function(run)
-    local report, lines, file = diagnostics.report(run, { by_file = true }), pando.lines(run.output), nil
+    local report, lines, file =
+      diagnostics.report(run, { by_file = true, also_at = true }), pando.lines(run.output), nil
     for i, line in ipairs(lines) do
       local row, severity, message, rule = PROBLEM:match(line)
       if file and row then
@@ -88,10 +89,10 @@ return {
  1: error: 'unused' is assigned a value but never used [no-unused-vars]
  2: error: Expected '===' and instead saw '==' [eqeqeq]
 /srv/app/lint/broken.js:1: error: Parsing error: Unexpected token =
-warning: Unexpected var, use let or const instead [no-var]
-  at /srv/app/lint/a.js:1 /srv/app/lint/b.js:1 /srv/app/lint/c.js:1
-warning: Unexpected console statement [no-console]
-  at /srv/app/lint/a.js:2 /srv/app/lint/b.js:2 /srv/app/lint/c.js:2
+/srv/app/lint/a.js:1: warning: Unexpected var, use let or const instead [no-var]
+  also at /srv/app/lint/b.js:1, /srv/app/lint/c.js:1
+/srv/app/lint/a.js:2: warning: Unexpected console statement [no-console]
+  also at /srv/app/lint/b.js:2, /srv/app/lint/c.js:2
 ✖ 9 problems (3 errors, 6 warnings)
   0 errors and 3 warnings potentially fixable with the `--fix` option.
 ]],
@@ -117,10 +118,10 @@ ESLint found too many warnings (maximum: 0).
 ]],
       expected = [[
 
-warning: Unexpected var, use let or const instead [no-var]
-  at /srv/app/lint/b.js:1 /srv/app/lint/c.js:1
-warning: Unexpected console statement [no-console]
-  at /srv/app/lint/b.js:2 /srv/app/lint/c.js:2
+/srv/app/lint/b.js:1: warning: Unexpected var, use let or const instead [no-var]
+  also at /srv/app/lint/c.js:1
+/srv/app/lint/b.js:2: warning: Unexpected console statement [no-console]
+  also at /srv/app/lint/c.js:2
 ✖ 4 problems (0 errors, 4 warnings)
   0 errors and 2 warnings potentially fixable with the `--fix` option.
 

@@ -58,7 +58,7 @@ local function apply(run)
   if pando.has_flag(run.argv, "-E", "-M", "-MM") then
     return run.output
   end
-  local report, lines, context = diagnostics.report(run), pando.lines(run.output), {}
+  local report, lines, context = diagnostics.report(run, { also_at = true }), pando.lines(run.output), {}
   local message_at
   local function keep_context()
     for _, cause in ipairs(causes(context)) do
@@ -187,8 +187,8 @@ src/q.h:3: error: invalid operands to binary * (have ‘struct q *’ and ‘int
   src/q.c:4: note: in expansion of macro ‘TWICE’
 src/q.c:3: warning: unused variable ‘spare’ [-Wunused-variable]
 src/base.h:1: warning: ‘idle’ defined but not used [-Wunused-variable]
-warning: control reaches end of non-void function [-Wreturn-type]
-  at src/q.c:5 src/q.c:6
+src/q.c:5: warning: control reaches end of non-void function [-Wreturn-type]
+  also at src/q.c:6
 ]],
       check = { kind = "build", passed = false, selection = { "-c", "src/q.c" } },
     },
@@ -310,9 +310,42 @@ w.c:2:7: warning: unused variable ‘tax’ [-Wunused-variable]
 ]],
       expected = [[
 w.c:13: warning: unused variable ‘row’ [-Wunused-variable]
-  the same at w.c:12 ‘bin’, 11 ‘lot’, 10 ‘sku’, 9 ‘unit’, 8 ‘cost’, 7 ‘qty’, 6 ‘rate’, 5 ‘fee’, 4 ‘sum’, 3 ‘net’, 2 ‘tax’
+  the same at w.c:12 ‘bin’, line 11 ‘lot’, line 10 ‘sku’, line 9 ‘unit’, line 8 ‘cost’, line 7 ‘qty’, line 6 ‘rate’, line 5 ‘fee’, line 4 ‘sum’, line 3 ‘net’, line 2 ‘tax’
 ]],
       check = { passed = true },
+    },
+    {
+      name = "an error in a macro is given once, with its uses",
+      command = "gcc -c m.c",
+      exit_code = 1,
+      input = [[
+m.c: In function ‘a’:
+m.c:1:20: error: ‘struct n’ has no member named ‘nxt’; did you mean ‘next’?
+    1 | #define NEXT(p) p->nxt
+      |                    ^~~
+m.c:3:29: note: in expansion of macro ‘NEXT’
+    3 | int a(struct n *p) { return NEXT(p); }
+      |                             ^~~~
+m.c: In function ‘b’:
+m.c:1:20: error: ‘struct n’ has no member named ‘nxt’; did you mean ‘next’?
+    1 | #define NEXT(p) p->nxt
+      |                    ^~~
+m.c:4:29: note: in expansion of macro ‘NEXT’
+    4 | int b(struct n *p) { return NEXT(p); }
+      |                             ^~~~
+m.c: In function ‘c’:
+m.c:1:20: error: ‘struct n’ has no member named ‘nxt’; did you mean ‘next’?
+    1 | #define NEXT(p) p->nxt
+      |                    ^~~
+m.c:5:29: note: in expansion of macro ‘NEXT’
+    5 | int c(struct n *p) { return NEXT(p); }
+      |                             ^~~~
+]],
+      expected = [[
+m.c:1: error: ‘struct n’ has no member named ‘nxt’; did you mean ‘next’?
+  | #define NEXT(p) p->nxt
+  m.c:3: note: in expansion of macro ‘NEXT’ (also at m.c:4, m.c:5)
+]],
     },
   },
 }

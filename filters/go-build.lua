@@ -9,7 +9,7 @@ local NEUTRAL = { "-v", "-x", "-o", "-p", "-a", "-trimpath", "-ldflags", "--colo
 local VALUED = { "-o", "-p", "-ldflags", "-tags", "--color", "--timeout", "-j", "-c", "--config", "-E", "-D" }
 
 local function apply(run)
-  local report, lines = diagnostics.report(run, { by_file = true }), pando.lines(run.output)
+  local report, lines = diagnostics.report(run, { by_file = true, also_at = true }), pando.lines(run.output)
   local message_at
   for i, line in ipairs(lines) do
     local file, row, message = MESSAGE:match(line)
@@ -80,8 +80,8 @@ b/b.go
  8: not enough return values
    have (number)
    want (int, error)
-undefined: rate
-  at b/b.go:6,7
+b/b.go:6: undefined: rate
+  also at b/b.go:7
 ]],
       check = { kind = "build", tool = "go build", passed = false, selection = { "b" } },
     },
@@ -126,8 +126,8 @@ func spare() {}
 * unused: 1
 ]],
       expected = [[
-Error return value of `os.Remove` is not checked (errcheck)
-  at a/a.go:9,10
+a/a.go:9: Error return value of `os.Remove` is not checked (errcheck)
+  also at a/a.go:10
 a/a.go
  13: printf: fmt.Printf format %d has arg name of wrong type string (govet)
  11: ineffectual assignment to n (ineffassign)

@@ -1,3 +1,4 @@
+local failures = require("pando.failures")
 local frames = require("pando.frames")
 local pando = require("pando")
 local tests = require("pando.tests")
@@ -78,6 +79,15 @@ local function group_packages(lines)
   return kept
 end
 
+local LAYOUT = {
+  name = function(line)
+    return line:match("^ *%-%-%- FAIL: (%S+) %(")
+  end,
+  ends = function(line)
+    return not line:find("^    ")
+  end,
+}
+
 local function apply(run)
   local lines, verdict = text_lines(run.output)
   local kept, passed, untested, last = {}, 0, 0, nil
@@ -101,7 +111,8 @@ local function apply(run)
   if #totals > 0 then
     table.insert(kept, last + 1, "(" .. table.concat(totals, ", ") .. ")")
   end
-  return pando.join(frames.fold(group_packages(kept)))
+  kept = frames.relative(frames.without_addresses(frames.fold(group_packages(kept))), run.cwd)
+  return pando.join(failures.fold(kept, LAYOUT))
 end
 
 -- There is no total over all packages, and with `-json` not even a closing FAIL.
@@ -264,8 +275,8 @@ goroutine 18 [running]:
 ... 3 library frames
 example.com/shop/boom.touch(...)
 	/srv/app/boom/boom_test.go:4
-example.com/shop/boom.TestTouch(0x2d9f43656248?)
-	/srv/app/boom/boom_test.go:5 +0x3
+example.com/shop/boom.TestTouch(...)
+	/srv/app/boom/boom_test.go:5
 ... 2 library frames
 FAIL	example.com/shop/boom	0.005s
 FAIL
@@ -310,6 +321,29 @@ ok  	example.com/shop/tax	0.003s [no tests to run]
 ?   	example.com/shop/cmd	[no test files]
 ]],
       check = { passed = "none", count = 0 },
+    },
+    {
+      name = "equal failures share an entry",
+      command = "go test",
+      exit_code = 1,
+      input = [[
+--- FAIL: TestRead (0.00s)
+    db_test.go:9: no database
+--- FAIL: TestWrite (0.01s)
+    db_test.go:9: no database
+--- FAIL: TestSum (0.00s)
+    sum_test.go:4: got 3
+FAIL
+FAIL	shop	0.012s
+]],
+      expected = [[
+--- FAIL: TestRead (0.00s)
+    db_test.go:9: no database
+The same failure in TestWrite
+--- FAIL: TestSum (0.00s)
+    sum_test.go:4: got 3
+FAIL	shop	0.012s
+]],
     },
   },
 }

@@ -4,6 +4,7 @@ local pando = require("pando")
 local NUMBERED = pando.regex([[^([^\s:]+):[0-9]+:]])
 local UNNUMBERED = pando.regex([[^([^\s:]*[./][^\s:]*):]])
 local VALUED = pando.regex([[^(?:-[A-Za-z]*[ABCefgmt]|--(?:include|exclude|exclude-dir|glob|type|regexp|sort))$]])
+local BYTECODE = pando.regex([[^grep: \S+\.pyc: binary file matches$|^Binary file \S+\.pyc matches$]])
 local FEWEST_LINES = 10
 
 ---What the names of the files searched start with. This tells a name from a hit that looks like one.
@@ -51,6 +52,20 @@ local function files_of(lines, roots)
   return files
 end
 
+---Python's cache repeats every hit in its sources.
+local function without_bytecode(lines)
+  local kept, count, count_at = {}, 0, nil
+  for _, line in ipairs(lines) do
+    if line:find("__pycache__/", 1, true) and BYTECODE:test(line) then
+      count, count_at = count + 1, count_at or #kept + 1
+      kept[count_at] = "(" .. pando.plural(count, "binary file") .. " in __pycache__ matched)"
+    else
+      kept[#kept + 1] = line
+    end
+  end
+  return kept
+end
+
 ---@type pando.Filter
 return {
   kind = "filter",
@@ -66,7 +81,9 @@ return {
     elseif flags:find(" %-%a*l%a* ") or pando.has_flag(run.argv, "--files", "--files-with-matches") then
       return pando.join(fold.paths(lines))
     end
-    local files, kept, is_grouped = files_of(lines, roots_of(run.argv)), {}, false
+    local printed = #lines
+    lines = without_bytecode(lines)
+    local files, kept, is_grouped = files_of(lines, roots_of(run.argv)), {}, #lines < printed
     for i, line in ipairs(lines) do
       local file = files[i]
       local above, below = file and files[i - 1] == file, file and files[i + 1] == file
@@ -211,6 +228,15 @@ rate_17 = 17
 rate_18 = 18
 rate_19 = 19
 rate_20 = 20
+]],
+    },
+    {
+      name = "Python's cache is counted",
+      command = "grep -r rate shop",
+      input = ("grep: shop/__pycache__/tax.cpython-311.pyc: binary file matches\n"):rep(9) .. "shop/tax.py:rate = 1\n",
+      expected = [[
+(9 binary files in __pycache__ matched)
+shop/tax.py:rate = 1
 ]],
     },
   },

@@ -16,7 +16,7 @@ return {
   sniff = { [[^\S+\.java:[0-9]+: (?:error|warning): ]] },
   composable = true,
   apply = function(run)
-    local report, lines, message_at = diagnostics.report(run), pando.lines(run.output), nil
+    local report, lines, message_at = diagnostics.report(run, { also_at = true }), pando.lines(run.output), nil
     for i, line in ipairs(lines) do
       local file, row, severity, message = MESSAGE:match(line)
       if file then

@@ -1,3 +1,5 @@
+local coverage = require("pando.coverage")
+local failures = require("pando.failures")
 local frames = require("pando.frames")
 local pando = require("pando")
 local reporters = require("pando.reporters")
@@ -62,9 +64,21 @@ local function without_context(lines)
   return kept
 end
 
+local function fold_failures(lines)
+  return failures.fold(lines, {
+    name = function(line, at)
+      local name = FAILURE:match(line)
+      return name == "Test suite failed to run" and (lines[at - 1] or ""):match("^ ?FAIL +(%S+)") or name
+    end,
+    ends = function(line)
+      return line:find("^ ?%S")
+    end,
+  })
+end
+
 local function shorten(lines)
   lines = reporters.without_repeats(without_trees(lines), "Summary of all failing tests", FAILURE)
-  return frames.fold(pando.without(without_context(lines), NOISE))
+  return fold_failures(frames.fold(reporters.without(without_context(lines), NOISE)))
 end
 
 local function check(run)
@@ -109,7 +123,7 @@ return {
   sniff = { [[^Test Suites: .*[0-9]+ total$]], [[^ ?(PASS|FAIL) +\S+\.(test|spec)\.[cm]?[jt]sx?( \(.*\))?$]] },
   composable = true,
   apply = function(run)
-    return reporters.within(pando.lines(run.output), OWN, shorten)
+    return reporters.within(coverage.fold(pando.lines(run.output), run), OWN, shorten)
   end,
   check = check,
   tests = {
@@ -262,6 +276,122 @@ Time:        0.645 s, estimated 1 s
 Ran all test suites matching tax.
 ]],
       check = { passed = "none" },
+    },
+    {
+      name = "equal failures share an entry, a diff keeps its blank line, and coverage its total",
+      command = "jest",
+      exit_code = 1,
+      input = [[
+FAIL ./s.test.js
+  ✕ receipt (11 ms)
+  ✕ sum 1 (1 ms)
+  ✕ sum 2 (5 ms)
+  ✕ sum 3 (1 ms)
+
+  ● receipt
+
+    expect(received).toBe(expected) // Object.is equality
+
+    - Expected  - 1
+    + Received  + 1
+
+      a
+
+    - c
+    + b
+
+      1 | const s=require("./s");
+    > 2 | test("receipt",()=>expect(s.a()).toBe("a\n\nc"));
+        |                                  ^
+      3 | test.each([1,2,3])("sum %i",()=>expect(1).toBe(2));
+      4 |
+
+      at Object.toBe (s.test.js:2:34)
+
+  ● sum 1
+
+    expect(received).toBe(expected) // Object.is equality
+
+    Expected: 2
+    Received: 1
+
+      1 | const s=require("./s");
+      2 | test("receipt",()=>expect(s.a()).toBe("a\n\nc"));
+    > 3 | test.each([1,2,3])("sum %i",()=>expect(1).toBe(2));
+        |                                           ^
+      4 |
+
+      at toBe (s.test.js:3:43)
+
+  ● sum 2
+
+    expect(received).toBe(expected) // Object.is equality
+
+    Expected: 2
+    Received: 1
+
+      1 | const s=require("./s");
+      2 | test("receipt",()=>expect(s.a()).toBe("a\n\nc"));
+    > 3 | test.each([1,2,3])("sum %i",()=>expect(1).toBe(2));
+        |                                           ^
+      4 |
+
+      at toBe (s.test.js:3:43)
+
+  ● sum 3
+
+    expect(received).toBe(expected) // Object.is equality
+
+    Expected: 2
+    Received: 1
+
+      1 | const s=require("./s");
+      2 | test("receipt",()=>expect(s.a()).toBe("a\n\nc"));
+    > 3 | test.each([1,2,3])("sum %i",()=>expect(1).toBe(2));
+        |                                           ^
+      4 |
+
+      at toBe (s.test.js:3:43)
+
+----------|---------|----------|---------|---------|-------------------
+File      | % Stmts | % Branch | % Funcs | % Lines | Uncovered Line #s 
+----------|---------|----------|---------|---------|-------------------
+All files |      75 |      100 |      50 |   66.66 |                   
+ s.js     |      75 |      100 |      50 |   66.66 | 3                 
+----------|---------|----------|---------|---------|-------------------
+Test Suites: 1 failed, 1 total
+Tests:       4 failed, 4 total
+Snapshots:   0 total
+Time:        0.857 s
+Ran all test suites.
+]],
+      expected = [[
+FAIL ./s.test.js
+  ● receipt
+    expect(received).toBe(expected) // Object.is equality
+    - Expected  - 1
+    + Received  + 1
+      a
+
+    - c
+    + b
+    > 2 | test("receipt",()=>expect(s.a()).toBe("a\n\nc"));
+      at Object.toBe (s.test.js:2:34)
+  ● sum 1
+    expect(received).toBe(expected) // Object.is equality
+    Expected: 2
+    Received: 1
+    > 3 | test.each([1,2,3])("sum %i",()=>expect(1).toBe(2));
+      at toBe (s.test.js:3:43)
+  The same failure in 2 more tests:
+    sum 2
+    sum 3
+File | % Stmts | % Branch | % Funcs | % Lines | Uncovered Line #s
+All files | 75 | 100 | 50 | 66.66
+... 1 more row
+Test Suites: 1 failed, 1 total
+Tests:       4 failed, 4 total
+]],
     },
   },
 }

@@ -6,6 +6,10 @@ local NOISE = pando.regex({
   COMPILER,
   [[^(?:\S*[/-])?(?:ar -?[a-zD]+ \S+\.a |ranlib \S+\.a$)]],
   [[^mkdir -p \S+$]],
+  [[^(?:\S*/(?:ba)?sh )?\S*libtool +(?:--\S+ +)*--mode=(?:compile|link) |^libtool: (?:compile|link): +(?:\( )?\S+ +\S*[-./]\S*(?: |$)]],
+  [[^mv -f \S*\.deps/\S+ \S+$|^depbase=`echo |^Making all in \S+$|^g?make  all-(?:am|recursive)$]],
+  [[^  (?:CC|CXX|CCLD|CXXLD|AR|LD) {2,}\S+$]],
+  [[^g?make(?:\[[0-9]+\])?: Target '[^']+' not remade because of errors\.$]],
   [[^g?make\[[0-9]+\]: (?:Nothing to be done for |\*\*\* \[CMakeFiles/Makefile2:)]],
 })
 local FOLDER = pando.regex([[^g?make(?:\[[0-9]+\])?: (Entering|Leaving) directory ]])
@@ -185,6 +189,24 @@ cc -Wall   -c -o src/ok.o src/ok.c
 echo 3 checks ok
 ]],
       check = false,
+    },
+    {
+      name = "Automake and Libtool",
+      command = "make",
+      exit_code = 2,
+      input = [[
+Making all in src
+/bin/bash ../libtool  --tag=CC   --mode=compile gcc -g -MT a.lo -c -o a.lo a.c
+libtool: compile:  gcc -g -MT a.lo -c a.c -o a.o
+mv -f .deps/a.Tpo .deps/a.Plo
+  CC       b.lo
+libtool: link: warning: library was moved
+libtool: link: cannot find the library libz.la
+]],
+      expected = [[
+libtool: link: warning: library was moved
+libtool: link: cannot find the library libz.la
+]],
     },
   },
 }

@@ -1,3 +1,4 @@
+local failures = require("pando.failures")
 local frames = require("pando.frames")
 local pando = require("pando")
 local reporters = require("pando.reporters")
@@ -34,6 +35,28 @@ local function find_titles(lines, last)
   return titles
 end
 
+-- A failure's name has a line for each suite, and ends with a colon.
+local function failure_name(lines, i)
+  local parts = { lines[i]:match("^  %d+%) (.+)") }
+  while not parts[#parts]:find(":$") and (reporters.indent(lines[i + #parts]) or 0) > 5 do
+    parts[#parts + 1] = pando.trim(lines[i + #parts])
+  end
+  return table.concat(parts, " "):gsub(":$", ""), i + #parts - 1
+end
+
+local function fold_failures(lines)
+  return failures.fold(lines, {
+    name = function(line, at)
+      if line:find("^  %d+%) .") then
+        return failure_name(lines, at)
+      end
+    end,
+    ends = function(line)
+      return line:find("^%S") or TOTAL:test(line)
+    end,
+  })
+end
+
 local function shorten(lines)
   local tree_end = 0
   while lines[tree_end + 1] and not lines[tree_end + 1]:find("^  %d+ failing$") do
@@ -41,20 +64,11 @@ local function shorten(lines)
   end
   local kept, titles = {}, find_titles(lines, tree_end)
   for i, line in ipairs(lines) do
-    if line:find("%S") and not titles[i] and not (i <= tree_end and NOISE:test(line)) then
+    if not titles[i] and not (i <= tree_end and NOISE:test(line)) then
       kept[#kept + 1] = line
     end
   end
-  return frames.fold(kept)
-end
-
--- A failure's name has a line for each suite, and ends with a colon.
-local function failure_name(lines, i)
-  local parts = { lines[i]:match("^  %d+%) (.+)") }
-  while not parts[#parts]:find(":$") and (reporters.indent(lines[i + #parts]) or 0) > 5 do
-    parts[#parts + 1] = pando.trim(lines[i + #parts])
-  end
-  return (table.concat(parts, " "):gsub(":$", ""))
+  return fold_failures(frames.fold(reporters.without(kept)))
 end
 
 local function check(run)
@@ -68,7 +82,7 @@ local function check(run)
       results.count, results.summary = (results.count or 0) + tonumber(count), pando.trim(line)
       results.failed = results.failed or outcome == "failing"
     elseif results.failed and line:find("^  %d+%) .") then
-      table.insert(results.failures, failure_name(lines, i))
+      table.insert(results.failures, (failure_name(lines, i)))
     end
   end
   return tests.check(run, results)
@@ -161,6 +175,34 @@ return {
 
 ]],
       check = { passed = "none", count = 0 },
+    },
+    {
+      name = "equal failures share an entry",
+      command = "mocha",
+      exit_code = 2,
+      input = [[
+  0 passing (3ms)
+  2 failing
+
+  1) cart
+       reads:
+     Error: no database
+      at open (db.js:4:9)
+
+  2) cart
+       writes:
+     Error: no database
+      at open (db.js:4:9)
+]],
+      expected = [[
+  0 passing (3ms)
+  2 failing
+  1) cart
+       reads:
+     Error: no database
+      at open (db.js:4:9)
+  The same failure in cart writes
+]],
     },
   },
 }

@@ -12,7 +12,7 @@ local FAILURE = [[^Found [0-9]+ errors? in [0-9]+ files? \(.*\)$]]
 local SUCCESS = [[^Success: no issues found in [0-9]+ source files?$]]
 
 local function apply(run)
-  local report = diagnostics.report(run)
+  local report = diagnostics.report(run, { also_at = true })
   for _, line in ipairs(pando.lines(run.output)) do
     local file, row, severity, message = FOUND:match(line)
     local last = report.last

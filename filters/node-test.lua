@@ -1,3 +1,4 @@
+local failures = require("pando.failures")
 local pando = require("pando")
 local reporters = require("pando.reporters")
 local tests = require("pando.tests")
@@ -44,6 +45,8 @@ local function without_noise(lines)
     if indent and indent == margin then
       kept[#kept + 1] = not DULL_FIELD:test(line) and line or nil
       margin = not line:find("^ +%.%.%.$") and margin
+    elseif not indent and margin then
+      kept[#kept + 1] = ""
     elseif indent and (margin and indent > margin or not NOISE:test(line)) then
       kept[#kept + 1] = line
     end
@@ -51,9 +54,18 @@ local function without_noise(lines)
   return kept
 end
 
+local LAYOUT = {
+  name = function(line)
+    return line:match("^ *not ok %d+ %- (.+)")
+  end,
+  ends = function(line)
+    return line:find("^%S")
+  end,
+}
+
 local function shorten(lines)
   lines = reporters.without_library_frames(without_noise(lines), "node", FRAME)
-  return reporters.without_repeats(lines, "✖ failing tests:", SPEC_FAILURE)
+  return failures.fold(reporters.without_repeats(lines, "✖ failing tests:", SPEC_FAILURE), LAYOUT)
 end
 
 local function check(run)
@@ -150,7 +162,9 @@ not ok 2 - adds
   location: '/srv/app/sum.test.js:3:1'
   error: |-
     Expected values to be strictly equal:
+
     2 !== 3
+
   name: 'AssertionError'
   expected: 3
   actual: 2
@@ -279,6 +293,74 @@ test at sum.test.js:3:1
 ℹ duration_ms 152.587924
 ]],
       check = { passed = "none", count = 0 },
+    },
+    {
+      name = "equal failures share an entry",
+      command = "node --test",
+      exit_code = 1,
+      input = [[
+TAP version 13
+# Subtest: reads
+not ok 1 - reads
+  ---
+  duration_ms: 1.389443
+  location: '/srv/app/n.test.js:2:37'
+  failureType: 'testCodeFailure'
+  error: 'no database'
+  code: 'ERR_TEST_FAILURE'
+  stack: |-
+    TestContext.<anonymous> (/srv/app/n.test.js:2:55)
+    Test.runInAsyncScope (node:async_hooks:206:9)
+    Test.run (node:internal/test_runner/test:796:25)
+    Test.processPendingSubtests (node:internal/test_runner/test:526:18)
+    node:internal/test_runner/harness:255:12
+    node:internal/process/task_queues:140:7
+    AsyncResource.runInAsyncScope (node:async_hooks:206:9)
+    AsyncResource.runMicrotask (node:internal/process/task_queues:137:8)
+  ...
+# Subtest: writes
+not ok 2 - writes
+  ---
+  duration_ms: 0.150895
+  location: '/srv/app/n.test.js:2:37'
+  failureType: 'testCodeFailure'
+  error: 'no database'
+  code: 'ERR_TEST_FAILURE'
+  stack: |-
+    TestContext.<anonymous> (/srv/app/n.test.js:2:55)
+    Test.runInAsyncScope (node:async_hooks:206:9)
+    Test.run (node:internal/test_runner/test:796:25)
+    Test.processPendingSubtests (node:internal/test_runner/test:526:18)
+    Test.postRun (node:internal/test_runner/test:889:19)
+    Test.run (node:internal/test_runner/test:835:12)
+    async Test.processPendingSubtests (node:internal/test_runner/test:526:7)
+  ...
+# Subtest: sums
+ok 3 - sums
+  ---
+  duration_ms: 0.178736
+  ...
+1..3
+# tests 3
+# suites 0
+# pass 1
+# fail 2
+# cancelled 0
+# skipped 0
+# todo 0
+# duration_ms 264.731153
+]],
+      expected = [[
+not ok 1 - reads
+  location: '/srv/app/n.test.js:2:37'
+  error: 'no database'
+    TestContext.<anonymous> (/srv/app/n.test.js:2:55)
+The same failure in writes
+# tests 3
+# pass 1
+# fail 2
+]],
+      check = { passed = false, count = 3, failures = { "reads", "writes" } },
     },
   },
 }

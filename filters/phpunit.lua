@@ -34,7 +34,7 @@ local function shorten(lines)
   for i, line in ipairs(lines) do
     kept[#kept + 1] = not is_passed_class(lines, i) and line or nil
   end
-  return reporters.without_repeats(pando.without(kept, NOISE), "Summary of non-successful tests:", TESTDOX_FAILURE)
+  return reporters.without_repeats(reporters.without(kept, NOISE), "Summary of non-successful tests:", TESTDOX_FAILURE)
 end
 
 local function check(run)

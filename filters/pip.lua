@@ -30,13 +30,16 @@ return {
   commands = { "pip install", "pip uninstall", "pip download", "pip wheel" },
   composable = true,
   apply = function(run)
-    local kept, step, frame = {}, nil, nil
+    local kept, step, frame, indirect, count_at = {}, nil, nil, 0, nil
     for _, line in ipairs(pando.lines(run.output)) do
       local in_frame = frame and pando.starts_with(line, frame .. "  ")
       frame = in_frame and frame or OWN_FRAME:match(line)
       local satisfied, name, version = SATISFIED:match(line)
       if STEP:test(line) then
         step = line
+      elseif satisfied and line:find(" %(from [^-]") then
+        indirect, count_at = indirect + 1, count_at or #kept + 1
+        kept[count_at] = "Dependencies already satisfied: " .. indirect
       elseif satisfied then
         kept[#kept + 1] = satisfied .. ": " .. name .. " " .. version
       elseif not frame and not NOISE:test(line) then
@@ -73,7 +76,8 @@ Installing collected packages: jinja2
 Successfully installed jinja2-3.1.6
 ]],
       expected = [[
-Requirement already satisfied: jinja2 (3.1.2), MarkupSafe>=2.0 (3.0.4)
+Requirement already satisfied: jinja2 (3.1.2)
+Dependencies already satisfied: 1
       Successfully uninstalled Jinja2-3.1.2
 Successfully installed jinja2-3.1.6
 ]],

@@ -1,5 +1,7 @@
+local failures = require("pando.failures")
 local frames = require("pando.frames")
 local pando = require("pando")
+local python = require("pando.python")
 local tests = require("pando.tests")
 
 local SHOWS = "--tb --color --maxfail --durations --capture --cov-report --junitxml --junit-xml --timeout -n --dist -r "
@@ -21,7 +23,9 @@ local PROGRESS = pando.regex({
   [[^[^ ]+::.* (PASSED|SKIPPED|XFAIL|XPASS|FAILED|ERROR)( \(.*\))?( +\[ *[0-9/]+%?\])?$]],
   [[^\[gw[0-9]+\] (\[ *[0-9]+%\] )?(PASSED|SKIPPED|XFAIL|XPASS|FAILED|ERROR) |^(PASSED +\[ *[0-9]+%\])$]],
 })
+local IN_TRACEBACK = pando.regex([[^(E   |>   |\S+\.py:[0-9]+: in )]])
 local LONGEST_PROGRESS = 2000
+local MOST_DEPRECATIONS = 3
 local SECTIONS = {
   ["test session starts"] = "session",
   ["ERRORS"] = "failures",
@@ -36,7 +40,7 @@ local NOISE = {
   session = [[^(platform .* -- Python |(cachedir|rootdir|configfile|plugins|testpaths|asyncio): ]]
     .. [[|collect(ing \.\.\. collected|ed) [0-9]+ item]]
     .. [[|created: [0-9]+/|[0-9]+ workers? \[|scheduling tests via |PASSED$|$)]],
-  failures = [[^([_ ]*|E *|[ ]+[~^]+|Traceback:|self = <[^ ]+ (object at 0x[0-9a-f]+|testMethod=[^ ]+)>]]
+  failures = [[^([_ ]*|[ ]+[~^]+|Traceback:|[a-z_0-9]+ = <[^ ]+ (object at 0x[0-9a-f]+|testMethod=[^ ]+)>]]
     .. [[|E +(Use -v to get more diff|\+ +where <function [^ ]+ at 0x[0-9a-f]+> = [A-Za-z0-9_.]+)]]
     .. [[|\[gw[0-9]+\] [a-z0-9]+ -- Python .*|Hint: make sure your test modules.*|> +use 'pytest --fixtures .*)$]],
   warnings = [[^([^ ]+::.*|[^ ]+\.py(:[0-9]+|: [0-9]+ warnings?)|-- Docs: .*|    warnings\.warn\(.*|)$]],
@@ -51,6 +55,10 @@ local function drop_listing(kept, floor)
   end
 end
 
+local function start_traceback(kept)
+  return { floor = #kept, blanks = 0, error_lines = 0 }
+end
+
 -- Adds a line of a traceback. Of a library's frames, only the one that raised the error stays.
 local function append_traceback(kept, line, state)
   local path, place = line:match("^([^:]+):%d+: (.*)")
@@ -62,6 +70,16 @@ local function append_traceback(kept, line, state)
     end
     state.library_frame = nil
   end
+  -- A blank line of an error matters only inside its diff, and not right after the first line.
+  if line:find("^E *$") then
+    state.blanks = state.error_lines > 1 and state.blanks + 1 or 0
+    return
+  end
+  local is_error = line:find("^E ")
+  for _ = 1, is_error and line:find("^[ +?-]", (state.margin or 0) + 1) and state.blanks or 0 do
+    kept[#kept + 1] = "E"
+  end
+  state.blanks, state.error_lines = 0, is_error and state.error_lines + 1 or 0
   if line:find("^> ") then
     drop_listing(kept, state.floor)
     line = "> " .. pando.trim(line:sub(2))
@@ -112,15 +130,84 @@ local function without_starts(lines, finished)
   return kept
 end
 
+-- Tests of one file share a line, and so do the cases of one test: `a.py: test_b[1] (also [2]), test_c`.
+local function list_tests(names)
+  local files, by_file = {}, {}
+  for _, name in ipairs(names) do
+    local file, id = name:match("^(%S-)::(.+)")
+    file, id = file and file .. ": " or "", id or name
+    if not by_file[file] then
+      by_file[file] = { label = file }
+      files[#files + 1] = by_file[file]
+    end
+    local test, case = id:match("^([^%[]+)(%[.*%])$")
+    local last = by_file[file][#by_file[file]]
+    if test and last and last.test == test then
+      table.insert(last, case)
+    else
+      table.insert(by_file[file], { id = id, test = test })
+    end
+  end
+  for i, file in ipairs(files) do
+    for j, test in ipairs(file) do
+      file[j] = test.id .. (test[1] and " (also " .. table.concat(test, ", ") .. ")" or "")
+    end
+    files[i] = file.label .. table.concat(file, ", ")
+  end
+  return files
+end
+
+-- What is left of the list at the end. A message that was cut within its first word tells nothing.
+local function append_unexplained(kept, lines)
+  local groups, by_label = {}, {}
+  for _, line in ipairs(lines) do
+    local outcome, name = LISTED:match(line)
+    local message = line:sub(#outcome + #name + 2):gsub("^ %- %S*%.%.%.$", "")
+    if not by_label[outcome .. message] then
+      by_label[outcome .. message] = { outcome = outcome, message = message, line = line }
+      groups[#groups + 1] = by_label[outcome .. message]
+    end
+    table.insert(by_label[outcome .. message], name)
+  end
+  for _, names in ipairs(groups) do
+    kept[#kept + 1] = names[2] and names.outcome .. " " .. #names .. " tests" .. names.message .. ":" or names.line
+    for _, line in ipairs(names[2] and list_tests(names) or {}) do
+      kept[#kept + 1] = "  " .. line
+    end
+  end
+end
+
+-- `starts` tells of each line whether it is a failure's heading (true) or follows the failures (false).
+local function fold_failures(kept, starts)
+  return failures.fold(kept, {
+    name = function(line, at)
+      return starts[at] and (line:match("^FAILED (.+)") or line:match("^ERROR at %a+ of (.+)") or line:match("%S+$"))
+    end,
+    ends = function(_, at)
+      return starts[at] == false
+    end,
+    frame = function(line)
+      return line:find("^%S+:%d+: in ") or line:find("^> ")
+    end,
+    output = function(line)
+      return line:find("^Captured .*:$")
+    end,
+    key = function(line)
+      return line:match("^self = <") or line:match("^args = %(<") or line
+    end,
+    list = list_tests,
+  })
+end
+
 -- The list at the end repeats each failure. Its full name goes to the failure's heading instead.
-local function append_listed(kept, line, headings)
+local function append_listed(kept, line, headings, unexplained)
   local outcome, name = LISTED:match(line)
   local title = name and (name:match("^.-::(.*)") or name):gsub("::", ".")
   local heading = title and headings[outcome .. " " .. title]
   if heading then
     kept[heading] = outcome == "FAILED" and "FAILED " .. name or kept[heading]:sub(1, -#title - 1) .. name
   else
-    kept[#kept + 1] = line
+    table.insert(name and unexplained or kept, line)
   end
 end
 
@@ -132,23 +219,55 @@ local function append_heading(kept, title, headings)
   headings[key] = headings[key] == nil and #kept
 end
 
+-- Where `tail` has cut off a section's title: the first line that is surely in it, and which section it is.
+local function section_after_cut(lines)
+  local failure, warning
+  for i, line in ipairs(lines) do
+    local rule, title = BANNER:match(line)
+    local following = rule == "=" and SECTIONS[title]
+    if following == "session" then
+      return nil
+    elseif following or IS_SUMMARY:test(line) then
+      while failure and (lines[failure - 1] or ""):find("^    ") do
+        failure = failure - 1
+      end
+      return failure, "failures"
+    elseif line:find("^%-%- Docs: ") then
+      return warning, "warnings"
+    end
+    local is_heading = rule == "_" and title:find("%a") and not title:find("^coverage: ")
+    failure = failure or (is_heading or IN_TRACEBACK:test(line)) and i or nil
+    warning = warning or line:find("^  %S+:%d+: %w*Warning: ") and i
+  end
+end
+
 local function apply(run)
-  local lines = frames.fold(pando.lines(run.output))
+  local lines = frames.relative(frames.fold(pando.lines(run.output)), run.cwd)
   local listed, noise, finished = pando.set(failures_in(lines)), {}, false
   for _, line in ipairs(lines) do
     finished = finished or IS_SUMMARY:test(line)
   end
   lines = without_starts(lines, finished)
   local kept, headings, explained, section, traceback, progress = {}, {}, {}, nil, nil, nil
+  local starts, unexplained = {}, {}
+  local resumed_at, resumed = section_after_cut(lines)
   for i, line in ipairs(lines) do
     local rule, title = BANNER:match(line)
     local summary = IS_SUMMARY:match(line)
+    if i == resumed_at then
+      section, traceback = resumed, resumed == "failures" and start_traceback(kept) or nil
+    end
+    if summary or rule == "=" and SECTIONS[title] or rule == "!" then
+      starts[#kept + 1] = false
+      append_unexplained(kept, unexplained)
+      unexplained = {}
+    end
     local is_in_report = section and section ~= "session"
     noise[section or ""] = noise[section or ""] or NOISE[section] and pando.regex(NOISE[section])
     local is_noise = section and noise[section] and noise[section]:test(line)
     local is_progress = not is_in_report
       and #line < LONGEST_PROGRESS
-      and (PROGRESS:test(line) or line:find("^[.sxXFE]+$") and BANNER:test(lines[i + 1] or ""))
+      and (PROGRESS:test(line) or line:find("^[.sxXFE]+$") and (section or BANNER:test(lines[i + 1] or "")))
     if progress and not is_progress and not finished then
       kept[#kept + 1], progress = progress, nil
     end
@@ -159,7 +278,8 @@ local function apply(run)
       headings = section == "session" and {} or headings
     elseif rule == "_" and section == "failures" and not line:find("^[_ ]*$") then
       append_heading(kept, title, headings)
-      traceback = { floor = #kept }
+      starts[#kept] = true
+      traceback = start_traceback(kept)
     elseif rule and is_in_report and not is_noise and (rule == "!" or title:find("^Captured ")) then
       kept[#kept + 1], traceback = title .. (rule == "!" and "" or ":"), nil
     elseif rule == "=" and is_in_report then
@@ -171,17 +291,21 @@ local function apply(run)
     elseif traceback and not is_noise then
       append_traceback(kept, line, traceback)
       explained[line:match("^E +(.*)") or ""] = true
-    elseif section == "list" and not is_noise then
+    elseif section == "list" and not is_noise or not section and finished and LISTED:test(line) then
       -- With -vv, and in CI, the list repeats whole messages.
       if not explained[line:match("^ *(.*)")] then
-        append_listed(kept, line, headings)
+        append_listed(kept, line, headings, unexplained)
       end
     elseif not is_noise or section == "failures" and not traceback and line:find("%S") then
       kept[#kept + 1] = line
     end
   end
+  append_unexplained(kept, unexplained)
   kept[#kept + 1] = not finished and progress or nil
-  return pando.join(kept)
+  local asks_for_warnings = run.command:find(" %-W") or run.command:lower():find("warn")
+  return pando.join(
+    python.fold_warnings(fold_failures(kept, starts), not asks_for_warnings and MOST_DEPRECATIONS or nil)
+  )
 end
 
 local function check(run)
@@ -216,7 +340,7 @@ end
 return {
   kind = "filter",
   name = "pytest",
-  description = "Keeps each failing statement with its error and output, the warnings and the summary",
+  description = "Keeps each distinct failure with its statement, error and output, the warnings and the summary",
   exclusive = true,
   commands = { "pytest", "py.test" },
   sniff = { [[^=+ test session starts =+$]], SUMMARY },
@@ -628,6 +752,254 @@ Current thread 0x00007fabeadbdb80 (most recent call first):
   File "/home/dev/.pyenv/versions/3.11.7/lib/python3.11/ctypes/__init__.py", line 519 in string_at
   File "/srv/app/crash_test.py", line 3 in test_segv
   ... 4 library frames
+]],
+    },
+    {
+      name = "each distinct failure once, with the blank line of a diff",
+      command = "pytest -q --tb=short",
+      exit_code = 1,
+      input = [[
+EEEFF                                                                    [100%]
+==================================== ERRORS ====================================
+_______________________ ERROR at setup of test_gross[1] ________________________
+test_tax.py:4: in rate
+    return rates.rate("de")
+           ^^^^^^^^^^^^^^^^
+rates.py:2: in rate
+    return lookup(country.upper())
+           ^^^^^^^^^^^^^^^^^^^^^^^
+rates.py:4: in lookup
+    raise LookupError("the table of rates is not loaded")
+E   LookupError: the table of rates is not loaded
+_______________________ ERROR at setup of test_gross[2] ________________________
+test_tax.py:4: in rate
+    return rates.rate("de")
+           ^^^^^^^^^^^^^^^^
+rates.py:2: in rate
+    return lookup(country.upper())
+           ^^^^^^^^^^^^^^^^^^^^^^^
+rates.py:4: in lookup
+    raise LookupError("the table of rates is not loaded")
+E   LookupError: the table of rates is not loaded
+__________________________ ERROR at setup of test_net __________________________
+test_tax.py:4: in rate
+    return rates.rate("de")
+           ^^^^^^^^^^^^^^^^
+rates.py:2: in rate
+    return lookup(country.upper())
+           ^^^^^^^^^^^^^^^^^^^^^^^
+rates.py:4: in lookup
+    raise LookupError("the table of rates is not loaded")
+E   LookupError: the table of rates is not loaded
+=================================== FAILURES ===================================
+_________________________________ test_direct __________________________________
+test_tax.py:10: in test_direct
+    rates.rate("de")
+rates.py:2: in rate
+    return lookup(country.upper())
+           ^^^^^^^^^^^^^^^^^^^^^^^
+rates.py:4: in lookup
+    raise LookupError("the table of rates is not loaded")
+E   LookupError: the table of rates is not loaded
+----------------------------- Captured stdout call -----------------------------
+asking
+_________________________________ test_receipt _________________________________
+test_tax.py:12: in test_receipt
+    assert "a\n\nb\n" == "a\n\nc\n"
+E   AssertionError: assert 'a\n\nb\n' == 'a\n\nc\n'
+E     
+E       a
+E       
+E     - c
+E     + b
+=========================== short test summary info ============================
+FAILED test_tax.py::test_direct - LookupError: the table of rates is not loaded
+FAILED test_tax.py::test_receipt - AssertionError: assert 'a\n\nb\n' == 'a\n\...
+ERROR test_tax.py::test_gross[1] - LookupError: the table of rates is not loaded
+ERROR test_tax.py::test_gross[2] - LookupError: the table of rates is not loaded
+ERROR test_tax.py::test_net - LookupError: the table of rates is not loaded
+2 failed, 3 errors in 0.03s
+]],
+      expected = [[
+ERROR at setup of test_tax.py::test_gross[1]
+test_tax.py:4: in rate
+    return rates.rate("de")
+rates.py:2: in rate
+    return lookup(country.upper())
+rates.py:4: in lookup
+    raise LookupError("the table of rates is not loaded")
+E LookupError: the table of rates is not loaded
+The same failure in 2 more tests:
+  test_tax.py: test_gross[2], test_net
+FAILED test_tax.py::test_direct
+test_tax.py:10: in test_direct
+    rates.rate("de")
+... then the same frames and error as in test_tax.py::test_gross[1]
+Captured stdout call:
+asking
+FAILED test_tax.py::test_receipt
+test_tax.py:12: in test_receipt
+    assert "a\n\nb\n" == "a\n\nc\n"
+E AssertionError: assert 'a\n\nb\n' == 'a\n\nc\n'
+E     a
+E
+E   - c
+E   + b
+2 failed, 3 errors in 0.03s
+]],
+    },
+    {
+      name = "the end of a run, whose first failures are cut off",
+      command = "pytest -q --tb=short | tail -21",
+      input = [[
+rates.py:4: in lookup
+    raise LookupError("the table of rates is not loaded")
+E   LookupError: the table of rates is not loaded
+----------------------------- Captured stdout call -----------------------------
+asking
+_________________________________ test_receipt _________________________________
+test_tax.py:12: in test_receipt
+    assert "a\n\nb\n" == "a\n\nc\n"
+E   AssertionError: assert 'a\n\nb\n' == 'a\n\nc\n'
+E     
+E       a
+E       
+E     - c
+E     + b
+=========================== short test summary info ============================
+FAILED test_tax.py::test_direct - LookupError: the table of rates is not loaded
+FAILED test_tax.py::test_receipt - AssertionError: assert 'a\n\nb\n' == 'a\n\...
+ERROR test_tax.py::test_gross[1] - LookupError: the table of rates is not loaded
+ERROR test_tax.py::test_gross[2] - LookupError: the table of rates is not loaded
+ERROR test_tax.py::test_net - LookupError: the table of rates is not loaded
+2 failed, 3 errors in 0.03s
+]],
+      expected = [[
+rates.py:4: in lookup
+    raise LookupError("the table of rates is not loaded")
+E LookupError: the table of rates is not loaded
+Captured stdout call:
+asking
+FAILED test_tax.py::test_receipt
+test_tax.py:12: in test_receipt
+    assert "a\n\nb\n" == "a\n\nc\n"
+E AssertionError: assert 'a\n\nb\n' == 'a\n\nc\n'
+E     a
+E
+E   - c
+E   + b
+FAILED test_tax.py::test_direct - LookupError: the table of rates is not loaded
+ERROR 3 tests - LookupError: the table of rates is not loaded:
+  test_tax.py: test_gross[1] (also [2]), test_net
+2 failed, 3 errors in 0.03s
+]],
+    },
+    {
+      name = "only the list of failures",
+      command = "pytest -q | tail -6",
+      input = [[
+FAILED test_tax.py::test_direct - LookupError: the table of rates is not loaded
+FAILED test_tax.py::test_receipt - AssertionError: assert 'a\n\nb\n' == 'a\n\...
+ERROR test_tax.py::test_gross[1] - LookupError: the table of rates is not loaded
+ERROR test_tax.py::test_gross[2] - LookupError: the table of rates is not loaded
+ERROR test_tax.py::test_net - LookupError: the table of rates is not loaded
+2 failed, 3 errors in 0.03s
+]],
+      expected = [[
+FAILED test_tax.py::test_direct - LookupError: the table of rates is not loaded
+FAILED test_tax.py::test_receipt - AssertionError: assert 'a\n\nb\n' == 'a\n\...
+ERROR 3 tests - LookupError: the table of rates is not loaded:
+  test_tax.py: test_gross[1] (also [2]), test_net
+2 failed, 3 errors in 0.03s
+]],
+    },
+    {
+      name = "many deprecations are counted",
+      command = "pytest -q",
+      input = [[
+.                                                                        [100%]
+=============================== warnings summary ===============================
+test_w.py::test_w
+  /srv/app/test_w.py:3: DeprecationWarning: a is old
+    warnings.warn("a is old", DeprecationWarning)
+
+test_w.py::test_w
+  /srv/app/test_w.py:4: DeprecationWarning: a is old
+    warnings.warn("a is old", DeprecationWarning)
+
+test_w.py::test_w
+  /srv/app/test_w.py:5: DeprecationWarning: b is old
+    warnings.warn("b is old", DeprecationWarning)
+
+test_w.py::test_w
+  /srv/app/test_w.py:6: DeprecationWarning: c is old
+    warnings.warn("c is old", DeprecationWarning)
+
+test_w.py::test_w
+  /srv/app/test_w.py:7: DeprecationWarning: d is old
+    warnings.warn("d is old", DeprecationWarning)
+
+test_w.py::test_w
+  /srv/app/test_w.py:8: DeprecationWarning: e is old
+    warnings.warn("e is old", DeprecationWarning)
+
+test_w.py::test_w
+  /srv/app/test_w.py:9: UserWarning: rate is zero
+    warnings.warn("rate is zero")
+
+-- Docs: https://docs.pytest.org/en/stable/how-to/capture-warnings.html
+1 passed, 7 warnings in 0.00s
+]],
+      expected = [[
+  /srv/app/test_w.py:3: DeprecationWarning: a is old
+    also at /srv/app/test_w.py:4
+  /srv/app/test_w.py:5: DeprecationWarning: b is old
+  /srv/app/test_w.py:6: DeprecationWarning: c is old
+  ... 2 more deprecations
+  /srv/app/test_w.py:9: UserWarning: rate is zero
+1 passed, 7 warnings in 0.00s
+]],
+    },
+    {
+      name = "the end of a run, which starts among the warnings",
+      command = "pytest | tail -7",
+      input = [[
+
+test_w.py::test_w
+  /srv/app/test_w.py:3: DeprecationWarning: a is old
+    warnings.warn("a is old", DeprecationWarning)
+
+-- Docs: https://docs.pytest.org/en/stable/how-to/capture-warnings.html
+======================== 1 passed, 7 warnings in 0.01s =========================
+]],
+      expected = [[
+
+test_w.py::test_w
+  /srv/app/test_w.py:3: DeprecationWarning: a is old
+1 passed, 7 warnings in 0.01s
+]],
+    },
+    {
+      name = "the end of a run, which starts among the errors",
+      command = "pytest -q | tail -9",
+      input = [[
+    def rate():
+>       return 1 / 0
+E       ZeroDivisionError: division by zero
+
+conftest.py:4: ZeroDivisionError
+=================================== FAILURES ===================================
+___________________________________ test_sum ___________________________________
+E   assert 2 == 3
+1 failed, 1 error in 0.01s
+]],
+      expected = [[
+> return 1 / 0
+E ZeroDivisionError: division by zero
+conftest.py:4: ZeroDivisionError
+FAILED test_sum
+E assert 2 == 3
+1 failed, 1 error in 0.01s
 ]],
     },
   },

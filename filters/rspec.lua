@@ -1,3 +1,4 @@
+local failures = require("pando.failures")
 local frames = require("pando.frames")
 local pando = require("pando")
 local reporters = require("pando.reporters")
@@ -50,12 +51,21 @@ local function without_tree(lines)
   return total and tonumber(total) == examples and kept or lines
 end
 
+local LAYOUT = {
+  name = function(line)
+    return line:match("^  %d+%) (.+)")
+  end,
+  ends = function(line)
+    return line:find("^%S")
+  end,
+}
+
 local function shorten(lines)
-  lines = pando.without(lines, NOISE)
+  lines = reporters.without(lines, NOISE)
   for i, line in ipairs(lines) do
     lines[i] = line:find("^Pending: %(Failures listed here") and "Pending:" or line
   end
-  return frames.fold(lines)
+  return failures.fold(frames.fold(lines), LAYOUT)
 end
 
 local function check(run)
@@ -211,6 +221,37 @@ Finished in 0.00003 seconds (files took 0.28053 seconds to load)
 
 ]],
       check = { passed = false, count = 0 },
+    },
+    {
+      name = "equal failures share an entry",
+      command = "rspec",
+      exit_code = 1,
+      input = [[
+FF
+
+Failures:
+
+  1) Cart reads
+     Failure/Error: Db.open
+       no database
+     # ./spec/cart_spec.rb:3
+
+  2) Cart writes
+     Failure/Error: Db.open
+       no database
+     # ./spec/cart_spec.rb:3
+
+2 examples, 2 failures
+]],
+      expected = [[
+Failures:
+  1) Cart reads
+     Failure/Error: Db.open
+       no database
+     # ./spec/cart_spec.rb:3
+  The same failure in Cart writes
+2 examples, 2 failures
+]],
     },
   },
 }

@@ -34,11 +34,12 @@ local function read_finding(line, following)
     file, row = PLACE:match(following)
     rule, fixable, message = HEADLINE:match(line)
   end
+  message = fixable and "[*] " .. message or message
   return file and rule and { file = file, line = row, rule = rule:match("[^:]+"), message = message }, fixable
 end
 
 local function apply(run)
-  local lines, report = pando.lines(run.output), diagnostics.report(run)
+  local lines, report = pando.lines(run.output), diagnostics.report(run, { also_at = true })
   local open, is_fixable = nil, false
   for i, line in ipairs(lines) do
     local found, fixable = read_finding(line, lines[i + 1] or "")
@@ -144,8 +145,8 @@ Found 2 errors.
 [*] 2 fixable with `--fix`.
 ]],
       expected = [[
-tax.py:1: `os` imported but unused [F401]
-tax.py:2: `yaml` imported but unused [F401]
+tax.py:1: [*] `os` imported but unused [F401]
+tax.py:2: [*] `yaml` imported but unused [F401]
 Found 2 errors.
 [*] 2 fixable with `--fix`.
 ]],
@@ -178,8 +179,8 @@ Found 2 errors.
 [*] 2 fixable with the `--fix` option.
 ]],
       expected = [[
-tax.py:1: `os` imported but unused [F401]
-tax.py:2: `yaml` imported but unused [F401]
+tax.py:1: [*] `os` imported but unused [F401]
+tax.py:2: [*] `yaml` imported but unused [F401]
 Found 2 errors.
 [*] 2 fixable with the `--fix` option.
 ]],

@@ -10,7 +10,7 @@ local function offers_fix(lines, i)
 end
 
 local function apply(run)
-  local report, lines = diagnostics.report(run, { by_file = true }), pando.lines(run.output)
+  local report, lines = diagnostics.report(run, { by_file = true, also_at = true }), pando.lines(run.output)
   local file, row, source
   local i = 1
   while lines[i] do
@@ -108,8 +108,8 @@ deploy.sh:4: error: Iterating over ls output is fragile. Use globs. [SC2045]
 deploy.sh
  2: warning: Use 'cd ... || exit' or 'cd ... || return' in case cd fails. [SC2164]
  4: info: Use ./*glob* or -- *glob* so names with dashes won't become options. [SC2035]
-info: Double quote to prevent globbing and word splitting. [SC2086]
-  at deploy.sh:3,5
+deploy.sh:3: info: Double quote to prevent globbing and word splitting. [SC2086]
+  also at deploy.sh:5
 ]],
       check = { kind = "lint", passed = false, selection = { "deploy.sh" } },
     },

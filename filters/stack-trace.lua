@@ -1,20 +1,22 @@
 local frames = require("pando.frames")
 local pando = require("pando")
+local python = require("pando.python")
 
 ---@type pando.Filter
 return {
   kind = "filter",
   name = "stack-trace",
-  description = "Folds library frames in the stack traces of Python, the JVM, Node, Rust, Go and Ruby",
+  description = "Folds library frames and repeats in the stack traces of Python, the JVM, Node, Rust, Go and Ruby",
   sniff = {
+    [[^  File ".+", line [0-9]+, in ]],
     [[^[ |+]*(Exception Group )?Traceback \(most recent call last\):$|^[Ss]tack backtrace:$|^goroutine [0-9]+ .*:$]],
     [[^[ \t]+(at .*(\.(java|kt|scala):[0-9]+\)|:[0-9]+:[0-9]+\)?$)|from .*:[0-9]+:in )]],
   },
   composable = true,
   apply = function(run)
     local lines = pando.lines(run.output)
-    local folded = frames.fold(lines)
-    return #folded < #lines and pando.join(folded) or nil
+    local folded = python.fold_tracebacks(frames.fold(lines))
+    return #folded < #lines and pando.join(frames.relative(frames.without_addresses(folded), run.cwd)) or nil
   end,
   tests = {
     {
@@ -219,13 +221,13 @@ panic: runtime error: index out of range [6] with length 2
 
 goroutine 1 [running]:
 main.main.func1.1(0x659bae08000?, 0x659badb6550?)
-	/srv/app/a.go:5 +0x35
+	/srv/app/a.go:5
 ... 3 library frames
 main.main.func1()
-	/srv/app/a.go:5 +0x77
+	/srv/app/a.go:5
 ... 2 library frames
 main.main()
-	/srv/app/a.go:5 +0x30
+	/srv/app/a.go:5
 exit status 2
 ]],
     },
@@ -295,6 +297,54 @@ index 1dd0cbf..928e241 100644
  	at java.base/java.lang.Integer.parseInt(Integer.java:668)
 ]],
       expected = false,
+    },
+    {
+      name = "a traceback that ends as an earlier one",
+      command = "cd /srv/app && python r.py",
+      exit_code = 1,
+      input = [[
+Traceback (most recent call last):
+  File "/srv/app/r.py", line 5, in <module>
+    tax("de")
+  File "/srv/app/r.py", line 3, in tax
+    return rates.rate(c)
+           ^^^^^^^^^^^^^
+  File "/srv/app/rates.py", line 2, in rate
+    return lookup(country.upper())
+           ^^^^^^^^^^^^^^^^^^^^^^^
+  File "/srv/app/rates.py", line 4, in lookup
+    raise LookupError("the table of rates is not loaded")
+LookupError: the table of rates is not loaded
+Traceback (most recent call last):
+  File "/srv/app/r.py", line 8, in <module>
+    tax("fr")
+  File "/srv/app/r.py", line 3, in tax
+    return rates.rate(c)
+           ^^^^^^^^^^^^^
+  File "/srv/app/rates.py", line 2, in rate
+    return lookup(country.upper())
+           ^^^^^^^^^^^^^^^^^^^^^^^
+  File "/srv/app/rates.py", line 4, in lookup
+    raise LookupError("the table of rates is not loaded")
+LookupError: the table of rates is not loaded
+]],
+      expected = [[
+Traceback (most recent call last):
+  File "r.py", line 5, in <module>
+    tax("de")
+  File "r.py", line 3, in tax
+    return rates.rate(c)
+  File "rates.py", line 2, in rate
+    return lookup(country.upper())
+  File "rates.py", line 4, in lookup
+    raise LookupError("the table of rates is not loaded")
+LookupError: the table of rates is not loaded
+Traceback (most recent call last):
+  File "r.py", line 8, in <module>
+    tax("fr")
+  ... then the same frames as for this error above
+LookupError: the table of rates is not loaded
+]],
     },
   },
 }

@@ -10,7 +10,7 @@ local function is_underline(line)
 end
 
 local function apply(run)
-  local report, lines = diagnostics.report(run, { by_file = true }), pando.lines(run.output)
+  local report, lines = diagnostics.report(run, { by_file = true, also_at = true }), pando.lines(run.output)
   local in_table = false
   for i, line in ipairs(lines) do
     local file, row, severity, message = (line:find(" - ", 1, true) and PRETTY:test(line) and PRETTY or PLAIN):match(
@@ -73,8 +73,8 @@ ts/note.ts
  4: error TS2322: Type '{ title: string; meta: { pinned: string; }; }' is not assignable to type 'Note'.
    The types of 'meta.pinned' are incompatible between these types.
      Type 'string' is not assignable to type 'boolean'.
-error TS7006: Parameter 'user' implicitly has an 'any' type.
-  at ts/user.ts:1,2
+ts/user.ts:1: error TS7006: Parameter 'user' implicitly has an 'any' type.
+  also at ts/user.ts:2
 ]],
       check = { kind = "build", passed = false },
     },
@@ -124,8 +124,8 @@ ts/note.ts
  4: error TS2322: Type '{ title: string; meta: { pinned: string; }; }' is not assignable to type 'Note'.
    The types of 'meta.pinned' are incompatible between these types.
      Type 'string' is not assignable to type 'boolean'.
-error TS7006: Parameter 'user' implicitly has an 'any' type.
-  at ts/user.ts:1,2
+ts/user.ts:1: error TS7006: Parameter 'user' implicitly has an 'any' type.
+  also at ts/user.ts:2
 Found 4 errors in 2 files.
 ]],
       check = { passed = false, summary = "Found 4 errors in 2 files." },

@@ -1,3 +1,5 @@
+local coverage = require("pando.coverage")
+local failures = require("pando.failures")
 local pando = require("pando")
 local reporters = require("pando.reporters")
 local tests = require("pando.tests")
@@ -26,6 +28,15 @@ local FLAGS = {
   },
 }
 
+local LAYOUT = {
+  name = function(line)
+    return line:match("^ FAIL  (.+)")
+  end,
+  ends = function(line)
+    return line:find("^ Test Files ") or line:find("^⎯")
+  end,
+}
+
 local function shorten(lines)
   local explained_at = 0
   for i, line in ipairs(lines) do
@@ -45,7 +56,7 @@ local function shorten(lines)
     in_failures = in_failures or line:find("^⎯") and line:find(" Unhandled ", 1, true)
     kept[#kept + 1] = not is_noise and line or nil
   end
-  return reporters.without_library_frames(pando.without(kept, NOISE), "node", FRAME)
+  return failures.fold(reporters.without_library_frames(reporters.without(kept, NOISE), "node", FRAME), LAYOUT)
 end
 
 local function check(run)
@@ -87,7 +98,7 @@ return {
   sniff = { [[^ RUN  v[0-9]+\.[0-9]+\.[0-9]+|^ Test Files  [0-9]+ ]] },
   composable = true,
   apply = function(run)
-    return reporters.within(pando.lines(run.output), OWN, shorten)
+    return reporters.within(coverage.fold(pando.lines(run.output), run), OWN, shorten)
   end,
   check = check,
   tests = {
@@ -287,6 +298,55 @@ rows=17
       Tests  1 passed | 2 skipped (3)
 ]],
       check = { passed = true, count = 1 },
+    },
+    {
+      name = "equal failures share an entry, and a diff keeps its blank line",
+      command = "vitest run",
+      exit_code = 1,
+      input = [[
+ FAIL  a.test.ts > one
+AssertionError: expected 'a' to be 'b'
+
+- Expected
++ Received
+
+  head
+
+- b
++ a
+
+ ❯ a.test.ts:3:9
+
+ FAIL  a.test.ts > two
+AssertionError: expected 'a' to be 'b'
+
+- Expected
++ Received
+
+  head
+
+- b
++ a
+
+ ❯ a.test.ts:3:9
+
+ Test Files  1 failed (1)
+      Tests  2 failed (2)
+]],
+      expected = [[
+ FAIL  a.test.ts > one
+AssertionError: expected 'a' to be 'b'
+- Expected
++ Received
+  head
+
+- b
++ a
+ ❯ a.test.ts:3:9
+ The same failure in a.test.ts > two
+ Test Files  1 failed (1)
+      Tests  2 failed (2)
+]],
     },
   },
 }

@@ -64,6 +64,10 @@ fn requests_for_data_pass_byte_for_byte() {
         "git show HEAD:a",
         "cargo test --help",
         "cargo test | grep ok",
+        "cargo test | grep ok | head",
+        "(cargo test | grep ok) | head",
+        "cargo test; cat log | tail -99",
+        "cargo test; true | tail -99 log",
         "cargo test && cat log",
         "echo 'cargo test'",
         "cargo test 'unclosed",
@@ -95,8 +99,116 @@ fn in_a_chain_no_filter_swallows_the_rest() {
 }
 
 #[test]
+fn a_known_tool_is_shortened_through_head_and_tail_and_beside_brief_data() {
+    let scratch = Scratch::new();
+    for command in [
+        "cargo test 2>&1 | tail -200",
+        "cargo test | head -n 200",
+        "(cd a && cargo test) | tee log | tail -n +2 | head -200",
+        "./run-tests.sh | tail -200",
+        "git status --short; cargo test | tail -200",
+    ] {
+        let shown = scratch.filter(command, 0, format!(" M src/a.rs\n{}", passing_run())).ok();
+        assert!(
+            shown.starts_with(" M src/a.rs\n") && shown.contains("90 passed") && shown.len() < 200,
+            "{command}: {shown}"
+        );
+    }
+    let repeats = "waiting for the lock\n".repeat(40);
+    assert_has(scratch.filter("./deploy", 0, &repeats).ok(), "[×40]");
+    assert_eq!(scratch.filter("./deploy | tail -40", 0, &repeats).ok(), repeats);
+    assert_eq!(with_filter("deploy", "return 'MINE'").filter("deploy | tail -40", 0, &repeats).ok(), repeats);
+}
+
+#[test]
+fn a_pass_through_a_pipe_is_short_though_its_tests_are_about_errors() {
+    let tests: String = (1..=30).map(|n| format!("# error {n}\nok {n} throws\n")).collect();
+    let output = format!("TAP version 13\n{tests}\n1..30\n# tests 30\n# pass  30\n\n# ok\n");
+    let shown = Scratch::new().filter("npm test | tail -99", 0, output).ok();
+    assert!(shown.starts_with("# tests 30\n# pass  30\n["), "{shown}");
+}
+
+#[test]
+fn a_tool_is_known_under_its_packages_label() {
+    let labelled = |label: &str| passing_run().lines().map(|line| format!("{label}{line}\n")).collect::<String>();
+    let shown = Scratch::new().filter("npm test", 0, labelled("api:test: ") + &labelled("web:test: ")).ok();
+    let result = "test result: ok. 90 passed; 0 failed";
+    assert!(shown.starts_with(&format!("[api:test]\n{result}\n[web:test]\n{result}\n[")), "{shown}");
+}
+
+#[test]
+fn a_stock_message_stands_only_for_a_command_that_succeeded() {
+    let output: String = (0..30).map(|n| format!("case {n} is fine\n")).collect();
+    let toml = |head: &str, rule: &str| {
+        let scratch = Scratch::new();
+        let rules = format!("commands = ['probe']\nstrip_lines_matching = ['^case ']\n{rule}");
+        scratch.write(".pando/filters.toml", format!("{head}\n[filters.probe]\n{rules}"));
+        scratch
+    };
+    for (scratch, message) in [
+        (toml("", "on_empty = 'nothing to report'"), "nothing to report"),
+        (toml("schema_version = 1", "match_output = [{ pattern = 'fine', message = 'as usual' }]"), "as usual"),
+        (with_filter("probe", "return 'all passed'"), "all passed"),
+    ] {
+        assert_has(scratch.filter("probe", 0, &output).ok(), message);
+        assert_lacks(scratch.filter("probe", 137, &output).ok(), message);
+        assert_lacks(scratch.filter("probe || true", 0, &output).ok(), message);
+    }
+}
+
+#[test]
+fn testing_fails_if_a_filter_was_skipped() {
+    let scratch = Scratch::new();
+    scratch.write("f.toml", "[filters.good]\ncommands = ['a']\n[filters.bad]\nmatch_command = '^a(?!b)'\n");
+    let ran = scratch.pando(&["filter", "test", "f.toml"]);
+    assert_eq!(ran.code, Some(1));
+    assert_has(ran.out, "  FAIL  f.toml:4: ");
+}
+
+#[test]
+fn explain_and_debug_say_why_the_guard_refused() {
+    let scratch = with_filter("deploy", "return 'step one'");
+    scratch.write("out.txt", passing_run() + "error: disk quota exceeded\n");
+    scratch.program("deploy", "cat out.txt; exit 1");
+    let reason = "refused the result of mine: the command may have failed, and the result keeps none of the lines";
+    let explain =
+        |code| scratch.pando(&["filter", "explain", "--input", "out.txt", "--exit-code", code, "deploy"]).ok();
+    assert_has(explain("1"), reason);
+    assert_has(explain("0"), "Shortened by mine: from ");
+    assert_has(scratch.pando(&["--debug", "run", "--", "deploy"]).err, reason);
+    assert_lacks(scratch.pando(&["run", "--", "deploy"]).err, reason);
+}
+
+#[test]
+fn over_the_cap_every_distinct_failure_keeps_its_name_place_and_values() {
+    let failure = |n| {
+        let printed: String = (0..40).map(|row| format!("order {n} has the item {row} in its basket\n")).collect();
+        format!(
+            "____ test_{n} ____\n>       assert total() == 0\nE       assert {n} == 0\n\ncart.py:{n}: AssertionError\n\
+             ---- Captured stdout call ----\n{printed}"
+        )
+    };
+    let failures: String = (101..=143).map(failure).collect();
+    let shown =
+        Scratch::new().filter("pytest", 1, format!("=== FAILURES ===\n{failures}=== 43 failed in 1.00s ===\n")).ok();
+    for n in 101..=143 {
+        assert_has(&shown, &format!("test_{n}\n> assert total() == 0\nE assert {n} == 0\ncart.py:{n}: "));
+    }
+    assert!(shown.len() <= 30_000 && shown.matches(" lines cut").count() == 1, "{shown}");
+}
+
+/// People's own filters, and those that they ejected, have tests that expect this.
+#[test]
+fn a_report_without_options_keeps_its_format() {
+    let body = "local report = require('pando.diagnostics').report(run)
+        for line = 1, 4 do report:add({ file = 'src/a.py', line = line, message = 'unused' }) end
+        return report:text()";
+    assert_has(with_filter("lint", body).filter("lint", 0, passing_run()).ok(), "unused\n  in src/ at a.py:1,2,3,4\n");
+}
+
+#[test]
 fn a_tool_is_known_by_its_output_under_a_runner_or_script() {
-    for command in ["make test", "npm test", "./run-tests.sh", "pnpm exec cargo test"] {
+    for command in ["make test", "npm test", "./run-tests.sh", "script/test", "pnpm exec cargo test"] {
         let shown = Scratch::new().filter(command, 0, passing_run()).ok();
         assert!(shown.contains("90 passed") && shown.len() < 200, "{shown}");
     }

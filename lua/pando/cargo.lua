@@ -86,9 +86,10 @@ end
 ---The output without cargo's progress. An error keeps its source line, labels, notes and suggestions.
 ---A warning keeps its message, place and lint, and is given once. All other lines stay.
 ---@param run pando.Run
+---@param options? pando.ReportOptions
 ---@return string
-function cargo.shorten(run)
-  local lines, report = pando.lines(run.output), diagnostics.report(run)
+function cargo.shorten(run, options)
+  local lines, report = pando.lines(run.output), diagnostics.report(run, options)
   local lint_of, warned, i = {}, {}, 1
   while lines[i] do
     local found, following = read_diagnostic(lines, i)

@@ -1,7 +1,7 @@
 -- Writes what compilers and linters found in few words: errors before warnings, a repeated message
 -- once with all its places, and the rest file by file. No file, line or message is lost.
 --
---   local report = diagnostics.report(run)
+--   local report = diagnostics.report(run, { also_at = true })
 --   for _, line in ipairs(pando.lines(run.output)) do
 --     local file, row, message = FOUND:match(line)
 --     if file then
@@ -31,7 +31,7 @@ local diagnostics = {}
 ---@field private lines string[]
 ---@field private pending pando.Diagnostic[]
 ---@field private root string
----@field private by_file? boolean
+---@field private options pando.ReportOptions
 local Report = {}
 Report.__index = Report
 
@@ -39,6 +39,9 @@ Report.__index = Report
 local MANY_PLACES = 4
 -- From this many on, warnings that differ only in a quoted name are given as a list of those names.
 local MANY_WARNINGS = 12
+-- An error has to be fixed, so its places stay ready to copy for longer.
+local MANY_ERROR_PLACES = 12
+local NOTE_PLACE = pando.regex([[(?m)^([^\s:]+):([0-9]+): ]])
 local QUOTED = pando.regex([[^(.*?)(`[^`]+`|'[^']+'|‘[^’]+’|"[^"]+")(.*)$]])
 
 local function is_error(diagnostic)
@@ -140,6 +143,50 @@ local function write_merged(lines, same, by_file)
   write_details(lines, same[1], "  ")
 end
 
+---Places as `a.c:3, b.c:7`. Of a great many in one file, it is named once: `a.c lines 3, 7, 9`.
+local function list_places(list)
+  local parts = {}
+  for _, in_file in ipairs(group(list, file_of)) do
+    local is_crowded, places = #in_file >= (is_error(in_file[1]) and MANY_ERROR_PLACES or MANY_PLACES), {}
+    for i, diagnostic in ipairs(in_file) do
+      is_crowded = is_crowded and diagnostic.line
+      places[i] = diagnostic.line
+    end
+    for i, diagnostic in ipairs(is_crowded and {} or in_file) do
+      places[i] = place(diagnostic, "")
+    end
+    parts[#parts + 1] = (is_crowded and in_file[1].file .. " lines " or "") .. table.concat(places, ", ")
+  end
+  return table.concat(parts, ", ")
+end
+
+local function write_also_at(lines, same)
+  write_one(lines, same[1], place(same[1], "") .. ": ", "  ")
+  lines[#lines + 1] = "  also at " .. list_places(table.move(same, 2, #same, 1, {}))
+end
+
+---One diagnostic for those in one place whose notes differ only in their own places, as with each use of a macro.
+local function join_notes(list)
+  local joined = group(list, function(diagnostic)
+    local notes = NOTE_PLACE:replace(pando.join(diagnostic.details), "")
+    return diagnostic.file and place(diagnostic, "") .. headline(diagnostic) .. "\n" .. notes or diagnostic
+  end)
+  for i, same in ipairs(joined) do
+    for n, detail in ipairs(#same > 1 and same[1].details or {}) do
+      local others, seen = {}, { [detail] = true }
+      for _, other in ipairs(same) do
+        local note = other.details[n] or detail
+        local file, line = NOTE_PLACE:match(note)
+        others[#others + 1] = file and not seen[note] and { file = file, line = line, severity = "note" } or nil
+        seen[note] = true
+      end
+      same[1].details[n] = others[1] and detail .. " (also at " .. list_places(others) .. ")" or detail
+    end
+    joined[i] = same[1]
+  end
+  return joined
+end
+
 local function likeness(diagnostic)
   local before, _, after = QUOTED:match(diagnostic.message)
   local is_plain = before and diagnostic.file and diagnostic.line and not diagnostic.details[1]
@@ -147,12 +194,13 @@ local function likeness(diagnostic)
 end
 
 ---Of many warnings alike, the first stays and lists the places and names of the others.
-local function without_alike(list)
+local function without_alike(list, also_at)
   local is_listed, kept = {}, {}
   for _, alike in ipairs(#list >= MANY_WARNINGS and group(list, likeness) or {}) do
     local others = {}
     for i = 2, #alike >= MANY_WARNINGS and #alike or 0 do
-      local at = i > 2 and alike[i].file == alike[i - 1].file and alike[i].line or place(alike[i], "")
+      local line = i > 2 and alike[i].file == alike[i - 1].file and alike[i].line
+      local at = line and (also_at and "line " or "") .. line or place(alike[i], "")
       others[i - 1], is_listed[alike[i]] = at .. " " .. select(2, QUOTED:match(alike[i].message)), true
     end
     if others[1] then
@@ -165,8 +213,10 @@ local function without_alike(list)
   return kept
 end
 
-local function write(lines, list, by_file)
-  local alone, repeated = {}, {}
+local function write(lines, list, options)
+  local alone, repeated, by_file = {}, {}, options.by_file
+  local write_repeated = options.also_at and write_also_at or write_merged
+  list = options.also_at and join_notes(list) or list
   for _, same in ipairs(merge(list)) do
     if #same == 1 then
       alone[#alone + 1] = same[1]
@@ -177,13 +227,13 @@ local function write(lines, list, by_file)
   -- The first error is often the cause of the others, so it stays first.
   local first_is_repeated = repeated[1] and repeated[1][1] == list[1]
   if first_is_repeated then
-    write_merged(lines, repeated[1], by_file)
+    write_repeated(lines, repeated[1], by_file)
   end
-  for _, in_file in ipairs(group(without_alike(alone), file_of)) do
+  for _, in_file in ipairs(group(without_alike(alone, options.also_at), file_of)) do
     write_file(lines, in_file, by_file)
   end
   for i = first_is_repeated and 2 or 1, #repeated do
-    write_merged(lines, repeated[i], by_file)
+    write_repeated(lines, repeated[i], by_file)
   end
 end
 
@@ -199,8 +249,8 @@ function Report:flush()
     end
     table.insert(is_error(diagnostic) and errors or others, diagnostic)
   end
-  write(self.lines, errors, self.by_file)
-  write(self.lines, others, self.by_file)
+  write(self.lines, errors, self.options)
+  write(self.lines, others, self.options)
   self.pending, self.last = {}, nil
 end
 
@@ -229,14 +279,16 @@ function Report:text()
   return pando.join(self.lines)
 end
 
----Starts a report. Paths inside the run's folder become relative to it. With `by_file`, a file with
----several diagnostics is named once, above their line numbers; without, each reads `file:line`.
+---@class pando.ReportOptions
+---@field by_file? boolean A file with several diagnostics is named once, above their line numbers.
+---@field also_at? boolean A repeated message is given in full at its first place, and then `also at` lists the others.
+
+---Starts a report. Paths inside the run's folder become relative to it.
 ---@param run pando.Run
----@param options? { by_file: boolean }
+---@param options? pando.ReportOptions
 ---@return pando.Report
 function diagnostics.report(run, options)
-  local by_file = options and options.by_file
-  return setmetatable({ lines = {}, pending = {}, root = run.cwd .. "/", by_file = by_file }, Report)
+  return setmetatable({ lines = {}, pending = {}, root = run.cwd .. "/", options = options or {} }, Report)
 end
 
 ---Whether a line only points at the code above it, as in `   ~~^~~`.

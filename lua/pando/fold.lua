@@ -66,4 +66,17 @@ function fold.paths(lines)
   end)
 end
 
+local RULER = pando.regex([[([━─―═⎯]{3})[━─―═⎯]{5,}]])
+
+---Shortens rulers drawn with box characters, which cost many tokens.
+---@param lines string[]
+---@return string[]
+function fold.rulers(lines)
+  local kept = {}
+  for i, line in ipairs(lines) do
+    kept[i] = line:find("\226", 1, true) and RULER:replace(line, "$1") or line
+  end
+  return kept
+end
+
 return fold

@@ -205,4 +205,35 @@ function frames.fold(lines)
   return kept
 end
 
+---Drops the code offsets of Go's frames, and the raw arguments of all but a goroutine's first, where a nil may show.
+---@param lines string[]
+---@return string[]
+function frames.without_addresses(lines)
+  local kept, is_first = {}, true
+  for i, line in ipairs(lines) do
+    local call = (lines[i + 1] or ""):find("^\t%S+%.go:%d")
+      and #line <= LONGEST_FRAME
+      and line:match("^(%S+)%([{0][%xx{}?,. ]*%)$")
+    kept[i] = call and not is_first and call .. "(...)" or line:match("^(\t%S+%.go:%d+) %+0x%x+$") or line
+    is_first = line:find("^goroutine %d") or is_first and not line:find("^\t")
+  end
+  return kept
+end
+
+---Makes the paths in stack frames relative to the run's folder.
+---@param lines string[]
+---@param cwd string
+---@return string[]
+function frames.relative(lines, cwd)
+  local root, kept = cwd .. "/", {}
+  for i, line in ipairs(lines) do
+    local from, to = line:find(root, 1, true)
+    local before = from and #root > 2 and line:sub(1, from - 1)
+    local is_frame = before
+      and (before == "\t" or before:find('^[ |]*File "$') or before:find("^ +at:? ") and before:find("[ (]$"))
+    kept[i] = is_frame and before .. line:sub(to + 1) or line
+  end
+  return kept
+end
+
 return frames

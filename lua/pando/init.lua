@@ -72,6 +72,14 @@ function pando.has_flag(argv, ...)
   return false
 end
 
+---Whether an output is so long that a filter for any command should decline. One that runs out of
+---time costs the saving of all the others.
+---@param run pando.Run
+---@return boolean
+function pando.is_huge(run)
+  return #run.output > 1000000
+end
+
 ---"1 test", "2 tests".
 ---@param count integer
 ---@param noun string

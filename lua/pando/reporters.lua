@@ -105,4 +105,33 @@ function reporters.without_library_frames(lines, language, frame)
   return kept
 end
 
+local DIFF_HEADER = pando.regex([[^ *(\+ (Received|expected - actual|actual - expected)|\+\+\+ Actual|Diff:$)]])
+local AFTER_DIFF = pando.regex([[^ *(at |❯ |# \S+:[0-9]|>? *[0-9]+ ?\||[0-9]+\) |● |\S+:[0-9]+$)]])
+local OPEN_STRING = pando.regex([[^ *(Expected|Received)[a-z ]*: +"(.*[^"])?$]])
+
+---The lines that are neither blank nor noise, as `pando.without` gives them, but with the blank
+---lines inside a diff of expected and received values, or inside such a value.
+---@param lines string[]
+---@param noise? pando.Regex
+---@return string[]
+function reporters.without(lines, noise)
+  local kept, blanks, margin, has_rows, in_string = {}, 0, nil, false, false
+  for _, line in ipairs(lines) do
+    local indent = reporters.indent(line)
+    if not indent then
+      blanks = blanks + 1
+    elseif not (noise and noise:test(line)) then
+      local is_row = margin and line:find("^[ +-]", margin + 1) and indent >= margin and not AFTER_DIFF:test(line)
+      in_string = in_string and not AFTER_DIFF:test(line)
+      for _ = 1, (is_row and has_rows or in_string) and blanks or 0 do
+        kept[#kept + 1] = ""
+      end
+      kept[#kept + 1], blanks, has_rows = line, 0, is_row
+      margin = DIFF_HEADER:test(line) and indent or is_row and margin or nil
+      in_string = OPEN_STRING:test(line) or in_string and line:sub(-1) ~= '"'
+    end
+  end
+  return kept
+end
+
 return reporters
