@@ -1,6 +1,6 @@
 //! A long stretch of lines that the outgoing request already holds becomes a reference, whichever tool gave either.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use pando_base::{text, tokens};
@@ -94,9 +94,9 @@ fn stretches(lines: &[Line], held: &[Held]) -> Vec<(Range<usize>, usize)> {
         let has_words = |at: &usize| lines[*at].text.contains(char::is_alphanumeric);
         let (Some(first), Some(last)) = (same.clone().find(has_words), same.clone().rfind(has_words)) else { continue };
         let cut = (first + 1).min(last)..last;
-        if cut.len() >= FEWEST_LINES
-            && lines[cut.clone()].iter().map(|line| line.whole.len()).sum::<usize>() >= FEWEST_BYTES
-        {
+        // Boilerplate that merely repeats itself is no sign that this is the same text.
+        let distinct: HashSet<_> = lines[cut.clone()].iter().map(|line| line.whole).collect();
+        if distinct.len() >= FEWEST_LINES && distinct.iter().map(|line| line.len()).sum::<usize>() >= FEWEST_BYTES {
             free = last;
             found.push((cut, source));
         }

@@ -17,6 +17,7 @@ use super::{History, ToolResult, Visible, size_of};
 const NEEDED_FOR: usize = 6;
 /// While no edit has followed, the model is still gathering what it needs for one.
 const NEEDED_FOR_UNTIL_AN_EDIT: usize = 24;
+/// Or within a third of the steps so far, if that is more.
 const PAYS_WITHIN_STEPS: usize = 8;
 const STUB_TOKENS: usize = 16;
 const SMALLEST_MASKED: usize = 3 * STUB_TOKENS;
@@ -30,6 +31,7 @@ pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -
     let unneeded = unneeded_since(history);
     let (mut kept, mut masked, mut rent) = (0, 0, 0);
     let (mut first, (read_price, write_price)) = (None, model.cache_prices());
+    let horizon = PAYS_WITHIN_STEPS.max(history.step() / 3);
     let oldest = unneeded.iter().position(Option::is_some).unwrap_or(usize::MAX);
     for (position, message) in history.messages().rev().take_while(|(position, _)| *position >= oldest) {
         let size = size_of(&message);
@@ -41,8 +43,7 @@ pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -
         let saved = size.saturating_sub(STUB_TOKENS);
         (kept, masked, rent) = (kept + STUB_TOKENS, masked + saved, rent + saved * (history.step() + 1 - since));
         let price = (write_price - read_price) * kept as f64 + write_price * FETCHED_AGAIN * masked as f64;
-        if at_any_price || masked >= SMALLEST_BATCH && read_price * rent.min(masked * PAYS_WITHIN_STEPS) as f64 >= price
-        {
+        if at_any_price || masked >= SMALLEST_BATCH && read_price * rent.min(masked * horizon) as f64 >= price {
             first = Some(position);
         }
     }
