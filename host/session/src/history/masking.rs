@@ -43,7 +43,8 @@ pub(crate) fn choose(history: &History, model: &ModelInfo, at_any_price: bool) -
         let saved = size.saturating_sub(STUB_TOKENS);
         (kept, masked, rent) = (kept + STUB_TOKENS, masked + saved, rent + saved * (history.step() + 1 - since));
         let price = (write_price - read_price) * kept as f64 + write_price * FETCHED_AGAIN * masked as f64;
-        if at_any_price || masked >= SMALLEST_BATCH && read_price * rent.min(masked * horizon) as f64 >= price {
+        // A small batch would not make room either, and would break the cache at every step.
+        if masked >= SMALLEST_BATCH && (at_any_price || read_price * rent.min(masked * horizon) as f64 >= price) {
             first = Some(position);
         }
     }
