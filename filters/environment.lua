@@ -2,12 +2,20 @@ local pando = require("pando")
 
 local VARIABLE = pando.regex([[^[ \t]*(?:export |declare -x )?["']?([A-Za-z_][A-Za-z0-9_]*)["']?(?:=|: )]])
 local ASKED_FOR = pando.regex([[(?:^|[^.a-z])(?:env|printenv|environ|inspect|declare|export -p)\b|\bset *(?:$|[;&|])]])
+local MESSAGE = pando.regex([[^\s*(?:[A-Z]?[a-z]\w*|ERROR|FATAL|PANIC|WARN(?:ING)?|FAIL(?:ED|URE)?): ]])
 local FEWEST = 15
+
+-- A variable's margin and separator, which all in one dump share.
+local function layout_of(line)
+  if line and VARIABLE:test(line) and not MESSAGE:test(line) then
+    return line:match("^%s*") .. line:match("[=:]")
+  end
+end
 
 -- The last line of the dump that starts at `first`, and whether it has the variables that every environment has.
 local function read_dump(lines, first)
-  local last, names = first - 1, {}
-  while lines[last + 1] and VARIABLE:test(lines[last + 1]) and not lines[last + 1]:find("^%s*%l+: ") do
+  local last, names, layout = first - 1, {}, layout_of(lines[first])
+  while layout and layout_of(lines[last + 1]) == layout do
     last = last + 1
     names[VARIABLE:match(lines[last])] = true
   end
@@ -55,6 +63,13 @@ Environment:
 Command:
 sum: exit status 1
 ]],
+    },
+    {
+      name = "an error right below a dump stays",
+      command = "./deploy",
+      exit_code = 1,
+      input = "start\nPATH: /usr/bin\nHOME: /home/dev\n" .. ("LC_ALL: C\n"):rep(13) .. "ERROR: no key\nKeyError: 'a'\n",
+      expected = "start\n... 15 environment variables\nERROR: no key\nKeyError: 'a'\n",
     },
     {
       name = "one that was asked for stays",

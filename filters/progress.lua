@@ -8,7 +8,7 @@ local PATTERNS = {
   "^ *" .. COUNTER .. " +" .. ACTION .. " [^=:\n]*$",
 }
 local LEADING, TRAILING = pando.regex(PATTERNS[1]), pando.regex(PATTERNS[2])
-local VERDICT = pando.regex([[(?i)\b(warning|failed|error|skipped|timeout)\b *$]])
+local VERDICT = pando.regex([[(?i)[ (\[](warn(ing)?|fail(ed|ure)?|error|skipped|time(d )?out|cannot|killed)($|[ )\]!])]])
 local FEWEST = 5
 
 local function step_of(line)
@@ -61,6 +61,12 @@ return {
 [6/9] Compiling f.c failed
 [7/9] Compiling g.c
 ]],
+    },
+    {
+      name = "a failure in the midst stays",
+      command = "./build",
+      input = ("[1/9] Checking a.c\n[2/9] Checking b.c FAILED (no such file)\n[3/9] Checking c.c FAIL\n"):rep(3),
+      expected = false,
     },
     {
       name = "results stay",

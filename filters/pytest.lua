@@ -88,6 +88,13 @@ local function append_traceback(kept, line, state)
     line = "E " .. line:sub(math.min(state.margin, #line:match("^E +")) + 1)
   end
   state.margin = line:find("^E ") and state.margin or nil
+  -- In the long format a frame's place comes last, after its arguments and its statement.
+  if is_library and place == "" and (path:find("/_pytest/", 1, true) or path:find("/pluggy/", 1, true)) then
+    while #kept > state.floor do
+      kept[#kept] = nil
+    end
+    return
+  end
   kept[#kept + 1] = line
   if path then
     state.library_frame = is_library and place:find("^in ") and #kept or nil
@@ -179,9 +186,12 @@ end
 
 -- `starts` tells of each line whether it is a failure's heading (true) or follows the failures (false).
 local function fold_failures(kept, starts)
+  local case
   return failures.fold(kept, {
     name = function(line, at)
-      return starts[at] and (line:match("^FAILED (.+)") or line:match("^ERROR at %a+ of (.+)") or line:match("%S+$"))
+      local name = starts[at] and (line:match("^FAILED (.+)") or line:match("^ERROR at %a+ of (.+)") or line:match("%S+$"))
+      case = name and (name:match("%[(.*)%]$") or "") or case
+      return name
     end,
     ends = function(_, at)
       return starts[at] == false
@@ -193,7 +203,9 @@ local function fold_failures(kept, starts)
       return line:find("^Captured .*:$")
     end,
     key = function(line)
-      return line:match("^self = <") or line:match("^args = %(<") or line
+      -- An argument that the test's own name gives is no difference.
+      local argument, value = line:match("^([%w_]+) = '?(.-)'?$")
+      return value == case and argument or line:match("^self = <") or line:match("^args = %(<") or line
     end,
     list = list_tests,
   })
@@ -348,6 +360,31 @@ return {
   apply = apply,
   check = check,
   tests = {
+    {
+      name = "an argument that the name gives is no difference",
+      command = "pytest",
+      exit_code = 1,
+      input = [[
+=== FAILURES ===
+___ test_sum[a] ___
+kind = 'a'
+E       TypeError: no
+t.py:4: TypeError
+___ test_sum[b] ___
+kind = 'b'
+E       TypeError: no
+t.py:4: TypeError
+=== 2 failed in 0.1s ===
+]],
+      expected = [[
+FAILED test_sum[a]
+kind = 'a'
+E TypeError: no
+t.py:4: TypeError
+The same failure in test_sum[b]
+2 failed in 0.1s
+]],
+    },
     {
       name = "a verbose pass with warnings",
       command = "pytest tests -v -k good",

@@ -20,14 +20,36 @@ local FLAGS = {
   widening = { "-r", "--recursive", "--recurse" },
   valued = { "-f", "--filter", "--filter-tags", "--formatter", "-j", "--jobs" },
 }
-local LAYOUT = {
-  name = function(line)
-    return line:match("^ *not ok %d+ %-? ?(.+)")
-  end,
-  ends = function(line)
-    return not line:find("^[ #]") or line:find("^# Subtest: ") or line:find("^# tests %d")
-  end,
-}
+
+local function ends_a_failure(line)
+  return not line:find("^[ #]") or line:find("^# Subtest: ") or line:find("^# tests %d")
+end
+
+-- Assertions that differ only in their place are one failure, and each is listed with its place.
+local function layout(lines, has_headings)
+  return {
+    name = function(line, at)
+      local name = line:match("^ *not ok %d+ %-? ?(.+)")
+      while name and lines[at + 1] and lines[at + 1]:find("^ ") do
+        at = at + 1
+        local place = lines[at]:match("^ +at: .-([^%s(]+:%d+):%d+%)?$")
+        if place then
+          return name .. " (" .. place .. ")"
+        end
+      end
+      return name
+    end,
+    ends = function(line, at)
+      if line == "" and (lines[at + 1] or ""):find("^  ") then
+        return false
+      end
+      return ends_a_failure(line) or has_headings and line:find("^# ")
+    end,
+    key = function(line)
+      return line:find("^ +at: .*:%d+:%d+%)?$") and "" or line
+    end,
+  }
+end
 
 local function read_result(line)
   if line:find("ok ", 1, true) then
@@ -49,15 +71,39 @@ local function is_dull(line, result, origin)
 end
 
 local function without_dull_fields(lines)
-  local kept, result, origin = {}, "", nil
-  for _, line in ipairs(lines) do
+  local kept, result, origin, stage = {}, "", nil, nil
+  for i, line in ipairs(lines) do
     if line:find("^ *ok %d") or line:find("^ *not ok %d") then
-      result, origin = line, nil
+      result, origin, stage = line, nil, nil
     end
-    kept[#kept + 1] = not (line:find("^ ") and is_dull(line, result, origin)) and line or nil
+    local is_folded = origin and line:find("^ +%.%.%. %d+ library frames?$")
+    local is_dropped = is_folded or line:find("^ ") and is_dull(line, result, origin)
+    -- Below the test and its runner there is only the code that registered the test.
+    if origin and pando.trim(line) == "at " .. origin then
+      stage = "test"
+    elseif stage and (is_folded or FRAME:test(line)) then
+      stage = is_dropped and "runner" or stage
+      is_dropped = stage == "runner"
+    end
+    local field, margin = (lines[i - 1] or ""):match("^( +%a+:) |%-$"), line:match("^ *")
+    local below = lines[i + 1] == "" and lines[i + 2] or lines[i + 1] or ""
+    if field and not is_dropped and kept[#kept] == lines[i - 1] and not pando.starts_with(below, margin) then
+      kept[#kept] = field .. " " .. pando.trim(line)
+    else
+      kept[#kept + 1] = not is_dropped and line or nil
+    end
     origin = line:match("^ +at: (.+)") or origin
   end
   return kept
+end
+
+-- A test that only holds others has their headings right below its own.
+local function heads_a_result(lines, at)
+  for below = at + 1, at + 5 do
+    if not (lines[below] or ""):find("^# ") then
+      return (lines[below] or ""):find("^[not ]*ok %d")
+    end
+  end
 end
 
 -- Tape names a test in a comment above its assertions. In Bats and Perl, a comment explains the failure above it.
@@ -71,11 +117,13 @@ end
 local function apply(run)
   local lines, heading = without_dull_fields(pando.lines(run.output)), heading_pattern(run)
   local kept, pending, passed, skipped, last, in_failure = {}, nil, 0, 0, nil, false
+  local planned, seen = 0, 0
   for i, line in ipairs(lines) do
-    local _, outcome, name = read_result(line)
+    local margin, outcome, name = read_result(line)
+    planned, seen = planned + (tonumber(line:match("^1%.%.(%d+)")) or 0), seen + (margin == "" and 1 or 0)
     local is_heading = heading
       and line:find(heading)
-      and (heading ~= "^# " or (lines[i + 1] or ""):find("^[not ]*ok %d"))
+      and (heading ~= "^# " or heads_a_result(lines, i))
     if outcome == "ok" then
       local is_skipped = is_excused(name)
       passed, skipped, last = passed + (is_skipped and 0 or 1), skipped + (is_skipped and 1 or 0), #kept
@@ -97,10 +145,12 @@ local function apply(run)
     local counts = "... "
       .. pando.plural(passed, "passing test")
       .. (skipped > 0 and ", " .. skipped .. " skipped" or "")
+      .. (planned > seen and "; only " .. seen .. " of " .. planned .. " planned are here" or "")
     table.insert(kept, last + 1, counts)
   end
   kept = reporters.without_library_frames(kept, "node", FRAME)
-  return pando.join(failures.fold(frames.relative(kept, run.cwd), LAYOUT))
+  kept = frames.relative(kept, run.cwd)
+  return pando.join(failures.fold(kept, layout(kept, heading == "^# ")))
 end
 
 -- Prove reads the TAP itself, and prints a report of its own.
@@ -209,10 +259,8 @@ ok 6 later # SKIP
 # total
 not ok 4 net price
     operator: deepEqual
-    expected: |-
-      { net: 6 }
-    actual: |-
-      { net: 5 }
+    expected: { net: 6 }
+    actual: { net: 5 }
     at: Test.<anonymous> (test/cart.js:3:39)
 # empty
 cart is empty
@@ -222,6 +270,55 @@ cart is empty
 # fail  1
 ]],
       check = { passed = false, count = 5, failures = { "total: net price" } },
+    },
+    {
+      name = "assertions that differ only in their place, in a test inside a test",
+      command = "cd /srv/app && tape test/cart.js",
+      exit_code = 1,
+      input = [[
+TAP version 13
+# cart
+# rejects
+not ok 1 should throw
+  ---
+    expected: |-
+      [Function: TypeError]
+    at: Test.<anonymous> (/srv/app/test/cart.js:3:9)
+    stack: |-
+      Error: should throw
+          ... 2 library frames
+          at Test.<anonymous> (/srv/app/test/cart.js:3:9)
+          at each (/srv/app/test/helper.js:8:5)
+          ... 3 library frames
+          at Test.<anonymous> (/srv/app/test/cart.js:90:7)
+  ...
+not ok 2 should throw
+  ---
+    expected: |-
+      [Function: TypeError]
+    at: Test.<anonymous> (/srv/app/test/cart.js:4:9)
+    stack: |-
+      Error: should throw
+          at Test.<anonymous> (/srv/app/test/cart.js:4:9)
+          at each (/srv/app/test/helper.js:8:5)
+  ...
+
+1..2
+# tests 2
+# pass  0
+# fail  2
+]],
+      expected = [[
+# rejects
+not ok 1 should throw
+    expected: [Function: TypeError]
+    at: Test.<anonymous> (test/cart.js:3:9)
+          at each (test/helper.js:8:5)
+The same failure in should throw (test/cart.js:4)
+# tests 2
+# pass  0
+# fail  2
+]],
     },
     {
       name = "Bats prints no totals",
@@ -266,9 +363,16 @@ ok 1 starts
 ok 2 stops
 ]],
       expected = [[
-... 2 passing tests
+... 2 passing tests; only 2 of 9 planned are here
 ]],
       check = { passed = "none" },
+    },
+    {
+      name = "failures that differ below a blank line are two",
+      command = "./check.sh",
+      exit_code = 1,
+      input = "not ok 1 - a\n  error: |-\n    differ:\n\n    1 !== 2\nnot ok 2 - b\n  error: |-\n    differ:\n\n    3 !== 4\n1..2\n",
+      expected = "not ok 1 - a\n  error: |-\n    differ:\n\n    1 !== 2\nnot ok 2 - b\n  error: |-\n    differ:\n\n    3 !== 4\n",
     },
     {
       name = "equal failures share an entry, and a known one is none",

@@ -9,6 +9,7 @@ local PATTERNS = {
   [[^ *[0-9]+/[0-9]+ .* OK]] .. TIME .. [[|^ *[0-9]+/[0-9]+ .* OK +[0-9.]+s +[0-9]+ subtests passed$]],
 }
 local PASSED = pando.regex(PATTERNS)
+local DOUBTFUL = pando.regex([[^ *(?:FAIL|ERROR|✗|✘)|\b[1-9][0-9]* (?:errors?|failed|failures?|warnings?)\b]])
 local STARTED = pando.regex([[^\[ RUN      \] \S+$]])
 -- Fewer may be the checks of a small script, each of which its author wants to see.
 local FEWEST = 12
@@ -23,7 +24,7 @@ local function apply(run)
   local lines, is_cut, count, is_diff = pando.lines(run.output), {}, 0, false
   for i, line in ipairs(lines) do
     is_diff = diff.in_hunk(line, is_diff)
-    if not is_diff and PASSED:test(line) then
+    if not is_diff and PASSED:test(line) and not DOUBTFUL:test(line) then
       count, is_cut[i] = count + 1, true
       is_cut[i - 1] = is_cut[i - 1] or STARTED:test(lines[i - 1] or "")
     end
@@ -129,6 +130,12 @@ return {
 cart.cc:9: Failure
 [  FAILED  ] Cart.Sums (1 ms)
 ]],
+    },
+    {
+      name = "lines that only look like a pass stay",
+      command = "./run-tests",
+      input = ("FAIL status: expected DONE, got  PASSED\n✓ linted a.c, 3 errors\n"):rep(12),
+      expected = false,
     },
     {
       name = "a list of features stays",

@@ -81,3 +81,14 @@ fn a_search_shows_what_matched_and_where_it_did_not_look() {
     );
     assert_has(&results[4], "linked folders are searched only if named: linked");
 }
+
+#[test]
+fn a_call_goes_nowhere_but_where_it_says() {
+    let scratch = Scratch::new();
+    scratch.shell("mkdir -p deep/inner; ln -s deep/inner link");
+    let results = scratch.results([
+        call("bash", json!({ "command": "touch made", "cwd": "link/../inner" })),
+        call("github.create_file", json!({ "path": "remote.txt", "content": "" })),
+    ]);
+    assert!(scratch.has("deep/inner/made") && !scratch.has("remote.txt"), "{results:?}");
+}

@@ -33,3 +33,13 @@ fn only_a_goal_about_failing_checks_starts_with_their_output() {
     assert_lacks(first_prompt(&project(""), &["--goal", "Add a triple function, with tests"]), "was just run");
     assert_lacks(first_prompt(&project("RunChecks = false"), &FIX_TESTS), "was just run");
 }
+
+#[test]
+fn it_lists_no_file_that_a_rule_denies() {
+    let scratch = Scratch::with_config("[Permissions]\nDeny = ['read(private/**)']");
+    scratch.write("private/layoffs.txt", "");
+    scratch.write("public/menu.txt", "");
+    let prompt = first_prompt(&scratch, &["-p", "Hello"]);
+    assert_has(&prompt, "menu.txt");
+    assert_lacks(&prompt, "layoffs");
+}

@@ -50,3 +50,20 @@ fn a_check_that_is_run_again_says_what_changed() {
         results[4]
     );
 }
+
+#[test]
+fn a_column_of_numbers_is_no_label() {
+    let sent = results("", [bash("awk '{ print NR \"\\t\" $0 }' a.py"), bash("cat a.py")]);
+    assert_eq!(sent[1], module() + "[exit code 0]");
+}
+
+#[test]
+fn a_reference_says_when_its_text_was_compacted() {
+    let scratch = Scratch::new();
+    scratch.write("a.py", module());
+    scratch.results([view("a.py"), bash("sed -n 11,50p a.py")]);
+    scratch.play(&["--continue", "-p", "/compact"], []).0.ok();
+    let text = scratch.play(&["--continue", "-p", "Next"], []).1.last_request().text();
+    assert_has(&text, "38 lines cut");
+    assert_has(&text, "the earlier text that this refers to is gone");
+}

@@ -90,7 +90,7 @@ fn edits_replace_span_and_insert() {
         { "oldText": "return 3", "newText": "return 4" },
         { "after": "import os\n", "new": "import sys\n" },
     ]))]);
-    assert_eq!(results, ["Edited at line 2, 9, 14."]);
+    assert_eq!(results, ["Edited at line 2, 9-10, 14."]);
     let expected = CART.replace("return 3", "return 4").replace("os\n", "os\nimport sys\n");
     assert_eq!(
         scratch.read("src/cart.py"),
@@ -117,4 +117,39 @@ fn edits_are_made_all_or_none_and_the_sound_ones_need_not_be_sent_again() {
     assert_eq!(scratch.read("between"), CART);
     assert_eq!(scratch.read("src/cart.py"), CART.replace("return 1", "return 10").replace("return 2", "return 20"));
     assert_has(&results[3], "no edits of this file are waiting");
+}
+
+#[test]
+fn an_edit_reaches_no_further_than_was_meant() {
+    for (text, given, expected) in [
+        ("f {\n}\ng {\n}\n", json!([{ "old": "f {\n}", "through": "}\n", "new": "" }]), "g {\n}\n"),
+        ("f\nend \ng\nend\n", json!([{ "old": "f\n", "through": "end\n", "new": "" }]), "g\nend\n"),
+        ("--\na\n--\nb\n", json!([{ "old": "--\na", "through": "--\n", "new": "" }]), "b\n"),
+        ("a a b", json!([{ "old": "a", "through": "b", "all": true, "new": "" }]), "a a b"),
+        ("a\nc\n", json!([{ "after": "a", "new": "b\n" }]), "a\nb\nc\n"),
+        ("a x", json!([{ "old": "a", "new": "x!" }, { "old": "x", "all": true, "new": "y" }]), "y! y"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("src/cart.py", text);
+        scratch.results([edits(given)]);
+        assert_eq!(scratch.read("src/cart.py"), expected);
+    }
+}
+
+#[test]
+fn a_retry_makes_only_the_last_calls_edits_and_each_once() {
+    let insert = json!({ "after": "import os\n", "new": "import re\n" });
+    let refused = || edits(json!([insert, { "old": "nothing", "new": "" }]));
+    let retry = || call("edit", json!({ "file_path": "src/cart.py", "retry": true, "edits": [insert] }));
+    let scratch = project();
+    let results =
+        scratch.results([refused(), edits(json!([{ "old": "nothing", "new": "" }])), retry(), refused(), retry()]);
+    assert_has(&results[2], "no edits of this file are waiting");
+    assert_eq!(scratch.read("src/cart.py"), CART.replace("os\n", "os\nimport re\n"));
+}
+
+#[test]
+fn a_mode_that_parts_cannot_have_is_named() {
+    let asked = call("view", json!({ "targets": ["src/cart.py:Cart"], "mode": "signatures" }));
+    assert_has(project().results([asked]).remove(0), "mode is for whole files");
 }

@@ -134,6 +134,10 @@ impl ContextWindow {
         })
         .await;
         log.append(Item::Compaction { summary, kept_from });
+        let stubs = compaction::orphaned(log.history(), kept_from);
+        if !stubs.is_empty() {
+            log.append(Item::Mask { stubs });
+        }
         meter.record(saving);
         self.link.emit(Event::Info(COMPACTED.to_owned()));
         Ok(true)

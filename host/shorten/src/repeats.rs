@@ -28,7 +28,10 @@ impl<'a> Line<'a> {
     fn of(whole: &'a str) -> Self {
         let (line, start) = (whole.strip_suffix('\n').unwrap_or(whole), whole.trim_start_matches(' '));
         let digits = start.bytes().take_while(u8::is_ascii_digit).count();
-        match start[digits..].strip_prefix(['\t', '|', ':', '-']).filter(|_| digits > 0) {
+        // Numbers that are data must not pass for a label: `cat -n` pads to six, and nothing else is indented.
+        let margin = whole.len() - start.len();
+        let is_label = if start[digits..].starts_with('\t') { margin + digits >= 6 } else { margin == 0 };
+        match start[digits..].strip_prefix(['\t', '|', ':', '-']).filter(|_| digits > 0 && is_label) {
             Some(text) => Self { whole, number: Some(&start[..digits]), text: text.strip_suffix('\n').unwrap_or(text) },
             None => Self { whole, number: None, text: line },
         }

@@ -50,6 +50,8 @@ pub struct CheckRun {
     /// The same for two runs that check the same things.
     pub key: String,
     pub failures: Vec<String>,
+    /// How many tests ran.
+    pub count: Option<u32>,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -29,7 +29,12 @@ pub fn bash(shell: Shell, parser: Arc<dyn ShellParser>, wait: Duration) -> Tool 
             arguments.cwd.take_if(|folder| files::real_path(&shell.cwd.join(folder)) == shell.cwd);
             // As part of the line, so that permissions, filters and evidence all see it.
             if let Some(folder) = &arguments.cwd {
-                let folder = if folder.starts_with('-') { format!("./{folder}") } else { folder.clone() };
+                // Spelt so that neither `CDPATH` nor `..` after a link leads the shell elsewhere.
+                let folder = match folder.split('/').any(|part| part == "..") {
+                    true => files::real_path(&shell.cwd.join(folder)),
+                    false => std::path::Path::new(".").join(folder),
+                };
+                let folder = folder.to_string_lossy();
                 arguments.command.insert_str(0, &format!("cd {}\n", shlex::try_quote(&folder).unwrap_or_default()));
             }
             Bash { line: LazyLine::new(&arguments.command, parser.clone()), arguments, shell: shell.clone(), wait }

@@ -38,7 +38,7 @@ pub fn git_state(folder: &Path) -> Option<String> {
 }
 
 /// A line for each folder that fits, the nearest and smallest first. `None` if there are no files.
-pub fn tree(folder: &Path) -> Option<String> {
+pub fn tree(folder: &Path, may_read: impl Fn(&Path) -> bool) -> Option<String> {
     let mut listings = BTreeMap::<String, Vec<String>>::new();
     let mut ahead = std::collections::VecDeque::from([folder.to_owned()]);
     let mut room = MOST_ENTRIES;
@@ -47,7 +47,7 @@ pub fn tree(folder: &Path) -> Option<String> {
         let mut walk = ignore::WalkBuilder::new(&here);
         let entries = walk.require_git(false).max_depth(Some(1)).sort_by_file_name(Ord::cmp).build().flatten().skip(1);
         let mut names = Vec::new();
-        for entry in entries.take(room) {
+        for entry in entries.take(room).filter(|entry| may_read(entry.path())) {
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
             names.push(format!("{}{}", entry.file_name().display(), if is_folder { "/" } else { "" }));
             ahead.extend((is_folder && name.iter().count() + 1 < DEEPEST).then(|| entry.into_path()));

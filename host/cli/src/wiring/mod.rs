@@ -11,6 +11,7 @@ use std::sync::Arc;
 
 use pando_agent::Setup;
 use pando_base::{Notices, Result, Secrets};
+use pando_config::rules::{self, Action};
 use pando_config::{Config, Places};
 use pando_goal::{GoalRunner, GoalStore, Review};
 use pando_ledger::{Ledger, ProjectRows};
@@ -217,10 +218,11 @@ fn overview(runner: &GoalRunner) -> Option<String> {
     if !config.savers.overview || config.places.is_too_wide(cwd) {
         return None;
     }
-    let only_reads = pando_config::rules::allow_line(&[], &[], command_line("git status").parsed(), config);
+    let only_reads = rules::allow_line(&[], &[], command_line("git status").parsed(), config);
     let git = only_reads.then(|| pando_workspace::overview::git_state(cwd)).flatten();
     let tests =
         Some(runner.test_commands()).filter(|all| !all.is_empty()).map(|all| format!("Tests: `{}`", all.join("`, `")));
-    let lines: Vec<_> = [git, pando_workspace::overview::tree(cwd), tests].into_iter().flatten().collect();
+    let may_read = |path: &Path| rules::denying_path(config, Action::Read, path).is_none();
+    let lines: Vec<_> = [git, pando_workspace::overview::tree(cwd, may_read), tests].into_iter().flatten().collect();
     (!lines.is_empty()).then(|| format!("[The project]\n{}", lines.join("\n")))
 }

@@ -32,6 +32,13 @@ pub(crate) fn kept_from(history: &History, room: usize) -> Option<usize> {
     None
 }
 
+/// New texts for the results that stay but refer to one before `kept_from`.
+pub(crate) fn orphaned(history: &History, kept_from: usize) -> Vec<(usize, String)> {
+    let note = "[the earlier text that this refers to is gone; recall gives what was cut]";
+    let orphans = history.visible_results().filter(|seen| seen.result.refers_to.iter().any(|base| *base < kept_from));
+    orphans.map(|seen| (seen.position, format!("{}\n{note}", seen.result.text.trim_end()))).collect()
+}
+
 /// The conversation before `end` as plain text.
 pub(crate) fn whole_transcript(history: &History, end: usize) -> String {
     transcript(history, end, usize::MAX)

@@ -13,13 +13,19 @@ const NAMES: [(&str, &[&str]); 7] = [
     ("fetch", &["web_fetch", "fetch_url"]),
 ];
 
+/// Under any other, such as `github.`, a name is another tool's, however like ours.
+const NAMESPACES: [&str; 8] = ["functions", "function", "default_api", "tools", "tool", "builtin", "mcp", "pando"];
+
 /// What a called name may stand for, likeliest first: itself, then without a namespace such as `functions.`.
 pub(super) fn spellings(called: &str) -> Vec<String> {
     let called = called.trim();
     let of_server = called.strip_prefix("mcp__").map(|rest| rest.replacen("__", "_", 1));
     let joined = called.replace(['.', ':', '/'], "_");
-    let after_namespace =
-        called.match_indices(['.', ':', '/']).map(|(at, _)| called[at + 1..].replace(['.', ':', '/'], "_"));
+    let inner = std::iter::successors(Some(called), |name| {
+        let (namespace, rest) = name.split_once(['.', ':', '/'])?;
+        NAMESPACES.iter().any(|known| plain(known) == plain(namespace)).then(|| rest.trim_start_matches(':'))
+    });
+    let after_namespace = inner.skip(1).map(|name| name.replace(['.', ':', '/'], "_"));
     [called.to_owned()].into_iter().chain(of_server).chain([joined]).chain(after_namespace.take(4)).collect()
 }
 

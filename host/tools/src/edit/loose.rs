@@ -1,6 +1,10 @@
 //! For a text that is in the file but for tabs, trailing spaces or curly quotes, which models often cannot tell.
 
 use std::ops::Range;
+use std::sync::LazyLock;
+
+use pando_base::text::pattern;
+use regex::{Captures, Regex};
 
 const TAB_WIDTHS: [usize; 3] = [4, 2, 8];
 const LARGEST_SEARCHED: usize = 4 << 20;
@@ -35,58 +39,76 @@ pub(super) fn occurrences(text: &str, wanted: &str) -> Vec<Range<usize>> {
         let ((plain, origins), (wanted, _)) = (folded(text, width), folded(wanted, width));
         // A match must not start or end inside a tab.
         let is_edge = |at: usize| at == 0 || origins[at - 1] != origins[at];
-        let found = plain.match_indices(&wanted).filter(|(at, _)| is_edge(*at) && is_edge(at + wanted.len()));
+        // Nor inside a line's indentation: another depth is another text.
+        let is_deeper = |at: usize| {
+            let before = plain[..at].trim_end_matches(' ');
+            wanted.starts_with(' ') && before.len() < at && (before.is_empty() || before.ends_with('\n'))
+        };
+        let found = plain.match_indices(&wanted);
+        let found = found.filter(|(at, _)| is_edge(*at) && is_edge(at + wanted.len()) && !is_deeper(*at));
         found.map(|(at, _)| origins[at]..origins[at + wanted.len()]).collect::<Vec<_>>()
     };
     let is_worth_it = text.len() <= LARGEST_SEARCHED && !wanted.trim().is_empty();
     TAB_WIDTHS.into_iter().filter(|_| is_worth_it).map(with_width).find(|found| !found.is_empty()).unwrap_or_default()
 }
 
-/// `new` in the style of the place where `old` was found.
+/// `new` in the style of the place where `old` was found. A quote that the edit adds stays as typed: it may be code.
 pub(super) fn restyled(text: &str, place: &Range<usize>, old: &str, new: &str) -> String {
+    static QUOTE: LazyLock<Regex> = LazyLock::new(|| pattern("['‘’\"“”]"));
+    static GAP: LazyLock<Regex> = LazyLock::new(|| pattern(r"[ \t]{2,}|\t"));
+    static APOSTROPHE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\pL)'((?:s|t|d|m|re|ve|ll)(?-u:\b))"));
     let found = &text[place.clone()];
     let width = TAB_WIDTHS.into_iter().find(|width| folded(found, *width).0 == folded(old, *width).0).unwrap_or(4);
-    let has_tabs = |text: &str| text.lines().any(|line| line.starts_with('\t'));
-    let is_curled =
-        |straight: char, curly: &[char]| found.contains(curly) && !found.contains(straight) && old.contains(straight);
-    let (apostrophes, quotes) = (is_curled('\'', &['‘', '’']), is_curled('"', &['“', '”']));
-    let kept: Vec<_> = old.split_inclusive('\n').zip(found.split_inclusive('\n')).collect();
+    let uses_tabs = |text: &str| {
+        let is_indented = text.lines().any(|line| line.starts_with([' ', '\t']));
+        is_indented.then(|| text.lines().any(|line| line.starts_with('\t')))
+    };
+    let tabs = (uses_tabs(found).or_else(|| uses_tabs(text)), uses_tabs(old).or_else(|| uses_tabs(new)));
+    let curls_apostrophes = APOSTROPHE.is_match(old) && !APOSTROPHE.is_match(found);
+    let is_straight = |curly: [char; 2]| old.contains(curly) && !found.contains(curly);
+    let pairs: Vec<_> = old.split_inclusive('\n').zip(found.split_inclusive('\n')).collect();
+    let changed = pairs.iter().filter(|(given, _)| !new.lines().any(|line| line.trim() == given.trim()));
+    let mut models = [(&QUOTE, changed.clone().collect::<Vec<_>>()), (&GAP, changed.collect())];
     let restyle = |line: &str| {
-        if let Some((_, own)) = kept.iter().find(|(given, _)| *given == line) {
+        if let Some((_, own)) = pairs.iter().find(|(given, _)| *given == line) {
             return (*own).to_owned();
         }
-        let words = line.trim_start_matches([' ', '\t']);
-        let depth = folded(&line[..line.len() - words.len()], width).0.len();
-        let mut styled = match (has_tabs(found), has_tabs(old)) {
-            (true, false) => "\t".repeat(depth / width) + &" ".repeat(depth % width),
-            (false, true) => " ".repeat(depth),
-            _ => line[..line.len() - words.len()].to_owned(),
-        };
-        for c in words.chars() {
-            let opens = styled.chars().next_back().is_none_or(|before| before.is_whitespace() || "([".contains(before));
-            styled.push(match c {
-                '\'' if apostrophes => {
-                    if opens {
-                        '‘'
-                    } else {
-                        '’'
-                    }
-                }
-                '"' if quotes => {
-                    if opens {
-                        '“'
-                    } else {
-                        '”'
-                    }
-                }
-                '‘' | '’' if old.contains(c) && !found.contains(['‘', '’']) => '\'',
-                '“' | '”' if old.contains(c) && !found.contains(['“', '”']) => '"',
-                _ => c,
-            });
+        let (margin, rest) = line.split_at(line.len() - line.trim_start_matches([' ', '\t']).len());
+        let same = pairs.iter().find(|(given, _)| given.trim() == rest.trim() && !rest.trim().is_empty());
+        let mut words = same.map_or(rest.to_owned(), |(given, own)| rest.replacen(given.trim(), own.trim(), 1));
+        // Each changed line of the file is the model for one new line.
+        for (marks, unused) in models.iter_mut().filter(|_| same.is_none()) {
+            let carry = |(at, (given, own)): (usize, &&(&str, &str))| Some((at, carried(marks, given, own, &words)?));
+            if let Some((at, styled)) = unused.iter().enumerate().find_map(carry) {
+                unused.remove(at);
+                words = styled;
+            }
         }
-        styled
+        if curls_apostrophes {
+            words = APOSTROPHE.replace_all(&words, "$1’$2").into_owned();
+        }
+        for (curly, straight) in [(['‘', '’'], "'"), (['“', '”'], "\"")] {
+            words = if is_straight(curly) { words.replace(curly, straight) } else { words };
+        }
+        let depth = folded(margin, width).0.len();
+        let margin = match tabs {
+            (Some(true), Some(false)) => "\t".repeat(depth / width) + &" ".repeat(depth % width),
+            (Some(false), Some(true)) => " ".repeat(depth),
+            _ => margin.to_owned(),
+        };
+        margin + &words
     };
     new.split_inclusive('\n').map(restyle).collect()
+}
+
+/// `words` with the marks of the file's `own` line, if it has just those that the model gave for that line.
+fn carried(marks: &Regex, given: &str, own: &str, words: &str) -> Option<String> {
+    let all = |line: &str| marks.find_iter(line.trim()).map(|mark| mark.as_str().to_owned()).collect::<Vec<_>>();
+    let (given, own) = (all(given), all(own));
+    let is_alike = !given.is_empty() && given.len() == own.len() && given == all(words);
+    let mut own = own.into_iter();
+    let next = |mark: &Captures| own.next().unwrap_or_else(|| mark[0].to_owned());
+    is_alike.then(|| marks.replace_all(words, next).into_owned())
 }
 
 #[cfg(test)]
@@ -113,10 +135,15 @@ mod tests {
             ("one  \r\ntwo\r\n", "one\ntwo", "one\n2", "one  \r\n2\r\n"),
             ("We don’t say “no”.", "don't say \"no\"", "won't say \"yes\"", "We won’t say “yes”."),
             ("print('a')", "print(‘a’)", "print(‘b’)", "print('b')"),
+            ("# say “hi”\n", "# say \"hi\"", "# say \"yo\"\nx = \"a\"", "# say “yo”\nx = \"a\"\n"),
+            ("say(\"it’s\")", "say(\"it's\")", "say(\"it's\", r'x')", "say(\"it’s\", r'x')"),
+            ("a\t1\nb\t2\n", "b    2", "b    3", "a\t1\nb\t3\n"),
+            ("a: \nb:\n\tc\n", "a:\n", "a:\n    d\n", "a:\n\td\nb:\n\tc\n"),
         ] {
             assert_eq!(edited(text, old, new).as_deref(), Some(expected));
         }
         assert_eq!(edited("a\n\tb\n", "a\nb", "c"), None, "another depth is another text");
+        assert_eq!(edited("\t\tb\n", "    b", "    c\n    d"), None);
     }
 
     proptest! {

@@ -81,8 +81,9 @@ trait Planned: Send + Sync + 'static {
 
     fn path(&self) -> &str;
 
-    /// The file's new text, and what to tell the model.
-    fn plan(&self, file: &Target, writer: &Writer, context: &CallContext) -> Result<(String, String)>;
+    /// The file's new text, and what to tell the model. `waiting` has the sound edits of the call before, and is left
+    /// with those of this one if it is refused.
+    fn plan(&self, file: &Target, writer: &Writer, waiting: &mut Vec<Replacement>) -> Result<(String, String)>;
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -102,17 +103,22 @@ impl<C: Planned> BlockingCall for Changing<C> {
 
     fn preview(&self, writer: &Writer, context: &CallContext) -> Option<FileChange> {
         let file = Target::open(&writer.gate, &context.seen, self.0.path()).ok()?;
-        Some(file.change_to(&self.0.plan(&file, writer, context).ok()?.0))
+        let key = (context.session_id.clone(), self.0.path().to_owned());
+        let mut waiting = writer.sound_edits.lock().get(&key).cloned().unwrap_or_default();
+        Some(file.change_to(&self.0.plan(&file, writer, &mut waiting).ok()?.0))
     }
 
     fn run(&self, writer: &Writer, context: &CallContext) -> Result<ToolOutput> {
         let mut file = Target::open(&writer.gate, &context.seen, self.0.path())?;
-        let (text, report) = self.0.plan(&file, writer, context)?;
+        let key = (context.session_id.clone(), self.0.path().to_owned());
+        let mut waiting = writer.sound_edits.lock().remove(&key).unwrap_or_default();
+        let (text, report) = self.0.plan(&file, writer, &mut waiting).inspect_err(|_| {
+            writer.sound_edits.lock().extend((!waiting.is_empty()).then_some((key, waiting)));
+        })?;
         file.check_for_marks(writer, &text)?;
         if C::REPLACES_ALL_TEXT {
             file.confirm_replacing(writer, &context.seen, &text)?;
         }
-        writer.sound_edits.lock().remove(&(context.session_id.clone(), self.0.path().to_owned()));
         file.save(writer, context.tracker.as_deref(), &text, report)
     }
 }
@@ -124,15 +130,16 @@ impl Planned for Edit {
         &self.file_path
     }
 
-    fn plan(&self, file: &Target, writer: &Writer, context: &CallContext) -> Result<(String, String)> {
-        let key = (context.session_id.clone(), self.file_path.clone());
-        let mut edits = match (self.retry, writer.sound_edits.lock().get(&key)) {
-            (Some(true), None) => {
+    fn plan(&self, file: &Target, writer: &Writer, waiting: &mut Vec<Replacement>) -> Result<(String, String)> {
+        let mut edits = match (self.retry, std::mem::take(waiting)) {
+            (Some(true), sound) if sound.is_empty() => {
                 return Err(Error::invalid("no edits of this file are waiting for a retry; send them all"));
             }
-            (Some(true), Some(sound)) => sound.clone(),
+            (Some(true), sound) => sound,
             _ => Vec::new(),
         };
+        // One that is sent again all the same is made once.
+        edits.retain(|sound| !self.edits.iter().flatten().any(|edit| edit == sound));
         edits.extend(self.edits.iter().flatten().cloned());
         if self.old_string.is_some() || self.new_string.is_some() {
             let new = self.new_string.clone().ok_or_else(|| Error::invalid("new_string is missing"))?;
@@ -159,7 +166,7 @@ impl Planned for Edit {
                         "Nothing was changed. Send only these again, with \"retry\": true, to make the other {} too.",
                         sound.len()
                     );
-                    writer.sound_edits.lock().insert(key, sound);
+                    *waiting = sound;
                     return Err(Error::invalid(format!("{problems}\n{advice}")));
                 }
             };
@@ -183,7 +190,7 @@ impl Planned for Write {
         &self.file_path
     }
 
-    fn plan(&self, file: &Target, _: &Writer, _: &CallContext) -> Result<(String, String)> {
+    fn plan(&self, file: &Target, _: &Writer, _: &mut Vec<Replacement>) -> Result<(String, String)> {
         if file.knowledge == Knowledge::Outdated && self.content != file.text {
             return Err(Error::invalid(format!(
                 "{} has changed since you viewed it; view it again before you overwrite it",

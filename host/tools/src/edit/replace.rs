@@ -12,7 +12,7 @@ use super::{loose, nearest};
 
 const MOST_LINES_NAMED: usize = 10;
 
-#[derive(Clone, Default, Deserialize, JsonSchema)]
+#[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
 pub(super) struct Replacement {
     #[schemars(extend("aka" = ["old_string", "old_str", "old_text", "search", "find"]))]
     pub old: Option<String>,
@@ -41,6 +41,7 @@ struct Splice {
     range: Range<usize>,
     new: String,
     is_loose: bool,
+    is_span: bool,
 }
 
 impl Replacer<'_> {
@@ -51,7 +52,8 @@ impl Replacer<'_> {
         let mut splices: Vec<_> = together.iter().flatten().flatten().collect();
         splices.sort_by_key(|splice| (splice.range.start, splice.range.end));
         let mut report = Report::default();
-        if together.is_ok() && splices.windows(2).all(|pair| pair[0].range.end <= pair[1].range.start) {
+        let are_apart = splices.windows(2).all(|pair| pair[0].range.end <= pair[1].range.start);
+        if together.is_ok() && are_apart && !replaces_all_in_an_earlier(edits) {
             let edited = spliced(original, &splices, &mut report);
             return Ok((edited, report.words()));
         }
@@ -78,6 +80,9 @@ impl Replacer<'_> {
         let (name, wanted, through) = match (given(&edit.old), given(&edit.after), given(&edit.through)) {
             (Some(old), None, None) if old == edit.new => {
                 return Err(format!("{} and its replacement are the same", self.name));
+            }
+            (Some(_), None, Some(_)) if edit.all == Some(true) => {
+                return Err("through goes without all; give an edit for each place".to_owned());
             }
             (Some(old), None, through) => (self.name, old, through),
             (None, Some(after), None) => ("after", after, None),
@@ -114,22 +119,44 @@ impl Replacer<'_> {
         let splice = |mut range: Range<usize>| {
             let mut new = if is_loose { loose::restyled(text, &range, &wanted, &edit.new) } else { edit.new.clone() };
             if let Some(through) = &through {
-                let end = find(&text[range.end..], through).0.first().map(|found| range.end + found.end);
-                let end = end.or(wanted.ends_with(through).then_some(range.end));
-                range.end = end.ok_or_else(|| {
+                range.end = end_of(through, text, &range).ok_or_else(|| {
                     format!("through is not in {} after line {}", self.path, text::line_at(text, range.start))
                 })?;
             } else if name == "after" {
+                // Whole lines after a line go below it.
+                let line_end = ["\n", "\r\n"].into_iter().find(|end| text[range.end..].starts_with(end));
+                let is_lines = new.ends_with('\n') && !new.starts_with(['\r', '\n']) && !wanted.ends_with('\n');
+                range.end += line_end.filter(|_| is_lines).map_or(0, str::len);
                 range.start = range.end;
             }
             self.file.check_edges(text, &range).map_err(|error| error.to_string())?;
             if !differ_only_in_line_ends(&wanted, &edit.new) {
                 new = with_line_ends_of(&text[range.start..], text, &new);
             }
-            Ok(Splice { range, new, is_loose })
+            Ok(Splice { range, new, is_loose, is_span: through.is_some() })
         };
         places.into_iter().map(splice).collect()
     }
+}
+
+/// The nearest end that `through` can mean, since one further on would delete what lies between.
+fn end_of(through: &str, text: &str, start: &Range<usize>) -> Option<usize> {
+    let (opening, last, rest) = (text[start.clone()].trim(), through.trim(), &text[start.end..]);
+    if !last.is_empty() && opening != last && opening.ends_with(last) {
+        let line_end = ["\n", "\r\n"].into_iter().find(|end| rest.starts_with(end));
+        let lacks_it = through.ends_with('\n') && !text[start.clone()].ends_with('\n');
+        return Some(start.end + line_end.filter(|_| lacks_it).map_or(0, str::len));
+    }
+    let found = occurrences(rest, through).into_iter().chain(loose::occurrences(rest, through));
+    found.map(|found| start.end + found.end).min().or((opening == last).then_some(start.end))
+}
+
+/// A rename of all is meant for what the edits before it wrote, too.
+fn replaces_all_in_an_earlier(edits: &[Replacement]) -> bool {
+    edits.iter().enumerate().any(|(at, edit)| {
+        let old = edit.old.as_ref().filter(|_| edit.all == Some(true));
+        old.is_some_and(|old| edits[..at].iter().any(|earlier| earlier.all != Some(true) && earlier.new.contains(old)))
+    })
 }
 
 /// With whether it was found only by looking past spaces and quotes.
@@ -159,14 +186,15 @@ impl Report {
 /// `splices` are in order and apart.
 fn spliced(text: &str, splices: &[&Splice], report: &mut Report) -> String {
     let (mut edited, mut from) = (String::new(), 0);
-    for Splice { range, new, is_loose } in splices {
+    for Splice { range, new, is_loose, is_span } in splices {
         edited.extend([&text[from..range.start], new]);
         from = range.end;
         report.is_loose |= is_loose;
         if report.lines.len() <= MOST_LINES_NAMED {
-            // A long span is spelt out, as `through` may have reached further than was meant.
+            // A span is spelt out, as `through` may have reached further than was meant.
             let (first, length) = (text::line_at(text, range.start), text[range.clone()].lines().count());
-            report.lines.push(if length > 10 { format!("{first}-{}", first + length - 1) } else { first.to_string() });
+            let is_range = length > 10 || *is_span && length > 1;
+            report.lines.push(if is_range { format!("{first}-{}", first + length - 1) } else { first.to_string() });
         }
     }
     edited + &text[from..]

@@ -55,12 +55,15 @@ impl Viewer {
         Ok(ToolOutput::from(Raw::File { file, wanted }).with_footer(hint))
     }
 
-    fn parts(&self, path: &Path, selectors: &[String]) -> Result<ToolOutput> {
+    fn parts(&self, path: &Path, selectors: &[String], mode: Option<&str>) -> Result<ToolOutput> {
         let file = self.gate.read(path).map_err(|reason| self.unreadable(path, &reason))?;
         let outline = self.outliner.outline(path, &file.decoded.text).unwrap_or_default();
-        let (excerpts, notes) = parts::find(&file.decoded.text, &outline, selectors);
+        let (excerpts, mut notes) = parts::find(&file.decoded.text, &outline, selectors);
         if excerpts.is_empty() {
             return Err(Error::not_found(format!("{}: {}", self.gate.shown(path), notes.join("; "))));
+        }
+        if mode.is_some_and(|mode| !["full", "auto"].iter().any(|whole| mode.eq_ignore_ascii_case(whole))) {
+            notes.push("mode is for whole files; parts come in full".to_owned());
         }
         let footer = notes.iter().map(|note| format!("[{note}]\n")).collect();
         Ok(ToolOutput::from(Raw::Excerpts { shown_as: self.gate.shown(path), file, excerpts }).with_footer(footer))
@@ -209,7 +212,7 @@ impl BlockingCall for View {
         }
         let read = |target| match target {
             Target::Whole(path) => (viewer.gate.shown(&path), viewer.view(&path, wanted.clone())),
-            Target::Parts(path, selectors) => (String::new(), viewer.parts(&path, &selectors)),
+            Target::Parts(path, selectors) => (String::new(), viewer.parts(&path, &selectors, self.mode.as_deref())),
             Target::Name(name) => {
                 let advice = similar_name(&viewer.gate.resolve(&name)).map(|near| format!("; did you mean {near}?"));
                 let missing = format!("no file or definition is named {name}{}", advice.unwrap_or_default());
