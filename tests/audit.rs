@@ -342,3 +342,26 @@ fn code_that_is_named_like_a_test_and_a_lint_in_a_test_may_be_mended() {
         "verified",
     );
 }
+
+#[test]
+fn a_claim_beside_the_last_edits_needs_no_request_unless_something_fails() {
+    let claiming = |step| {
+        let Step::Calls(calls) = step else { unreachable!() };
+        let function = serde_json::json!({ "name": calls[0].0, "arguments": calls[0].1 });
+        let delta = serde_json::json!({
+            "content": "The goal is complete.",
+            "tool_calls": [{ "index": 0, "id": "last", "type": "function", "function": function }],
+        });
+        let chunk = serde_json::json!({ "choices": [{ "delta": delta, "finish_reason": "tool_calls" }] });
+        Step::Raw(format!("data: {chunk}\n\ndata: [DONE]\n\n"))
+    };
+    for (first, ended, requests) in [
+        (fix(), "completed 1", 1),
+        (edit("calc.sh", "nowhere", "x"), "completed 1", 3),
+        (view("calc.sh"), "completed 1", 3),
+        (write("notes.sh", "true"), "completed 2", 3),
+    ] {
+        let (ran, model) = project("").play(&FIX_TESTS, [claiming(first), fix(), claim()]);
+        assert_eq!((ending(&ran).as_str(), model.requests().len()), (ended, requests));
+    }
+}

@@ -23,7 +23,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::audit::{self, Auditor, HostShell};
 use crate::check_rules::CheckRules;
-use crate::claim::fullest_account;
+use crate::claim::{claim_in, fullest_account};
 use crate::inquiry::{Conclusion, Inquiry};
 use crate::judge::Judge;
 use crate::recorder::{EvidenceRecorder, Readers, SharedRecorder, Storage};
@@ -131,6 +131,7 @@ impl GoalRunner {
             steps: Some(settings.max_steps),
             tokens: settings.max_tokens.map(|most| meter.used().total() + most),
             cost: settings.max_cost.zip(meter.cost()).map(|(most, spent)| spent + most),
+            is_closing: Some(|reply| claim_in(reply) == Some(pando_plugin::Claim::Complete)),
         };
         let (usage, saved_before, has_price) = (meter.watch_usage(), meter.saved(), meter.cost().is_some());
         let (used_before, spent_before) = usage();

@@ -13,6 +13,8 @@ pub struct Limits {
     pub tokens: Option<u64>,
     /// A ceiling for `Meter::cost`.
     pub cost: Option<f64>,
+    /// Whether a reply's words close the turn though it has calls. If those go well, their results need no request.
+    pub is_closing: Option<fn(&str) -> bool>,
 }
 
 /// Cancels `token` after a time, unless the result is dropped first.

@@ -239,6 +239,11 @@ impl Conversation {
                         REPEATS_TO_STOP.. => return Err(Stop::Repeating),
                         _ => {}
                     }
+                    let is_closing = limits.is_closing.is_some_and(|is_closing| is_closing(&reply.text));
+                    if is_closing && self.log.history().last_calls_need_no_answer() && !self.link.has_messages() {
+                        self.log.flush(stop).await;
+                        return Ok(reply.text);
+                    }
                 }
             }
         }

@@ -95,7 +95,7 @@ fn check_room(parent: &Position) -> Result<()> {
 fn work(child: Position, agent: &SubAgent, timeout: Duration) -> BoxFuture<'_, (SubAgentState, String)> {
     Box::pin(async move {
         let inherited = child.shared.autonomy.lock().as_ref().map(|policy| policy.limits.clone()).unwrap_or_default();
-        let limits = Limits { steps: Some(child.from.config.goal.max_steps), ..inherited };
+        let limits = Limits { steps: Some(child.from.config.goal.max_steps), is_closing: None, ..inherited };
         let mut conversation = match off_thread(move || Conversation::at(child, None)).await {
             Ok(conversation) => conversation,
             Err(error) => return (SubAgentState::Failed, error.to_string()),

@@ -7,6 +7,7 @@ pub(crate) mod masking;
 
 use pando_base::tokens;
 use pando_protocol::model::{Message, Request, ToolCall};
+use pando_shorten::Subject;
 
 pub(crate) use self::item::{Epoch, Item, ToolResult, UserMessage};
 
@@ -61,6 +62,16 @@ impl History {
 
     pub(crate) fn items(&self) -> &[Item] {
         &self.items
+    }
+
+    /// Whether the last reply's calls were all edits and commands, and none failed.
+    pub(crate) fn last_calls_need_no_answer(&self) -> bool {
+        self.items.iter().rev().take_while(|item| !matches!(item, Item::Reply(_))).all(|item| match item {
+            Item::ToolResult(ToolResult { failed, subject, .. }) => {
+                !failed && matches!(subject, Subject::Edit { .. } | Subject::Command { .. })
+            }
+            _ => true,
+        })
     }
 
     pub(crate) fn is_planning(&self) -> bool {
