@@ -355,13 +355,15 @@ fn a_claim_beside_the_last_edits_needs_no_request_unless_something_fails() {
         let chunk = serde_json::json!({ "choices": [{ "delta": delta, "finish_reason": "tool_calls" }] });
         Step::Raw(format!("data: {chunk}\n\ndata: [DONE]\n\n"))
     };
-    for (first, ended, requests) in [
-        (fix(), "completed 1", 1),
-        (edit("calc.sh", "nowhere", "x"), "completed 1", 3),
-        (view("calc.sh"), "completed 1", 3),
-        (write("notes.sh", "true"), "completed 2", 3),
+    for (first, most, ended, requests) in [
+        (fix(), "2", "completed 1", 1),
+        (edit("calc.sh", "nowhere", "x"), "2", "completed 1", 3),
+        (view("calc.sh"), "2", "completed 1", 3),
+        (write("notes.sh", "true"), "2", "completed 2", 3),
+        (write("notes.sh", "true"), "1", "completed 1", 3),
     ] {
-        let (ran, model) = project("").play(&FIX_TESTS, [claiming(first), fix(), claim()]);
+        let arguments = [&FIX_TESTS[..], &["--max-iterations", most]].concat();
+        let (ran, model) = project("").play(&arguments, [claiming(first), fix(), claim()]);
         assert_eq!((ending(&ran).as_str(), model.requests().len()), (ended, requests));
     }
 }

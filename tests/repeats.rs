@@ -61,9 +61,8 @@ fn a_column_of_numbers_is_no_label() {
 fn a_reference_says_when_its_text_was_compacted() {
     let scratch = Scratch::new();
     scratch.write("a.py", module());
-    scratch.results([view("a.py"), bash("sed -n 11,50p a.py")]);
-    scratch.play(&["--continue", "-p", "/compact"], []).0.ok();
-    let text = scratch.play(&["--continue", "-p", "Next"], []).1.last_request().text();
+    let steps = [view("a.py"), bash("sed -n 11,50p a.py"), fail(400, "context_length_exceeded")];
+    let text = scratch.play(&["--yolo", "-p", "Read"], steps).1.last_request().text();
     assert_has(&text, "38 lines cut");
     assert_has(&text, "the earlier text that this refers to is gone");
 }

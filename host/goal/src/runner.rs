@@ -131,7 +131,7 @@ impl GoalRunner {
             steps: Some(settings.max_steps),
             tokens: settings.max_tokens.map(|most| meter.used().total() + most),
             cost: settings.max_cost.zip(meter.cost()).map(|(most, spent)| spent + most),
-            is_closing: Some(|reply| claim_in(reply) == Some(pando_plugin::Claim::Complete)),
+            is_closing: None,
         };
         let (usage, saved_before, has_price) = (meter.watch_usage(), meter.saved(), meter.cost().is_some());
         let (used_before, spent_before) = usage();
@@ -295,6 +295,9 @@ impl Run<'_> {
             self.conversation.append_note(&text);
             return Err(Stop::Cancelled);
         }
+        // A claim beside the last edits is made blind, so it is taken only while an iteration is left to mend them.
+        let is_claim: fn(&str) -> bool = |reply| claim_in(reply) == Some(pando_plugin::Claim::Complete);
+        self.limits.is_closing = (self.goal.iteration < self.goal.max_iterations).then_some(is_claim);
         self.goal.response = match self.conversation.turn(prompt, &self.limits, &self.stop).await {
             Err(Stop::Steps) => None,
             closing => Some(closing?),
