@@ -358,6 +358,8 @@ fn a_claim_beside_the_last_edits_needs_no_request_unless_something_fails() {
     for (first, most, ended, requests) in [
         (fix(), "2", "completed 1", 1),
         (edit("calc.sh", "nowhere", "x"), "2", "completed 1", 3),
+        (bash("mv nothing here; ls"), "2", "completed 1", 3),
+        (bash("cat calc.sh"), "2", "completed 1", 3),
         (view("calc.sh"), "2", "completed 1", 3),
         (write("notes.sh", "true"), "2", "completed 2", 3),
         (write("notes.sh", "true"), "1", "completed 1", 3),

@@ -122,7 +122,9 @@ fn edits_are_made_all_or_none_and_the_sound_ones_need_not_be_sent_again() {
 #[test]
 fn an_edit_reaches_no_further_than_was_meant() {
     for (text, given, expected) in [
-        ("f {\n}\ng {\n}\n", json!([{ "old": "f {\n}", "through": "}\n", "new": "" }]), "g {\n}\n"),
+        ("f {\n}\ng {\n}\n", json!([{ "old": "f {\n}", "through": "}\n", "new": "" }]), "f {\n}\ng {\n}\n"),
+        ("f {\n  o = {}\n  w\n}\ng", json!([{ "old": "f {\n  o = {}", "through": "\n}\n", "new": "" }]), "g"),
+        ("a x", json!([{ "old": "a", "new": "xy" }, { "old": "x", "all": true, "new": "xy" }]), "xy xy"),
         ("f\nend \ng\nend\n", json!([{ "old": "f\n", "through": "end\n", "new": "" }]), "g\nend\n"),
         ("--\na\n--\nb\n", json!([{ "old": "--\na", "through": "--\n", "new": "" }]), "b\n"),
         ("a a b", json!([{ "old": "a", "through": "b", "all": true, "new": "" }]), "a a b"),

@@ -58,9 +58,12 @@ pub(crate) fn account_in(reply: &str) -> String {
 }
 
 /// The newest account that has some substance, or else the longest. `replies` are newest first.
-pub(crate) fn fullest_account<'a>(replies: impl Iterator<Item = &'a str>, earlier: Option<&str>) -> Option<String> {
-    let mut replies = replies.map(account_in);
+pub(crate) fn fullest_account<'a>(mut replies: impl Iterator<Item = &'a str>, earlier: Option<&str>) -> Option<String> {
     let closing = replies.next().unwrap_or_default();
+    // An account that came with a claim, before the results were in, stands only if the claim does.
+    let is_complete = |reply: &str| claim_in(reply) == Some(Claim::Complete);
+    let replies = replies.filter(|reply| !is_complete(reply) || is_complete(closing)).map(account_in);
+    let closing = account_in(closing);
     let on_the_way = replies.filter(|account| account.len() >= SHORTEST_ACCOUNT).max_by_key(String::len);
     let fullest = on_the_way.into_iter().chain(earlier.map(str::to_owned)).max_by_key(String::len).unwrap_or_default();
     let account = if closing.len() >= fullest.len().min(SHORTEST_ACCOUNT.max(fullest.len() / 2)) {
@@ -136,6 +139,8 @@ mod tests {
             "Added it."
         );
         assert_eq!(of(&["The goal is complete."], None), None);
+        let early = format!("{long}\n\nThe goal is complete.");
+        assert_eq!(of(&["I cannot. The goal is blocked.", &early], None).unwrap(), "I cannot.");
     }
 
     proptest! {

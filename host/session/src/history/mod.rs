@@ -64,12 +64,15 @@ impl History {
         &self.items
     }
 
-    /// Whether the last reply's calls were all edits and commands, and none failed.
+    /// Whether the last reply's calls were all edits and checks, and none failed. What any other command prints may be
+    /// news, and a chain or a pipe can hide a failure.
     pub(crate) fn last_calls_need_no_answer(&self) -> bool {
+        let is_routine = |subject: &Subject| match subject {
+            Subject::Command { line, check } => check.is_some() && !line.contains([';', '|', '\n']),
+            other => matches!(other, Subject::Edit { .. }),
+        };
         self.items.iter().rev().take_while(|item| !matches!(item, Item::Reply(_))).all(|item| match item {
-            Item::ToolResult(ToolResult { failed, subject, .. }) => {
-                !failed && matches!(subject, Subject::Edit { .. } | Subject::Command { .. })
-            }
+            Item::ToolResult(result) => !result.failed && is_routine(&result.subject),
             _ => true,
         })
     }

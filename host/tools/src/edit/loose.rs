@@ -56,7 +56,8 @@ pub(super) fn occurrences(text: &str, wanted: &str) -> Vec<Range<usize>> {
 pub(super) fn restyled(text: &str, place: &Range<usize>, old: &str, new: &str) -> String {
     static QUOTE: LazyLock<Regex> = LazyLock::new(|| pattern("['‘’\"“”]"));
     static GAP: LazyLock<Regex> = LazyLock::new(|| pattern(r"[ \t]{2,}|\t"));
-    static APOSTROPHE: LazyLock<Regex> = LazyLock::new(|| pattern(r"(\pL)'((?:s|t|d|m|re|ve|ll)(?-u:\b))"));
+    static APOSTROPHE: LazyLock<Regex> =
+        LazyLock::new(|| pattern(r"(\pL{3}|(?i-u:\b(?:i|it|he|we)))'((?:s|t|d|m|re|ve|ll)(?-u:\b))"));
     let found = &text[place.clone()];
     let width = TAB_WIDTHS.into_iter().find(|width| folded(found, *width).0 == folded(old, *width).0).unwrap_or(4);
     let uses_tabs = |text: &str| {
@@ -137,6 +138,7 @@ mod tests {
             ("print('a')", "print(‘a’)", "print(‘b’)", "print('b')"),
             ("# say “hi”\n", "# say \"hi\"", "# say \"yo\"\nx = \"a\"", "# say “yo”\nx = \"a\"\n"),
             ("say(\"it’s\")", "say(\"it's\")", "say(\"it's\", r'x')", "say(\"it’s\", r'x')"),
+            ("# don’t", "# don't", "# won't\nx = b't'", "# won’t\nx = b't'"),
             ("a\t1\nb\t2\n", "b    2", "b    3", "a\t1\nb\t3\n"),
             ("a: \nb:\n\tc\n", "a:\n", "a:\n    d\n", "a:\n\td\nb:\n\tc\n"),
         ] {

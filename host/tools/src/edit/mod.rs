@@ -138,14 +138,17 @@ impl Planned for Edit {
             (Some(true), sound) => sound,
             _ => Vec::new(),
         };
-        // One that is sent again all the same is made once.
-        edits.retain(|sound| !self.edits.iter().flatten().any(|edit| edit == sound));
+        let held = edits.len();
         edits.extend(self.edits.iter().flatten().cloned());
         if self.old_string.is_some() || self.new_string.is_some() {
             let new = self.new_string.clone().ok_or_else(|| Error::invalid("new_string is missing"))?;
             edits.push(Replacement { old: self.old_string.clone(), new, ..Replacement::default() });
         }
         edits.iter_mut().for_each(|edit| edit.all = edit.all.or(self.replace_all));
+        // One that is sent again all the same is made once.
+        let sent = edits.split_off(held);
+        edits.retain(|sound| !sent.iter().any(|edit| edit.repeats(sound)));
+        edits.extend(sent);
         let name = if self.old_string.is_some() { "old_string" } else { "old" };
         match &edits[..] {
             [] => return Err(Error::invalid("edits is empty; give old and new for each change")),

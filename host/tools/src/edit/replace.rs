@@ -12,7 +12,7 @@ use super::{loose, nearest};
 
 const MOST_LINES_NAMED: usize = 10;
 
-#[derive(Clone, Default, PartialEq, Deserialize, JsonSchema)]
+#[derive(Clone, Default, Deserialize, JsonSchema)]
 pub(super) struct Replacement {
     #[schemars(extend("aka" = ["old_string", "old_str", "old_text", "search", "find"]))]
     pub old: Option<String>,
@@ -22,6 +22,12 @@ pub(super) struct Replacement {
     pub new: String,
     #[schemars(extend("aka" = ["replace_all"]))]
     pub all: Option<bool>,
+}
+
+impl Replacement {
+    pub(super) fn repeats(&self, other: &Self) -> bool {
+        (&self.old, &self.through, &self.after, &self.new) == (&other.old, &other.through, &other.after, &other.new)
+    }
 }
 
 pub(super) struct Replacer<'a> {
@@ -119,9 +125,9 @@ impl Replacer<'_> {
         let splice = |mut range: Range<usize>| {
             let mut new = if is_loose { loose::restyled(text, &range, &wanted, &edit.new) } else { edit.new.clone() };
             if let Some(through) = &through {
-                range.end = end_of(through, text, &range).ok_or_else(|| {
-                    format!("through is not in {} after line {}", self.path, text::line_at(text, range.start))
-                })?;
+                let line = text::line_at(text, range.start);
+                range.end = end_of(through, text, &range)
+                    .map_err(|problem| format!("through {problem} in {} after line {line}", self.path))?;
             } else if name == "after" {
                 // Whole lines after a line go below it.
                 let line_end = ["\n", "\r\n"].into_iter().find(|end| text[range.end..].starts_with(end));
@@ -140,22 +146,28 @@ impl Replacer<'_> {
 }
 
 /// The nearest end that `through` can mean, since one further on would delete what lies between.
-fn end_of(through: &str, text: &str, start: &Range<usize>) -> Option<usize> {
-    let (opening, last, rest) = (text[start.clone()].trim(), through.trim(), &text[start.end..]);
-    if !last.is_empty() && opening != last && opening.ends_with(last) {
-        let line_end = ["\n", "\r\n"].into_iter().find(|end| rest.starts_with(end));
-        let lacks_it = through.ends_with('\n') && !text[start.clone()].ends_with('\n');
-        return Some(start.end + line_end.filter(|_| lacks_it).map_or(0, str::len));
-    }
+fn end_of(through: &str, text: &str, start: &Range<usize>) -> Result<usize, &'static str> {
+    let (opening, rest) = (text[start.clone()].replace("\r\n", "\n"), &text[start.end..]);
+    let last = through.trim_end_matches(['\r', '\n']);
+    let ends_so = !last.is_empty() && opening.trim_end_matches('\n').ends_with(last);
     let found = occurrences(rest, through).into_iter().chain(loose::occurrences(rest, through));
-    found.map(|found| start.end + found.end).min().or((opening == last).then_some(start.end))
+    match found.map(|found| start.end + found.end).min() {
+        Some(_) if ends_so && opening.trim() != last.trim() => {
+            Err("must differ from the end of old, or be left out: that text is also")
+        }
+        Some(end) => Ok(end),
+        None if ends_so => Ok(start.end),
+        None => Err("is not"),
+    }
 }
 
-/// A rename of all is meant for what the edits before it wrote, too.
+/// A rename of all is meant for what the edits before it wrote too, unless they use the new name already.
 fn replaces_all_in_an_earlier(edits: &[Replacement]) -> bool {
     edits.iter().enumerate().any(|(at, edit)| {
         let old = edit.old.as_ref().filter(|_| edit.all == Some(true));
-        old.is_some_and(|old| edits[..at].iter().any(|earlier| earlier.all != Some(true) && earlier.new.contains(old)))
+        let is_written =
+            |text: &str| edits[..at].iter().any(|other| other.all != Some(true) && other.new.contains(text));
+        old.is_some_and(|old| is_written(old) && !(edit.new.contains(old) && is_written(&edit.new)))
     })
 }
 
