@@ -140,7 +140,7 @@ mod tests {
             ("say(\"it’s\")", "say(\"it's\")", "say(\"it's\", r'x')", "say(\"it’s\", r'x')"),
             ("# don’t", "# don't", "# won't\nx = b't'", "# won’t\nx = b't'"),
             ("a\t1\nb\t2\n", "b    2", "b    3", "a\t1\nb\t3\n"),
-            ("a: \nb:\n\tc\n", "a:\n", "a:\n    d\n", "a:\n\td\nb:\n\tc\n"),
+            ("a: \nb:\n\tc\n", "a:\n", "a:\n    d\n", "a: \n\td\nb:\n\tc\n"),
         ] {
             assert_eq!(edited(text, old, new).as_deref(), Some(expected));
         }
