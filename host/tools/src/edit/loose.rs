@@ -145,7 +145,7 @@ mod tests {
             assert_eq!(edited(text, old, new).as_deref(), Some(expected));
         }
         assert_eq!(edited("a\n\tb\n", "a\nb", "c"), None, "another depth is another text");
-        assert_eq!(edited("\t\tb\n", "    b", "    c\n    d"), None);
+        assert_eq!(edited("\t\t\tb\n", "    b", "    c\n    d"), None);
     }
 
     proptest! {
