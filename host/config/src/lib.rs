@@ -40,7 +40,7 @@ pub use self::pinned::{ChangedBy, PinnedSettings};
 pub use self::places::Places;
 pub use self::sections::{
     Agent, Bash, DATA_FOLDER_VARIABLE, Discovery, DiscoveryMode, Gateway, Goal, Image, Lua, Mesnada, ModelsDev,
-    Permissions, Plugins, Sandbox, TokenOptimization,
+    OtherAgents, Permissions, Plugins, Sandbox, TokenOptimization,
 };
 pub use self::servers::{ServerConfig, Transport};
 use self::settings::Kind;
@@ -81,6 +81,7 @@ pub struct Config {
     pub knowledge_base: bool,
     pub llm_cache: bool,
     pub models_dev: ModelsDev,
+    pub other_agents: OtherAgents,
     /// Set where `project_root` is a goal's worktree.
     own_tree: Option<worktree::OwnTree>,
     is_trusted_once: bool,

@@ -75,6 +75,7 @@ pub(super) fn resolve(
         knowledge_base: file.knowledge_base.enabled,
         llm_cache: file.llm_cache.enabled,
         models_dev: file.models_dev,
+        other_agents: file.other_agents,
         own_tree: None,
         is_trusted_once: false,
         values,

@@ -56,6 +56,7 @@ pub(super) struct ConfigFile {
     pub llm_cache: LlmCache,
     pub models_dev: ModelsDev,
     pub sandbox: Sandbox,
+    pub other_agents: OtherAgents,
 }
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -509,4 +510,14 @@ pub struct Sandbox {
     /// Where the sandbox allows writes, besides the project and the temporary folder.
     #[schemars(extend("trust" = IfOutsideProject, "kind" = Kind::Paths))]
     pub writable_paths: Vec<PathBuf>,
+}
+
+#[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]
+#[serde(default, rename_all = "PascalCase")]
+#[schemars(title = "Other agents' files")]
+pub struct OtherAgents {
+    /// Use the instructions, skills, commands, hooks, servers and rules that were set up for other agents.
+    #[default = true]
+    #[schemars(extend("trust" = Always, "label" = "Use other agents' files"))]
+    pub enabled: bool,
 }
