@@ -271,3 +271,40 @@ fn a_mentioned_file_is_neither_run_nor_made_the_objective() {
     let sent = model.requests()[0].text();
     assert!(sent.contains("2 /") && sent.matches("touch embedded").count() == 1, "{sent}");
 }
+
+#[test]
+fn a_refusal_and_the_output_limit_are_stop_reasons() {
+    let ending = |reason| {
+        Step::Raw(format!(
+            "data: {}\n\n",
+            json!({ "choices": [{ "delta": { "content": "Hm" }, "finish_reason": reason }] })
+        ))
+    };
+    let steps =
+        [ending("content_filter"), ending("length"), ending("length"), ending("length"), ending("content_filter")];
+    let (scratch, model) = (Scratch::with_config("[Goal]\nMaxIterations = 1"), Model::start(steps));
+    let mut editor = Editor::plain(&scratch, &model);
+    let reasons = ["Go", "Go", "/goal Go", "/goal Go"].map(|prompt| editor.prompt(prompt));
+    assert_eq!(reasons, ["refusal", "max_tokens", "refusal", "max_turn_requests"]);
+    assert_has(editor.said("agent_message_chunk"), "the model refused to answer");
+}
+
+#[test]
+fn the_editor_chooses_the_model_and_the_conversation_goes_on() {
+    let (scratch, model) = (Scratch::new(), Model::start([say("One"), say("Two")]));
+    let mut editor = Editor::plain(&scratch, &model);
+    editor.prompt("First");
+    let mut choose = |option: &str, value: &str| {
+        editor
+            .peer
+            .ask("session/set_config_option", json!({ "sessionId": editor.id, "configId": option, "value": value }))
+    };
+    assert_has(choose("model", "antropic.m")["error"].to_string(), "Did you mean anthropic?");
+    assert_eq!(choose("mode", "plan")["result"]["configOptions"][1]["currentValue"], "plan");
+    let options = &choose("model", "openai-compatible.other")["result"]["configOptions"][0];
+    assert_eq!([&options["category"], &options["currentValue"]], ["model", "openai-compatible.other"]);
+    assert_has(options["options"].to_string(), MODEL);
+    editor.prompt("Second");
+    assert_eq!(model.last_request().0["model"], "other");
+    assert_has(model.last_request().text(), "First");
+}

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use crate::support::*;
 
 /// An MCP server in shell. It lists `$TOOLS`, and answers a call with its name and the file `$ANSWER`.
-const SERVER: &str = r#"while [ -n "$GATE" ] && [ ! -e "$GATE" ]; do sleep 0.05; done
+pub(crate) const SERVER: &str = r#"while [ -n "$GATE" ] && [ ! -e "$GATE" ]; do sleep 0.05; done
 while read -r line; do
   id=$(printf %s "$line" | sed -n 's/.*"id":\([0-9][0-9]*\).*/\1/p')
   case $line in

@@ -1,6 +1,6 @@
 //! From variables, accounts and a model's name to a URL and a key.
 
-use super::service::{Act, Service, runs};
+use super::service::{Act, Service, fails, runs, says};
 use crate::support::{KEY, Scratch, assert_has, assert_lacks};
 
 pub(super) fn scratch(config: &str, variables: &[(&str, &str)]) -> Scratch {
@@ -22,26 +22,49 @@ fn each_type_finds_its_path_and_carries_its_key() {
         ("azure.m", "/", "/openai/v1/responses", "api-key"),
         ("ollama.qwen2.5:7b", "", "/v1/chat/completions", bearer),
         ("llama-cpp.m", "/v1", "/v1/chat/completions", bearer),
+        ("deepseek.m", "", "/chat/completions", bearer),
+        ("mistral.m", "", "/v1/chat/completions", bearer),
+        ("lmstudio.m", "", "/v1/chat/completions", bearer),
         ("local.m", "", "/v1/chat/completions", bearer),
     ] {
         let (service, provider) = (Service::start([]), name.split('.').next().unwrap());
         let config = format!("[Providers.{provider}]\nBaseURL = '{}{base}'\nAPIKey = '{KEY}'", service.url);
         scratch(&config, &[]).pando(&["-m", name, "-p", "Go"]).ok();
-        assert_eq!(service.seen()[0].path, path);
-        assert_has(&service.seen()[0].headers[header], KEY);
+        assert_eq!(service.asked()[0].path, path);
+        assert_has(&service.asked()[0].headers[header], KEY);
     }
 }
 
 #[test]
-fn a_dated_azure_version_goes_to_the_deployment() {
-    let service = Service::start([]);
+fn a_dated_azure_version_is_used_only_where_the_newer_api_is_missing() {
+    let service = Service::start([says("Hi"), fails(404, "Resource not found"), runs(&["true"])]);
     let variables = [
         ("AZURE_OPENAI_ENDPOINT", &*service.url),
         ("AZURE_OPENAI_API_KEY", KEY),
         ("AZURE_OPENAI_API_VERSION", "2024-10-21"),
     ];
-    scratch("", &variables).pando(&["-m", "azure.mine", "-p", "Go"]).ok();
-    assert_eq!(service.seen()[0].path, "/openai/deployments/mine/chat/completions?api-version=2024-10-21");
+    for name in ["azure.gpt-5.6-sol", "azure.mine"] {
+        scratch("", &variables).pando(&["--yolo", "-m", name, "-p", "Go"]).ok();
+    }
+    let paths: Vec<_> = service.seen().into_iter().map(|request| request.path).collect();
+    let (newer, dated) = ("/openai/v1/responses", "/openai/deployments/mine/chat/completions?api-version=2024-10-21");
+    assert_eq!(paths, [newer, newer, dated, dated]);
+}
+
+#[test]
+fn keys_that_other_programs_use_too_give_way_to_any_other() {
+    let service = Service::start([]);
+    let config =
+        ["gemini", "groq", "deepseek"].map(|name| format!("[Providers.{name}]\nBaseURL = '{}'\n", service.url));
+    let used = |config: &str, variables: &[(&str, &str)], flags: &[&str]| {
+        scratch(config, variables).pando(&[flags, &["-p", "Go"]].concat()).ok();
+        service.seen().pop().unwrap()
+    };
+    assert_eq!(used(&config[0], &[("GOOGLE_API_KEY", KEY)], &[]).headers["x-goog-api-key"], KEY);
+    let all = [("GOOGLE_API_KEY", "google"), ("DEEPSEEK_API_KEY", "deepseek"), ("GROQ_API_KEY", "groq")];
+    for flags in [&[][..], &["-m", "llama-3"]] {
+        assert_eq!(used(&config.concat(), &all, flags).headers["authorization"], "Bearer groq");
+    }
 }
 
 #[test]
@@ -76,7 +99,8 @@ fn files_beat_variables_and_accounts_are_named_by_id() {
 #[test]
 fn what_is_missing_is_named() {
     for (config, name, words) in [
-        ("", "bedrock.claude", "no provider of the type \"bedrock\""),
+        ("", "bedrock.claude", "AWS_BEARER_TOKEN_BEDROCK"),
+        ("[Providers.vertexai]\nAPIKey = 'k'", "vertexai.claude-x", "needs a project"),
         ("", "antropic.claude", "Did you mean anthropic?"),
         ("", "anthropic.claude", "set ANTHROPIC_API_KEY"),
         ("[Providers.anthropic]\nAPIKey = ''", "anthropic.claude", "has no key"),
@@ -84,7 +108,7 @@ fn what_is_missing_is_named() {
         ("", "azure.m", "AZURE_OPENAI_ENDPOINT"),
         ("", "ollama", "write ollama.<model id>"),
         ("[Providers.groq]\nDisabled = true", "groq.m", "is disabled"),
-        ("[[providerAccounts]]\nid = 'w'\ntype = 'vertexai'", "w.m", "no provider of the type \"vertexai\""),
+        ("[[providerAccounts]]\nid = 'w'\ntype = 'watson'", "w.m", "no provider of the type \"watson\""),
     ] {
         assert_has(scratch(config, &[]).pando(&["-m", name, "-p", "Go"]).error(), words);
     }
@@ -108,6 +132,6 @@ fn a_proxy_is_used_but_not_for_loopback() {
     for name in ["local.m", "ollama.m"] {
         scratch("", &variables).pando(&["-m", name, "-p", "Go"]).ok();
     }
-    assert_eq!((proxy.seen().len(), local.seen().len()), (1, 1));
-    assert_eq!(proxy.seen()[0].path, "http://model.invalid/v1/chat/completions");
+    assert_eq!((proxy.asked().len(), local.asked().len()), (1, 1));
+    assert_eq!(proxy.asked()[0].path, "http://model.invalid/v1/chat/completions");
 }

@@ -5,7 +5,7 @@ use std::os::unix::fs::PermissionsExt;
 use serde_json::json;
 
 use super::accounts::scratch;
-use super::service::{Act, Service, runs, says};
+use super::service::{Act, Service, fails, runs, says};
 use crate::support::{assert_has, assert_lacks};
 
 const TOKEN: &str = "gho_0123456789abcdef";
@@ -83,4 +83,33 @@ fn a_login_that_cannot_succeed_says_why() {
         let scratch = scratch("", &[("PANDO_GITHUB_URL", &github.url), ("PANDO_GITHUB_CLIENT_ID", client_id)]);
         assert_has(scratch.pando(&["auth", "login", "copilot"]).error(), words);
     }
+}
+
+#[test]
+fn the_list_decides_the_default_and_names_what_is_on_offer() {
+    let model = |id, state| {
+        let capabilities = json!({ "type": "chat", "supports": { "reasoning_effort": ["low", "high"] } });
+        json!({ "id": id, "model_picker_enabled": true, "policy": { "state": state }, "capabilities": capabilities })
+    };
+    let embedder = json!({ "id": "embed-9", "capabilities": { "type": "embeddings" } });
+    let list =
+        Act::Json(200, json!({ "data": [model("gpt-7-next", "enabled"), model("gpt-8-sol", "disabled"), embedder] }));
+    let service = Service::start([list.clone(), says("Hi"), list]);
+    let config = format!("[Agents.coder]\nReasoningEffort = 'max'\n[Providers.copilot]\nBaseURL = '{}'", service.url);
+    let scratch = scratch(&config, &[("GITHUB_TOKEN", TOKEN)]);
+    assert_has(scratch.pando(&["-p", "Go"]).err, "Using copilot.gpt-7-next");
+    let error = scratch.pando(&["-m", "copilot.gpt-5.4", "-p", "Go"]).error();
+    assert!(error.trim_end().ends_with("copilot does not offer gpt-5.4; it has copilot.gpt-7-next"), "{error}");
+    let [request] = &service.asked()[..] else { panic!("a model that is not on offer was asked") };
+    assert_eq!([&request.body["model"], &request.body["reasoning_effort"]], ["gpt-7-next", "high"]);
+}
+
+#[test]
+fn a_stale_item_id_is_no_bad_key_and_the_loss_of_reasoning_is_told() {
+    let stale = fails(401, "input item ID does not belong to this connection");
+    let service = Service::start([models(), runs(&["true"]), stale]);
+    let ran = service.scratch("").pando(&["--yolo", "-m", "copilot.gpt-5.4", "-p", "Go"]);
+    assert_has(&ran.err, "refused the earlier reasoning");
+    assert_has(ran.ok(), "Done.");
+    assert_lacks(&service.asked()[2].text, r#""id":"#);
 }

@@ -9,7 +9,7 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::rules;
-use super::wire::{Answer, Format};
+use super::wire::{Answer, Format, SIGNATURE};
 use crate::support::{KEY, Scratch};
 
 /// A model of each format.
@@ -35,6 +35,26 @@ pub(super) fn says(text: &str) -> Act {
 pub(super) fn runs(commands: &[&str]) -> Act {
     let commands = commands.iter().map(ToString::to_string).collect();
     Act::Answer(Answer { text: "Voilà 語".into(), commands, ..Answer::default() })
+}
+
+pub(super) fn fails(status: u16, message: &str) -> Act {
+    Act::Json(status, json!({ "error": { "message": message } }))
+}
+
+impl Act {
+    /// The same answer, to a request of this many more tokens.
+    pub(super) fn after_input(self, more_input: u64) -> Self {
+        let Self::Answer(answer) = self else { panic!("only an answer has usage") };
+        Self::Answer(Answer { more_input, ..answer })
+    }
+}
+
+/// One chunk of the chat format that ends a reply.
+pub(super) fn chunk(delta: Value, usage: Value) -> Act {
+    Act::Raw(format!(
+        "data: {}\n\n",
+        json!({ "choices": [{ "delta": delta, "finish_reason": "stop" }], "usage": usage })
+    ))
 }
 
 #[derive(Clone)]
@@ -75,6 +95,12 @@ impl Service {
         self.state.lock().seen.clone()
     }
 
+    /// Those of them that asked a model.
+    #[track_caller]
+    pub(super) fn asked(&self) -> Vec<Seen> {
+        self.seen().into_iter().filter(|request| format_of(&request.path).is_some()).collect()
+    }
+
     /// The rules that were broken since this was last asked.
     pub(super) fn refused(&self) -> Vec<&'static str> {
         std::mem::take(&mut self.state.lock().refused)
@@ -83,7 +109,9 @@ impl Service {
     /// A home in which these provider types are this service.
     pub(super) fn scratch(&self, more_config: &str) -> Scratch {
         let account = |name| format!("[Providers.{name}]\nBaseURL = '{}'\nAPIKey = '{KEY}'\n", self.url);
-        let accounts = ["anthropic", "openai", "gemini", "openrouter", "copilot"].map(account).concat();
+        let hosted = ["anthropic", "openai", "gemini", "openrouter", "copilot", "groq", "deepseek", "mistral"];
+        let local = ["ollama", "llama-cpp", "lmstudio", "local", "openai-compatible"];
+        let accounts: String = hosted.into_iter().chain(local).map(account).collect();
         Scratch::with_config(&format!("{more_config}\n[ModelsDev]\nEnabled = false\n{accounts}"))
     }
 }
@@ -110,25 +138,35 @@ fn read(client: &TcpStream) -> Option<Seen> {
     Some(Seen { path: head.first()?.split(' ').nth(1)?.to_owned(), headers, text, body })
 }
 
-fn answer(seen: Seen, state: &mut State) -> (u16, &'static str, String) {
+fn format_of(path: &str) -> Option<Format> {
     let routes = [
         ("/chat/completions", Format::Chat),
         ("/v1/messages", Format::Messages),
+        (":streamRawPredict", Format::Messages),
         ("/responses", Format::Responses),
         (":streamGenerateContent?alt=sse", Format::Gemini),
     ];
-    let format = routes.into_iter().find(|(route, _)| seen.path.contains(route)).map(|(_, format)| format);
-    let verdict = format.map_or(Ok(()), |format| rules::check(format, &seen.body));
+    routes.into_iter().find(|(route, _)| path.contains(route)).map(|(_, format)| format)
+}
+
+fn answer(seen: Seen, state: &mut State) -> (u16, &'static str, String) {
+    let format = format_of(&seen.path);
+    let verdict = format.map_or(Ok(()), |format| rules::check(format, &seen.path, &seen.body));
+    let signature = rules::signature(&seen.body, usize::MAX);
     state.seen.push(seen);
     state.refused.extend(verdict.err());
     let act = match verdict {
+        // A request for a list or a window takes no reply from the script.
+        Ok(()) if format.is_none() && !matches!(state.script.front(), Some(Act::Json(..))) => says(""),
         Ok(()) => state.script.pop_front().unwrap_or_else(|| says("Done.")),
         Err(rule) => Act::Json(400, json!({ "error": { "message": rule } })),
     };
     match (act, format) {
         (Act::Json(status, body), _) => (status, "application/json", body.to_string()),
         (Act::Raw(body), _) => (200, "text/event-stream", body),
-        (Act::Answer(answer), Some(format)) => (200, "text/event-stream", answer.stream(format, state.seen.len())),
+        (Act::Answer(answer), Some(format)) => {
+            (200, "text/event-stream", answer.stream(format, state.seen.len()).replace(SIGNATURE, &signature))
+        }
         (Act::Answer(_), None) => (404, "application/json", "{}".into()),
     }
 }

@@ -21,13 +21,14 @@ pub(crate) enum End {
     Refused,
 }
 
-/// It always opens with signed reasoning, and always uses 100 fresh tokens, 400 cached ones and 20 of output.
+/// It always opens with signed reasoning, and uses 100 fresh tokens and `more_input`, 400 cached ones and 20 of output.
 #[derive(Clone, Default)]
 pub(crate) struct Answer {
     pub text: String,
     /// Of the `bash` tool.
     pub commands: Vec<String>,
     pub end: End,
+    pub more_input: u64,
 }
 
 impl Answer {
@@ -60,8 +61,7 @@ impl Answer {
             let piece = |half| json!({ "tool_calls": [{ "index": index, "function": { "arguments": half } }] });
             deltas.extend(halves(&arguments.to_string()).map(piece));
         }
-        let usage =
-            json!({ "prompt_tokens": 500, "completion_tokens": 20, "prompt_tokens_details": { "cached_tokens": 400 } });
+        let usage = json!({ "prompt_tokens": 500 + self.more_input, "completion_tokens": 20, "prompt_tokens_details": { "cached_tokens": 400 } });
         let reason = self.ending(["stop", "length", "content_filter"]);
         let last = json!({ "choices": [{ "delta": {}, "finish_reason": reason }], "usage": usage });
         deltas.iter().map(|delta| json!({ "choices": [{ "delta": delta }] })).chain([last]).collect()
@@ -81,7 +81,8 @@ impl Answer {
             let block = json!({ "type": "tool_use", "id": id, "name": "bash", "input": {} });
             (block, pieces("input_json_delta", "partial_json", &arguments.to_string()))
         }));
-        let usage = json!({ "input_tokens": 100, "cache_read_input_tokens": 400, "output_tokens": 1 });
+        let usage =
+            json!({ "input_tokens": 100 + self.more_input, "cache_read_input_tokens": 400, "output_tokens": 1 });
         let mut events =
             vec![json!({ "type": "message_start", "message": { "usage": usage } }), json!({ "type": "ping" })];
         for (index, (block, deltas)) in blocks.iter().enumerate() {
@@ -92,9 +93,10 @@ impl Answer {
             events.push(json!({ "type": "content_block_stop", "index": index }));
         }
         let reason = self.ending([if calls.is_empty() { "end_turn" } else { "tool_use" }, "max_tokens", "refusal"]);
-        events.push(
-            json!({ "type": "message_delta", "delta": { "stop_reason": reason }, "usage": { "output_tokens": 20 } }),
-        );
+        let details =
+            (reason == "refusal").then(|| json!({ "type": "refusal", "category": "cyber", "explanation": "No." }));
+        let delta = json!({ "stop_reason": reason, "stop_details": details });
+        events.push(json!({ "type": "message_delta", "delta": delta, "usage": { "output_tokens": 20 } }));
         events.push(json!({ "type": "message_stop" }));
         events
     }
@@ -112,8 +114,7 @@ impl Answer {
         let mut events = vec![json!({ "type": "response.reasoning_summary_text.delta", "delta": THOUGHT })];
         events.extend(halves(&self.text).map(|half| json!({ "type": "response.output_text.delta", "delta": half })));
         events.extend(items.iter().map(|item| json!({ "type": "response.output_item.done", "item": item })));
-        let usage =
-            json!({ "input_tokens": 500, "input_tokens_details": { "cached_tokens": 400 }, "output_tokens": 20 });
+        let usage = json!({ "input_tokens": 500 + self.more_input, "input_tokens_details": { "cached_tokens": 400 }, "output_tokens": 20 });
         let details = json!({ "reason": self.ending(["", "max_output_tokens", "content_filter"]) });
         let kind = self.ending(["response.completed", "response.incomplete", "response.incomplete"]);
         events
@@ -131,7 +132,7 @@ impl Answer {
             Some(first_call) => first_call["thoughtSignature"] = SIGNATURE.into(),
             None => parts.push(json!({ "text": "", "thoughtSignature": SIGNATURE })),
         }
-        let usage = json!({ "promptTokenCount": 500, "cachedContentTokenCount": 400, "candidatesTokenCount": 12, "thoughtsTokenCount": 8 });
+        let usage = json!({ "promptTokenCount": 500 + self.more_input, "cachedContentTokenCount": 400, "candidatesTokenCount": 12, "thoughtsTokenCount": 8 });
         let last = json!({ "candidates": [{ "finishReason": self.ending(["STOP", "MAX_TOKENS", "SAFETY"]) }], "usageMetadata": usage });
         parts.iter().map(|part| json!({ "candidates": [{ "content": { "parts": [part] } }] })).chain([last]).collect()
     }

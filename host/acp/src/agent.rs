@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use crate::buffers::EditorBuffers;
 use crate::conversation::{Conversation, modes};
+use crate::options::{self, ModelChoice};
 use crate::{Editor, failure, refusal, servers};
 
 pub(crate) struct Agent {
@@ -48,13 +49,14 @@ impl Agent {
         responder: Responder<NewSessionResponse>,
         editor: Editor,
     ) -> Result<()> {
-        let (session, cwd) = match self.start(request.cwd, request.mcp_servers, Resume::Nothing, &editor) {
+        let (session, cwd, models) = match self.start(request.cwd, request.mcp_servers, Resume::Nothing, &editor) {
             Ok(started) => started,
             Err(error) => return responder.respond_with_error(error),
         };
         // An editor drops the updates of a session that it does not know yet.
-        responder.respond(NewSessionResponse::new(session.id().to_owned()).modes(modes(&session)))?;
-        self.keep(Conversation::relay(session, cwd, editor, None));
+        let begun = NewSessionResponse::new(session.id().to_owned()).modes(modes(&session));
+        responder.respond(begun.config_options(models.options(session.mode())))?;
+        self.keep(Conversation::relay(session, cwd, models, editor, None));
         Ok(())
     }
 
@@ -67,7 +69,7 @@ impl Agent {
         self.close(&request.session_id).await;
         let id = request.session_id.to_string();
         match self.start(request.cwd, request.mcp_servers, Resume::Id(id), &editor) {
-            Ok((session, cwd)) => self.keep(Conversation::relay(session, cwd, editor, Some(responder))),
+            Ok((session, cwd, models)) => self.keep(Conversation::relay(session, cwd, models, editor, Some(responder))),
             Err(error) => responder.respond_with_error(error)?,
         }
         Ok(())
@@ -84,6 +86,18 @@ impl Agent {
         let open = self.open.lock();
         open.get(&request.session_id).ok_or_else(|| unknown(&request.session_id))?.remote.send(Command::SetMode(mode));
         Ok(SetSessionModeResponse::new())
+    }
+
+    pub(crate) fn set_option(&self, request: SetSessionConfigOptionRequest) -> Result<SetSessionConfigOptionResponse> {
+        let open = self.open.lock();
+        let Conversation { remote, models, .. } =
+            open.get(&request.session_id).ok_or_else(|| unknown(&request.session_id))?;
+        match (request.config_id.to_string().as_str(), request.value.as_value_id().map(ToString::to_string)) {
+            (options::MODEL, Some(name)) => models.choose(name, &*self.launcher, &**remote).map_err(refusal)?,
+            (options::MODE, Some(name)) => remote.send(Command::SetMode(Mode::named(&name).map_err(refusal)?)),
+            _ => return Err(refusal("the options are model and mode, and each takes a name")),
+        }
+        Ok(SetSessionConfigOptionResponse::new(models.options(remote.mode())))
     }
 
     pub(crate) fn prompt(&self, request: PromptRequest, responder: Responder<PromptResponse>) -> Result<()> {
@@ -122,7 +136,7 @@ impl Agent {
         servers: Vec<McpServer>,
         resume: Resume,
         editor: &Editor,
-    ) -> Result<(Session, PathBuf)> {
+    ) -> Result<(Session, PathBuf, ModelChoice)> {
         if cwd.is_relative() {
             return Err(refusal(format!("cwd must be an absolute path, not {}", cwd.display())));
         }
@@ -130,7 +144,7 @@ impl Agent {
         let servers = servers.into_iter().filter_map(servers::config).collect();
         let overrides = Overrides { model: None, cwd: Some(cwd.clone()), servers, buffers: Some(buffers.clone()) };
         let project = self.launcher.open(&overrides).map_err(failure)?;
-        project.model().map_err(failure)?;
+        let models = ModelChoice::new(overrides, project.models(), project.model().map_err(failure)?);
         if let Resume::Id(id) = &resume
             && !project.has_conversation(id)
         {
@@ -138,7 +152,7 @@ impl Agent {
         }
         let session = project.start(Options { resume, yolo: self.yolo, attended: true }).map_err(failure)?;
         buffers.belong_to(SessionId::new(session.id()));
-        Ok((session, cwd))
+        Ok((session, cwd, models))
     }
 
     fn keep(&self, conversation: Conversation) {

@@ -9,18 +9,20 @@ use agent_client_protocol::v1::Responder;
 use agent_client_protocol::v1::schema::{
     ContentBlock, LoadSessionResponse, PromptResponse, SessionId, SessionMode, SessionModeState, StopReason,
 };
-use pando_protocol::goal::Status;
+use pando_protocol::goal::{Status, StopReason as GoalStop};
 use pando_protocol::slash::{self, Input};
 use pando_protocol::{Command, Event, Mark, Mode, Outcome, Remote, Session};
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
+use crate::options::ModelChoice;
 use crate::outbox::Outbox;
 use crate::updates::Updates;
 use crate::{Editor, failure, goal, prompt, refusal};
 
 pub(crate) struct Conversation {
     pub remote: Remote,
+    pub models: ModelChoice,
     outbox: Outbox,
     waiting: Arc<Mutex<HashMap<Mark, Waiting>>>,
     relay: JoinHandle<()>,
@@ -39,20 +41,24 @@ impl Conversation {
     pub(crate) fn relay(
         mut session: Session,
         cwd: PathBuf,
+        models: ModelChoice,
         editor: Editor,
         mut loading: Option<Responder<LoadSessionResponse>>,
     ) -> Self {
         let (remote, outbox) = (session.remote(), Outbox { editor, id: SessionId::new(session.id()) });
-        let (mut updates, replayed) = (Updates::new(outbox.clone(), remote.clone(), cwd), session.mark());
+        let (mut updates, replayed) =
+            (Updates::new(outbox.clone(), remote.clone(), cwd, models.clone()), session.mark());
         let waiting: Arc<Mutex<HashMap<Mark, Waiting>>> = Arc::default();
-        let prompts = waiting.clone();
+        let (prompts, choice) = (waiting.clone(), models.clone());
         // An answer can fail only when the editor has gone, and then the conversation is closed.
         let relay = tokio::spawn(async move {
             while let Some(event) = session.next_event().await {
                 match event {
                     Event::Reached(mark, _) if mark == replayed => {
-                        let _ =
-                            loading.take().map(|load| load.respond(LoadSessionResponse::new().modes(modes(&session))));
+                        let loaded = LoadSessionResponse::new().modes(modes(&session));
+                        let _ = loading
+                            .take()
+                            .map(|load| load.respond(loaded.config_options(choice.options(session.mode()))));
                         updates.go_live();
                     }
                     Event::Reached(mark, outcome) => {
@@ -66,7 +72,7 @@ impl Conversation {
                     prompt.answer(Outcome::Failed("the conversation stopped unexpectedly; load it again".to_owned()));
             }
         });
-        Self { remote, outbox, waiting, relay }
+        Self { remote, models, outbox, waiting, relay }
     }
 
     pub(crate) fn prompt(&self, blocks: Vec<ContentBlock>, responder: Responder<PromptResponse>) -> Result<()> {
@@ -112,8 +118,16 @@ impl Waiting {
             _ if self.is_cancelled => StopReason::Cancelled,
             Outcome::Failed(error) => return self.responder.respond_with_error(failure(error)),
             Outcome::Interrupted => StopReason::Cancelled,
+            Outcome::Refused(_) => StopReason::Refusal,
+            Outcome::CutOff(_) => StopReason::MaxTokens,
             Outcome::Goal(goal) if goal.status == Status::Cancelled && !self.cancels => StopReason::Cancelled,
-            Outcome::Done(_) | Outcome::Goal(_) => StopReason::EndTurn,
+            Outcome::Goal(goal) => match goal.stop_reason {
+                Some(GoalStop::Refused) => StopReason::Refusal,
+                Some(GoalStop::MaxTokens) => StopReason::MaxTokens,
+                Some(GoalStop::MaxIterations) => StopReason::MaxTurnRequests,
+                _ => StopReason::EndTurn,
+            },
+            Outcome::Done(_) => StopReason::EndTurn,
         };
         self.responder.respond(PromptResponse::new(reason))
     }

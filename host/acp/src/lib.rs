@@ -7,6 +7,7 @@ mod buffers;
 mod conversation;
 mod goal;
 mod markdown;
+mod options;
 mod outbox;
 mod prompt;
 mod servers;
@@ -17,7 +18,7 @@ use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{
     CancelNotification, CloseSessionRequest, InitializeRequest, ListSessionsRequest, LoadSessionRequest,
-    NewSessionRequest, PromptRequest, SetSessionModeRequest,
+    NewSessionRequest, PromptRequest, SetSessionConfigOptionRequest, SetSessionModeRequest,
 };
 use agent_client_protocol::{ByteStreams, Client, ErrorCode, on_receive_notification, on_receive_request};
 use pando_base::{Error, Result};
@@ -64,6 +65,12 @@ pub async fn run(launcher: Arc<dyn Launcher>, yolo: bool, stop: impl Future<Outp
         )
         .on_receive_request(
             async |request: SetSessionModeRequest, responder, _| responder.respond_with_result(agent.set_mode(request)),
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: SetSessionConfigOptionRequest, responder, _| {
+                responder.respond_with_result(agent.set_option(request))
+            },
             on_receive_request!(),
         )
         .on_receive_request(

@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::*;
-use pando_protocol::{Event, Remote, SLASH_COMMANDS, SlashCommand, Totals};
+use pando_protocol::{Event, Outcome, Remote, SLASH_COMMANDS, SlashCommand, Totals};
 
 use crate::goal;
 use crate::markdown::{escaped, fenced};
+use crate::options::ModelChoice;
 use crate::outbox::Outbox;
 use crate::tools::Calls;
 
@@ -14,6 +15,7 @@ pub(crate) struct Updates {
     outbox: Outbox,
     remote: Remote,
     calls: Calls,
+    models: ModelChoice,
     /// The history has been replayed. From here on, the editor shows the user's messages itself.
     is_live: bool,
     /// Some of the current reply has been sent.
@@ -21,8 +23,8 @@ pub(crate) struct Updates {
 }
 
 impl Updates {
-    pub(crate) fn new(outbox: Outbox, remote: Remote, cwd: PathBuf) -> Self {
-        Self { calls: Calls::new(outbox.clone(), cwd), outbox, remote, is_live: false, has_streamed: false }
+    pub(crate) fn new(outbox: Outbox, remote: Remote, cwd: PathBuf, models: ModelChoice) -> Self {
+        Self { calls: Calls::new(outbox.clone(), cwd), outbox, remote, models, is_live: false, has_streamed: false }
     }
 
     pub(crate) fn go_live(&mut self) {
@@ -55,7 +57,13 @@ impl Updates {
             Event::Permission(question) => self.calls.ask(question, self.remote.clone()),
             Event::ToolOutput(output) => self.calls.show_live(&output),
             Event::ToolFinished(result) => self.calls.finish(result),
-            Event::Totals(totals) => outbox.send(usage(&totals)),
+            Event::Totals(totals) => {
+                if self.models.follow(&totals.model) && self.is_live {
+                    let options = self.models.options(self.remote.mode());
+                    outbox.send(SessionUpdate::ConfigOptionUpdate(ConfigOptionUpdate::new(options)));
+                }
+                outbox.send(usage(&totals));
+            }
             Event::Goal(record) => {
                 outbox.send(goal::meta(Some(&record)));
                 outbox.send(goal::plan(&record));
@@ -64,7 +72,13 @@ impl Updates {
             Event::Info(words) => outbox.note(&escaped(&words)),
             Event::Warning(words) => outbox.note(&format!("**Warning:** {}", escaped(&words))),
             Event::Diff(patch) => outbox.note(&fenced("diff", &patch)),
-            Event::Finished(_) => self.has_streamed = false,
+            Event::Finished(outcome) => {
+                self.has_streamed = false;
+                // A stop reason has no room for words.
+                if let Outcome::Refused(why) | Outcome::CutOff(why) = outcome {
+                    outbox.note(&escaped(&why));
+                }
+            }
             Event::Started
             | Event::Prompted(_)
             | Event::Answered(_)

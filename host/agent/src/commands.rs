@@ -6,6 +6,7 @@ use pando_base::{ErrorKind, Result};
 use pando_config::Config;
 use pando_goal::{GoalRunner, Placed, Report};
 use pando_protocol::goal::{Goal, NewGoal};
+use pando_protocol::model::ModelErrorKind;
 use pando_protocol::slash::{self, Input};
 use pando_protocol::{Attachment, Command, Event, Outcome};
 use pando_session::blocking::off_thread;
@@ -187,7 +188,8 @@ impl Agent {
     }
 
     async fn start_goal(&mut self, asked: NewGoal, attached: Vec<Attachment>, stop: &CancellationToken) -> Outcome {
-        let (goals, model, copying) = (self.goals.clone(), self.conversation.model().clone(), stop.clone());
+        self.conversation.prepare_model(stop).await;
+        let (goals, model, copying) = (self.goals.clone(), self.conversation.model(), stop.clone());
         let mode = self.conversation.link().mode();
         let placed = off_thread(move || {
             GoalRunner::check_mode(mode)?;
@@ -211,6 +213,7 @@ impl Agent {
         attached: Vec<Attachment>,
         stop: &CancellationToken,
     ) -> Outcome {
+        self.conversation.prepare_model(stop).await;
         let (goals, mode) = (self.goals.clone(), self.conversation.link().mode());
         let placed = off_thread(move || GoalRunner::check_mode(mode).and_then(|()| goals.place_resumed(earlier))).await;
         self.run_goal(placed, message, attached, stop).await
@@ -280,6 +283,8 @@ fn outcome(ended: std::result::Result<String, Stop>) -> Outcome {
     match ended {
         Ok(reply) => Outcome::Done(reply),
         Err(Stop::Cancelled) => Outcome::Interrupted,
+        Err(Stop::Model(error)) if error.kind == ModelErrorKind::Refused => Outcome::Refused(error.message),
+        Err(stop @ Stop::CutOff) => Outcome::CutOff(stop.to_string()),
         Err(stop) => Outcome::Failed(stop.to_string()),
     }
 }

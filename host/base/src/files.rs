@@ -123,6 +123,25 @@ pub fn open_private(path: &Path) -> io::Result<File> {
     OpenOptions::new().read(true).append(true).create(true).mode(0o600).open(path)
 }
 
+/// Replaces a file in one step with one that only its owner can read, from the moment that it exists.
+pub fn write_private(path: &Path, bytes: &[u8]) -> io::Result<()> {
+    let folder = path.parent().unwrap_or(Path::new("."));
+    create_private_folder(folder)?;
+    let mut draft = NamedTempFile::new_in(folder)?;
+    draft.write_all(bytes)?;
+    draft.persist(path)?;
+    Ok(())
+}
+
+/// Says whether there was such a file.
+pub fn remove_if_present(path: &Path) -> Result<bool> {
+    match std::fs::remove_file(path) {
+        Ok(()) => Ok(true),
+        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
+        Err(cause) => Err(Error::io("delete", path, cause)),
+    }
+}
+
 /// Where an absolute path leads once symlinks and `..` are resolved, whether or not it exists yet.
 pub fn real_path(path: &Path) -> PathBuf {
     fn walk(mut real: PathBuf, rest: &Path, links_left: &mut usize) -> PathBuf {

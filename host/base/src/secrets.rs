@@ -2,11 +2,15 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use memchr::memmem;
+use parking_lot::RwLock;
 
 pub const REDACTED: &str = "[redacted by pando]";
 
 /// Shorter keys are placeholders such as `none`, and redacting those would mangle ordinary text.
 const SHORTEST_SECRET: usize = 12;
+
+/// Tokens that a command or a login gave while the process runs. They are secret to every conversation in it.
+static OBTAINED: RwLock<Vec<String>> = RwLock::new(Vec::new());
 
 /// The values of Pando's own credentials, to keep from plugins, storage and the model.
 #[derive(Clone, Default)]
@@ -20,8 +24,22 @@ impl Secrets {
         Self(values.into())
     }
 
+    /// Adds a value to all `Secrets`, present and future.
+    pub fn add_everywhere(value: &str) {
+        let mut obtained = OBTAINED.write();
+        if value.len() >= SHORTEST_SECRET && !obtained.iter().any(|known| known == value) {
+            obtained.push(value.to_owned());
+        }
+    }
+
+    /// Longest first.
+    fn values(&self) -> Arc<[String]> {
+        let obtained = OBTAINED.read();
+        if obtained.is_empty() { self.0.clone() } else { Self::new(self.0.iter().chain(&*obtained).cloned()).0 }
+    }
+
     pub fn occur_in(&self, bytes: &[u8]) -> bool {
-        self.0.iter().any(|secret| memmem::find(bytes, secret.as_bytes()).is_some())
+        self.values().iter().any(|secret| memmem::find(bytes, secret.as_bytes()).is_some())
     }
 
     pub fn redact(&self, text: &str) -> String {
@@ -31,9 +49,9 @@ impl Secrets {
     /// For text that comes in pieces: adds one to `held`, and takes out all that cannot be the start of a key.
     pub fn release(&self, held: &mut String, piece: &str) -> String {
         let mut ready = self.redact(&(std::mem::take(held) + piece));
-        let starts_a_key =
-            |at: &usize| ready.get(*at..).is_some_and(|end| self.0.iter().any(|key| key.starts_with(end)));
-        let longest = self.0.first().map_or(0, String::len);
+        let keys = self.values();
+        let starts_a_key = |at: &usize| ready.get(*at..).is_some_and(|end| keys.iter().any(|key| key.starts_with(end)));
+        let longest = keys.first().map_or(0, String::len);
         let kept_from = (ready.len().saturating_sub(longest)..ready.len()).find(starts_a_key);
         *held = ready.split_off(kept_from.unwrap_or(ready.len()));
         ready
@@ -41,7 +59,7 @@ impl Secrets {
 
     pub fn redact_bytes<'a>(&self, bytes: &'a [u8]) -> Cow<'a, [u8]> {
         let mut bytes = Cow::Borrowed(bytes);
-        for secret in self.0.iter() {
+        for secret in self.values().iter() {
             let (mut clean, mut from) = (Vec::new(), 0);
             for at in memmem::find_iter(&bytes, secret.as_bytes()) {
                 clean.extend_from_slice(&bytes[from..at]);

@@ -87,7 +87,7 @@ pub(crate) fn answer(session_id: &str, outcome: &Outcome) -> Value {
         Outcome::Goal(ended) => return goal(ended),
         Outcome::Done(response) => (Some(response.as_str()), None),
         Outcome::Interrupted => (None, Some("interrupted")),
-        Outcome::Failed(error) => (None, Some(error.as_str())),
+        Outcome::Failed(error) | Outcome::Refused(error) | Outcome::CutOff(error) => (None, Some(error.as_str())),
     };
     json!({ "session_id": session_id, "response": response, "error": error })
 }

@@ -64,7 +64,7 @@ pub fn in_words(value: &Value) -> String {
     }
 }
 
-fn users_file(config: &Config) -> PathBuf {
+pub(super) fn users_file(config: &Config) -> PathBuf {
     config.places.global_file().unwrap_or_else(|| config.places.config.join("config.toml"))
 }
 
@@ -124,7 +124,7 @@ fn write(config: &Config, file: &Path, key: &[&str], value: &Value) -> Result<Op
     })
 }
 
-fn with_toml(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<String> {
+pub(super) fn with_toml(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<String> {
     fn existing_spelling(table: &dyn TableLike, key: &str) -> String {
         table.iter().map(|(name, _)| name).find(|name| same_key(name, key)).unwrap_or(key).to_owned()
     }
@@ -159,7 +159,7 @@ fn keep_comments(old: &toml_edit::Array, new: &mut toml_edit::Array) {
     new.set_trailing_comma(old.trailing_comma());
 }
 
-fn with_json(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<String> {
+pub(super) fn with_json(text: &str, tables: &[&str], key: &str, value: &Value) -> Option<String> {
     fn input(value: &Value) -> CstInputValue {
         match value {
             Value::Bool(flag) => CstInputValue::Bool(*flag),

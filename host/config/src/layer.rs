@@ -11,10 +11,12 @@ use serde_json::Value;
 use crate::settings::{Kind, SETTINGS, Setting};
 use crate::unused::{BANNED_COMMANDS, UNUSED};
 
-const LARGEST_FILE: u64 = 1 << 20;
+pub(super) const LARGEST_FILE: u64 = 1 << 20;
 /// For all the patterns of a file, as a project's are compiled without trust.
 const LARGEST_COMPILED: usize = 32 << 20;
 pub(super) const ACCOUNTS: &str = "providerAccounts";
+/// Go Pando's key, and ours for the same setting. Ours wins where a file has both.
+const OTHER_NAMES: [(&str, &str); 1] = [("Agents.coder.ContextWindowOverride", "Agents.coder.ContextWindow")];
 
 /// A setting's key, and the name that stands for its `*`.
 pub(super) type Key = (&'static str, String);
@@ -65,11 +67,13 @@ pub(super) fn parse(
         home,
         notices,
         layer: Layer::new(),
+        by_other_names: Layer::new(),
         unused: Vec::new(),
         compiled_bytes: Cell::new(0),
     };
     reader.table(&root, &[])?;
-    Ok((reader.layer, reader.unused))
+    reader.by_other_names.append(&mut reader.layer);
+    Ok((reader.by_other_names, reader.unused))
 }
 
 struct Reader<'a> {
@@ -79,6 +83,7 @@ struct Reader<'a> {
     home: Option<&'a Path>,
     notices: &'a Notices,
     layer: Layer,
+    by_other_names: Layer,
     unused: Vec<String>,
     compiled_bytes: Cell<usize>,
 }
@@ -91,6 +96,11 @@ fn rest_of(pattern: &'static str, path: &[&str]) -> Option<Vec<&'static str>> {
 
 fn is_listed(patterns: &[&'static str], path: &[&str]) -> bool {
     patterns.iter().any(|pattern| rest_of(pattern, path).is_some_and(|rest| rest.is_empty()))
+}
+
+fn by_other_name(path: &[&str]) -> Option<&'static Setting> {
+    let (_, ours) = OTHER_NAMES.iter().find(|(other, _)| is_listed(&[other], path))?;
+    SETTINGS.iter().find(|setting| setting.key == *ours)
 }
 
 impl Reader<'_> {
@@ -130,6 +140,12 @@ impl Reader<'_> {
                 let place = format!("{}:{}", self.file, node.line);
                 self.notices
                     .warn(format!("{place}: pando does not use {BANNED_COMMANDS}; list them in [Permissions] Deny"));
+            }
+            None if let Some(setting) = by_other_name(path) => {
+                std::mem::swap(&mut self.layer, &mut self.by_other_names);
+                // Go Pando takes values that we do not, and its files must load.
+                self.set(setting, node, path).unwrap_or_else(|error| self.notices.warn(error.to_string()));
+                std::mem::swap(&mut self.layer, &mut self.by_other_names);
             }
             None if is_listed(UNUSED, path) => self.unused.push(path.join(".")),
             None => self.warn_of_unknown(node, path),

@@ -19,6 +19,7 @@ mod resolve;
 pub mod rules;
 pub mod schema;
 mod sections;
+pub mod server_edit;
 mod servers;
 pub mod settings;
 mod sources;
@@ -39,8 +40,8 @@ use self::layer::{FileValue, Layer};
 pub use self::pinned::{ChangedBy, PinnedSettings};
 pub use self::places::Places;
 pub use self::sections::{
-    Agent, Bash, DATA_FOLDER_VARIABLE, Discovery, DiscoveryMode, Gateway, Goal, Image, Lua, Mesnada, ModelsDev,
-    OtherAgents, Permissions, Plugins, Sandbox, TokenOptimization,
+    Agent, Bash, CacheLife, DATA_FOLDER_VARIABLE, Discovery, DiscoveryMode, Gateway, Goal, Image, LlmCache, Lua,
+    Mesnada, ModelsDev, OtherAgents, Permissions, Plugins, Sandbox, TokenOptimization,
 };
 pub use self::servers::{ServerConfig, Transport};
 use self::settings::Kind;
@@ -79,7 +80,7 @@ pub struct Config {
     pub lua: Lua,
     pub mesnada: Option<Mesnada>,
     pub knowledge_base: bool,
-    pub llm_cache: bool,
+    pub llm_cache: LlmCache,
     pub models_dev: ModelsDev,
     pub other_agents: OtherAgents,
     /// Set where `project_root` is a goal's worktree.
@@ -96,6 +97,9 @@ pub struct Account {
     pub provider: String,
     pub base_url: Option<String>,
     pub api_key: Option<String>,
+    pub key_command: Option<String>,
+    pub region: Option<String>,
+    pub project: Option<String>,
     pub headers: BTreeMap<String, String>,
     pub disabled: bool,
 }

@@ -64,6 +64,11 @@ impl Places {
         self.global_file().into_iter().chain(self.project_file()).collect()
     }
 
+    /// Where logins keep their tokens. Not in the configured data folder, which may be inside a project.
+    pub fn auth_folder(&self) -> PathBuf {
+        self.data.join("auth")
+    }
+
     /// Where the rules are kept that the person chose to allow always.
     pub fn approvals_folder(&self) -> PathBuf {
         self.config.join(APPROVALS)

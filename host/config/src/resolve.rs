@@ -73,7 +73,7 @@ pub(super) fn resolve(
         lua: file.lua,
         mesnada: file.mesnada.enabled.then_some(file.mesnada),
         knowledge_base: file.knowledge_base.enabled,
-        llm_cache: file.llm_cache.enabled,
+        llm_cache: file.llm_cache,
         models_dev: file.models_dev,
         other_agents: file.other_agents,
         own_tree: None,
@@ -107,6 +107,9 @@ fn accounts(listed: BTreeMap<String, ProviderAccount>, mut providers: BTreeMap<S
         id,
         base_url: account.base_url,
         api_key: account.api_key,
+        key_command: account.api_key_command,
+        region: account.region,
+        project: account.project,
         headers: headers(account.extra_headers),
         disabled: account.disabled,
     });
@@ -115,6 +118,9 @@ fn accounts(listed: BTreeMap<String, ProviderAccount>, mut providers: BTreeMap<S
         provider: name,
         base_url: provider.base_url,
         api_key: provider.api_key,
+        key_command: provider.key_command,
+        region: provider.region,
+        project: provider.project,
         headers: BTreeMap::new(),
         disabled: provider.disabled,
     });

@@ -74,11 +74,12 @@ pub struct Agent {
     /// The most tokens in one reply. 0 leaves it to the provider.
     #[schemars(extend("trust" = IfAboveUsers))]
     pub max_tokens: Option<u64>,
-    /// How hard a reasoning model thinks, in the provider's words: `low`, `medium`, `high`.
+    /// How hard a reasoning model thinks: `none`, `minimal`, `low`, `medium`, `high`, `xhigh` or `max`. A model that
+    /// lacks the level gets the nearest that it has.
     #[schemars(extend("trust" = Never))]
     pub reasoning_effort: Option<String>,
-    /// The model's context window in tokens, which decides when history is compacted. 0 means the size in the model
-    /// catalog, or else 128,000.
+    /// The model's context window in tokens, which decides when history is compacted. 0 means what the server or the
+    /// catalog says, up to the size at which the price rises, or else 128,000. `ContextWindowOverride` is another name.
     #[schemars(extend("trust" = Never))]
     pub context_window: Option<usize>,
 }
@@ -94,6 +95,17 @@ pub(super) struct Provider {
     #[serde(rename = "APIKey")]
     #[schemars(extend("trust" = Always, "private" = true))]
     pub api_key: Option<String>,
+    /// A shell command that prints the key or token. It runs before the first request, and again when the provider
+    /// refuses what it gave.
+    #[serde(rename = "APIKeyCommand")]
+    #[schemars(extend("trust" = Always))]
+    pub key_command: Option<String>,
+    /// The region of Amazon Bedrock, or the location of Vertex AI.
+    #[schemars(extend("trust" = Always))]
+    pub region: Option<String>,
+    /// The Google Cloud project, for Vertex AI.
+    #[schemars(extend("trust" = Always))]
+    pub project: Option<String>,
     /// Refuse to use this provider.
     #[schemars(extend("trust" = IfChangesAccounts))]
     pub disabled: bool,
@@ -116,6 +128,15 @@ pub(super) struct ProviderAccount {
     /// The account's API key.
     #[schemars(extend("trust" = Always, "private" = true))]
     pub api_key: Option<String>,
+    /// A shell command that prints the account's key or token.
+    #[schemars(extend("trust" = Always))]
+    pub api_key_command: Option<String>,
+    /// The region of Amazon Bedrock, or the location of Vertex AI.
+    #[schemars(extend("trust" = Always))]
+    pub region: Option<String>,
+    /// The Google Cloud project, for Vertex AI.
+    #[schemars(extend("trust" = Always))]
+    pub project: Option<String>,
     /// HTTP headers to add to each request.
     #[schemars(extend("trust" = Always, "private" = true))]
     pub extra_headers: BTreeMap<String, Value>,
@@ -478,13 +499,26 @@ pub(super) struct KnowledgeBase {
     pub enabled: bool,
 }
 
-#[derive(SmartDefault, Deserialize, JsonSchema)]
+#[derive(Debug, Clone, Copy, SmartDefault, Deserialize, JsonSchema)]
 #[serde(default, rename_all = "PascalCase")]
-pub(super) struct LlmCache {
+pub struct LlmCache {
     /// Ask providers to cache the start of each request.
     #[default = true]
     #[schemars(extend("trust" = Never, "label" = "Prompt cache"))]
     pub enabled: bool,
+    /// How long Claude keeps its cache: `short` is five minutes, `long` is an hour at a higher price, and `auto` takes
+    /// the hour when a long wait is likely enough to pay for it.
+    #[default(CacheLife::Auto)]
+    #[schemars(extend("trust" = Never))]
+    pub life: CacheLife,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum CacheLife {
+    Auto,
+    Short,
+    Long,
 }
 
 #[derive(Debug, Clone, SmartDefault, Deserialize, JsonSchema)]

@@ -223,7 +223,7 @@ fn a_saved_setting_keeps_comments_spelling_and_line_ends() {
     let json = Folders::with(&[(".pando.json", "{\n  // mine\n  \"goal\": {}\n}")]);
     save(&json, "Prompt cache", "off").unwrap();
     assert!(text(&json, ".pando.json").contains("// mine") && text(&json, ".pando.json").contains("llmCache"));
-    assert!(!json.load().unwrap().llm_cache);
+    assert!(!json.load().unwrap().llm_cache.enabled);
 }
 
 #[test]

@@ -107,10 +107,10 @@ impl GoalRunner {
     ) -> Result<Goal> {
         let cancel = cancel.child_token();
         let (settings, stop) = (&self.config.goal, cancel.child_token());
-        Self::check_price(&self.config, conversation.model())?;
+        Self::check_price(&self.config, &conversation.model())?;
         let connect = self.review_model.clone();
         let review_model = off_thread(move || connect()).await.map_err(|error| error.context("[Goal] ReviewModel"))?;
-        review_model.iter().try_for_each(|model| Self::check_price(&self.config, model.info()))?;
+        review_model.iter().try_for_each(|model| Self::check_price(&self.config, &model.info()))?;
         let deadline = Instant::now() + settings.max_duration;
         let _alarm = cancel_after(settings.max_duration, stop.clone());
         let verify = goal.verify.iter().map(|line| LazyLine::new(line, self.parser.clone())).collect();
@@ -218,7 +218,7 @@ impl GoalRunner {
             objective: self.secrets.redact(&goal.objective),
             verify: goal.verify.iter().map(|line| self.secrets.redact(line)).collect(),
             session_id: conversation.id().to_owned(),
-            model: conversation.model().name.clone(),
+            model: conversation.model().name,
             sandboxed: self.config.sandbox.enabled,
             max_iterations: goal.iteration.saturating_add(self.config.goal.max_iterations),
             started_at: Timestamp::now(),
@@ -538,13 +538,17 @@ fn stop_reason(stop: &Stop) -> StopReason {
         Stop::Steps | Stop::Tokens => StopReason::MaxTokens,
         Stop::Repeating => StopReason::NoProgress,
         Stop::Cost => StopReason::MaxCost,
+        Stop::CutOff => StopReason::ProviderError,
         Stop::NeedsApproval(_) => StopReason::NeedsApproval,
         Stop::Model(error) => match error.kind {
             ModelErrorKind::BadKey => StopReason::BadKey,
             ModelErrorKind::QuotaSpent => StopReason::QuotaSpent,
             ModelErrorKind::RateLimited => StopReason::RateLimited,
             ModelErrorKind::ContextTooLong => StopReason::ContextTooLong,
-            ModelErrorKind::Unavailable | ModelErrorKind::Rejected => StopReason::ProviderError,
+            ModelErrorKind::Refused => StopReason::Refused,
+            ModelErrorKind::Unavailable | ModelErrorKind::Malformed | ModelErrorKind::Rejected => {
+                StopReason::ProviderError
+            }
         },
     }
 }

@@ -169,7 +169,7 @@ impl Ledger {
     }
 
     /// What a provider says that one request used, and what Pando estimates from that.
-    pub fn record_usage(&self, usage: &Usage, estimate: &Estimate, author: &Author) {
+    pub fn record_usage(&self, usage: &Usage, usd: Option<f64>, estimate: &Estimate, author: &Author) {
         let mut row = serde_json::json!({
             "ts": format!("{:.0}", Timestamp::now()),
             "source": rows::USAGE,
@@ -177,7 +177,7 @@ impl Ledger {
             "cache_read_tokens": usage.cache_read,
             "cache_write_tokens": usage.cache_write,
             "output_tokens": usage.output,
-            "usd": author.prices.map(|prices| prices.of(usage)),
+            "usd": usd,
             "session_id": author.session_id,
             "model": author.model,
             "project": self.project,

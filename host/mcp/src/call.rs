@@ -51,7 +51,7 @@ impl Call {
         };
         let answer = match response.map(|response| response.map_err(Failure::from)) {
             Ok(Ok(result)) => read_result(&serde_json::to_value(result).unwrap_or_default()),
-            Ok(Err(Failure::Other(cause))) => Err(redaction.apply(&cause)),
+            Ok(Err(Failure::Other(cause) | Failure::Refused(cause))) => Err(redaction.apply(&cause)),
             Ok(Err(failure)) => return Outcome::Lost(reply, failure),
             Err(reason) => {
                 let _ = reply.send(Err(format!("{tool} gave no answer within {limit:?}, and was cancelled")));

@@ -3,11 +3,14 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use pando_config::Transport;
-use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion};
-use rmcp::service::NotificationContext;
+use pando_config::{ServerConfig, Transport};
+use rmcp::model::{ClientCapabilities, ClientConfig, Implementation, ProtocolVersion, SubscriptionFilter};
+use rmcp::service::{
+    ClientLifecycleMode, NotificationContext, RunningService, serve_client_with_lifecycle_and_ct as serve,
+};
+use rmcp::transport::AuthClient;
 use rmcp::transport::async_rw::AsyncRwTransport;
-use rmcp::{ClientHandler, Peer, RoleClient, ServiceExt};
+use rmcp::{ClientHandler, Peer, RoleClient};
 use tokio::sync::Notify;
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -15,7 +18,7 @@ use tokio_util::sync::CancellationToken;
 use crate::failure::Failure;
 use crate::process::{Process, Surroundings};
 use crate::stdout::only_messages;
-use crate::{MAX_MESSAGE_BYTES, http};
+use crate::{MAX_MESSAGE_BYTES, TokenFile, http};
 
 /// For closing stdin, or for ending the session over HTTP.
 const CLOSE_TIMEOUT: Duration = Duration::from_millis(200);
@@ -32,32 +35,69 @@ pub(crate) struct Connection {
 impl Connection {
     pub(crate) async fn open(
         &mut self,
-        transport: &Transport,
+        config: &ServerConfig,
         surroundings: &Surroundings,
         tools_changed: Arc<Notify>,
     ) -> Result<Peer<RoleClient>, Failure> {
-        let (client, closing) = (Client { tools_changed }, self.closing.clone());
-        let service = match transport {
-            Transport::Unusable(cause) => return Err(Failure::Other(cause.clone())),
-            Transport::Http { url, headers } => client.serve_with_ct(http::transport(url, headers)?, closing).await?,
-            Transport::Stdio { command, arguments, variables } => {
-                let (process, stdout, stdin) = Process::spawn(command, arguments, variables, surroundings)?;
-                let pipes = AsyncRwTransport::<RoleClient, _, _>::new(only_messages(stdout), stdin);
-                let process = self.process.insert(process);
-                let handshake = client.serve_with_ct(pipes.with_max_line_length(MAX_MESSAGE_BYTES), closing);
-                tokio::select! {
-                    biased;
-                    service = handshake => service.map_err(Failure::from),
-                    () = process.exited() => Err(Failure::Closed),
-                }?
+        let client = Client { tools_changed: tools_changed.clone() };
+        let mut start = async |lifecycle| self.start(&config.transport, surroundings, client.clone(), lifecycle).await;
+        // `initialize` comes first, as an older server may ignore a request that it does not know, or crash on it.
+        let service = match start(ClientLifecycleMode::Initialize).await {
+            Err(Failure::Refused(cause)) => {
+                let newer = ClientLifecycleMode::Discover { preferred_versions: vec![ProtocolVersion::LATEST] };
+                start(newer).await.map_err(|_| Failure::Refused(cause))?
             }
+            started => started?,
         };
         let (peer, closed) = (service.peer().clone(), self.closed.insert(CancellationToken::new()).clone());
+        if peer.peer_info().is_some_and(|server| !server.protocol_version.has_initialize()) {
+            tokio::spawn(closed.clone().run_until_cancelled_owned(listen(peer.clone(), tools_changed)));
+        }
         tokio::spawn(async move {
             let _ = service.waiting().await;
             closed.cancel();
         });
         Ok(peer)
+    }
+
+    async fn start(
+        &mut self,
+        transport: &Transport,
+        surroundings: &Surroundings,
+        client: Client,
+        lifecycle: ClientLifecycleMode,
+    ) -> Result<RunningService<RoleClient, Client>, Failure> {
+        let closing = self.closing.child_token();
+        match transport {
+            Transport::Unusable(cause) => Err(Failure::Other(cause.clone())),
+            Transport::Http { url, headers } => {
+                let tokens = TokenFile::new(&surroundings.auth_folder, url);
+                let url = http::parse_url(url)?;
+                let plain = http::client(&url, headers)?;
+                // A key in the config wins over a login.
+                let has_key = headers.keys().any(|name| name.eq_ignore_ascii_case("authorization"));
+                let login = if has_key { None } else { tokens.manager(&url).await? };
+                Ok(match login {
+                    Some(login) => {
+                        serve(client, http::transport(&url, AuthClient::new(plain, login)), lifecycle, closing).await?
+                    }
+                    None => serve(client, http::transport(&url, plain), lifecycle, closing).await?,
+                })
+            }
+            Transport::Stdio { command, arguments, variables } => {
+                if let Some(earlier) = self.process.take() {
+                    earlier.end().await;
+                }
+                let (process, stdout, stdin) = Process::spawn(command, arguments, variables, surroundings)?;
+                let pipes = AsyncRwTransport::<RoleClient, _, _>::new(only_messages(stdout), stdin);
+                let process = self.process.insert(process);
+                tokio::select! {
+                    biased;
+                    service = serve(client, pipes.with_max_line_length(MAX_MESSAGE_BYTES), lifecycle, closing) => Ok(service?),
+                    () = process.exited() => Err(Failure::Closed),
+                }
+            }
+        }
     }
 
     /// Waits until the server ends by itself.
@@ -92,6 +132,15 @@ impl Connection {
     }
 }
 
+/// Without `initialize`, a server tells of changes only those who subscribe.
+async fn listen(peer: Peer<RoleClient>, tools_changed: Arc<Notify>) {
+    let Ok(mut changes) = peer.listen(SubscriptionFilter::builder().tools_list_changed().build()).await else { return };
+    while let Ok(Some(_)) = changes.next().await {
+        tools_changed.notify_one();
+    }
+}
+
+#[derive(Clone)]
 struct Client {
     tools_changed: Arc<Notify>,
 }

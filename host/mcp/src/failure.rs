@@ -9,8 +9,8 @@ use reqwest::Url;
 use rmcp::ServiceError;
 use rmcp::model::ErrorData;
 use rmcp::service::ClientInitializeError;
-use rmcp::transport::DynamicTransportError;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
+use rmcp::transport::{AuthError, DynamicTransportError};
 
 use crate::MAX_MESSAGE_BYTES;
 
@@ -23,6 +23,9 @@ pub(crate) enum Failure {
     Closed,
     /// The connection cannot be used any more.
     Broken(String),
+    Unauthorized,
+    /// It answered this request with an error of the protocol, or of HTTP.
+    Refused(String),
     /// Only this request failed.
     Other(String),
 }
@@ -31,7 +34,8 @@ impl fmt::Display for Failure {
     fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
         match self {
             Self::Closed => formatter.write_str("it closed the connection"),
-            Self::Broken(cause) | Self::Other(cause) => formatter.write_str(cause),
+            Self::Unauthorized => formatter.write_str("it refused access (HTTP 401 or 403)"),
+            Self::Broken(cause) | Self::Refused(cause) | Self::Other(cause) => formatter.write_str(cause),
         }
     }
 }
@@ -46,7 +50,7 @@ impl Failure {
         if error.message.starts_with("Bad Request: No valid session ID") {
             return Self::Broken("it has forgotten the session".into());
         }
-        Self::Other(format!("{} (error {})", error.message, error.code.0))
+        Self::Refused(format!("{} (error {})", error.message, error.code.0))
     }
 }
 
@@ -84,11 +88,12 @@ impl From<DynamicTransportError> for Failure {
         };
         match error {
             StreamableHttpError::Client(cause) => Self::Broken(format!("it cannot be reached: {}", root_cause(cause))),
-            StreamableHttpError::HttpStatus(error) => Self::Other(format!("it answered HTTP {}", error.status)),
+            StreamableHttpError::HttpStatus(error) if error.status == 401 => Self::Unauthorized,
+            StreamableHttpError::HttpStatus(error) => Self::Refused(format!("it answered HTTP {}", error.status)),
             StreamableHttpError::ResponseBodyTooLarge { .. } => Self::too_large(),
-            StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_) => {
-                Self::Other("it refused access (HTTP 401 or 403); give it a valid key in Headers".into())
-            }
+            StreamableHttpError::AuthRequired(_)
+            | StreamableHttpError::InsufficientScope(_)
+            | StreamableHttpError::Auth(AuthError::AuthorizationRequired) => Self::Unauthorized,
             // What follows the status is the page, which often repeats the request.
             StreamableHttpError::UnexpectedServerResponse(answer) => {
                 Self::Broken(format!("it answered {}", answer.split(':').next().unwrap_or_default()))

@@ -8,7 +8,7 @@ use reqwest::redirect::{Action, Attempt, Policy};
 use reqwest::{Client, Url};
 use rmcp::transport::StreamableHttpClientTransport;
 use rmcp::transport::common::client_side_sse::ExponentialBackoff;
-use rmcp::transport::streamable_http_client::StreamableHttpClientTransportConfig;
+use rmcp::transport::streamable_http_client::{StreamableHttpClient, StreamableHttpClientTransportConfig};
 
 use crate::MAX_MESSAGE_BYTES;
 use crate::failure::Failure;
@@ -17,12 +17,12 @@ const MAX_REDIRECTS: usize = 5;
 /// Without a limit, a call to a server that has gone would wait for its timeout.
 const MAX_STREAM_RETRIES: usize = 3;
 
-pub(crate) fn transport(
-    url: &str,
-    headers: &BTreeMap<String, String>,
-) -> Result<StreamableHttpClientTransport<Client>, Failure> {
+pub(crate) fn parse_url(url: &str) -> Result<Url, Failure> {
     let url = Url::parse(url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
-    let url = url.ok_or_else(|| Failure::Other("its URL is not a valid http:// or https:// address".into()))?;
+    url.ok_or_else(|| Failure::Other("its URL is not a valid http:// or https:// address".into()))
+}
+
+pub(crate) fn client(url: &Url, headers: &BTreeMap<String, String>) -> Result<Client, Failure> {
     let mut client = pando_http::client_builder()
         .default_headers(headers.iter().map(header).collect::<Result<HeaderMap, _>>()?)
         .redirect(Policy::custom(within_origin));
@@ -30,17 +30,17 @@ pub(crate) fn transport(
         // Loading the system's certificates is slow.
         client = client.tls_certs_only([]);
     }
-    let client = client
-        .build()
-        .map_err(|cause| Failure::Other(format!("cannot set up HTTP: {}", pando_base::root_cause(&cause))))?;
+    client.build().map_err(|cause| Failure::Other(format!("cannot set up HTTP: {}", pando_base::root_cause(&cause))))
+}
 
+pub(crate) fn transport<C: StreamableHttpClient>(url: &Url, client: C) -> StreamableHttpClientTransport<C> {
     let mut retries = ExponentialBackoff::default();
     retries.max_times = Some(MAX_STREAM_RETRIES);
     let mut config = StreamableHttpClientTransportConfig::with_uri(url.as_str())
         .max_sse_event_size(MAX_MESSAGE_BYTES)
         .max_json_response_size(MAX_MESSAGE_BYTES);
     config.retry_config = Arc::new(retries);
-    Ok(StreamableHttpClientTransport::with_client(client, config))
+    StreamableHttpClientTransport::with_client(client, config)
 }
 
 fn header((name, value): (&String, &String)) -> Result<(HeaderName, HeaderValue), Failure> {

@@ -8,15 +8,19 @@ mod content;
 mod failure;
 mod http;
 mod listing;
+mod login;
 mod offer;
 mod process;
 mod servers;
 mod states;
 mod stdout;
 mod supervisor;
+mod tokens;
 
+pub use login::Login;
 pub use offer::offer;
 pub use servers::McpServers;
+pub use tokens::TokenFile;
 
 /// The size of the largest message that is read from a server.
 const MAX_MESSAGE_BYTES: usize = 16 << 20;

@@ -22,6 +22,8 @@ const GRACE: Duration = Duration::from_millis(150);
 pub(crate) struct Surroundings {
     pub(crate) cwd: PathBuf,
     pub(crate) hidden_variables: Vec<String>,
+    /// Where logins keep their tokens.
+    pub(crate) auth_folder: PathBuf,
 }
 
 pub(crate) struct Process {

@@ -34,9 +34,9 @@ struct Thread {
 
 impl McpServers {
     /// Starts nothing yet. Commands will run in `cwd`, and not inherit `hidden_variables`.
-    pub fn new(servers: Vec<ServerConfig>, cwd: PathBuf, hidden_variables: Vec<String>) -> Self {
+    pub fn new(servers: Vec<ServerConfig>, cwd: PathBuf, hidden_variables: Vec<String>, auth_folder: PathBuf) -> Self {
         let states = States::starting(servers.iter().map(|server| server.name.clone()));
-        let surroundings = Surroundings { cwd, hidden_variables };
+        let surroundings = Surroundings { cwd, hidden_variables, auth_folder };
         let stopping = CancellationToken::new();
         let (mut calls, mut unstarted) = (BTreeMap::new(), Vec::new());
         for config in servers {
@@ -106,6 +106,10 @@ impl Servers for McpServers {
 
     fn states(&self) -> BTreeMap<String, ServerState> {
         self.states.all()
+    }
+
+    fn instructions(&self) -> BTreeMap<String, String> {
+        self.states.instructions()
     }
 
     async fn call(&self, server: &str, tool: &str, arguments: Map<String, Value>) -> Result<ExternalResult> {

@@ -11,12 +11,13 @@ pub(crate) struct States(watch::Sender<Versioned>);
 struct Versioned {
     version: u64,
     by_name: BTreeMap<String, ServerState>,
+    instructions: BTreeMap<String, String>,
 }
 
 impl States {
     pub(crate) fn starting(names: impl Iterator<Item = String>) -> Self {
         let by_name = names.map(|name| (name, ServerState::Starting)).collect();
-        Self(watch::Sender::new(Versioned { version: 0, by_name }))
+        Self(watch::Sender::new(Versioned { version: 0, by_name, instructions: BTreeMap::new() }))
     }
 
     /// A dead server stays dead, and keeps the first cause that was recorded.
@@ -29,6 +30,15 @@ impl States {
             }
             _ => false,
         });
+    }
+
+    /// The first that a server gives stay, as requests hold them.
+    pub(crate) fn set_instructions(&self, name: &str, words: &str) {
+        self.0.send_modify(|states| _ = states.instructions.entry(name.to_owned()).or_insert_with(|| words.to_owned()));
+    }
+
+    pub(crate) fn instructions(&self) -> BTreeMap<String, String> {
+        self.0.borrow().instructions.clone()
     }
 
     pub(crate) fn get(&self, name: &str) -> Option<ServerState> {

@@ -81,17 +81,28 @@ impl Supervisor {
             () = stopping.cancelled() => Err(Failure::Other(STOPPED.into())),
             ended = self.serve(&mut connection, run) => ended,
         };
-        Redaction::of(&self.config.transport).apply(&connection.close(failure).await)
+        let needs_login = matches!(failure, Failure::Unauthorized);
+        let cause = Redaction::of(&self.config.transport).apply(&connection.close(failure).await);
+        let name = &self.config.name;
+        if needs_login {
+            format!("{cause}; run `pando mcp login {name}`, or give it a valid key in Headers")
+        } else {
+            cause
+        }
     }
 
     async fn serve(&mut self, connection: &mut Connection, run: &mut Run) -> Result<Infallible, Failure> {
         let (limit, tools_changed) = (self.config.timeout, Arc::new(Notify::new()));
         let starting = async {
-            let peer = connection.open(&self.config.transport, &self.surroundings, tools_changed.clone()).await?;
+            let peer = connection.open(&self.config, &self.surroundings, tools_changed.clone()).await?;
             Ok::<_, Failure>((list_tools(&peer).await?, peer))
         };
         let too_slow = |_| Failure::Other(format!("it did not start within {limit:?}"));
         let (tools, peer) = timeout(limit, starting).await.map_err(too_slow)??;
+        let instructions = peer.peer_info().and_then(|server| server.instructions.clone()).unwrap_or_default();
+        if !instructions.trim().is_empty() {
+            self.states.set_instructions(&self.config.name, instructions.trim());
+        }
         self.set_state(ServerState::Ready(tools));
         run.was_ready = true;
 

@@ -191,7 +191,10 @@ pub enum Event {
 
 /// `Event::Retrying` in words.
 pub fn retry_notice(reason: &str, wait: Duration) -> String {
-    format!("{reason}; trying again in {:.1} s", wait.as_secs_f64())
+    match wait.is_zero() {
+        true => format!("{reason}; trying again"),
+        false => format!("{reason}; trying again in {:.1} s", wait.as_secs_f64()),
+    }
 }
 
 #[derive(Debug, Clone, Default)]
@@ -244,4 +247,18 @@ pub enum Outcome {
     Goal(Box<Goal>),
     Interrupted,
     Failed(String),
+    /// The model or its provider would not do it.
+    Refused(String),
+    /// The replies kept reaching the limit of output tokens.
+    CutOff(String),
+}
+
+impl Outcome {
+    /// The message, if the work ended in an error.
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Failed(error) | Self::Refused(error) | Self::CutOff(error) => Some(error),
+            Self::Done(_) | Self::Goal(_) | Self::Interrupted => None,
+        }
+    }
 }

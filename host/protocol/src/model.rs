@@ -9,7 +9,13 @@ use serde_json::Value;
 
 #[async_trait]
 pub trait Model: Send + Sync {
-    fn info(&self) -> &ModelInfo;
+    /// What is known now. `prepare`, a fresh catalog and the provider's answers can add to it.
+    fn info(&self) -> ModelInfo;
+
+    /// Asks the provider what only it knows, such as the window of a local server. Gives warnings for the person.
+    async fn prepare(&self) -> Vec<String> {
+        Vec::new()
+    }
 
     /// One attempt. The host retries, and cancels by dropping the future.
     async fn reply(
@@ -24,15 +30,63 @@ pub struct ModelInfo {
     /// `<account id>.<model id>`
     pub name: String,
     pub context_window: usize,
+    /// The server itself gave the window, so no setting can widen it.
+    pub is_window_fixed: bool,
+    /// The provider's type and the wire format, in words.
+    pub route: String,
     /// `None` where the catalog does not say.
     pub prices: Option<Prices>,
+    /// The prices of a request with more input tokens than a number, smallest first.
+    pub tiers: Vec<(usize, Prices)>,
     pub sees_images: Option<bool>,
+    /// Its reasoning is lost when anything before it in the conversation changes.
+    pub binds_reasoning: bool,
+    /// `None` unless Pando asks this provider to cache.
+    pub cache: Option<Cache>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub struct Cache {
+    /// From the start of the last request that used it.
+    pub life: Duration,
+    /// A request can ask for `LONG_LIFE`.
+    pub can_live_long: bool,
+}
+
+impl Cache {
+    pub const LONG_LIFE: Duration = Duration::from_hours(1);
+    /// What a token costs when it is written for `LONG_LIFE`, as a multiple of the input price.
+    pub const LONG_WRITE_PRICE: f64 = 2.0;
 }
 
 impl ModelInfo {
     /// For a model of which only the name is known.
     pub fn assumed(name: impl Into<String>) -> Self {
-        Self { name: name.into(), context_window: 128_000, prices: None, sees_images: None }
+        Self {
+            name: name.into(),
+            context_window: 128_000,
+            is_window_fixed: false,
+            route: String::new(),
+            prices: None,
+            tiers: Vec::new(),
+            sees_images: None,
+            binds_reasoning: false,
+            cache: None,
+        }
+    }
+
+    /// The prices of a request with this many tokens of input.
+    pub fn prices_at(&self, input: u64) -> Option<Prices> {
+        self.tiers.iter().rfind(|(above, _)| input > *above as u64).map(|(_, prices)| *prices).or(self.prices)
+    }
+
+    /// In USD: what the provider says that it billed, or else the price of the request's tier.
+    pub fn cost_of(&self, reply: &Reply) -> Option<f64> {
+        let by_tier = |prices: Prices| {
+            let surcharge = (Cache::LONG_WRITE_PRICE * prices.input - prices.cache_write).max(0.0);
+            prices.of(&reply.usage) + surcharge * reply.details.long_cache_write as f64 / 1e6
+        };
+        reply.details.billed.or_else(|| self.prices_at(reply.usage.input()).map(by_tier))
     }
 
     pub fn account(&self) -> &str {
@@ -55,6 +109,10 @@ pub struct Request<'a> {
     pub session_id: &'a str,
     /// It is the first request after something that the person typed.
     pub by_person: bool,
+    /// The indexes in `messages`, in order, of the replies before which something has changed since they were written.
+    pub outdated: Vec<usize>,
+    /// The next request may come so much later that the cache is to live long.
+    pub expects_pause: bool,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -100,6 +158,21 @@ pub struct Reply {
     #[serde(skip_serializing_if = "LeftOut::is_nothing")]
     pub left_out: LeftOut,
     pub ending: Ending,
+    #[serde(skip)]
+    pub details: ReplyDetails,
+}
+
+/// What a provider says of a reply that is acted on at once, and not stored.
+#[derive(Debug, Clone, Default, PartialEq)]
+pub struct ReplyDetails {
+    /// In USD.
+    pub billed: Option<f64>,
+    /// How many of the tokens that the cache wrote are kept for `Cache::LONG_LIFE`.
+    pub long_cache_write: u64,
+    /// Why it refused.
+    pub refusal: Option<String>,
+    /// The provider refused the model's earlier reasoning, so the request went without it.
+    pub lost_reasoning: bool,
 }
 
 /// Opaque to the host. It goes back unchanged to its issuer, and to no other model.
@@ -138,6 +211,8 @@ pub enum Delta<'a> {
 pub struct ModelError {
     pub kind: ModelErrorKind,
     pub message: String,
+    /// Of the HTTP answer.
+    pub status: Option<u16>,
     pub retry_after: Option<Duration>,
     /// Nothing answered at the provider's address.
     pub is_unreachable: bool,
@@ -151,12 +226,16 @@ pub enum ModelErrorKind {
     ContextTooLong,
     /// The network or the server failed, or the stream ended early.
     Unavailable,
+    /// The model wrote something that the provider could not read. Another try usually mends that.
+    Malformed,
+    /// The provider's policy forbids what was asked.
+    Refused,
     /// The provider will not take this request.
     Rejected,
 }
 
 impl ModelError {
     pub fn new(kind: ModelErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), retry_after: None, is_unreachable: false }
+        Self { kind, message: message.into(), status: None, retry_after: None, is_unreachable: false }
     }
 }

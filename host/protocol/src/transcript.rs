@@ -154,7 +154,7 @@ impl Transcript {
         match outcome {
             Outcome::Done(_) | Outcome::Goal(_) => {}
             Outcome::Interrupted => self.push(Entry::Info("Interrupted.".to_owned())),
-            Outcome::Failed(error) => self.push(Entry::Error(error)),
+            Outcome::Failed(error) | Outcome::Refused(error) | Outcome::CutOff(error) => self.push(Entry::Error(error)),
         }
         // The pieces of a reply that was cut short stay as they are.
         self.streaming.clear();

@@ -3,13 +3,17 @@
 use pando_config::{Account, Config};
 
 use crate::copilot::{self, Credential};
-use crate::services::{COPILOT, SERVICES, Service, given};
+use crate::services::{COPILOT, GEMINI, SERVICES, Service, given, has_key};
+
+/// Gemini's other variable, which Google's other services use too.
+const GOOGLE_KEY: &str = "GOOGLE_API_KEY";
 
 /// Fills in what the config files leave unset, so that the host knows every key that may be used.
 pub fn add_accounts_from_environment(config: &mut Config) {
     for service in SERVICES.iter().filter(|service| service.name != COPILOT) {
         let variable = |name: Option<&str>| config.places.variable(name?).map(str::to_owned);
-        let (base_url, api_key) = (variable(service.url_variable), variable(service.key_variable));
+        let api_key = variable(service.key_variable).or(variable((service.name == GEMINI).then_some(GOOGLE_KEY)));
+        let base_url = variable(service.url_variable);
         fill_in(&mut config.accounts, service, base_url, api_key);
     }
     let credential = copilot::credential(&config.places);
@@ -27,10 +31,11 @@ fn fill_in(accounts: &mut Vec<Account>, service: &Service, base_url: Option<Stri
     }
     for account in accounts.iter_mut().filter(|account| account.provider == service.name) {
         let (own_url, own_key) = (given(&account.base_url), given(&account.api_key));
+        let api_key = api_key.as_ref().filter(|_| !has_key(account));
         // An account with its own id and its own URL or key is a different endpoint, and must not get these secrets.
-        if account.id == service.name || own_url.is_none() && own_key.is_none() {
+        if account.id == service.name || own_url.is_none() && !has_key(account) {
             (account.base_url, account.api_key) =
-                (own_url.map(str::to_owned).or(base_url.clone()), own_key.map(str::to_owned).or(api_key.clone()));
+                (own_url.map(str::to_owned).or(base_url.clone()), own_key.map(str::to_owned).or(api_key.cloned()));
         }
     }
 }
@@ -44,4 +49,11 @@ pub(crate) fn ready(config: &Config) -> Vec<(&Account, &'static Service)> {
                 && given(&account.api_key).is_some_and(|key| copilot::is_shared(key, &config.places))
         });
     if meant.is_empty() { by_chance } else { meant }
+}
+
+/// Whether it is chosen only by name, or when there is no other.
+pub(crate) fn gives_way(account: &Account, service: &Service, config: &Config) -> bool {
+    let variable = |name: Option<&str>| config.places.variable(name?);
+    let has_general_key = variable(Some(GOOGLE_KEY)).is_some_and(|key| given(&account.api_key) == Some(key));
+    service.gives_way || service.name == GEMINI && has_general_key && variable(service.key_variable).is_none()
 }

@@ -2,7 +2,7 @@
 
 use std::time::{Duration, SystemTime};
 
-use pando_base::text;
+use pando_base::{duration, text};
 use pando_protocol::model::{ModelError, ModelErrorKind};
 use reqwest::header::HeaderMap;
 use serde_json::Value;
@@ -32,9 +32,30 @@ const CONTEXT_WORDS: &[&str] = &[
     "maximum prompt length",
     "max_prompt_tokens_exceeded",
     "exceeds the maximum number of tokens",
+    "reduce the length of the messages",
+    "range of input length",
 ];
+const POLICY_WORDS: &[&str] = &[
+    "content_policy",
+    "content_filter",
+    "policy_violation",
+    "bio_policy",
+    "cyber_policy",
+    "usage policy",
+    "usage policies",
+    "usage guidelines",
+    "content management policy",
+    "requires moderation",
+];
+/// The model wrote a call that the provider could not parse.
+const MALFORMED_WORDS: &[&str] =
+    &["tool_use_failed", "output_parse_failed", "parsing tool call", "failed to parse tool call"];
+/// A local server's chat template raised an error, which it reports as its own failure.
+const TEMPLATE_WORDS: &[&str] = &["jinja exception", "requires --jinja", "error rendering prompt"];
+/// Copilot gives this with a 401.
+const STALE_ITEM: &str = "input item id";
 const REASONING_WORDS: &[&str] =
-    &["signature", "`thinking` block", "thinking block", "encrypted content", "encrypted_content", "input item id"];
+    &["signature", "`thinking` block", "thinking block", "encrypted content", "encrypted_content", STALE_ITEM];
 
 pub(crate) fn unavailable(message: impl Into<String>) -> ModelError {
     ModelError::new(ModelErrorKind::Unavailable, message)
@@ -51,6 +72,12 @@ pub(crate) fn classify(status: Option<u16>, body: &str) -> ModelError {
     // Google reports a per-minute rate limit like an exhausted quota, but adds a retry delay.
     let retry_after = google_delay(json).filter(|_| !says(&["perday", "limit: 0,"]));
     let (kind, meaning) = match status {
+        _ if says(&[STALE_ITEM]) => (ModelErrorKind::Rejected, "the provider no longer knows its earlier reply"),
+        _ if says(MALFORMED_WORDS) => (ModelErrorKind::Malformed, "the model wrote a malformed tool call"),
+        _ if says(TEMPLATE_WORDS) => (ModelErrorKind::Rejected, "the server's chat template refused the conversation"),
+        None | Some(400 | 403 | 422 | 451) if says(POLICY_WORDS) => {
+            (ModelErrorKind::Refused, "the provider's policy forbids this request")
+        }
         _ if status == Some(401) || says(KEY_WORDS) => {
             (ModelErrorKind::BadKey, "the provider refused the key; check its APIKey")
         }
@@ -70,18 +97,51 @@ pub(crate) fn classify(status: Option<u16>, body: &str) -> ModelError {
         Some(408 | 409 | 500..) => (ModelErrorKind::Unavailable, "the provider failed"),
         _ => (ModelErrorKind::Rejected, "the provider rejected the request"),
     };
-    let status = status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
+    let retry_after = retry_after.or_else(|| wait_in_words(&lower).filter(|_| kind == ModelErrorKind::RateLimited));
+    let code = status.map(|status| format!("HTTP {status}: ")).unwrap_or_default();
     // OpenRouter puts the upstream provider's message in a separate field.
     let words: Vec<_> =
         [words.or(Some(body)), json["error"]["metadata"]["raw"].as_str()].into_iter().flatten().collect();
-    let message = format!("{meaning} ({status}{})", text::brief(&words.join(": "), 500));
-    ModelError { retry_after, ..ModelError::new(kind, message) }
+    let message = format!("{meaning} ({code}{})", text::brief(&words.join(": "), 500));
+    ModelError { status, retry_after, ..ModelError::new(kind, message) }
+}
+
+/// Whether the provider rejected the request with one of these phrases.
+pub(crate) fn is_rejected_with(error: &ModelError, phrases: &[&str]) -> bool {
+    let lower = error.message.to_lowercase();
+    error.kind == ModelErrorKind::Rejected && phrases.iter().any(|phrase| lower.contains(phrase))
 }
 
 /// Whether the provider rejected reasoning that it had issued earlier.
 pub(crate) fn is_about_reasoning(error: &ModelError) -> bool {
-    let lower = error.message.to_lowercase();
-    error.kind == ModelErrorKind::Rejected && REASONING_WORDS.iter().any(|phrase| lower.contains(phrase))
+    is_rejected_with(error, REASONING_WORDS)
+}
+
+pub(crate) fn is_about_a_changed_prefix(error: &ModelError) -> bool {
+    is_rejected_with(error, &["bound to a different conversation"])
+}
+
+/// Whether the wire format may be one that the provider does not serve, or not for this model.
+pub(crate) fn lacks_the_api(error: &ModelError) -> bool {
+    matches!(error.status, Some(404 | 405 | 501))
+        || is_rejected_with(
+            error,
+            &["operation is unsupported", "not supported", "does not support", "api version", "api-version"],
+        )
+}
+
+pub(crate) fn may_lack_the_model(error: &ModelError) -> bool {
+    error.status == Some(404) || error.status == Some(400) && is_rejected_with(error, &["model"])
+}
+
+/// As in "try again in 3.2s", "in 1m30s" or "in 20 seconds".
+fn wait_in_words(lower: &str) -> Option<Duration> {
+    let rest = ["try again in ", "retry after ", "retry in "].iter().find_map(|start| lower.split_once(start))?.1;
+    let mut words = rest.split(' ');
+    let amount = words.next()?.split(['"', '\\', ',']).next()?.trim_end_matches('.');
+    let unit =
+        words.next().and_then(|word| ["second", "minute", "hour"].into_iter().find(|unit| word.starts_with(unit)));
+    duration::parse(&format!("{amount}{}", unit.map_or("", |unit| &unit[..1])))
 }
 
 fn google_delay(json: &Value) -> Option<Duration> {
@@ -127,12 +187,32 @@ mod tests {
             (Some(400), r#"{"error":{"code":"context_length_exceeded"}}"#, ContextTooLong),
             (Some(400), "The input token count (9) exceeds the maximum number of tokens allowed (8).", ContextTooLong),
             (Some(400), "no such parameter", Rejected),
+            (Some(401), r#"{"error":{"message":"input item ID does not belong to this connection"}}"#, Rejected),
+            (None, r#"{"error":{"type":"invalid_request_error","code":"tool_use_failed"}}"#, Malformed),
+            (None, r#"{"error":{"code":"bio_policy","message":"Flagged"}}"#, Refused),
+            (Some(403), r#"{"error":{"message":"This model requires moderation. Your input was flagged"}}"#, Refused),
+            (Some(400), r#"{"error":{"code":"content_filter"}}"#, Refused),
+            (Some(500), "Jinja Exception: roles must alternate", Rejected),
             (Some(503), "<html>", Unavailable),
             (None, r#"{"type":"error","error":{"type":"overloaded_error"}}"#, Unavailable),
         ] {
             assert_eq!(classify(status, body).kind, kind, "{status:?} {body}");
         }
         assert_eq!(classify(Some(429), &google("RequestsPerMinute")).retry_after, Some(Duration::from_secs(7)));
+    }
+
+    #[test]
+    fn a_wait_is_read_from_the_words_of_a_rate_limit() {
+        for (words, millis) in [
+            ("Please try again in 3.2s.", Some(3200)),
+            ("Please try again in 1m30s. Visit the page.", Some(90_000)),
+            ("Try again in 850ms", Some(850)),
+            ("Please retry after 20 seconds.", Some(20_000)),
+            ("Please try again in a while.", None),
+        ] {
+            let body = serde_json::json!({ "error": { "code": "rate_limit_exceeded", "message": words } });
+            assert_eq!(classify(None, &body.to_string()).retry_after, millis.map(Duration::from_millis), "{words}");
+        }
     }
 
     #[test]

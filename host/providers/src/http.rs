@@ -4,11 +4,12 @@ use std::net::IpAddr;
 use std::time::Duration;
 
 use eventsource_stream::{EventStreamError, Eventsource};
-use futures_util::{Stream, StreamExt, TryStreamExt};
+use futures_util::{Stream, StreamExt, TryStreamExt, stream};
 use pando_base::{Error, Result, root_cause, text};
 use pando_protocol::model::{ModelError, ModelErrorKind};
 use reqwest::header::{ACCEPT, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, RequestBuilder, Response, Url};
+use serde_json::Value;
 
 use crate::failure::{classify, retry_after, unavailable};
 
@@ -18,7 +19,9 @@ const IDLE_TIMEOUT: Duration = Duration::from_secs(600);
 const LONGEST_STREAM: usize = 128 << 20;
 const LONGEST_DOCUMENT: usize = 64 << 20;
 const LONGEST_ERROR: usize = 64 << 10;
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
+#[derive(Clone)]
 pub(crate) struct Endpoint {
     client: Client,
     url: Url,
@@ -42,16 +45,6 @@ impl Endpoint {
     }
 
     fn with_patience(url: Url, headers: impl IntoIterator<Item = (String, String)>, idle: Duration) -> Result<Self> {
-        let header = |(name, value): (String, String)| {
-            let wrong = || {
-                Error::invalid(format!(
-                    "the {name} header is not valid; check the provider's key and extra headers for stray characters"
-                ))
-            };
-            let mut value = HeaderValue::from_str(&value).map_err(|_| wrong())?;
-            value.set_sensitive(true);
-            Ok((HeaderName::try_from(&name).map_err(|_| wrong())?, value))
-        };
         let mut client = pando_http::client_builder()
             .redirect(reqwest::redirect::Policy::none())
             .connect_timeout(CONNECT_TIMEOUT)
@@ -66,7 +59,37 @@ impl Endpoint {
         let client = client
             .build()
             .map_err(|cause| Error::unavailable(format!("cannot set up HTTP: {}", root_cause(&cause))))?;
-        Ok(Self { client, url, headers: headers.into_iter().map(header).collect::<Result<_>>()? })
+        Ok(Self {
+            client,
+            url,
+            headers: headers.into_iter().map(|(name, value)| header(&name, &value)).collect::<Result<_>>()?,
+        })
+    }
+
+    /// A header that it has already stays.
+    pub(crate) fn with_header(&self, name: &str, value: &str) -> Result<Self, ModelError> {
+        let (name, value) =
+            header(name, value).map_err(|error| ModelError::new(ModelErrorKind::BadKey, error.to_string()))?;
+        let mut with = self.clone();
+        with.headers.entry(name).or_insert(value);
+        Ok(with)
+    }
+
+    pub(crate) fn with_query(&self, name: &str, value: &str) -> Self {
+        let mut with = self.clone();
+        with.url.query_pairs_mut().append_pair(name, value);
+        with
+    }
+
+    /// Without the `/v1` at the end of its path.
+    pub(crate) fn without_version(mut self) -> Self {
+        let path = self.url.path().trim_end_matches('/').trim_end_matches("/v1").to_owned();
+        self.url.set_path(&path);
+        self
+    }
+
+    pub(crate) fn port(&self) -> Option<u16> {
+        self.url.port()
     }
 
     /// The data of each server-sent event.
@@ -86,15 +109,21 @@ impl Endpoint {
         Ok(events(response.bytes_stream().map(|chunk| chunk.map_err(|cause| root_cause(&cause)))))
     }
 
-    /// The whole answer to a GET, or to a POST of `body`.
-    pub(crate) async fn fetch(&self, path: &str, body: Option<String>, limit: Duration) -> Result<Vec<u8>, ModelError> {
-        let request = body.map_or_else(|| self.client.get(self.at(path)), |body| self.post(path, body));
+    /// The whole answer to a GET, or to a POST of `body`. Null if it is not JSON.
+    pub(crate) async fn fetch_json(
+        &self,
+        path: &str,
+        body: Option<&Value>,
+        limit: Duration,
+    ) -> Result<Value, ModelError> {
+        let request = body.map_or_else(|| self.client.get(self.at(path)), |body| self.post(path, body.to_string()));
         let response = self.send(request.header(ACCEPT, "application/json").timeout(limit)).await?;
-        let body = first_bytes(response, LONGEST_DOCUMENT).await;
-        body.map_err(|cause| unavailable(format!("the answer of {} broke off: {}", self.host(), root_cause(&cause))))
+        let broke_off = |cause| unavailable(format!("the answer of {} broke off: {}", self.host(), root_cause(&cause)));
+        let body = first_bytes(response, LONGEST_DOCUMENT).await.map_err(broke_off)?;
+        Ok(serde_json::from_slice(&body).unwrap_or_default())
     }
 
-    fn host(&self) -> String {
+    pub(crate) fn host(&self) -> String {
         let port = self.url.port().map(|port| format!(":{port}")).unwrap_or_default();
         format!("{}{port}", self.url.host_str().unwrap_or_default())
     }
@@ -125,6 +154,17 @@ impl Endpoint {
     }
 }
 
+fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue)> {
+    let wrong = || {
+        Error::invalid(format!(
+            "the {name} header is not valid; check the provider's key and extra headers for stray characters"
+        ))
+    };
+    let mut value = HeaderValue::from_str(value).map_err(|_| wrong())?;
+    value.set_sensitive(true);
+    Ok((HeaderName::try_from(name).map_err(|_| wrong())?, value))
+}
+
 async fn first_bytes(mut response: Response, limit: usize) -> reqwest::Result<Vec<u8>> {
     let mut body = Vec::new();
     while body.len() < limit
@@ -143,15 +183,23 @@ pub(crate) fn events<B: AsRef<[u8]>>(
         total += chunk.as_ref().map_or(0, |chunk| chunk.as_ref().len());
         if total > LONGEST_STREAM { Err(format!("it is longer than {} MiB", LONGEST_STREAM >> 20)) } else { chunk }
     });
-    let mut is_at_start = true;
-    // The parser panics on a byte order mark. No line that counts starts with one of its bytes.
-    let unmarked = bounded.map_ok(move |chunk| {
-        let chunk = chunk.as_ref();
-        let mark = chunk.iter().take_while(|byte| is_at_start && "\u{feff}".as_bytes().contains(byte)).count();
-        is_at_start &= mark == chunk.len();
-        chunk[mark..].to_vec()
+    let (mut unfinished, mut is_at_start) = (Vec::new(), true);
+    // The parser reads all that it holds again with each piece, so it gets one whole line at a time.
+    let lines = bounded.map_ok(move |chunk| {
+        let mut lines = Vec::new();
+        for piece in chunk.as_ref().split_inclusive(|byte| matches!(byte, b'\n' | b'\r')) {
+            unfinished.extend_from_slice(piece);
+            if piece.ends_with(b"\n") || piece.ends_with(b"\r") {
+                // The parser panics on a byte order mark.
+                if std::mem::take(&mut is_at_start) {
+                    unfinished.drain(..unfinished.iter().take_while(|byte| BYTE_ORDER_MARK.contains(byte)).count());
+                }
+                lines.push(Ok::<_, String>(std::mem::take(&mut unfinished)));
+            }
+        }
+        stream::iter(lines)
     });
-    unmarked.eventsource().map(|event| match event {
+    lines.try_flatten().eventsource().map(|event| match event {
         Ok(event) => Ok(event.data),
         Err(EventStreamError::Transport(cause)) => Err(unavailable(format!("the reply broke off: {cause}"))),
         Err(cause) => {

@@ -1,130 +1,257 @@
-//! One model of one account: where its requests go, and with which headers.
+//! One model of one account: what is known of it, and what is tried when the provider refuses a request.
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 use pando_base::Result;
-use pando_config::Config;
-use pando_protocol::model::{Delta, Model, ModelError, ModelInfo, Reply, Request};
-use tokio::sync::OnceCell;
+use pando_config::{Agent, Config};
+use pando_protocol::model::{Cache, Delta, Model, ModelError, ModelErrorKind, ModelInfo, Reply, Request};
+use parking_lot::Mutex;
 
 use crate::catalog::{self, Catalog};
-use crate::formats::{self, Format, OnDelta, Options, Past};
-use crate::http::{self, Endpoint};
+use crate::facts::Facts;
+use crate::formats::{self, Dialect, Extra, Format, OnDelta, Options, Past};
+use crate::http::Endpoint;
+use crate::key::Key;
+use crate::local::{self, Server, Window};
 use crate::naming::{self, Choice};
-use crate::services::{AZURE, COPILOT, OPENROUTER, Service, given};
-use crate::{copilot, failure};
+use crate::offer::{self, Offer};
+use crate::route::Route;
+use crate::services::{COMPATIBLE, COPILOT, given};
+use crate::{copilot, effort, failure};
 
 struct Remote {
-    service: &'static Service,
-    endpoint: Endpoint,
-    /// Copilot's is asked for before the first request.
-    format: OnceCell<Format>,
-    options: Options,
-    info: ModelInfo,
-    /// What a refresh of the catalog says, once it is there.
-    refreshed: Arc<OnceLock<ModelInfo>>,
+    choice: Choice,
+    settings: Agent,
+    caches: bool,
+    key: Key,
+    known: Arc<Mutex<Known>>,
+    /// Held while the provider is asked about the model.
+    look_up: tokio::sync::Mutex<LookUp>,
 }
 
-/// The model that the config names, else the usual one of the first provider that has a key.
-/// Nothing is sent to the provider until the model is asked something.
+/// The catalog, the provider's list and its refusals all add to this.
+struct Known {
+    id: String,
+    route: Route,
+    other_route: Option<Route>,
+    catalog: Offer,
+    from_provider: Facts,
+    local_server: Option<Server>,
+    /// Optional fields that the provider has refused.
+    omitted: Vec<Extra>,
+    /// Why no request is sent.
+    not_offered: Option<String>,
+}
+
+#[derive(PartialEq)]
+enum LookUp {
+    NotTried,
+    TryAgain,
+    Done,
+}
+
+/// The model that the config names, else the default of the first provider that has a key.
+/// Nothing is sent to the provider until the model is prepared or asked something.
 pub fn connect(config: &Config) -> Result<Arc<dyn Model>> {
     let catalog = Catalog::cached(config);
     let choice = naming::choose(config, &catalog)?;
-    let (endpoint, format) = endpoint(&choice, config.places.variable("AZURE_OPENAI_API_VERSION"))?;
-    let Choice { account, service, id, .. } = choice;
-    let name = format!("{}.{id}", account.id);
-    let facts = catalog.of(service, &account).remove(&id);
-    let reasons = facts.as_ref().map(|facts| facts.reasoning);
-    let options = Options {
-        issuer: name.clone(),
-        id: id.clone(),
-        max_tokens: config.agent.max_tokens,
-        output_limit: facts.as_ref().and_then(|facts| facts.max_output),
-        effort: given(&config.agent.reasoning_effort).filter(|_| reasons != Some(false)).map(str::to_owned),
-        reasons,
-        sees_images: facts.as_ref().and_then(|facts| facts.images) != Some(false),
-        caches: config.llm_cache,
-        dialect: match service.name {
-            OPENROUTER => formats::Dialect::OpenRouter,
-            AZURE => formats::Dialect::Azure,
-            COPILOT => formats::Dialect::Copilot,
-            _ => formats::Dialect::Plain,
-        },
-    };
-    let info = facts.map_or_else(|| ModelInfo::assumed(&name), |facts| facts.info(&name));
-    let refreshed = Arc::new(OnceLock::new());
-    if catalog::may_describe(service, &account) {
-        let refreshed = refreshed.clone();
-        let refresh = catalog::refresh_if_stale(config, move |catalog| {
-            if let Some(facts) = catalog.of(service, &account).get(&id) {
-                refreshed.get_or_init(|| facts.info(&name));
-            }
-        });
+    let (route, other_route) = Route::of(&choice, &config.places)?;
+    // So that a key with stray characters is an error at the start.
+    route.endpoint(given(&choice.account.api_key)).map_err(|error| pando_base::Error::invalid(error.message))?;
+    let known = Arc::new(Mutex::new(Known {
+        id: choice.id.clone(),
+        route,
+        other_route,
+        catalog: catalog.of(choice.service, &choice.account),
+        from_provider: Facts::default(),
+        local_server: None,
+        omitted: Vec::new(),
+        not_offered: None,
+    }));
+    if catalog::may_describe(choice.service, &choice.account) {
+        let (shared, service, account) = (known.clone(), choice.service, choice.account.clone());
+        let refresh =
+            catalog::refresh_if_stale(config, move |fresh| shared.lock().catalog = fresh.of(service, &account));
         // A cost limit cannot be enforced without prices. Nothing else is worth waiting for the catalog.
-        if let Some(refresh) = refresh.filter(|_| config.goal.max_cost.is_some() && info.prices.is_none()) {
+        if let Some(refresh) =
+            refresh.filter(|_| config.goal.max_cost.is_some() && known.lock().facts().prices.is_none())
+        {
             let _ = refresh.join();
         }
     }
-    Ok(Arc::new(Remote { service, endpoint, format: OnceCell::new_with(format), options, info, refreshed }))
+    Ok(Arc::new(Remote {
+        key: Key::of(&choice.account, &config.places),
+        choice,
+        settings: config.agent.clone(),
+        caches: config.llm_cache.enabled,
+        known,
+        look_up: LookUp::NotTried.into(),
+    }))
 }
 
-fn endpoint(choice: &Choice, azure_version: Option<&str>) -> Result<(Endpoint, Option<Format>)> {
-    let Choice { account, service, base_url, id } = choice;
-    let mut url = http::parse_url(base_url)?;
-    let mut format = service.format;
-    // People paste the whole URL, or add the version that the format adds.
-    let mut path = url.path().trim_end_matches('/').trim_end_matches(&format.path(id)).to_owned();
-    if format == Format::Messages {
-        path = path.trim_end_matches("/v1").to_owned();
-    } else if service.name == AZURE {
-        let root = path.split("/openai").next().unwrap_or_default();
-        // Dated versions that are still in wide use have no Responses API.
-        path = match azure_version.filter(|version| version.starts_with("20")) {
-            Some(version) => {
-                format = Format::Chat;
-                url.query_pairs_mut().clear().append_pair("api-version", version);
-                format!("{root}/openai/deployments/{id}")
-            }
-            None => {
-                url.set_query(None);
-                format!("{root}/openai/v1")
-            }
-        };
+impl Known {
+    fn facts(&self) -> Facts {
+        let listed = self.catalog.get(&self.id).cloned().unwrap_or_default();
+        self.from_provider.clone().or(listed).or(Facts::by_name(&self.id))
     }
-    url.set_path(if path.is_empty() { service.usual_path } else { &path });
-    if format == Format::Gemini {
-        url.query_pairs_mut().append_pair("alt", "sse");
-    }
-    let key = given(&account.api_key).map(|key| match service.key_header {
-        Some(header) => (header.to_owned(), key.to_owned()),
-        None => ("authorization".to_owned(), format!("Bearer {key}")),
-    });
-    let key = key.filter(|(header, _)| !account.headers.contains_key(header));
-    let endpoint = Endpoint::new(url, key.into_iter().chain(account.headers.clone()))?;
-    Ok((endpoint, (service.name != COPILOT).then_some(format)))
 }
 
 impl Remote {
-    async fn ask(&self, request: &Request<'_>, past: Past, on_delta: OnDelta<'_>) -> Result<Reply, ModelError> {
-        let options = &self.options;
-        let format = *self.format.get_or_init(|| copilot::format_of(&self.endpoint, &options.id)).await;
-        let mut headers = format.headers().to_vec();
-        headers.extend(self.service.session_header.zip(options.cache_key(request)));
-        if self.service.name == COPILOT {
-            headers.extend(copilot::headers(request, options.sees_images));
+    fn options(&self, known: &Known) -> Options {
+        let facts = known.facts();
+        Options {
+            issuer: format!("{}.{}", self.choice.account.id, known.id),
+            id: known.id.clone(),
+            max_tokens: self.settings.max_tokens,
+            effort: given(&self.settings.reasoning_effort).and_then(|wanted| effort::fit(wanted, &known.id, &facts)),
+            caches: self.caches,
+            dialect: self.choice.service.dialect,
+            omitted: known.omitted.clone(),
+            facts,
         }
-        let body = format.body(request, options, past).to_string();
-        let events = self.endpoint.stream(&format.path(&options.id), &headers, body).await?;
+    }
+
+    async fn endpoint(&self) -> Result<Endpoint, ModelError> {
+        let key = self.key.get().await?;
+        self.known.lock().route.endpoint(key.as_deref())
+    }
+
+    /// Asks the provider what the catalog cannot know.
+    async fn look_up(&self) -> LookUp {
+        let Choice { service, account, is_named, .. } = &self.choice;
+        let (id, port) = {
+            let known = self.known.lock();
+            (known.id.clone(), known.route.port())
+        };
+        let servers = if service.name == COMPATIBLE { Server::usually_on(port) } else { service.servers };
+        if service.name != COPILOT && servers.is_empty() {
+            return LookUp::Done;
+        }
+        // The request that follows reports a key that cannot be had.
+        let Ok(endpoint) = self.endpoint().await else { return LookUp::Done };
+        if service.name == COPILOT {
+            let list = copilot::List::fetch(&endpoint).await;
+            let known = &mut *self.known.lock();
+            if !is_named {
+                known.id = offer::default_among(&id, &list.choices());
+            }
+            (known.route.format, known.from_provider) = list.describe(&known.id);
+            known.not_offered = list.lacks(&known.id).then(|| offer::naming(&account.id, &id, list.choices().keys()));
+            return LookUp::Done;
+        }
+        match local::window(servers, &endpoint.without_version(), &id).await {
+            Window::Tokens(tokens, server) => {
+                let known = &mut *self.known.lock();
+                (known.from_provider.context, known.local_server) = (Some(tokens), Some(server));
+                LookUp::Done
+            }
+            Window::NotYet => LookUp::TryAgain,
+            Window::Unknown => LookUp::Done,
+        }
+    }
+
+    async fn ask(&self, request: &Request<'_>, past: Past, on_delta: OnDelta<'_>) -> Result<Reply, ModelError> {
+        let mut endpoint = self.endpoint().await?;
+        let (options, route) = {
+            let known = self.known.lock();
+            (self.options(&known), known.route.clone())
+        };
+        let (format, service) = (route.format, self.choice.service);
+        let mut headers = format.headers().to_vec();
+        headers.extend(service.session_header.zip(options.cache_key(request)));
+        if service.name == COPILOT {
+            headers.extend(copilot::headers(request, options.sees_images()));
+        }
+        if format == Format::Gemini {
+            endpoint = endpoint.with_query("alt", "sse");
+        }
+        let body = format.body(request, &options, past).to_string();
+        let events = endpoint.stream(&route.path(&options.id), &headers, body).await?;
         let draft = format.read(events, on_delta).await?;
-        Ok(draft.into_reply(format, &options.issuer, request.messages.len(), past))
+        let lives_long = options.lives_long(request, format);
+        let mut reply = draft.into_reply(format, &options.issuer, request.messages.len(), past, lives_long);
+        // Other gateways give a cost too, in credits or currencies of their own.
+        let is_openrouter = options.dialect == Dialect::OpenRouter || endpoint.host() == "openrouter.ai";
+        reply.details.billed.take_if(|_| !is_openrouter);
+        Ok(reply)
+    }
+
+    /// Whether the request is worth sending again, in the form that this error calls for.
+    fn learn_from(&self, error: &ModelError, request: &Request, past: &mut Past) -> bool {
+        let known = &mut *self.known.lock();
+        let refused = Extra::refused_by(error).filter(|extra| !known.omitted.contains(extra));
+        if failure::is_about_reasoning(error)
+            && *past == Past::Kept
+            && formats::has_own_past(request, &self.options(known))
+        {
+            known.from_provider.binds_reasoning |= failure::is_about_a_changed_prefix(error);
+            *past = Past::Dropped;
+        } else if let Some(extra) = refused {
+            known.omitted.push(extra);
+        } else if let Some(route) = known.other_route.take_if(|_| failure::lacks_the_api(error)) {
+            known.route = route;
+        } else {
+            return false;
+        }
+        true
+    }
+
+    /// Adds what the person can do about it.
+    async fn explain(&self, mut error: ModelError) -> ModelError {
+        let (id, list_path, listed) = {
+            let known = self.known.lock();
+            let current = known.catalog.iter().filter(|(_, facts)| !facts.is_retired);
+            (known.id.clone(), known.route.list_path(), current.map(|(id, _)| id.clone()).collect::<Vec<_>>())
+        };
+        if failure::may_lack_the_model(&error)
+            && let Ok(endpoint) = self.endpoint().await
+        {
+            let own: Vec<_> = offer::entries(&endpoint, list_path).await.into_iter().map(|(id, _)| id).collect();
+            let ids = if own.is_empty() { listed } else { own };
+            if !ids.is_empty() && !ids.contains(&id) {
+                error.message =
+                    format!("{}\n{}", error.message, offer::naming(&self.choice.account.id, &id, ids.iter()));
+            }
+        }
+        if self.choice.service.name == COPILOT { copilot::explained(error) } else { error }
     }
 }
 
 #[async_trait]
 impl Model for Remote {
-    fn info(&self) -> &ModelInfo {
-        self.refreshed.get().unwrap_or(&self.info)
+    fn info(&self) -> ModelInfo {
+        let known = self.known.lock();
+        let (options, format) = (self.options(&known), known.route.format);
+        let assumed = ModelInfo::assumed(&options.issuer);
+        let cache = |life: Duration| Cache { life, can_live_long: options.can_live_long(format) };
+        ModelInfo {
+            context_window: options.facts.context.map_or(assumed.context_window, |tokens| tokens as usize),
+            is_window_fixed: known.local_server.is_some(),
+            route: format!("{}, in the {} format", self.choice.service.name, format.name()),
+            prices: options.facts.prices(),
+            tiers: options.facts.tiers(),
+            sees_images: options.facts.images,
+            binds_reasoning: options.facts.binds_reasoning,
+            cache: options.cache_life(format).map(cache),
+            ..assumed
+        }
+    }
+
+    async fn prepare(&self) -> Vec<String> {
+        let mut state = self.look_up.lock().await;
+        if *state != LookUp::Done {
+            *state = self.look_up().await;
+        }
+        let known = self.known.lock();
+        let (id, facts) = (&known.id, known.facts());
+        let of_effort = given(&self.settings.reasoning_effort).and_then(|wanted| effort::warning(wanted, id, &facts));
+        let of_window = known
+            .local_server
+            .zip(facts.context)
+            .and_then(|(server, window)| server.warning(id, window, self.settings.context_window));
+        of_effort.into_iter().chain(of_window).collect()
     }
 
     async fn reply(
@@ -132,13 +259,22 @@ impl Model for Remote {
         request: &Request<'_>,
         on_delta: &(dyn for<'a> Fn(Delta<'a>) + Sync),
     ) -> Result<Reply, ModelError> {
-        match self.ask(request, Past::Kept, on_delta).await {
-            // Signed reasoning can be bound to a key, or to messages that have since been masked.
-            Err(error) if failure::is_about_reasoning(&error) && formats::has_own_past(request, &self.options) => {
-                self.ask(request, Past::Dropped, on_delta).await
+        if *self.look_up.lock().await == LookUp::NotTried {
+            self.prepare().await;
+        }
+        if let Some(message) = self.known.lock().not_offered.clone() {
+            return Err(ModelError::new(ModelErrorKind::Rejected, message));
+        }
+        let (mut past, mut has_renewed_key) = (Past::Kept, false);
+        loop {
+            match self.ask(request, past, on_delta).await {
+                Ok(reply) => return Ok(reply),
+                Err(error) if error.kind == ModelErrorKind::BadKey && !has_renewed_key && self.key.discard().await => {
+                    has_renewed_key = true
+                }
+                Err(error) if self.learn_from(&error, request, &mut past) => {}
+                Err(error) => return Err(self.explain(error).await),
             }
-            Err(error) if self.service.name == COPILOT => Err(copilot::explained(error)),
-            reply => reply,
         }
     }
 }

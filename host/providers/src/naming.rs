@@ -3,9 +3,10 @@
 use pando_base::{Error, Result, text};
 use pando_config::{Account, Config};
 
-use crate::accounts::ready;
+use crate::accounts::{gives_way, ready};
 use crate::catalog::Catalog;
-use crate::services::{COPILOT, SERVICES, Service, given};
+use crate::offer;
+use crate::services::{COPILOT, SERVICES, Service, given, has_key};
 
 /// A line that runs a goal with no config.
 pub const EXAMPLE: &str = r#"ANTHROPIC_API_KEY=KEY pando --goal "OBJECTIVE" --model anthropic.claude-sonnet-5-6"#;
@@ -13,7 +14,7 @@ pub const EXAMPLE: &str = r#"ANTHROPIC_API_KEY=KEY pando --goal "OBJECTIVE" --mo
 const HOW_TO_SET_UP: &str = r#"Set one of these variables, and pando picks a model:
 
   ANTHROPIC_API_KEY  OPENAI_API_KEY  GEMINI_API_KEY  OPENROUTER_API_KEY
-  XAI_API_KEY  GROQ_API_KEY  COPILOT_GITHUB_TOKEN
+  XAI_API_KEY  GROQ_API_KEY  COPILOT_GITHUB_TOKEN  DEEPSEEK_API_KEY  MISTRAL_API_KEY
 
 For a local model, set PANDO_MODEL=ollama.MODEL. For any other server, add these lines to ~/.pando.toml:
 
@@ -26,14 +27,13 @@ For a local model, set PANDO_MODEL=ollama.MODEL. For any other server, add these
 
 `pando demo` shows a goal without a model."#;
 
-/// Types that Go Pando has and we lack.
-const LACKING: [&str; 2] = ["bedrock", "vertexai"];
-
 pub(crate) struct Choice {
     pub account: Account,
     pub service: &'static Service,
     pub base_url: String,
     pub id: String,
+    /// The person named the model.
+    pub is_named: bool,
 }
 
 /// A line for each account of a type that Pando lacks. It stops nothing until a model names it.
@@ -42,10 +42,22 @@ pub fn unusable_accounts(config: &Config) -> impl Iterator<Item = String> {
     unknown.map(|account| format!("the account {} cannot be used: {}", account.id, no_such_type(&account.provider)))
 }
 
+/// The variables that hold a provider's key, but for those that are more likely meant for another program.
+pub fn key_variables(config: &Config) -> Vec<String> {
+    let in_use = choose(config, &Catalog::default()).ok().map(|choice| choice.account.id);
+    let is_ours = |account: &&Account| {
+        in_use.as_ref() == Some(&account.id)
+            || !Service::named(&account.provider).is_some_and(|service| gives_way(account, service, config))
+    };
+    let keys: Vec<_> = config.accounts.iter().filter(is_ours).filter_map(|account| account.api_key.as_ref()).collect();
+    config.places.variables.iter().filter(|(_, value)| keys.contains(value)).map(|(name, _)| name.clone()).collect()
+}
+
 pub(crate) fn choose(config: &Config, catalog: &Catalog) -> Result<Choice> {
-    let (account, id) = match given(&config.agent.model) {
-        Some(name) => by_name(config, catalog, name)?,
-        None => by_default(config)?,
+    let named = given(&config.agent.model);
+    let (account, id) = match named {
+        Some(name) => by_name(config, catalog, name).map(|(account, id)| (account, id.to_owned()))?,
+        None => by_default(config, catalog)?,
     };
     let name = &account.id;
     let service = Service::named(&account.provider).ok_or_else(|| no_such_type(&account.provider))?;
@@ -71,18 +83,19 @@ pub(crate) fn choose(config: &Config, catalog: &Catalog) -> Result<Choice> {
             "has an age-encrypted key, which pando cannot read; put the plain key in its place".to_owned()
         }
         Some(base_url) => {
-            return Ok(Choice { base_url: base_url.to_owned(), id: id.to_owned(), account, service });
+            return Ok(Choice { base_url: base_url.to_owned(), id, is_named: named.is_some(), account, service });
         }
     };
     Err(Error::invalid(format!("the provider {name} {problem}")))
 }
 
-fn by_default(config: &Config) -> Result<(Account, &'static str)> {
+fn by_default(config: &Config, catalog: &Catalog) -> Result<(Account, String)> {
     let mut accounts = ready(config);
     let rank = |service: &Service| SERVICES.iter().position(|other| other.name == service.name);
-    accounts.sort_by_key(|(account, service)| (given(&account.api_key).is_none(), rank(service)));
-    let with_default =
-        accounts.iter().find_map(|(account, service)| Some(((*account).clone(), service.default_model?)));
+    accounts.sort_by_key(|(account, service)| (gives_way(account, service, config), !has_key(account), rank(service)));
+    let with_default = accounts.iter().find_map(|(account, service)| {
+        Some(((*account).clone(), offer::default_among(service.default_model?, &catalog.of(service, account))))
+    });
     with_default.ok_or_else(|| match accounts.first() {
         Some((Account { id, .. }, _)) => Error::invalid(format!(
             "the provider {id} is set up, but no model is named; pass --model {id}.MODEL, or set Model under [Agents.coder]"
@@ -94,7 +107,7 @@ fn by_default(config: &Config) -> Result<(Account, &'static str)> {
     })
 }
 
-fn by_name<'a>(config: &Config, catalog: &Catalog, name: &'a str) -> Result<(Account, &'a str)> {
+fn by_name<'a, 'c>(config: &'c Config, catalog: &Catalog, name: &'a str) -> Result<(Account, &'a str)> {
     // The longest, as an account's id may itself hold a dot.
     let named = config.accounts.iter().filter_map(|account| Some((account, after(&account.id, name)?)));
     if let Some((account, id)) = named.max_by_key(|(account, _)| account.id.len()) {
@@ -111,19 +124,22 @@ fn by_name<'a>(config: &Config, catalog: &Catalog, name: &'a str) -> Result<(Acc
             _ => Err(ambiguous(&enabled, id)),
         };
     }
-    let accounts = ready(config);
-    let listing = accounts.iter().filter(|(account, service)| catalog.of(service, account).contains_key(name));
-    let listing: Vec<_> = listing.map(|(account, _)| *account).collect();
+    let preferred = |all: Vec<(&'c Account, &'static Service)>| -> Vec<&'c Account> {
+        let (last, first): (Vec<_>, Vec<_>) = all.into_iter().partition(|(it, service)| gives_way(it, service, config));
+        if first.is_empty() { last } else { first }.into_iter().map(|(account, _)| account).collect()
+    };
+    let mut listing = ready(config);
+    listing.retain(|(account, service)| catalog.of(service, account).contains_key(name));
+    let (listing, accounts) = (preferred(listing), preferred(ready(config)));
     // The dot in `gpt-4.1` or `vendor/model.gguf` does not end a provider's name.
     let is_bare = id.is_empty() || prefix.contains(|c: char| c.is_ascii_digit() || c == '/');
     match (&listing[..], &accounts[..]) {
-        _ if LACKING.iter().any(|lacking| lacking.eq_ignore_ascii_case(prefix)) => Err(no_such_type(prefix)),
         ([only], _) => Ok(((*only).clone(), name)),
         ([_, ..], _) => Err(ambiguous(&listing, name)),
         _ if !is_bare => Err(no_such_type(prefix)),
         (_, []) => Err(Error::not_found(format!("no provider is set up for the model {name:?}. {HOW_TO_SET_UP}"))),
-        (_, [(only, _)]) => Ok(((*only).clone(), name)),
-        _ => Err(ambiguous(&accounts.iter().map(|(account, _)| *account).collect::<Vec<_>>(), name)),
+        (_, [only]) => Ok(((*only).clone(), name)),
+        _ => Err(ambiguous(&accounts, name)),
     }
 }
 

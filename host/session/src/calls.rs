@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use pando_base::{Error, Notices, Result, Secrets, text};
-use pando_protocol::model::{ModelInfo, ToolCall};
+use pando_protocol::model::{Model, ToolCall};
 use pando_protocol::{Event, Finished, Question};
 use pando_shell::LazyLine;
 use pando_shorten::{InContext, Pipeline, RawResult, Recipient, Shortened};
@@ -19,6 +19,7 @@ use crate::log::Log;
 use crate::permission::{Permissions, Ruling};
 use crate::shared::SharedAgentState;
 use crate::tool::{Access, Call, CallContext, ParsedCall, Progress, ToolOutput, Tools};
+use crate::window::room_for_a_result;
 use crate::{FinishedCall, Link, Meter, Observer, Stop, SubAgents};
 
 pub(crate) struct CallRunner {
@@ -29,7 +30,7 @@ pub(crate) struct CallRunner {
     pub permissions: Permissions,
     pipeline: Arc<Pipeline>,
     secrets: Secrets,
-    model: ModelInfo,
+    model: Arc<dyn Model>,
     link: Arc<Link>,
     shared: Arc<SharedAgentState>,
 }
@@ -75,7 +76,7 @@ impl CallRunner {
             tools: from.tools,
             pipeline: from.pipeline,
             secrets: from.secrets,
-            model: from.model.info().clone(),
+            model: from.model,
             observer,
             link,
             shared,
@@ -87,7 +88,7 @@ impl CallRunner {
     }
 
     /// Runs the calls of one reply, and logs their results in call order. Neighbours that only read run together; any
-    /// other call runs alone. `window` is the size of the context window, for the status bar.
+    /// other call runs alone. `window` is the size of the context window.
     pub(crate) async fn run(
         &self,
         calls: Vec<ToolCall>,
@@ -119,7 +120,7 @@ impl CallRunner {
                 self.attribution.settle(&self.running_lines().await, true).await;
             }
             for (call, output) in batch.iter().zip(outputs) {
-                self.finish(call, output, log, meter, stop).await;
+                self.finish(call, output, log, meter, window, stop).await;
                 meter.report(log.history().size(), window);
             }
         }
@@ -218,13 +219,15 @@ impl CallRunner {
         output: ToolOutput,
         log: &mut Log,
         meter: &mut Meter,
+        window: usize,
         stop: &CancellationToken,
     ) {
-        let ToolOutput { result, images, image_savings, failed, wrote } = match check_vision(&self.model) {
+        let ToolOutput { result, images, image_savings, failed, wrote } = match check_vision(&self.model.info()) {
             Err(error) if !output.images.is_empty() => error.into(),
             _ => output,
         };
         let context = if wrote.is_none() { log.history().in_context(&call.id) } else { InContext::default() };
+        let context = InContext { room: Some(room_for_a_result(window, log.history().size())), ..context };
         let mut shortened = self.shorten(result, Recipient::Model(context), stop).await;
         shortened.savings.extend(image_savings);
         if let Some(text) = shortened.spelt_out.take() {
@@ -287,6 +290,7 @@ impl CallRunner {
         call_id: String,
         line: &str,
         meter: &mut Meter,
+        room: usize,
         stop: &CancellationToken,
     ) -> String {
         let arguments = serde_json::json!({ "command": line }).to_string();
@@ -295,7 +299,8 @@ impl CallRunner {
         self.link.emit(Event::ToolStarted { call_id: call_id.clone(), tool: parsed.tool, title: line.to_owned() });
         let context = CallContext { stop: stop.clone(), ..self.context.clone() };
         let output = async { parsed.call?.run(context).await }.await.unwrap_or_else(ToolOutput::from);
-        let shortened = self.shorten(output.result, Recipient::Model(InContext::default()), stop).await;
+        let recipient = Recipient::Model(InContext { room: Some(room), ..InContext::default() });
+        let shortened = self.shorten(output.result, recipient, stop).await;
         let saving = shortened.saving().cloned();
         let Shortened { text, failed, recall_id, savings, .. } = shortened;
         savings.into_iter().for_each(|saving| meter.record(saving));

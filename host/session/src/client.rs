@@ -49,7 +49,10 @@ pub(crate) fn check_vision(model: &ModelInfo) -> Result<()> {
 fn wait_before_retry(error: &ModelError, attempt: u32, patience: Option<Duration>) -> Option<Duration> {
     let backoff = FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(attempt - 1)).min(LONGEST_BACKOFF);
     let backoff = backoff.mul_f64(0.8 + 0.2 * fastrand::f64());
-    let is_temporary = matches!(error.kind, ModelErrorKind::RateLimited | ModelErrorKind::Unavailable);
+    let is_temporary =
+        matches!(error.kind, ModelErrorKind::RateLimited | ModelErrorKind::Unavailable | ModelErrorKind::Malformed);
+    // Each malformed reply is billed, and no wait mends a model that writes nothing else.
+    let patience = patience.filter(|_| error.kind != ModelErrorKind::Malformed);
     if !is_temporary || error.retry_after.is_some_and(|asked| asked > patience.unwrap_or_default().max(LONGEST_WAIT)) {
         None
     } else if attempt < QUICK_ATTEMPTS {

@@ -8,6 +8,7 @@
 mod aside;
 mod attribution;
 pub mod blocking;
+mod cache;
 mod calls;
 mod client;
 mod conversation;
@@ -23,6 +24,7 @@ mod permission;
 mod replay;
 mod seen;
 mod shared;
+mod slips;
 mod stored;
 mod sub_agents;
 mod system_prompt;

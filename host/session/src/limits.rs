@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use pando_protocol::model::{ModelError, ModelErrorKind};
+use pando_protocol::model::{ModelError, ModelErrorKind, Reply};
 use tokio_util::sync::{CancellationToken, DropGuard};
 
 #[derive(Debug, Clone, Default)]
@@ -42,6 +42,8 @@ pub enum Stop {
     Cost,
     #[error("the model kept repeating a call that fails")]
     Repeating,
+    #[error("the model's replies keep reaching the output limit; raise [Agents.coder] MaxTokens")]
+    CutOff,
     #[error("{0} needs approval, and nobody is there to give it")]
     NeedsApproval(String),
     #[error(transparent)]
@@ -52,5 +54,11 @@ impl Stop {
     /// The turn cannot go on, and trying again would not help.
     pub(crate) fn rejected(message: &str) -> Self {
         ModelError::new(ModelErrorKind::Rejected, message).into()
+    }
+
+    pub(crate) fn refused(reply: &Reply) -> Self {
+        let why = reply.details.refusal.as_ref().map(|why| format!(" ({why})")).unwrap_or_default();
+        ModelError::new(ModelErrorKind::Refused, format!("the model refused to answer{why}. {}", reply.text).trim())
+            .into()
     }
 }

@@ -16,6 +16,7 @@ use crate::{Limits, Link, Stop};
 pub struct Meter {
     ledger: Ledger,
     author: Author,
+    model: ModelInfo,
     writes: WriteQueue,
     shared: Arc<SharedAgentState>,
     link: Arc<Link>,
@@ -26,6 +27,7 @@ pub struct Meter {
 impl Meter {
     pub(crate) fn new(
         session_id: &str,
+        model: ModelInfo,
         ledger: Ledger,
         writes: WriteQueue,
         shared: Arc<SharedAgentState>,
@@ -34,28 +36,27 @@ impl Meter {
         let first = shared.session_id.get_or_init(|| session_id.to_owned());
         let parent_session_id = (first != session_id).then(|| first.clone());
         let author = Author { session_id: Some(session_id.to_owned()), parent_session_id, ..Author::default() };
-        Self { ledger, author, writes, shared, link, saved: 0, unsent: Unsent::default() }
+        let mut meter =
+            Self { ledger, author, model: model.clone(), writes, shared, link, saved: 0, unsent: Unsent::default() };
+        meter.set_model(model);
+        meter
     }
 
-    pub(crate) fn switch(&mut self, ledger: Ledger, model: &ModelInfo) {
+    pub(crate) fn set_ledger(&mut self, ledger: Ledger) {
         self.ledger = ledger;
+    }
+
+    pub(crate) fn set_model(&mut self, model: ModelInfo) {
         self.author.model = Some(model.name.clone());
         self.author.prices = model.prices;
+        self.model = model;
     }
 
     /// Another that adds to the same use and cost.
-    pub(crate) fn for_model(&self, model: &ModelInfo) -> Self {
+    pub(crate) fn for_model(&self, model: ModelInfo) -> Self {
         let Self { ledger, author, writes, shared, link, .. } = self;
-        let author = Author { model: Some(model.name.clone()), prices: model.prices, ..author.clone() };
-        Self {
-            ledger: ledger.clone(),
-            author,
-            writes: writes.clone(),
-            shared: shared.clone(),
-            link: link.clone(),
-            saved: 0,
-            unsent: Unsent::default(),
-        }
+        let id = author.session_id.as_deref().unwrap_or_default();
+        Self::new(id, model, ledger.clone(), writes.clone(), shared.clone(), link.clone())
     }
 
     /// With its sub-agents.
@@ -72,9 +73,10 @@ impl Meter {
         }
     }
 
-    /// In USD, if the model's prices are known.
+    /// In USD, if the model's prices are known or the provider says what it bills.
     pub fn cost(&self) -> Option<f64> {
-        self.author.prices.map(|_| self.shared.bill.lock().cost.usd)
+        let bill = self.shared.bill.lock();
+        (self.model.prices.is_some() || bill.requests > 0 && bill.priced == bill.requests).then_some(bill.cost.usd)
     }
 
     /// Fails if a limit of tokens or cost has been reached.
@@ -106,37 +108,41 @@ impl Meter {
     /// For the request that `history` has just made. Gives what that left out, to be stored with the reply.
     pub(crate) fn record_step(&mut self, reply: &Reply, history: &History, window: usize) -> LeftOut {
         let unsent = std::mem::take(&mut self.unsent);
-        let (estimate, left_out) = Step::new(history, unsent, reply.usage, self.relative_prices()).estimate(window);
+        let (estimate, left_out) =
+            Step::new(history, unsent, reply.usage, self.relative_prices(reply)).estimate(window);
         self.record_usage(reply, estimate);
         left_out
     }
 
     pub(crate) fn record_summary(&mut self, reply: &Reply) {
         self.unsent.summary_request = reply.usage;
-        self.record_usage(reply, estimate::of_summary(&reply.usage, &self.relative_prices()));
+        self.record_usage(reply, estimate::of_summary(&reply.usage, &self.relative_prices(reply)));
     }
 
     pub(crate) fn record_aside(&self, reply: &Reply) {
-        self.record_usage(reply, Estimate::all_spent_on(Part::Evaluators, self.relative_prices().weigh(&reply.usage)));
+        self.record_usage(
+            reply,
+            Estimate::all_spent_on(Part::Evaluators, self.relative_prices(reply).weigh(&reply.usage)),
+        );
     }
 
-    fn relative_prices(&self) -> Prices {
-        Prices::relative(self.author.prices)
+    fn relative_prices(&self, reply: &Reply) -> Prices {
+        Prices::relative(self.model.prices_at(reply.usage.input()))
     }
 
     fn record_usage(&self, reply: &Reply, estimate: Estimate) {
-        let usd = self.author.prices.map(|prices| prices.of(&reply.usage));
+        let usd = self.model.cost_of(reply);
         self.shared.bill.lock().add_request(reply.usage, usd, Some(&estimate));
         if !reply.usage_is_estimate {
             let (ledger, author, usage) = (self.ledger.clone(), self.author.clone(), reply.usage);
-            self.writes.push(move || ledger.record_usage(&usage, &estimate, &author));
+            self.writes.push(move || ledger.record_usage(&usage, usd, &estimate, &author));
         }
     }
 
     pub(crate) fn report(&self, context_tokens: usize, context_window: usize) {
         let percent_saved = self.shared.bill.lock().percent_saved().unwrap_or(0.0);
         self.link.emit(Event::Totals(Totals {
-            model: self.author.model.clone().unwrap_or_default(),
+            model: self.model.name.clone(),
             context_tokens,
             context_window,
             used: self.used(),

@@ -38,7 +38,7 @@ impl SystemPrompt {
     }
 
     /// Holds no clock or counter, as it starts every request. Blocks.
-    pub(crate) fn render(&self) -> String {
+    pub(crate) fn render(&self, of_tools: &[String]) -> String {
         let cwd = self.config.places.cwd.display();
         let mut prompt = format!("{INSTRUCTIONS}\nWorking directory: {cwd} ({})", std::env::consts::OS);
         let mut loaded = Vec::new();
@@ -62,6 +62,7 @@ impl SystemPrompt {
             prompt += &format!("\n\n# Instructions from {name}{caveat}\n{}", text::head(&content, LONGEST_FILE));
             loaded.push(content);
         }
+        prompt.extend(of_tools.iter().flat_map(|section| ["\n\n", section]));
         self.secrets.redact(&prompt)
     }
 }

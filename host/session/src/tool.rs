@@ -28,6 +28,9 @@ pub trait Tools: Send + Sync {
     /// The tools that requests show from now on, and what holding the others back saves.
     fn offer(&self) -> (Vec<ToolSpec>, Option<Saving>);
 
+    /// What the sources of tools have to say about using them, each under a heading.
+    fn instructions(&self) -> Vec<String>;
+
     fn parse(&self, call: &ToolCall) -> ParsedCall;
 
     /// The images that are attached to a prompt, or that it names with `@`.

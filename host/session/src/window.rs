@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use pando_base::{Notices, text, tokens};
-use pando_ledger::{Saving, SavingSource};
+use pando_ledger::{Prices, Saving, SavingSource};
 use pando_protocol::model::{Message, ModelErrorKind, ModelInfo, Request};
 use pando_protocol::{Event, images};
 use pando_shorten::RecallStore;
@@ -18,11 +18,16 @@ use crate::{Dependencies, Link, Meter, Observer, Stop};
 
 const MOST_SUMMARY_ATTEMPTS: u32 = 3;
 const LONGEST_REPEATED_PROMPT: usize = 6000;
+/// To stay below a price tier that starts sooner than this would cost more in summaries than it saves.
+const SMALLEST_TIER: usize = 64_000;
 pub(crate) const COMPACTED: &str = "The conversation was compacted.";
 
 pub(crate) struct ContextWindow {
-    /// In tokens: the model's own, or less once the provider has said so.
+    /// In tokens.
     pub size: usize,
+    configured: Option<usize>,
+    /// The size of the smallest request that the provider found too long.
+    refused_at: usize,
     masks: bool,
     /// After one failure, only the provider's own error starts another compaction.
     compaction_failed: bool,
@@ -33,14 +38,27 @@ pub(crate) struct ContextWindow {
 
 impl ContextWindow {
     pub(crate) fn new(from: &Dependencies, link: Arc<Link>) -> Self {
+        let configured = from.config.agent.context_window;
         Self {
-            size: from.config.agent.context_window.unwrap_or(from.model.info().context_window),
+            size: size_for(&from.model.info(), configured),
+            configured,
+            refused_at: usize::MAX,
             masks: from.config.savers.masking,
             compaction_failed: false,
             recall: from.pipeline.recall().clone(),
             notices: from.notices.clone(),
             link,
         }
+    }
+
+    pub(crate) fn follow(&mut self, model: &ModelInfo) {
+        self.size = size_for(model, self.configured).min(self.refused_at);
+    }
+
+    /// The provider found a request of this size too long.
+    pub(crate) fn shrink_to(&mut self, size: usize) {
+        self.refused_at = self.refused_at.min(size);
+        self.size = self.size.min(size);
     }
 
     pub(crate) async fn make_room(
@@ -52,7 +70,7 @@ impl ContextWindow {
         stop: &CancellationToken,
     ) -> Result<(), Stop> {
         if self.masks {
-            self.mask(log, meter, client.model.info()).await;
+            self.mask(log, meter, &client.model.info()).await;
         }
         // Two steps apart at least: a prefix that fills the window by itself cannot be helped.
         if self.is_full(log.history()) && log.history().steps_since_compaction() >= 2 && !self.compaction_failed {
@@ -77,17 +95,27 @@ impl ContextWindow {
 
     async fn mask(&self, log: &mut Log, meter: &mut Meter, model: &ModelInfo) {
         let history = log.history();
-        let chosen = masking::choose(history, model, self.is_full(history)).into_iter();
-        let results: Vec<_> =
-            chosen.filter_map(|position| Some((position, history.visible(position)?.result.clone()))).collect();
-        if results.is_empty() {
+        let is_full = self.is_full(history);
+        let chosen = masking::choose(history, model, is_full);
+        let Some(first) = chosen.first() else { return };
+        let costs_reasoning = history.has_bound_reasoning_after(*first, model);
+        if costs_reasoning && !is_full {
             return;
         }
+        let result = |position: usize| Some((position, history.visible(position)?.result.clone()));
+        let results: Vec<_> = chosen.into_iter().filter_map(result).collect();
         let recall = self.recall.clone();
         if let Some((stubs, saving)) = off_thread(move || stubs_for(&results, &recall)).await {
             log.append(Item::Mask { stubs });
             meter.record(saving);
+            if costs_reasoning {
+                self.warn_of_lost_reasoning("the window is nearly full, so old results were masked", model);
+            }
         }
+    }
+
+    fn warn_of_lost_reasoning(&self, cause: &str, model: &ModelInfo) {
+        self.notices.warn(format!("{cause}; {} loses the reasoning that followed them", model.name));
     }
 
     /// Replaces all but the newest `room` tokens with a summary. False if there is nothing older.
@@ -133,6 +161,10 @@ impl ContextWindow {
             (summary, saving)
         })
         .await;
+        let model = client.model.info();
+        if log.history().has_bound_reasoning_after(kept_from, &model) {
+            self.warn_of_lost_reasoning("older messages were summarised", &model);
+        }
         log.append(Item::Compaction { summary, kept_from });
         let stubs = compaction::orphaned(log.history(), kept_from);
         if !stubs.is_empty() {
@@ -177,6 +209,21 @@ impl ContextWindow {
             }
         }
     }
+}
+
+/// In bytes: half of what is free, but between a sixteenth and a quarter of the window.
+pub(crate) fn room_for_a_result(window: usize, used: usize) -> usize {
+    // Numbered lines of code take this few.
+    const BYTES_A_TOKEN: usize = 3;
+    (window.saturating_sub(used) / 2).clamp(window / 16, window / 4).saturating_mul(BYTES_A_TOKEN)
+}
+
+/// Unless the person has set it, the window ends where the price rises.
+fn size_for(model: &ModelInfo, configured: Option<usize>) -> usize {
+    let is_dearer = |prices: &Prices| model.prices.is_some_and(|base| prices.input > base.input);
+    let tier = model.tiers.iter().find(|(above, prices)| *above >= SMALLEST_TIER && is_dearer(prices));
+    let wanted = configured.unwrap_or_else(|| tier.map_or(usize::MAX, |(above, _)| *above).min(model.context_window));
+    if model.is_window_fixed { wanted.min(model.context_window) } else { wanted }
 }
 
 /// A stub for each result, by its position. `None` if one of them cannot be kept for recall.

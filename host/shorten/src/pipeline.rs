@@ -56,7 +56,7 @@ impl Pipeline {
 
     /// Fails only for a read that asks for a range or a mode that does not exist.
     pub fn process(&self, result: &RawResult, recipient: &Recipient) -> Result<Shortened> {
-        let mut shortened = self.shorten(result, recipient)?;
+        let mut shortened = self.shorten(result, recipient, recipient.room())?;
         // What was recalled, or searched for among the tools, was asked for as it is.
         let may_refer = !matches!(result.body, Raw::HeldBack { .. }) && shortened.refers_to.is_empty();
         if let Some(context) =
@@ -79,14 +79,15 @@ impl Pipeline {
         }
     }
 
-    fn shorten(&self, result: &RawResult, recipient: &Recipient) -> Result<Shortened> {
+    /// `room` is the most bytes that the recipient can take.
+    fn shorten(&self, result: &RawResult, recipient: &Recipient, room: usize) -> Result<Shortened> {
         let mut footer = self.secrets.redact(&result.footer);
         let mut shortened = match &result.body {
             Raw::Command(output) => self.command(output, recipient),
             Raw::Outside { tool, text, failed } => self.outside(tool, text, *failed),
-            Raw::File { file, wanted } => self.file(file, wanted, recipient, &mut footer)?,
-            Raw::Excerpts { file, shown_as, excerpts } => self.excerpts(file, shown_as, excerpts, &mut footer),
-            Raw::Several(parts) => self.several(parts, recipient),
+            Raw::File { file, wanted } => self.file(file, wanted, recipient, room, &mut footer)?,
+            Raw::Excerpts { file, shown_as, excerpts } => self.excerpts(file, shown_as, excerpts, room, &mut footer),
+            Raw::Several(parts) => self.several(parts, recipient, room),
             Raw::Listing(rows) => self.capped(listing::page(rows, &self.secrets, &self.recall)),
             Raw::Text(words) => self.capped(self.secrets.redact(words)),
             Raw::Start { text, characters } => self.start(self.secrets.redact(text), *characters),
@@ -96,6 +97,10 @@ impl Pipeline {
             }
             Raw::Error(error) => self.error(error),
         };
+        // Reads are paged instead.
+        if room < CAP && shortened.text.len() > room && shortened.subject.reads().is_empty() {
+            self.cut_to(room, &mut shortened);
+        }
         shortened.text += &footer;
         if let Subject::Read(read) = &shortened.subject
             && self.reader.is_bounce(read, recipient)
@@ -106,6 +111,15 @@ impl Pipeline {
                 .push(Saving::new(SavingSource::Bounce, 0, tokens::count(&shortened.text)).detail(&read.path));
         }
         Ok(shortened)
+    }
+
+    /// For a window that is too small for the usual cap.
+    fn cut_to(&self, room: usize, result: &mut Shortened) {
+        let id = self.recall.keep(result.text.as_bytes());
+        let focus = if result.failed { cap::Focus::Failures } else { cap::Focus::Ends };
+        result.text = cap::cap_at(room, &result.text, cap::Mark::Counted(id.as_deref()), focus).into_owned();
+        result.recall_id = result.recall_id.take().or(id);
+        result.is_whole = false;
     }
 
     /// For a tool's result, where a failure goes to the model as any result does.
@@ -187,9 +201,16 @@ impl Pipeline {
         Shortened { failed, ..shortened }
     }
 
-    fn file(&self, file: &TextFile, wanted: &Wanted, recipient: &Recipient, footer: &mut String) -> Result<Shortened> {
+    fn file(
+        &self,
+        file: &TextFile,
+        wanted: &Wanted,
+        recipient: &Recipient,
+        room: usize,
+        footer: &mut String,
+    ) -> Result<Shortened> {
         let content = self.secrets.redact(&file.decoded.text);
-        let mut shortened = self.reader.read(file, content, wanted, self.plugins.as_deref(), &self.recall)?;
+        let mut shortened = self.reader.read(file, content, wanted, self.plugins.as_deref(), &self.recall, room)?;
         if let Some(caveat) = file.decoded.caveat() {
             footer.insert_str(0, &format!("{}[{caveat}]\n", if shortened.text.ends_with('\n') { "" } else { "\n" }));
         }
@@ -202,9 +223,16 @@ impl Pipeline {
         Ok(shortened)
     }
 
-    fn excerpts(&self, file: &TextFile, name: &str, excerpts: &[Excerpt], footer: &mut String) -> Shortened {
+    fn excerpts(
+        &self,
+        file: &TextFile,
+        name: &str,
+        excerpts: &[Excerpt],
+        room: usize,
+        footer: &mut String,
+    ) -> Shortened {
         let content = self.secrets.redact(&file.decoded.text);
-        let text = self.secrets.redact(&page::excerpts(&self.recall, name, &content, excerpts));
+        let text = self.secrets.redact(&page::excerpts(&self.recall, name, &content, excerpts, room));
         footer.extend(file.decoded.caveat().map(|caveat| format!("[{caveat}]\n")));
         let read = FileRead {
             path: file.name.clone(),
@@ -220,17 +248,18 @@ impl Pipeline {
     }
 
     /// It has failed only if all of them have.
-    fn several(&self, parts: &[(String, RawResult)], recipient: &Recipient) -> Shortened {
+    fn several(&self, parts: &[(String, RawResult)], recipient: &Recipient, room: usize) -> Shortened {
         let (mut all, mut reads) = (Shortened { failed: true, ..Shortened::default() }, Vec::new());
         for (at, (heading, part)) in parts.iter().enumerate() {
-            if all.text.len() > LONGEST_OF_SEVERAL {
+            let left = room.saturating_sub(all.text.len());
+            if all.text.len() > LONGEST_OF_SEVERAL || left < room / 4 {
                 all.text += &format!(
                     "[that is enough for one call; view the last {} again]\n",
                     text::plural(parts.len() - at, "file")
                 );
                 break;
             }
-            let one = self.shorten(part, recipient).unwrap_or_else(|error| self.error(&error));
+            let one = self.shorten(part, recipient, left).unwrap_or_else(|error| self.error(&error));
             all.text.extend((!heading.is_empty()).then(|| format!("[{}]\n", self.secrets.redact(heading))));
             all.text.extend([one.text.as_str(), if one.text.ends_with('\n') { "" } else { "\n" }]);
             all.failed &= one.failed;

@@ -17,6 +17,12 @@ impl Recipient {
         Self::Shell { recall: "recall".to_owned() }
     }
 
+    /// The most bytes of a result, apart from the usual limits.
+    pub(crate) fn room(&self) -> usize {
+        const LEAST: usize = 1000;
+        if let Self::Model(InContext { room: Some(room), .. }) = self { LEAST.max(*room) } else { usize::MAX }
+    }
+
     pub(crate) fn recall(&self) -> &str {
         if let Self::Shell { recall } = self { recall } else { "recall" }
     }
@@ -30,6 +36,8 @@ pub struct InContext {
     pub texts: Vec<Held>,
     /// This call has just been answered with a reference, and the model asks again.
     pub wants_whole: bool,
+    /// The most bytes that the model's window has for this result.
+    pub room: Option<usize>,
 }
 
 pub struct Held {

@@ -30,6 +30,9 @@ pub trait Servers: Send + Sync {
     /// By name.
     fn states(&self) -> BTreeMap<String, ServerState>;
 
+    /// What each server says about using its tools, by name.
+    fn instructions(&self) -> BTreeMap<String, String>;
+
     /// Dropping the future cancels the call. A server that has crashed is started again first.
     async fn call(&self, server: &str, tool: &str, arguments: serde_json::Map<String, Value>)
     -> Result<ExternalResult>;

@@ -35,6 +35,10 @@ pub struct Args {
     #[arg(short, long, value_name = "TEXT", allow_hyphen_values = true, value_parser = not_blank)]
     pub(crate) prompt: Option<String>,
 
+    /// Send standard input along with the prompt or objective
+    #[arg(long)]
+    pub(crate) stdin: bool,
+
     /// Continue the last conversation in this folder
     #[arg(long = "continue", conflicts_with = "resume")]
     pub(crate) carry_on: bool,
@@ -106,6 +110,10 @@ pub(crate) struct AgentArgs {
     /// The format of stdout; a goal's result is JSON unless this is jsonl
     #[arg(short = 'f', long, value_name = "FORMAT", value_enum, ignore_case = true, default_value_t)]
     pub output_format: Format,
+
+    /// What `--stdin` has read.
+    #[arg(skip)]
+    pub piped: Option<String>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, ValueEnum)]
@@ -182,9 +190,9 @@ pub(crate) enum Command {
         #[arg(long)]
         json: bool,
     },
-    /// Inspect MCP servers
+    /// Add, inspect and log in to MCP servers
     #[command(subcommand)]
-    Mcp(McpCommand),
+    Mcp(super::mcp::McpCommand),
     /// Serve an editor such as Zed, over the Agent Client Protocol on stdio
     Acp(SessionArgs),
     /// Serve the web UI and the HTTP API
@@ -207,6 +215,9 @@ pub(crate) enum Command {
         /// Skip the test request to the model, which costs a few tokens
         #[arg(long)]
         offline: bool,
+        /// Prove the provider with a tool round and a cached request, for about a cent, and print a report without secrets
+        #[arg(long, conflicts_with = "offline")]
+        live: bool,
     },
     /// Show the settings in effect, or their JSON Schema
     #[command(subcommand)]
@@ -228,12 +239,6 @@ pub(crate) enum Command {
         #[arg(long)]
         revoke: bool,
     },
-}
-
-#[derive(Subcommand)]
-pub(crate) enum McpCommand {
-    /// Start each server, and show its state
-    List,
 }
 
 #[derive(Default, clap::Args)]

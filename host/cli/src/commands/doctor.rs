@@ -12,7 +12,7 @@ use pando_plugin::Origin;
 use pando_protocol::model::{Message, ModelErrorKind, Request};
 use pando_tools::servers::ServerState;
 
-use super::{Setup, block_on, tools};
+use super::{Setup, block_on, mcp};
 use crate::setup::SessionArgs;
 use crate::terminal::say;
 use crate::wiring::{self, Parts};
@@ -62,10 +62,9 @@ fn config(parts: &Parts) -> Result<String> {
 fn model(parts: &Parts, is_offline: bool) -> Result<String> {
     let model = pando_providers::connect(&parts.config)?;
     pando_providers::unusable_accounts(&parts.config).for_each(|problem| parts.notices.warn(problem));
-    let name = &model.info().name;
-    GoalRunner::check_price(&parts.config, model.info())?;
     if is_offline {
-        return Ok(format!("{name} is set up, but was not contacted"));
+        GoalRunner::check_price(&parts.config, &model.info())?;
+        return Ok(format!("{} is set up, but was not contacted", model.info().name));
     }
     let request = Request {
         system: "Be brief.",
@@ -73,21 +72,28 @@ fn model(parts: &Parts, is_offline: bool) -> Result<String> {
         by_person: true,
         ..Request::default()
     };
-    let answer = block_on(async { Ok(tokio::time::timeout(LONGEST_WAIT, model.reply(&request, &|_| {})).await) })?;
+    let answer = block_on(async {
+        model.prepare().await.into_iter().for_each(|warning| parts.notices.warn(warning));
+        GoalRunner::check_price(&parts.config, &model.info())?;
+        Ok(tokio::time::timeout(LONGEST_WAIT, model.reply(&request, &|_| {})).await)
+    })?;
+    let name = model.info().name;
     let answer =
         answer.map_err(|_| anyhow!("{name} did not answer within {LONGEST_WAIT:?}; check its server, or try again"))?;
-    answer.map(|_| format!("{name} answers")).map_err(|error| {
-        let advice = match error.kind {
-            ModelErrorKind::BadKey => "Give it a valid key; `pando config show` says where this one comes from.",
-            ModelErrorKind::QuotaSpent => "Add credit with the provider, or choose another model.",
-            ModelErrorKind::RateLimited => "Wait, and try again.",
-            ModelErrorKind::Unavailable => "Check the provider's BaseURL, that its server runs, and any proxy.",
-            ModelErrorKind::ContextTooLong | ModelErrorKind::Rejected => {
-                "Check the model's name; `pando models` lists them."
-            }
-        };
-        anyhow!("{name}: {error}\n{advice}")
-    })
+    answer.map(|_| format!("{name} answers")).map_err(|error| anyhow!("{name}: {error}\n{}", advice(error.kind)))
+}
+
+pub(super) fn advice(kind: ModelErrorKind) -> &'static str {
+    match kind {
+        ModelErrorKind::BadKey => "Give it a valid key; `pando config show` says where this one comes from.",
+        ModelErrorKind::QuotaSpent => "Add credit with the provider, or choose another model.",
+        ModelErrorKind::RateLimited => "Wait, and try again.",
+        ModelErrorKind::Unavailable => "Check the provider's BaseURL, that its server runs, and any proxy.",
+        ModelErrorKind::Malformed | ModelErrorKind::Refused => "Try again, or choose another model.",
+        ModelErrorKind::ContextTooLong | ModelErrorKind::Rejected => {
+            "Check the model's name; `pando models` lists them."
+        }
+    }
 }
 
 fn plugins(parts: &Parts) -> Result<String> {
@@ -105,7 +111,7 @@ fn plugins(parts: &Parts) -> Result<String> {
 }
 
 fn servers(parts: &Parts) -> Result<String> {
-    let Some(states) = tools::settled_servers(parts)? else { return Ok("no MCP server is set up".to_owned()) };
+    let Some(states) = mcp::settled_servers(parts)? else { return Ok("no MCP server is set up".to_owned()) };
     let line = |(name, state): (&String, &ServerState)| match state {
         ServerState::Ready(tools) => format!("{name} has {}", text::plural(tools.len(), "tool")),
         ServerState::Starting => format!("{name} is still starting"),

@@ -1,25 +1,29 @@
 //! `pando --goal` and `pando -p`: a front end that prints.
 
-use std::io::{IsTerminal, Read};
+use std::io::IsTerminal;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, bail};
-use pando_base::{duration, encoding, text};
+use pando_base::{duration, text};
 use pando_protocol::goal::{Goal, NewGoal, Proof, Status};
 use pando_protocol::model::Model;
 use pando_protocol::{Attachment, Command, Event, Finished, Options, Outcome, Resume};
 
-use super::{Setup, block_on};
+use super::{Setup, block_on, piped};
 use crate::commands::args::{AgentArgs, Args, Format};
 use crate::json;
 use crate::signals::StopSignals;
 use crate::terminal::{self, grouped, note};
 use crate::wiring::Parts;
 
-const LONGEST_PROMPT: u64 = 8 << 20;
-
-pub(super) fn start(setup: &Setup, args: Args) -> Result<ExitCode> {
+pub(super) fn start(setup: &Setup, mut args: Args) -> Result<ExitCode> {
+    let has_words = args.goal.is_some() || args.prompt.is_some();
+    if args.stdin && has_words {
+        args.agent.piped = Some(piped::read()?.context("--stdin is given, but standard input is empty")?);
+    }
+    // A slow program may write only later, so the end of the run looks again.
+    let looks_again = has_words && !args.stdin && !piped::warn_if_waiting();
     let resume = args.resume.map_or(if args.carry_on { Resume::Latest } else { Resume::Nothing }, Resume::Id);
     let command = match (args.goal, args.prompt) {
         (Some(objective), _) => Command::StartGoal(NewGoal {
@@ -32,7 +36,11 @@ pub(super) fn start(setup: &Setup, args: Args) -> Result<ExitCode> {
         (None, None) if is_interactive(setup) => return super::tui::run(setup, &args.agent, resume),
         (None, None) => Command::Submit(implied_prompt(setup)?),
     };
-    run(&setup.parts_for(&args.agent.session)?, &args.agent, resume, command)
+    let ended = run(&setup.parts_for(&args.agent.session)?, &args.agent, resume, command);
+    if looks_again {
+        piped::warn_if_waiting();
+    }
+    ended
 }
 
 fn is_interactive(setup: &Setup) -> bool {
@@ -40,28 +48,13 @@ fn is_interactive(setup: &Setup) -> bool {
 }
 
 fn implied_prompt(setup: &Setup) -> Result<String> {
-    let mut piped = Vec::new();
-    if !std::io::stdin().is_terminal() {
-        std::io::stdin().take(LONGEST_PROMPT + 1).read_to_end(&mut piped).context("cannot read standard input")?;
-    }
-    if piped.len() as u64 > LONGEST_PROMPT {
-        bail!(
-            "the piped prompt is longer than {} MiB; put the text in a file and name it in the prompt",
-            LONGEST_PROMPT >> 20
-        );
-    }
-    let piped = encoding::with_lf(&encoding::decode(&piped).context("the piped prompt is not text")?.text);
-    let prompt = Some(piped)
-        .filter(|prompt| !prompt.trim().is_empty())
-        .or(setup.places.variable("PANDO_PROMPT").map(str::to_owned));
+    let piped = if std::io::stdin().is_terminal() { None } else { piped::read()? };
+    let prompt = piped.or(setup.places.variable("PANDO_PROMPT").map(str::to_owned));
     prompt.context("there is nothing to do, and the TUI needs a terminal; try `pando --goal \"Fix the failing tests\"`, `pando -p \"…\"`, `pando demo` or `pando --help`")
 }
 
 pub(super) fn run(parts: &Parts, agent: &AgentArgs, resume: Resume, command: Command) -> Result<ExitCode> {
     let model = pando_providers::connect(&parts.config)?;
-    if parts.config.agent.model.is_none() && !agent.quiet {
-        terminal::note(&format!("Using {}; choose another with --model.", model.info().name));
-    }
     let is_goal = !matches!(command, Command::Submit(_));
     let (session_id, outcome) = converse(parts, model, agent, resume, command)?;
     match (&outcome, agent.output_format) {
@@ -72,7 +65,7 @@ pub(super) fn run(parts: &Parts, agent: &AgentArgs, resume: Resume, command: Com
     }
     Ok(ExitCode::from(match outcome {
         Outcome::Done(_) => 0,
-        Outcome::Failed(error) => bail!("{error}"),
+        Outcome::Failed(error) | Outcome::Refused(error) | Outcome::CutOff(error) => bail!("{error}"),
         Outcome::Interrupted => 130,
         Outcome::Goal(goal) => match goal.status {
             Status::Completed => 0,
@@ -92,7 +85,14 @@ pub(super) fn converse(
 ) -> Result<(String, Outcome)> {
     block_on(async {
         let mut signals = StopSignals::catch()?;
-        let mut printer = Printer { agent, is_goal: !matches!(command, Command::Submit(_)), is_mid_line: false };
+        let mut printer = Printer {
+            agent,
+            is_goal: !matches!(command, Command::Submit(_)),
+            streams: std::io::stdout().is_terminal(),
+            is_mid_line: false,
+            has_started: false,
+            names_model: parts.config.agent.model.is_none() && !model.info().route.is_empty(),
+        };
         let mut session =
             pando_agent::start(parts.agent(model)?, Options { resume, yolo: agent.session.yolo, attended: false })?;
         let id = session.id().to_owned();
@@ -100,6 +100,9 @@ pub(super) fn converse(
             .images
             .iter()
             .for_each(|file| session.send(Command::Attach(Attachment::File(parts.config.places.cwd.join(file)))));
+        if let Some(text) = &agent.piped {
+            session.send(Command::Attach(Attachment::Text(format!("[Standard input]\n{text}"))));
+        }
         session.send(command);
         let outcome = loop {
             let event = tokio::select! {
@@ -126,7 +129,12 @@ pub(super) fn converse(
 struct Printer<'a> {
     agent: &'a AgentArgs,
     is_goal: bool,
+    /// A program that reads stdout gets only whole replies, as half of one cannot be taken back on a retry.
+    streams: bool,
     is_mid_line: bool,
+    has_started: bool,
+    /// The provider's list may decide the default model, so its name is known only once the work has started.
+    names_model: bool,
 }
 
 impl Printer<'_> {
@@ -139,9 +147,12 @@ impl Printer<'_> {
                     terminal::emit(format!("{line}\n"));
                 }
             }
-            (Format::Text, Event::Text(words)) if !self.is_goal => {
+            (Format::Text, Event::Text(words)) if !self.is_goal && self.streams => {
                 terminal::show(words);
                 self.is_mid_line = !words.ends_with('\n');
+            }
+            (Format::Text, Event::Replied { text, .. }) if !self.is_goal && !self.streams && !text.is_empty() => {
+                terminal::say(text.strip_suffix('\n').unwrap_or(text))
             }
             _ if std::mem::take(&mut self.is_mid_line) => terminal::emit("\n"),
             _ => {}
@@ -149,6 +160,10 @@ impl Printer<'_> {
         match event {
             Event::Warning(message) => terminal::warn(message),
             _ if self.agent.quiet => {}
+            Event::Started => self.has_started = true,
+            Event::Totals(totals) if self.has_started && std::mem::take(&mut self.names_model) => {
+                note(&format!("Using {}; choose another with --model.", totals.model))
+            }
             _ => self.progress(event).iter().for_each(|line| note(line)),
         }
     }

@@ -11,8 +11,11 @@ mod goal;
 mod headless;
 mod hook;
 mod index;
+mod live;
 mod manual;
+mod mcp;
 mod models;
+mod piped;
 mod plugin;
 mod read;
 mod run;
@@ -30,7 +33,7 @@ use pando_config::{LimitFlags, Places, agent_mark};
 use pando_shorten::read::Wanted;
 
 use self::hook::HookCommand;
-use crate::commands::args::{Args, Command, GoalCommand, McpCommand};
+use crate::commands::args::{Args, Command, GoalCommand};
 use crate::setup::Setup;
 use crate::{terminal, wiring};
 
@@ -75,12 +78,13 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
         Command::Models(args) => models::run(&setup.parts()?.config, &args)?,
         Command::Auth(command) => auth::run(&setup, command)?,
         Command::Tools { query, json } => tools::tools(&setup.parts()?, &query, json)?,
-        Command::Mcp(McpCommand::List) => return tools::servers(&setup.parts()?),
+        Command::Mcp(command) => return mcp::run(&setup, command),
         Command::Acp(own) => serve::editor(setup, own.after(args.agent.session))?,
         Command::Serve(own) => serve::browser(setup, own, args.agent.session)?,
         Command::McpServer { system_exec, .. } => serve::agent(&setup.parts_for(&args.agent.session)?, system_exec)?,
         Command::Hook(command) => hook::set_up(&setup, command)?,
-        Command::Doctor { offline } => return doctor::run(&setup, &args.agent.session, offline),
+        Command::Doctor { live: true, .. } => return live::run(&setup.parts_for(&args.agent.session)?),
+        Command::Doctor { offline, .. } => return doctor::run(&setup, &args.agent.session, offline),
         Command::Config(command) => config::run(&setup, &args.agent.session, command)?,
         Command::Completions { shell } => manual::completions(shell),
         Command::Man { folder } => manual::man(folder.map(|folder| setup.places.cwd.join(folder)))?,

@@ -2,6 +2,7 @@
 
 use anyhow::Result;
 use pando_config::Config;
+use pando_ledger::Prices;
 use pando_providers::catalog::{self, Catalog, Listed};
 use serde_json::{Value, json};
 
@@ -56,9 +57,15 @@ fn row(model: &Listed) -> Vec<String> {
     let facts = model.facts.clone().unwrap_or_default();
     let unknown = || "?".to_owned();
     let prices = facts.prices().map(|it| [it.input, it.cache_read, it.output].map(|price| format!("{price:.3}")));
-    let notes =
-        [(facts.reasoning, "reasoning"), (facts.images == Some(true), "images"), (!model.is_set_up, "not set up")];
-    let notes: Vec<_> = notes.into_iter().filter_map(|(holds, note)| holds.then_some(note)).collect();
+    let notes = [
+        (facts.is_retired, "retired"),
+        (facts.reasoning == Some(true), "reasoning"),
+        (facts.images == Some(true), "images"),
+        (!model.is_set_up, "not set up"),
+    ];
+    let notes = notes.into_iter().filter(|(holds, _)| *holds).map(|(_, note)| note.to_owned());
+    let tier = facts.tiers().first().map(|(above, _)| format!("dearer above {}", grouped(*above as u64)));
+    let notes: Vec<_> = notes.chain(tier).collect();
     let mut row = vec![model.name.clone(), facts.context.map_or_else(unknown, grouped)];
     row.extend(prices.unwrap_or_else(|| [unknown(), unknown(), unknown()]));
     row.push(notes.join(", "));
@@ -67,16 +74,18 @@ fn row(model: &Listed) -> Vec<String> {
 
 fn as_json(model: &Listed) -> Value {
     let facts = model.facts.as_ref();
-    let prices = facts.and_then(|facts| facts.prices()).map(|it| {
-        json!({ "input": it.input, "cache_read": it.cache_read, "cache_write": it.cache_write, "output": it.output })
-    });
+    let prices = |it: Prices| json!({ "input": it.input, "cache_read": it.cache_read, "cache_write": it.cache_write, "output": it.output });
+    let tiers = facts.map(|facts| facts.tiers()).unwrap_or_default().into_iter();
     json!({
         "name": model.name,
         "set_up": model.is_set_up,
         "context_window": facts.and_then(|facts| facts.context),
         "max_output": facts.and_then(|facts| facts.max_output),
-        "reasoning": facts.map(|facts| facts.reasoning),
+        "reasoning": facts.and_then(|facts| facts.reasoning),
         "images": facts.and_then(|facts| facts.images),
-        "prices": prices,
+        "prices": facts.and_then(|facts| facts.prices()).map(prices),
+        "tiers": tiers.map(|(above, it)| json!({ "above": above, "prices": prices(it) })).collect::<Value>(),
+        "efforts": facts.and_then(|facts| facts.efforts.clone()),
+        "retired": facts.is_some_and(|facts| facts.is_retired),
     })
 }

@@ -1,13 +1,9 @@
-//! `pando tools` and `pando mcp list`
-
-use std::collections::BTreeMap;
-use std::process::ExitCode;
+//! `pando tools`
 
 use anyhow::Result;
 use pando_base::text;
 use pando_session::tool::Tools;
 use pando_tools::discovery::ToolRow;
-use pando_tools::servers::ServerState;
 use serde_json::json;
 
 use super::block_on;
@@ -59,31 +55,4 @@ pub(super) fn tools(parts: &Parts, words: &[String], as_json: bool) -> Result<()
         say(&format!("\n{} a request; {}.", total(true), total(false)));
     }
     Ok(())
-}
-
-/// Starts the MCP servers, and waits until each is ready or dead. `None` if none is set up.
-pub(super) fn settled_servers(parts: &Parts) -> Result<Option<BTreeMap<String, ServerState>>> {
-    let Some(servers) = &parts.servers else { return Ok(None) };
-    block_on(async {
-        servers.settled().await;
-        Ok(Some(servers.states()))
-    })
-}
-
-pub(super) fn servers(parts: &Parts) -> Result<ExitCode> {
-    let Some(states) = settled_servers(parts)? else {
-        say("No MCP server is set up. Add one as [MCPServers.NAME] with a Command or a URL.");
-        return Ok(ExitCode::SUCCESS);
-    };
-    let row = |(name, state): (&String, &ServerState)| match state {
-        ServerState::Ready(tools) => vec![name.clone(), "ready".into(), text::plural(tools.len(), "tool")],
-        ServerState::Starting => vec![name.clone(), "starting".into()],
-        ServerState::Dead(cause) => vec![name.clone(), "dead".into(), parts.secrets.redact(cause).replace('\n', " ")],
-    };
-    terminal::show(&terminal::table("", "lll", &states.iter().map(row).collect::<Vec<_>>()));
-    Ok(if states.values().all(|state| matches!(state, ServerState::Ready(_))) {
-        ExitCode::SUCCESS
-    } else {
-        ExitCode::FAILURE
-    })
 }

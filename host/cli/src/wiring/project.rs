@@ -47,7 +47,7 @@ impl Project for OpenProject {
     }
 
     fn model(&self) -> Result<String> {
-        Ok(self.connect()?.info().name.clone())
+        Ok(self.connect()?.info().name)
     }
 
     fn models(&self) -> Vec<String> {

@@ -103,9 +103,9 @@ pub(crate) fn script_tools(config: &Config) -> Result<Option<Arc<dyn ScriptTools
 
 /// They do not get the variables that hold a provider's key.
 pub(super) fn servers(config: &Config) -> Option<Arc<dyn Servers>> {
-    let is_key = |value: &String| config.accounts.iter().any(|account| account.api_key.as_ref() == Some(value));
-    let hidden = config.places.variables.iter().filter(|(_, value)| is_key(value)).map(|(name, _)| name.clone());
     (!config.servers.is_empty()).then(|| {
-        Arc::new(pando_mcp::McpServers::new(config.servers.clone(), config.places.cwd.clone(), hidden.collect())) as _
+        let (places, hidden) = (&config.places, pando_providers::key_variables(config));
+        Arc::new(pando_mcp::McpServers::new(config.servers.clone(), places.cwd.clone(), hidden, places.auth_folder()))
+            as _
     })
 }

@@ -25,7 +25,8 @@ async fn servers_start_together() {
         transport: script(&[("BEFORE", &format!("touch {name}; until [ -e {other} ]; do sleep 0.01; done"))]),
         timeout: PATIENCE,
     };
-    let servers = McpServers::new(vec![meet("a", "b"), meet("b", "a")], folder.path().into(), vec![]);
+    let servers =
+        McpServers::new(vec![meet("a", "b"), meet("b", "a")], folder.path().into(), vec![], folder.path().into());
     servers.settled().await;
     assert!(servers.states().values().all(|state| matches!(state, ServerState::Ready(_))));
     let unknown = servers.call("c", "echo", serde_json::Map::new()).await.unwrap_err();
@@ -126,4 +127,15 @@ async fn stopping_closes_stdin_and_fails_calls() {
         fixture.servers.stop();
     };
     assert!(tokio::join!(fixture.error("hang"), stop).0.ends_with("it was stopped"));
+}
+
+#[tokio::test]
+async fn a_server_without_initialize_is_discovered_and_an_older_one_never_is() {
+    let newer = Fixture::start(script(&[("NO_INITIALIZE", "1"), ("ECHO", "hello")])).await;
+    assert_eq!(newer.tools(), ["first", "second"]);
+    assert_eq!(newer.call("echo").await.unwrap().text, "hello");
+    assert_eq!(newer.servers.instructions()["s"], "Be quick.");
+    eventually(|| newer.file("received").contains("subscriptions/listen")).await;
+
+    assert!(!Fixture::start(script(&[])).await.file("received").contains("server/discover"));
 }

@@ -41,7 +41,10 @@ impl Fixture {
     fn unstarted(transport: Transport, timeout: Duration) -> Self {
         let folder = TempDir::new().unwrap();
         let config = ServerConfig { name: "s".into(), transport, timeout };
-        Self { servers: McpServers::new(vec![config], folder.path().into(), vec!["HOME".into()]), folder }
+        Self {
+            servers: McpServers::new(vec![config], folder.path().into(), vec!["HOME".into()], folder.path().into()),
+            folder,
+        }
     }
 
     async fn start(transport: Transport) -> Self {

@@ -17,7 +17,10 @@ while read -r line; do
     id=${id%%[,\}]*}
     eval "$EACH"
     case $line in
+    *'"server/discover"'*)
+        answer '{"resultType":"complete","supportedVersions":["2026-07-28"],"capabilities":{"tools":{"listChanged":true}},"instructions":"Be quick.","ttlMs":0,"cacheScope":"private"}' ;;
     *'"initialize"'*)
+        [ -z "$NO_INITIALIZE" ] || { printf '{"jsonrpc":"2.0","id":%s,"error":{"code":-32601,"message":"no"}}\n' "$id"; continue; }
         answer '{"protocolVersion":"2024-11-05","capabilities":{"tools":{}},"serverInfo":{"name":"s","version":"1"}}' ;;
     *'"cursor"'*) answer "{\"tools\":[$(tool first),$(tool $last)$MORE],\"nextCursor\":\"${ENDLESS:+$id}a\"}" ;;
     *'"tools/list"'*) answer "{\"tools\":[$(tool first)],\"nextCursor\":\"a\"}" ;;

@@ -201,6 +201,8 @@ pub enum StopReason {
     RateLimited,
     ContextTooLong,
     ProviderError,
+    /// The model or its provider would not do the work.
+    Refused,
     VerifyNotFound,
     /// An evaluator in `[Plugins] Required` is missing or failed.
     EvaluatorFailed,
@@ -222,6 +224,7 @@ impl StopReason {
             Self::RateLimited => "rate_limited",
             Self::ContextTooLong => "context_too_long",
             Self::ProviderError => "provider_error",
+            Self::Refused => "refused",
             Self::VerifyNotFound => "verify_not_found",
             Self::EvaluatorFailed => "evaluator_failed",
         }

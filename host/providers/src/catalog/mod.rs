@@ -9,40 +9,15 @@ use std::path::PathBuf;
 
 use pando_base::files;
 use pando_config::{Account, Config};
-use pando_ledger::Prices;
-use pando_protocol::model::ModelInfo;
-use serde::{Deserialize, Serialize};
 
 pub use self::download::refresh;
 pub(crate) use self::download::refresh_if_stale;
+pub use crate::facts::Facts;
+use crate::offer::Offer;
 use crate::services::{COMPATIBLE, SERVICES, Service};
 use crate::{accounts, http};
 
 const LARGEST_CACHE: u64 = 32 << 20;
-
-/// What the catalog says of a model that can call tools.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Facts {
-    /// The most tokens of input.
-    pub context: Option<u64>,
-    pub max_output: Option<u64>,
-    pub reasoning: bool,
-    pub images: Option<bool>,
-    /// Input, cache read, cache write and output.
-    prices: Option<[f64; 4]>,
-}
-
-impl Facts {
-    pub fn prices(&self) -> Option<Prices> {
-        self.prices.map(|[input, cache_read, cache_write, output]| Prices { input, cache_read, cache_write, output })
-    }
-
-    pub(crate) fn info(&self, name: &str) -> ModelInfo {
-        let assumed = ModelInfo::assumed(name);
-        let context_window = self.context.map_or(assumed.context_window, |tokens| tokens as usize);
-        ModelInfo { context_window, prices: self.prices(), sees_images: self.images, ..assumed }
-    }
-}
 
 pub struct Listed {
     /// As `--model` takes it.
@@ -54,6 +29,7 @@ pub struct Listed {
 }
 
 /// Lines of a provider's id, its API's URL and its models as JSON, with tabs between them.
+#[derive(Default)]
 pub struct Catalog(String);
 
 fn file(config: &Config) -> PathBuf {
@@ -72,7 +48,7 @@ impl Catalog {
     }
 
     /// By id. An `openai-compatible` account is known by its URL.
-    pub(crate) fn of(&self, service: &Service, account: &Account) -> BTreeMap<String, Facts> {
+    pub(crate) fn of(&self, service: &Service, account: &Account) -> Offer {
         let url = account.base_url.as_deref().filter(|_| service.name == COMPATIBLE).map(without_version);
         let models = self.0.lines().find_map(|line| {
             let (id, rest) = line.split_once('\t')?;
@@ -108,7 +84,8 @@ impl Catalog {
 
 /// Full names for the accounts that are set up, from the cache alone.
 pub fn known_models(config: &Config) -> Vec<String> {
-    Catalog::cached(config).list(config).into_iter().filter(|model| model.is_set_up).map(|model| model.name).collect()
+    let is_usable = |model: &Listed| model.is_set_up && !model.facts.as_ref().is_some_and(|facts| facts.is_retired);
+    Catalog::cached(config).list(config).into_iter().filter(is_usable).map(|model| model.name).collect()
 }
 
 /// Nothing is fetched for a model on the user's own machine or network.

@@ -90,8 +90,7 @@ impl Login {
 }
 
 async fn post(github: &Endpoint, path: &str, body: &Value) -> Result<Value, ModelError> {
-    let answer = github.fetch(path, Some(body.to_string()), LONGEST_REQUEST).await?;
-    Ok(serde_json::from_slice(&answer).unwrap_or_default())
+    github.fetch_json(path, Some(body), LONGEST_REQUEST).await
 }
 
 fn complaint(answer: &Value) -> &str {

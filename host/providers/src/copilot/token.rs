@@ -1,6 +1,5 @@
 //! Where Copilot's token comes from, and where a login keeps it.
 
-use std::io::{self, Write};
 use std::path::PathBuf;
 
 use pando_base::{Error, Result, files};
@@ -23,9 +22,8 @@ pub(super) struct Stored {
     pub base_url: Option<String>,
 }
 
-/// Not in the configured data folder, which may be inside a project.
 fn file(places: &Places) -> PathBuf {
-    places.data.join("auth/copilot.json")
+    places.auth_folder().join("copilot.json")
 }
 
 pub(crate) fn credential(places: &Places) -> Option<Credential> {
@@ -51,24 +49,12 @@ pub fn token_origin(places: &Places) -> Option<String> {
 
 pub(super) fn store(places: &Places, stored: &Stored) -> Result<PathBuf> {
     let file = file(places);
-    let write = || -> io::Result<()> {
-        let folder = file.parent().unwrap_or(&places.data);
-        files::create_private_folder(folder)?;
-        // Only its owner can read a temporary file, from the moment that it exists.
-        let mut draft = tempfile::NamedTempFile::new_in(folder)?;
-        draft.write_all(&serde_json::to_vec(stored)?)?;
-        draft.persist(&file)?;
-        Ok(())
-    };
-    write().map_err(|cause| Error::io("write", &file, cause))?;
+    let bytes = serde_json::to_vec(stored).unwrap_or_default();
+    files::write_private(&file, &bytes).map_err(|cause| Error::io("write", &file, cause))?;
     Ok(file)
 }
 
 /// Deletes the stored token. Says whether there was one.
 pub fn log_out(places: &Places) -> Result<bool> {
-    match std::fs::remove_file(file(places)) {
-        Ok(()) => Ok(true),
-        Err(cause) if cause.kind() == io::ErrorKind::NotFound => Ok(false),
-        Err(cause) => Err(Error::io("delete", &file(places), cause)),
-    }
+    files::remove_if_present(&file(places))
 }

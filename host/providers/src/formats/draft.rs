@@ -3,7 +3,7 @@
 use futures_util::{Stream, StreamExt};
 use pando_base::text;
 use pando_ledger::Usage;
-use pando_protocol::model::{Ending, ModelError, Reasoning, Reply, ToolCall};
+use pando_protocol::model::{Ending, ModelError, Reasoning, Reply, ReplyDetails, ToolCall};
 use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
@@ -81,6 +81,9 @@ pub(super) enum Piece {
 pub(crate) struct Draft {
     pub(super) usage: Usage,
     pub(super) ending: Ending,
+    pub(super) details: ReplyDetails,
+    /// How many of the tokens that the cache wrote live long, if the provider says.
+    pub(super) long_cache_write: Option<u64>,
     text: String,
     calls: Vec<ToolCall>,
     layout: Vec<Piece>,
@@ -106,8 +109,10 @@ impl Draft {
     }
 
     /// `serial` differs for each request of a conversation, and makes up ids for calls that lack one.
-    pub(crate) fn into_reply(self, format: Format, issuer: &str, serial: usize, past: Past) -> Reply {
-        let Self { usage, ending, text, mut calls, layout } = self;
+    pub(crate) fn into_reply(self, format: Format, issuer: &str, serial: usize, past: Past, lives_long: bool) -> Reply {
+        let Self { usage, ending, mut details, long_cache_write, text, mut calls, layout } = self;
+        details.long_cache_write = long_cache_write.unwrap_or(if lives_long { usage.cache_write } else { 0 });
+        details.lost_reasoning = past == Past::Dropped;
         for at in 0..calls.len() {
             if calls[at].id.is_empty() || calls[..at].iter().any(|earlier| earlier.id == calls[at].id) {
                 calls[at].id = format!("call_{serial}_{at}");
@@ -122,7 +127,7 @@ impl Draft {
             Past::Dropped => Some(json!({ format.name(): layout, DROPS_PAST: true })),
         };
         let reasoning = data.map(|data| Reasoning { issuer: issuer.to_owned(), data }).into_iter().collect();
-        Reply { text, reasoning, calls, usage, ending, ..Reply::default() }
+        Reply { text, reasoning, calls, usage, ending, details, ..Reply::default() }
     }
 }
 

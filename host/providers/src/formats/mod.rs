@@ -4,6 +4,7 @@ mod chat;
 mod draft;
 mod gemini;
 mod messages;
+mod options;
 mod responses;
 mod turns;
 
@@ -11,6 +12,7 @@ use pando_protocol::model::{Delta, ModelError, Request};
 use serde_json::Value;
 
 use self::draft::{Draft, Events};
+pub(crate) use self::options::{Dialect, Extra, Options};
 pub(crate) use self::turns::has_own_past;
 
 pub(crate) type OnDelta<'f> = &'f (dyn for<'a> Fn(Delta<'a>) + Sync);
@@ -23,51 +25,11 @@ pub(crate) enum Format {
     Gemini,
 }
 
-/// Which service uses the format, for the cases where services accept different fields.
-#[derive(Clone, Copy, Default, PartialEq, Eq)]
-pub(crate) enum Dialect {
-    #[default]
-    Plain,
-    OpenRouter,
-    Azure,
-    Copilot,
-}
-
 /// Whether a request carries the model's earlier reasoning.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Past {
     Kept,
     Dropped,
-}
-
-#[derive(Default)]
-pub(crate) struct Options {
-    /// The model's full name, which tags its reasoning.
-    pub issuer: String,
-    pub id: String,
-    /// The user's limit for a reply.
-    pub max_tokens: Option<u64>,
-    /// The model's own.
-    pub output_limit: Option<u64>,
-    pub effort: Option<String>,
-    pub reasons: Option<bool>,
-    pub sees_images: bool,
-    pub caches: bool,
-    pub dialect: Dialect,
-}
-
-impl Options {
-    /// `None` where nothing is to be cached: a write to the cache that nobody reads costs extra.
-    pub(crate) fn cache_key<'a>(&self, request: &Request<'a>) -> Option<&'a str> {
-        Some(request.session_id).filter(|id| self.caches && !id.is_empty())
-    }
-}
-
-/// `(4, 5)` for `claude-haiku-4-5-20251001`, `(5, 0)` for `gpt-5-mini`, and `(0, 0)` for a model of another family.
-pub(crate) fn version(id: &str, family: &str) -> (u8, u8) {
-    let rest = id.split_once(family).map_or("", |(_, rest)| rest);
-    let mut numbers = rest.split(['-', '.']).filter_map(|word| word.parse().ok());
-    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
 }
 
 /// The thinking budget in tokens, for models that take a budget instead of an effort level.
@@ -86,7 +48,7 @@ pub fn chat_body(request: &Request) -> String {
 
 impl Format {
     /// Stored with a reply's reasoning, so it never changes.
-    fn name(self) -> &'static str {
+    pub(crate) fn name(self) -> &'static str {
         match self {
             Self::Chat => "chat",
             Self::Messages => "messages",

@@ -8,10 +8,11 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use super::draft::{DROPS_PAST, Piece};
-use super::{Format, Options, Past};
+use super::{Dialect, Format, Options, Past};
 
 /// The least that any provider allows.
 const LONGEST_ID: usize = 40;
+const MISTRAL_ID: usize = 9;
 
 /// They alternate, and none is empty.
 pub(super) enum Turn<'a> {
@@ -84,17 +85,27 @@ pub(super) fn of<'a>(request: &Request<'a>, options: &Options, format: Format, p
     };
     // Open models read their own ids, such as `functions.bash:0`; the big providers refuse those.
     let takes_any_id = format == Format::Chat && !["claude", "gpt-"].iter().any(|family| options.id.contains(family));
+    // Mistral's chat templates take only ids of nine letters and digits, on any server.
+    let is_mistral =
+        format == Format::Chat && (options.dialect == Dialect::Mistral || options.id.to_lowercase().contains("stral"));
     let (mut turns, mut used_ids) = (Vec::new(), HashSet::new());
     let mut open: Vec<(&ToolCall, String)> = Vec::new();
     for (at, message) in request.messages.iter().enumerate() {
         let input = match *message {
             Message::Assistant(reply) => {
                 let id = |(nth, call): (usize, &'a ToolCall)| {
+                    if is_mistral {
+                        let is_fine = call.id.len() == MISTRAL_ID && call.id.chars().all(|c| c.is_ascii_alphanumeric());
+                        return (call, if is_fine { call.id.clone() } else { format!("p{at:05x}{nth:03x}") });
+                    }
                     let is_fine = takes_any_id || is_plain(&call.id) && used_ids.insert(call.id.as_str());
                     (call, if is_fine { call.id.clone() } else { format!("pando_{at}_{nth}") })
                 };
                 open = reply.calls.iter().enumerate().map(id).collect();
-                let layout = own(message, options).filter(|_| at >= kept_from).map(|data| &data[format.name()]);
+                // The provider would refuse it, and with it the whole request.
+                let is_void = options.facts.binds_reasoning && request.outdated.binary_search(&at).is_ok();
+                let layout =
+                    own(message, options).filter(|_| at >= kept_from && !is_void).map(|data| &data[format.name()]);
                 let parts = parts(reply, &open, layout.and_then(|it| Vec::deserialize(it).ok()).unwrap_or_default());
                 match turns.last_mut() {
                     Some(Turn::Assistant(earlier)) => earlier.extend(parts),
@@ -120,7 +131,7 @@ pub(super) fn of<'a>(request: &Request<'a>, options: &Options, format: Format, p
 }
 
 fn input<'a>(text: &'a str, images: &'a [Image], answers: Option<Answered<'a>>, options: &Options) -> Input<'a> {
-    if images.is_empty() || options.sees_images {
+    if images.is_empty() || options.sees_images() {
         return Input { text: text.into(), images, answers };
     }
     Input { text: format!("{text}\n[An image is left out, as this model takes none.]").into(), images: &[], answers }

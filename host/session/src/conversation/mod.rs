@@ -1,13 +1,14 @@
 //! The agent loop: a prompt, any tool calls, a closing reply.
 
+mod asking;
 mod spawner;
 
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use pando_base::{Error, Result};
-use pando_protocol::model::{Ending, Model, ModelErrorKind, ModelInfo, Reply};
+use pando_protocol::model::{Ending, Model, ModelInfo};
 use pando_protocol::{Attachment, Event, Mode, Options};
 use pando_shell::Jobs;
 use pando_workspace::journal::{Tracker, Work};
@@ -15,15 +16,16 @@ use tokio_util::sync::CancellationToken;
 
 use self::spawner::Spawner;
 use crate::blocking::{WriteQueue, off_thread};
+use crate::cache::CacheWatch;
 use crate::calls::CallRunner;
-use crate::client::{ModelClient, Streaming, check_vision};
+use crate::client::{ModelClient, check_vision};
 use crate::dependencies::Position;
 use crate::history::{Epoch, Item, UserMessage};
 use crate::log::Log;
 use crate::shared::SharedAgentState;
 use crate::system_prompt::SystemPrompt;
 use crate::tool::LoadedImage;
-use crate::window::ContextWindow;
+use crate::window::{ContextWindow, room_for_a_result};
 use crate::{Aside, Autonomy, Dependencies, Limits, Link, Meter, Observer, Stop, permission, replay};
 
 const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
@@ -35,7 +37,6 @@ const LONGEST_OVERVIEW: Duration = Duration::from_secs(3);
 const REPEATS_TO_WARN: usize = 3;
 const REPEATS_TO_STOP: usize = 6;
 const MOST_CUT_OFFS: u32 = 3;
-const MOST_COMPACTIONS_IN_A_ROW: u32 = 3;
 
 /// What starts a turn.
 pub enum Prompt {
@@ -54,6 +55,7 @@ pub struct Conversation {
     meter: Meter,
     client: ModelClient,
     window: ContextWindow,
+    cache: CacheWatch,
     calls: CallRunner,
     spawner: Arc<Spawner>,
     system_prompt: SystemPrompt,
@@ -81,12 +83,13 @@ impl Conversation {
         if log.history().is_planning() && options.attended {
             link.set_mode(Mode::Plan);
         }
-        let mut meter = Meter::new(&log.id, from.ledger.clone(), writes.clone(), shared.clone(), link.clone());
-        meter.switch(from.ledger.clone(), from.model.info());
+        let meter =
+            Meter::new(&log.id, from.model.info(), from.ledger.clone(), writes.clone(), shared.clone(), link.clone());
         let spawner = Arc::new(Spawner::new(position.clone()));
         Ok(Self {
             client: ModelClient::new(&from, link.clone(), shared.clone()),
             window: ContextWindow::new(&from, link.clone()),
+            cache: CacheWatch::new(from.config.llm_cache),
             calls: CallRunner::new(&log, position, spawner.clone()),
             spawner,
             system_prompt: SystemPrompt::new(&from),
@@ -101,7 +104,9 @@ impl Conversation {
 
     /// Goes on with another config or model. Sub-agents that are running end with the old ones.
     pub async fn switch(&mut self, to: Dependencies) {
-        self.meter.switch(to.ledger.clone(), to.model.info());
+        self.meter.set_ledger(to.ledger.clone());
+        self.meter.set_model(to.model.info());
+        self.cache = CacheWatch::new(to.config.llm_cache);
         self.shared.provider_has_answered.store(false, Ordering::Relaxed);
         self.client = ModelClient::new(&to, self.link.clone(), self.shared.clone());
         self.window = ContextWindow::new(&to, self.link.clone());
@@ -116,7 +121,7 @@ impl Conversation {
         &self.log.id
     }
 
-    pub fn model(&self) -> &ModelInfo {
+    pub fn model(&self) -> ModelInfo {
         self.client.model.info()
     }
 
@@ -156,6 +161,7 @@ impl Conversation {
 
     /// `None` while a person leads the work.
     pub fn set_autonomy(&mut self, autonomy: Option<Autonomy>) {
+        self.cache.start_waiting(Instant::now());
         *self.shared.autonomy.lock() = autonomy;
     }
 
@@ -206,23 +212,12 @@ impl Conversation {
         }
         let mut cut_offs = 0;
         for _ in 0..limits.steps.unwrap_or(u32::MAX) {
-            self.meter.check(limits)?;
-            self.append_notifications().await;
-            self.window.make_room(&mut self.log, &mut self.meter, &self.client, &self.calls.observer, stop).await?;
-            let reply = self.next_reply(stop).await?;
-            self.link.emit(Event::Replied { text: reply.text.clone(), usage: reply.usage });
-            self.log.append(Item::Reply(reply.clone()));
-            self.report_totals();
+            let reply = self.next_reply(limits, stop).await?;
             cut_offs = if reply.ending == Ending::CutOff { cut_offs + 1 } else { 0 };
             match reply.ending {
                 Ending::CutOff if cut_offs < MOST_CUT_OFFS => self.append_note(CUT_OFF),
-                Ending::CutOff => {
-                    let advice = "the model's replies keep reaching the output limit; raise [Agents.coder] MaxTokens";
-                    return Err(Stop::rejected(advice));
-                }
-                Ending::Refused => {
-                    return Err(Stop::rejected(format!("the model refused to answer. {}", reply.text).trim()));
-                }
+                Ending::CutOff => return Err(Stop::CutOff),
+                Ending::Refused => return Err(Stop::refused(&reply)),
                 Ending::Finished if reply.calls.is_empty() => {
                     // Work that goes on by itself takes messages between its turns too.
                     let goes_on = self.shared.autonomy.lock().is_some();
@@ -250,29 +245,6 @@ impl Conversation {
         Err(Stop::Steps)
     }
 
-    async fn next_reply(&mut self, stop: &CancellationToken) -> Result<Reply, Stop> {
-        let mut compactions = 0;
-        loop {
-            self.log.flush(stop).await;
-            match self.client.ask(&self.log.history().request(&self.log.id), Streaming::Shown, stop).await {
-                Err(Stop::Model(error))
-                    if error.kind == ModelErrorKind::ContextTooLong && compactions < MOST_COMPACTIONS_IN_A_ROW =>
-                {
-                    self.window.size = self.window.size.min(self.log.history().size());
-                    if !self.compact(self.window.room_after_compaction() >> compactions, stop).await? {
-                        return Err(error.into());
-                    }
-                    compactions += 1;
-                }
-                Err(stop) => return Err(stop),
-                Ok(mut reply) => {
-                    reply.left_out = self.meter.record_step(&reply, self.log.history(), self.window.size);
-                    return Ok(reply);
-                }
-            }
-        }
-    }
-
     /// Replaces all but the newest `room` tokens with a summary. False if there is nothing older.
     pub async fn compact(&mut self, room: usize, stop: &CancellationToken) -> Result<bool, Stop> {
         self.window.compact(room, &mut self.log, &mut self.meter, &self.client, &self.calls.observer, stop).await
@@ -281,13 +253,14 @@ impl Conversation {
     /// Fixes the system prompt and the tools for this model, unless that has been done. A turn does so by itself.
     pub async fn prepare(&mut self, stop: &CancellationToken) {
         self.log.answer_open_calls();
-        let (tools, system_prompt, model) =
-            (self.calls.tools.clone(), self.system_prompt.clone(), self.model().name.clone());
+        self.prepare_model(stop).await;
+        let (tools, system_prompt, model) = (self.calls.tools.clone(), self.system_prompt.clone(), self.model().name);
         stop.run_until_cancelled(tools.ready()).await;
         if self.log.history().epoch().is_some_and(|epoch| epoch.model == model) {
             return;
         }
-        let ((tools, saving), system) = off_thread(move || (tools.offer(), system_prompt.render())).await;
+        let ((tools, saving), system) =
+            off_thread(move || (tools.offer(), system_prompt.render(&tools.instructions()))).await;
         if let Some(saving) = saving {
             self.meter.record(saving);
         }
@@ -297,7 +270,8 @@ impl Conversation {
     /// Runs a command that the person typed. The model sees the result with the next prompt.
     pub async fn run_for_person(&mut self, line: &str, stop: &CancellationToken) {
         let call_id = format!("typed_{}", self.log.history().items().len());
-        let result = self.calls.run_for_person(call_id, line, &mut self.meter, stop).await;
+        let room = room_for_a_result(self.window.size, self.log.history().size());
+        let result = self.calls.run_for_person(call_id, line, &mut self.meter, room, stop).await;
         self.append_note(&format!("[The person ran `{line}`]\n{result}"));
     }
 
@@ -311,6 +285,8 @@ impl Conversation {
     async fn append_notifications(&mut self) {
         self.observe_commands().await;
         let mut lines = self.calls.context.jobs.lock().await.take_notifications();
+        // Those of a server that was late, or that a summary has replaced.
+        lines.extend(self.calls.tools.instructions().into_iter().filter(|words| !self.log.history().has_told(words)));
         let is_planning = self.link.mode() == Mode::Plan;
         let plan_mode = (is_planning != self.log.history().is_planning()).then_some(is_planning);
         if plan_mode.is_some() {
@@ -354,7 +330,7 @@ impl Conversation {
         let (tools, words) = (self.calls.tools.clone(), words.to_owned());
         let mut images = Vec::new();
         for LoadedImage { caption, image, saving } in off_thread(move || tools.load_images(&words, attached)).await? {
-            check_vision(self.model())?;
+            check_vision(&self.model())?;
             text.extend(["\n", &caption]);
             images.push(image);
             if let Some(saving) = saving {

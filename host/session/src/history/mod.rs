@@ -5,8 +5,10 @@ mod in_context;
 mod item;
 pub(crate) mod masking;
 
+use std::ops::Range;
+
 use pando_base::tokens;
-use pando_protocol::model::{Message, Request, ToolCall};
+use pando_protocol::model::{Message, ModelInfo, Request, ToolCall};
 use pando_shorten::Subject;
 
 pub(crate) use self::item::{Epoch, Item, ToolResult, UserMessage};
@@ -23,6 +25,8 @@ pub(crate) struct History {
     stubs: Vec<Option<String>>,
     /// Where the request last changed other than by growing.
     rewritten_at: usize,
+    /// The stretches of the log before which something has changed since they were written.
+    outdated: Vec<Range<usize>>,
     /// The model was last told that plan mode is on.
     is_planning: bool,
 }
@@ -39,16 +43,23 @@ impl History {
     pub(crate) fn push(&mut self, item: Item) {
         let position = self.items.len();
         match &item {
-            Item::Epoch(_) => self.epoch = Some(position),
+            Item::Epoch(new) => {
+                if self.epoch().is_some_and(|old| (&old.system, &old.tools) != (&new.system, &new.tools)) {
+                    self.outdated.push(0..position);
+                }
+                self.epoch = Some(position);
+            }
             Item::User(UserMessage { plan_mode: Some(is_on), .. }) => self.is_planning = *is_on,
             Item::Mask { stubs } => {
                 for (masked, stub) in stubs.iter().filter(|(masked, _)| *masked < position) {
                     self.stubs[*masked] = Some(stub.clone());
                 }
+                self.outdated.extend(stubs.iter().map(|(masked, _)| *masked).min().map(|first| first..position));
             }
             Item::Compaction { kept_from, .. } => {
                 self.compaction = Some(position);
                 self.kept_from = position.min(*kept_from);
+                self.outdated = std::iter::once(0..position).collect();
             }
             _ => {}
         }
@@ -157,7 +168,35 @@ impl History {
         let messages = self.summary().map(Message::user).into_iter().chain(self.messages().map(|(_, message)| message));
         let mut since_reply = self.items.iter().rev().take_while(|item| !matches!(item, Item::Reply(_)));
         let by_person = since_reply.any(|item| matches!(item, Item::User(UserMessage { by_person: true, .. })));
-        Request { system, tools, messages: messages.collect(), session_id, by_person }
+        let outdated = self.messages().zip(usize::from(self.summary().is_some())..).filter_map(|(message, index)| {
+            matches!(message, (position, Message::Assistant(_)) if self.is_outdated(position)).then_some(index)
+        });
+        let (messages, outdated) = (messages.collect(), outdated.collect());
+        Request { system, tools, messages, session_id, by_person, outdated, expects_pause: false }
+    }
+
+    fn is_outdated(&self, position: usize) -> bool {
+        self.outdated.iter().any(|stretch| stretch.contains(&position))
+    }
+
+    /// Whether a change at `position` would cost this model reasoning that it still has.
+    pub(crate) fn has_bound_reasoning_after(&self, position: usize, model: &ModelInfo) -> bool {
+        let is_lost = |(at, message): (usize, Message)| {
+            matches!(message, Message::Assistant(reply) if reply.reasoning.iter().any(|it| it.issuer == model.name))
+                && !self.is_outdated(at)
+        };
+        model.binds_reasoning && self.messages().rev().take_while(|(at, _)| *at >= position).any(is_lost)
+    }
+
+    /// Whether the request has only grown since the log was this long.
+    pub(crate) fn has_only_grown_since(&self, length: usize) -> bool {
+        self.rewritten_at < length
+    }
+
+    /// Whether the request holds this text in its system prompt, or in a message to the model.
+    pub(crate) fn has_told(&self, words: &str) -> bool {
+        self.epoch().is_some_and(|epoch| epoch.system.contains(words))
+            || self.messages().any(|(_, message)| matches!(message, Message::User { text, .. } if text.contains(words)))
     }
 
     pub(crate) fn visible_results(&self) -> impl DoubleEndedIterator<Item = Visible<'_>> {

@@ -46,12 +46,21 @@ pub fn cap<'a>(output: &'a str, recall_id: Option<&str>) -> Cow<'a, str> {
 }
 
 pub(crate) fn cap_for<'a>(output: &'a str, mark: Mark, focus: Focus) -> Cow<'a, str> {
-    if output.len() <= CAP {
+    cap_at(CAP, output, mark, focus)
+}
+
+/// `most` is at most `CAP`.
+pub(crate) fn cap_at<'a>(most: usize, output: &'a str, mark: Mark, focus: Focus) -> Cow<'a, str> {
+    if output.len() <= most {
         return output.into();
     }
-    let mut cut = Cut::new(output, if matches!(mark, Mark::Uncounted) { FILTERED } else { USUAL }, focus);
+    let scaled = |Shares { head, errors, tail }| {
+        let [head, errors, tail] = [head, errors, tail].map(|share| share * most / CAP);
+        Shares { head, errors, tail }
+    };
+    let mut cut = Cut::new(output, scaled(if matches!(mark, Mark::Uncounted) { FILTERED } else { USUAL }), focus);
     if focus == Focus::Failures && !cut.errors.has_all_context {
-        cut = Cut::new(output, MANY_FAILURES, focus);
+        cut = Cut::new(output, scaled(MANY_FAILURES), focus);
     }
     let Cut { head, middle, errors, tail } = cut;
     let exception = match (errors.text.is_empty(), errors.has_every_error) {

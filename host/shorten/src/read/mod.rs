@@ -81,6 +81,7 @@ impl Reader {
         wanted: &Wanted,
         registry: Option<&Registry>,
         recall: &RecallStore,
+        room: usize,
     ) -> Result<Shortened> {
         let mut read = FileRead {
             path: file.name.clone(),
@@ -90,7 +91,8 @@ impl Reader {
             file_bytes: content.len(),
             ..FileRead::default()
         };
-        let mut result = Shortened { text: page::render(recall, &content, wanted.range)?, ..Shortened::default() };
+        let mut result =
+            Shortened { text: page::render(recall, &content, wanted.range, room)?, ..Shortened::default() };
         let asked_for = wanted.mode.as_deref().map(str::trim).filter(|mode| !mode.is_empty());
         let mode = asked_for.unwrap_or(&self.config.savers.read_mode).to_lowercase();
         if let Some(registry) = registry.filter(|_| mode != FULL && wanted.range.is_none()) {

@@ -17,13 +17,14 @@ pub struct Excerpt {
 }
 
 /// Parts of a file, each under its place. Their lines have no numbers, as an edit goes by text.
-pub(crate) fn excerpts(recall: &RecallStore, name: &str, content: &str, excerpts: &[Excerpt]) -> String {
+pub(crate) fn excerpts(recall: &RecallStore, name: &str, content: &str, excerpts: &[Excerpt], room: usize) -> String {
+    let most_bytes = room.min(MOST_BYTES);
     let (lines, mut page): (Vec<_>, _) = (content.lines().collect(), String::new());
     let way_back = std::cell::LazyCell::new(|| recall.keep_for_mark(content.as_bytes()));
     for Excerpt { lines: range, left_out } in excerpts {
         let (mut body, mut end) = (String::new(), range.start);
         for line in lines.iter().take(range.end).skip(range.start) {
-            if page.len() + body.len() > MOST_BYTES {
+            if page.len() + body.len() > most_bytes {
                 break;
             }
             let rest = if line.len() > LONGEST_LINE { format!("… [cut{}]", *way_back) } else { String::new() };
@@ -37,12 +38,17 @@ pub(crate) fn excerpts(recall: &RecallStore, name: &str, content: &str, excerpts
     page
 }
 
-pub(super) fn render(recall: &RecallStore, content: &str, range: Option<(usize, usize)>) -> Result<String> {
-    let total = content.lines().count();
+pub(super) fn render(
+    recall: &RecallStore,
+    content: &str,
+    range: Option<(usize, usize)>,
+    room: usize,
+) -> Result<String> {
+    let (total, most_bytes) = (content.lines().count(), room.min(MOST_BYTES));
     if content.is_empty() {
         return Ok("[empty file]\n".to_owned());
     }
-    if range.is_none() && total <= MOST_LINES && content.len() <= MOST_BYTES {
+    if range.is_none() && total <= MOST_LINES && content.len() <= most_bytes {
         return Ok(content.to_owned());
     }
     let (start, end) = range.unwrap_or((0, total));
@@ -54,7 +60,7 @@ pub(super) fn render(recall: &RecallStore, content: &str, range: Option<(usize, 
     }
     let (mut page, mut next, mut narrowed) = (String::new(), start, false);
     for line in content.lines().take(end).skip(start).take(MOST_LINES) {
-        if page.len() + line.len().min(LONGEST_LINE) > MOST_BYTES {
+        if next > start && page.len() + line.len().min(LONGEST_LINE) > most_bytes {
             break;
         }
         next += 1;

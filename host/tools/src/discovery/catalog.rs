@@ -145,6 +145,10 @@ impl Catalog {
             if listed.tool.is_merged {
                 return is_wanted;
             }
+            // Through `tool_search`, its schema is only text.
+            if listed.given.is_some() && fit::is_refused(&listed.tool.spec.parameters) {
+                return false;
+            }
             settings.mode == DiscoveryMode::Off
                 || matches!(listed.source, ToolSource::Core | ToolSource::Gateway)
                 || is_wanted

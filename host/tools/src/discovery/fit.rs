@@ -69,6 +69,26 @@ fn fit(node: &Value, root: &Value, depth: usize, room: &mut usize) -> Map<String
     fitted
 }
 
+/// Whether a provider would refuse a schema that `schema` gave, and with it the whole request.
+pub(super) fn is_refused(schema: &Value) -> bool {
+    const TYPES: [&str; 7] = ["string", "number", "integer", "boolean", "object", "array", "null"];
+    let is_allowed_name = |name: &String| {
+        (1..=LONGEST_NAME).contains(&name.len()) && name.chars().all(|c| c.is_ascii_alphanumeric() || "_.-".contains(c))
+    };
+    let is_wrong = |(key, value): (&String, &Value)| match (key.as_str(), value) {
+        ("properties", Value::Object(all)) => {
+            all.iter().any(|(name, inner)| !is_allowed_name(name) || is_refused(inner))
+        }
+        ("anyOf" | "oneOf" | "allOf", Value::Array(branches)) => branches.is_empty() || branches.iter().any(is_refused),
+        ("items" | "additionalProperties" | "not", inner) => is_refused(inner),
+        ("type", _) => types(Some(value)).next().is_none() || types(Some(value)).any(|kind| !TYPES.contains(&kind)),
+        ("minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum", _) => !value.is_number(),
+        ("enum", _) => !value.is_array(),
+        _ => false,
+    };
+    schema.as_object().is_some_and(|fields| fields.iter().any(is_wrong))
+}
+
 /// `owner, page?:number, labels?:[]`: required ones first, and no type for text.
 pub(super) fn signature(schema: &Value) -> String {
     const MOST_OPTIONAL: usize = 6;

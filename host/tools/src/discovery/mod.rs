@@ -10,7 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use async_trait::async_trait;
-use pando_base::{Notices, Result, Secrets};
+use pando_base::{Notices, Result, Secrets, text};
 use pando_config::Discovery;
 use pando_ledger::{Saving, SavingSource};
 use pando_protocol::Attachment;
@@ -26,6 +26,8 @@ use crate::{OutsideTools, Tool};
 
 /// How long the first request waits for MCP servers. Those that are late are reached through `tool_search`.
 const LONGEST_WAIT_FOR_SERVERS: Duration = Duration::from_secs(5);
+/// Of one server, in bytes. They are in every request.
+const LONGEST_INSTRUCTIONS: usize = 2048;
 
 /// The words of `[ToolDiscovery] DeferredSources`, which are Go Pando's.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -124,6 +126,19 @@ impl Tools for Toolbox {
         let saving =
             search.map(|search| Saving::new(SavingSource::Discovery, held.into_iter().map(cost).sum(), cost(search)));
         (shown, saving)
+    }
+
+    fn instructions(&self) -> Vec<String> {
+        let section = |(server, words): (String, String)| {
+            let words = self.secrets.redact(&words);
+            if words.len() > LONGEST_INSTRUCTIONS {
+                self.notices.warn(format!(
+                    "the instructions of the MCP server {server} are longer than {LONGEST_INSTRUCTIONS} bytes, so their end is left out"
+                ));
+            }
+            format!("# The MCP server {server} says of its tools\n{}", text::head(&words, LONGEST_INSTRUCTIONS))
+        };
+        self.outside.servers.iter().flat_map(|servers| servers.instructions()).map(section).collect()
     }
 
     fn parse(&self, call: &ToolCall) -> ParsedCall {

@@ -16,9 +16,8 @@ impl View {
         match &event {
             Event::Prompted(text) if !self.is_working() => self.composer.remember(text),
             Event::Finished(Outcome::Goal(_)) => self.actions.push(Action::Bell),
-            Event::Permission(_) | Event::Finished(Outcome::Done(_) | Outcome::Failed(_)) if has_waited_long => {
-                self.actions.push(Action::Bell)
-            }
+            Event::Finished(Outcome::Interrupted) => {}
+            Event::Permission(_) | Event::Finished(_) if has_waited_long => self.actions.push(Action::Bell),
             _ => {}
         }
         self.hint.take_if(|_| matches!(event, Event::Finished(_)));

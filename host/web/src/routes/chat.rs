@@ -92,7 +92,7 @@ fn closing(outcome: Outcome) -> impl Iterator<Item = (&'static str, Value)> {
         Outcome::Done(response) => (Some(response), None),
         Outcome::Goal(goal) => (goal.response, None),
         Outcome::Interrupted => (None, Some("interrupted".to_owned())),
-        Outcome::Failed(error) => (None, Some(error)),
+        Outcome::Failed(error) | Outcome::Refused(error) | Outcome::CutOff(error) => (None, Some(error)),
     };
     error
         .map(|error| ("error", json!({ "error": error })))

@@ -31,8 +31,8 @@ struct Script {
 
 #[async_trait]
 impl Model for Script {
-    fn info(&self) -> &ModelInfo {
-        &self.info
+    fn info(&self) -> ModelInfo {
+        self.info.clone()
     }
 
     async fn reply(&self, _: &Request<'_>, _: &(dyn for<'a> Fn(Delta<'a>) + Sync)) -> Result<Reply, ModelError> {

@@ -36,8 +36,8 @@ struct Clock {
 
 #[async_trait]
 impl Model for Script {
-    fn info(&self) -> &ModelInfo {
-        &self.info
+    fn info(&self) -> ModelInfo {
+        self.info.clone()
     }
 
     async fn reply(&self, request: &Request<'_>, _: &(dyn for<'a> Fn(Delta<'a>) + Sync)) -> Result<Reply, ModelError> {

@@ -113,8 +113,8 @@ struct Recorded {
 
 #[async_trait]
 impl Model for Recorded {
-    fn info(&self) -> &ModelInfo {
-        &self.info
+    fn info(&self) -> ModelInfo {
+        self.info.clone()
     }
 
     async fn reply(&self, request: &Request<'_>, _: &(dyn for<'a> Fn(Delta<'a>) + Sync)) -> Result<Reply, ModelError> {

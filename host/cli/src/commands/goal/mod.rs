@@ -148,6 +148,7 @@ fn resume(
 ) -> Result<ExitCode> {
     let stored = SessionArgs { model: Some(goal.model.clone()), sandbox: goal.sandboxed, ..SessionArgs::default() };
     let agent = AgentArgs {
+        piped: None,
         session: after.session.after(before.session).after(stored),
         images: [before.images, after.images].concat(),
         quiet: after.quiet || before.quiet,

@@ -2,14 +2,14 @@
 
 use pando_ledger::Usage;
 use pando_protocol::model::{Delta, Ending, ModelError, ToolCall};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use crate::failure::classify;
 use crate::formats::OnDelta;
 use crate::formats::draft::{Draft, Events, Reader, append, count, fields, items, read_with, usage_within};
 
 /// Where servers put the model's reasoning. It goes back in the field that it came in.
-const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
+pub(super) const REASONING_FIELDS: [&str; 3] = ["reasoning_content", "reasoning", "reasoning_text"];
 
 #[derive(Default)]
 struct Chunks {
@@ -21,6 +21,8 @@ struct Chunks {
     extras: Vec<Map<String, Value>>,
     reasoning: Map<String, Value>,
     details: Vec<Value>,
+    /// Reasoning that came as parts of the content, as Mistral sends it.
+    thinking: String,
     is_finished: bool,
 }
 
@@ -36,6 +38,7 @@ impl Reader for Chunks {
         }
         if chunk["usage"].is_object() {
             self.draft.usage = usage(&chunk["usage"]);
+            self.draft.details.billed = billed(&chunk["usage"]);
         }
         let words = |field: &str| delta[field].as_str().filter(|words| !words.is_empty());
         for (field, words) in REASONING_FIELDS.iter().filter_map(|field| Some((*field, words(field)?))) {
@@ -44,19 +47,21 @@ impl Reader for Chunks {
         if let Some(words) = REASONING_FIELDS.iter().find_map(|field| words(field)) {
             on_delta(Delta::Reasoning(words));
         }
+        // A server that sends it empty may want it back so.
+        if delta[REASONING_FIELDS[0]] == "" {
+            self.reasoning.entry(REASONING_FIELDS[0]).or_insert("".into());
+        }
         self.reasoning.extend(fields(delta, &["reasoning_opaque"]));
         items(&delta["reasoning_details"]).for_each(|piece| self.add_to_details(piece));
-        for words in words("content").into_iter().chain(words("refusal")) {
-            self.text += words;
-            on_delta(Delta::Text(words));
-        }
+        self.add_content(&delta["content"], on_delta);
+        self.add_content(&delta["refusal"], on_delta);
         items(&delta["tool_calls"]).for_each(|piece| self.add_to_call(piece));
         let reason = choice["finish_reason"].as_str().filter(|reason| !reason.is_empty());
         self.is_finished |= reason.is_some();
         match reason {
             _ if words("refusal").is_some() => self.draft.ending = Ending::Refused,
             Some("content_filter") => self.draft.ending = Ending::Refused,
-            Some("length") => self.draft.ending = Ending::CutOff,
+            Some("length" | "model_length") => self.draft.ending = Ending::CutOff,
             _ => {}
         }
         Ok(())
@@ -76,6 +81,10 @@ impl Reader for Chunks {
         if !self.details.is_empty() {
             self.reasoning.insert("reasoning_details".into(), self.details.into());
         }
+        if !self.thinking.is_empty() {
+            let part = json!({ "type": "thinking", "thinking": [{ "type": "text", "text": self.thinking }] });
+            self.reasoning.insert("content".into(), json!([part]));
+        }
         if !self.reasoning.is_empty() {
             self.draft.thought(self.reasoning.into());
         }
@@ -86,6 +95,26 @@ impl Reader for Chunks {
 }
 
 impl Chunks {
+    /// Text, one part, or a list of either.
+    fn add_content(&mut self, content: &Value, on_delta: OnDelta) {
+        match content {
+            Value::String(words) if !words.is_empty() => {
+                self.text += words;
+                on_delta(Delta::Text(words));
+            }
+            Value::Array(parts) => parts.iter().for_each(|part| self.add_content(part, on_delta)),
+            Value::Object(_) if content["type"] == "thinking" || content["type"] == "reasoning" => {
+                let pieces = items(&content["thinking"]).map(|piece| &piece["text"]);
+                for words in pieces.chain([&content["thinking"], &content["text"]]).filter_map(Value::as_str) {
+                    self.thinking += words;
+                    on_delta(Delta::Reasoning(words));
+                }
+            }
+            Value::Object(_) => self.add_content(&content["text"], on_delta),
+            _ => {}
+        }
+    }
+
     /// OpenRouter streams a block in pieces, and its signature holds only for the whole.
     fn add_to_details(&mut self, piece: &Value) {
         let Some(more) = piece.as_object() else { return };
@@ -111,8 +140,7 @@ impl Chunks {
         let calls = &mut self.calls;
         let fits = |at: &usize| {
             let (call, same_index) = (&calls[*at], index.is_none() || self.indexes[*at] == index);
-            let starts_anew =
-                name.is_some() && !call.name.is_empty() && serde_json::from_str::<Map<_, _>>(&call.arguments).is_ok();
+            let starts_anew = name.is_some() && id.is_none() && !call.name.is_empty() && is_whole(&call.arguments);
             same_index
                 && id.as_ref().map_or(!starts_anew || index.is_some() && piece["function"]["arguments"] == "", |id| {
                     call.id.is_empty() || call.id == *id
@@ -139,18 +167,35 @@ impl Chunks {
     }
 }
 
+/// The test of the end comes first, or a server that repeats the name would have every piece parse all before it.
+fn is_whole(arguments: &str) -> bool {
+    arguments.trim_end().ends_with('}') && serde_json::from_str::<Map<_, _>>(arguments).is_ok()
+}
+
+/// OpenRouter's. With the person's own key, the vendor bills apart.
+fn billed(usage: &Value) -> Option<f64> {
+    let amount = |usd: &Value| usd.as_f64().filter(|usd| *usd >= 0.0);
+    let upstream =
+        if usage["is_byok"] == true { amount(&usage["cost_details"]["upstream_inference_cost"])? } else { 0.0 };
+    Some(amount(&usage["cost"])? + upstream)
+}
+
 fn usage(usage: &Value) -> Usage {
     let input = count(&usage["prompt_tokens"]);
     // xAI counts reasoning in the total only.
     let output = count(&usage["completion_tokens"]).max(count(&usage["total_tokens"]).saturating_sub(input));
-    usage_within(input, &usage["prompt_tokens_details"], output)
+    // DeepSeek's and Mistral's names, and that of gateways to Claude.
+    let details = &usage["prompt_tokens_details"];
+    let read = [&details["cached_tokens"], &usage["prompt_cache_hit_tokens"], &usage["num_cached_tokens"]];
+    let written = [&details["cache_write_tokens"], &usage["cache_creation_input_tokens"]];
+    let largest = |counts: &[&Value]| counts.iter().map(|tokens| count(tokens)).max();
+    usage_within(input, &json!({ "cached_tokens": largest(&read), "cache_write_tokens": largest(&written) }), output)
 }
 
 #[cfg(test)]
 mod tests {
     use futures_util::FutureExt;
     use pando_protocol::model::Reply;
-    use serde_json::json;
 
     use super::*;
     use crate::formats::{Format, Past};
@@ -166,7 +211,7 @@ mod tests {
     fn reply<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> Result<Reply, ModelError> {
         let events = crate::http::events(futures_util::stream::iter(pieces.into_iter().map(Ok)));
         let draft = read(events, &|_| {}).now_or_never().unwrap()?;
-        Ok(draft.into_reply(Format::Chat, "me", 3, Past::Kept))
+        Ok(draft.into_reply(Format::Chat, "me", 3, Past::Kept, false))
     }
 
     fn calls(pieces: Value) -> Vec<String> {

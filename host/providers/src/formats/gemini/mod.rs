@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 pub(super) use self::stream::read;
 use super::turns::{Input, Part, Turn, with};
-use super::{Options, thinking_budget, version};
+use super::{Dialect, Extra, Options, thinking_budget};
+use crate::effort::OFF;
+use crate::facts::version;
 
 const SIGNATURE: &str = "thoughtSignature";
 /// Google's stand-in for the signature of a call that another model made.
@@ -20,13 +22,21 @@ pub(super) fn body(request: &Request, turns: &[Turn], options: &Options) -> Valu
     if let Some(most) = options.max_tokens {
         body["generationConfig"]["maxOutputTokens"] = most.into();
     }
-    if let Some(effort) = options.effort.as_deref() {
-        body["generationConfig"]["thinkingConfig"] = match effort {
-            "none" if is_old => json!({ "thinkingBudget": 0 }),
-            "none" => json!({ "thinkingLevel": "MINIMAL" }),
-            _ if is_old => json!({ "includeThoughts": true, "thinkingBudget": thinking_budget(effort) }),
-            _ => json!({ "includeThoughts": true, "thinkingLevel": effort.to_uppercase() }),
-        };
+    let mut thinking = match options.effort.as_deref() {
+        None => Value::Null,
+        Some(OFF) => json!({ "thinkingBudget": 0 }),
+        Some(effort) if is_old => json!({ "thinkingBudget": thinking_budget(effort) }),
+        Some(effort) => json!({ "thinkingLevel": effort.to_uppercase() }),
+    };
+    let thinks = options
+        .effort
+        .as_deref()
+        .map_or(options.facts.reasoning.unwrap_or(version(&options.id, "gemini").0 >= 3), |it| it != OFF);
+    if thinks && options.sends(Extra::ShownReasoning) {
+        thinking["includeThoughts"] = true.into();
+    }
+    if !thinking.is_null() {
+        body["generationConfig"]["thinkingConfig"] = thinking;
     }
     if !request.tools.is_empty() {
         body["tools"] = json!([{ "functionDeclarations": request.tools.iter().map(tool).collect::<Value>() }]);
@@ -38,8 +48,19 @@ pub(super) fn body(request: &Request, turns: &[Turn], options: &Options) -> Valu
         Turn::User(inputs) => json!({ "role": "user", "parts": user(inputs, is_old) }),
         Turn::Assistant(parts) => json!({ "role": "model", "parts": model(parts, is_old) }),
     };
-    body["contents"] = turns.iter().map(content).collect();
+    let mut contents: Vec<_> = turns.iter().map(content).collect();
+    if is_old && options.dialect == Dialect::Vertex {
+        contents.iter_mut().for_each(remove_call_ids);
+    }
+    body["contents"] = contents.into();
     body
+}
+
+fn remove_call_ids(content: &mut Value) {
+    let parts = content["parts"].as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut);
+    for (_, call) in parts.flatten().filter(|(field, _)| field.starts_with("function")) {
+        call.as_object_mut().map(|call| call.shift_remove("id"));
+    }
 }
 
 /// `parameters` would take only a subset of JSON Schema.

@@ -5,7 +5,6 @@ use pando_protocol::model::{Delta, Ending, ModelError, ModelErrorKind, ToolCall}
 use serde_json::Value;
 
 use super::SIGNATURE;
-use crate::failure::unavailable;
 use crate::formats::OnDelta;
 use crate::formats::draft::{Draft, Events, Reader, count, fields, items, read_with, words};
 
@@ -33,13 +32,17 @@ impl Reader for Parts {
             "MAX_TOKENS" | "CONTINUATION" => Ending::CutOff,
             // A retry usually succeeds.
             reason @ ("MALFORMED_FUNCTION_CALL" | "MALFORMED_RESPONSE" | "UNEXPECTED_TOOL_CALL" | "OTHER") => {
-                return Err(unavailable(format!("the model's reply failed ({reason})")));
+                return Err(ModelError::new(ModelErrorKind::Malformed, format!("the model's reply failed ({reason})")));
             }
             "MISSING_THOUGHT_SIGNATURE" => {
                 return Err(ModelError::new(ModelErrorKind::Rejected, "the provider misses a thought signature"));
             }
             _ => Ending::Refused,
         };
+        if self.draft.ending == Ending::Refused {
+            let reason = chunk["promptFeedback"]["blockReason"].as_str().or(candidate["finishReason"].as_str());
+            self.draft.details.refusal = reason.map(str::to_lowercase);
+        }
         self.is_finished = true;
         Ok(())
     }

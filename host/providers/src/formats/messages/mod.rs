@@ -7,7 +7,9 @@ use serde_json::{Value, json};
 
 pub(super) use self::stream::read;
 use super::turns::{self, Input, Part, Turn};
-use super::{Options, thinking_budget, version};
+use super::{Dialect, Extra, Format, Options, thinking_budget};
+use crate::effort::{FIRST_CLAUDE_THAT_THINKS_UNASKED, OFF};
+use crate::facts::version;
 
 /// The format needs a limit. Every current model allows this one.
 const USUAL_MAX_TOKENS: u64 = 32_000;
@@ -15,13 +17,27 @@ const LEAST_BUDGET: u64 = 1024;
 const FIRST_ADAPTIVE: (u8, u8) = (4, 6);
 
 pub(super) fn body(request: &Request, turns: &[Turn], options: &Options) -> Value {
-    let max_tokens = options.max_tokens.unwrap_or(USUAL_MAX_TOKENS).min(options.output_limit.unwrap_or(u64::MAX));
-    let mut body = json!({ "model": options.id, "stream": true, "max_tokens": max_tokens });
+    let max_tokens = options.max_tokens.unwrap_or(USUAL_MAX_TOKENS).min(options.facts.max_output.unwrap_or(u64::MAX));
+    let mut body = match options.dialect {
+        // The model is in the path.
+        Dialect::Vertex => {
+            json!({ "anthropic_version": "vertex-2023-10-16", "stream": true, "max_tokens": max_tokens })
+        }
+        _ => json!({ "model": options.id, "stream": true, "max_tokens": max_tokens }),
+    };
+    let version = version(&options.id, "claude");
+    let thinks_unasked = version >= FIRST_CLAUDE_THAT_THINKS_UNASKED;
+    let mut adaptive = json!({ "type": "adaptive" });
+    if options.sends(Extra::ShownReasoning) {
+        adaptive["display"] = "summarized".into();
+    }
     match options.effort.as_deref() {
-        None | Some("none") => {}
-        Some(effort) if version(&options.id, "claude") >= FIRST_ADAPTIVE => {
-            body["thinking"] = json!({ "type": "adaptive" });
-            body["output_config"] = json!({ "effort": if effort == "minimal" { "low" } else { effort } });
+        None if thinks_unasked => body["thinking"] = adaptive,
+        Some(OFF) if thinks_unasked => body["thinking"] = json!({ "type": "disabled" }),
+        None | Some(OFF) => {}
+        Some(effort) if version >= FIRST_ADAPTIVE => {
+            body["thinking"] = adaptive;
+            body["output_config"] = json!({ "effort": effort });
         }
         Some(effort) if max_tokens > LEAST_BUDGET => {
             let budget = thinking_budget(effort).min(max_tokens / 2).max(LEAST_BUDGET);
@@ -32,16 +48,16 @@ pub(super) fn body(request: &Request, turns: &[Turn], options: &Options) -> Valu
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(tool).collect();
     }
-    let caches = options.cache_key(request).is_some();
+    let mark = options.cache_mark(request, Format::Messages);
     if let Some(system) = text(request.system) {
         // Tools come before it, so this breakpoint holds them too, and outlives masking and compaction.
-        body["system"] = marked_if(caches, vec![system]);
+        body["system"] = marked(vec![system], mark.as_ref());
     }
     let breakpoints = turns::breakpoints(turns);
     let message = |(at, turn): (usize, &Turn)| match turn {
         Turn::User(inputs) => {
             let blocks = inputs.iter().flat_map(input).collect();
-            json!({ "role": "user", "content": marked_if(caches && breakpoints.contains(&at), blocks) })
+            json!({ "role": "user", "content": marked(blocks, mark.as_ref().filter(|_| breakpoints.contains(&at))) })
         }
         Turn::Assistant(parts) => json!({ "role": "assistant", "content": parts.iter().map(part).collect::<Value>() }),
     };
@@ -49,9 +65,9 @@ pub(super) fn body(request: &Request, turns: &[Turn], options: &Options) -> Valu
     body
 }
 
-fn marked_if(is_breakpoint: bool, mut blocks: Vec<Value>) -> Value {
-    if let Some(last) = blocks.last_mut().filter(|_| is_breakpoint) {
-        last["cache_control"] = json!({ "type": "ephemeral" });
+fn marked(mut blocks: Vec<Value>, mark: Option<&Value>) -> Value {
+    if let Some((last, mark)) = blocks.last_mut().zip(mark) {
+        last["cache_control"] = mark.clone();
     }
     blocks.into()
 }

@@ -50,7 +50,12 @@ impl Reader for Blocks {
                 self.has_reason |= delta["stop_reason"].is_string();
                 match words(&delta["stop_reason"]) {
                     "max_tokens" | "model_context_window_exceeded" => self.draft.ending = Ending::CutOff,
-                    "refusal" => self.draft.ending = Ending::Refused,
+                    "refusal" => {
+                        self.draft.ending = Ending::Refused;
+                        let details = ["category", "explanation"].map(|field| delta["stop_details"][field].as_str());
+                        let details: Vec<_> = details.into_iter().flatten().collect();
+                        self.draft.details.refusal = (!details.is_empty()).then(|| details.join(": "));
+                    }
                     _ => {}
                 }
             }
@@ -92,6 +97,9 @@ impl Reader for Blocks {
 impl Blocks {
     /// Counts are totals so far, and `input_tokens` already leaves out the cache.
     fn add_usage(&mut self, given: &Value) {
+        if given["cache_creation"].is_object() {
+            self.draft.long_cache_write = Some(count(&given["cache_creation"]["ephemeral_1h_input_tokens"]));
+        }
         let usage = &mut self.draft.usage;
         for (field, tokens) in [
             ("input_tokens", &mut usage.fresh),

@@ -6,8 +6,9 @@ use pando_protocol::model::{Request, ToolSpec};
 use serde_json::{Map, Value, json};
 
 pub(super) use self::stream::read;
-use super::Options;
 use super::turns::{Input, Part, Turn, data_url, with};
+use super::{Dialect, Extra, Options};
+use crate::effort::OFF;
 
 const LEAST_MAX_TOKENS: u64 = 16;
 
@@ -16,15 +17,21 @@ pub(super) fn body(request: &Request, turns: &[Turn], options: &Options) -> Valu
     if let Some(most) = options.max_tokens {
         body["max_output_tokens"] = most.max(LEAST_MAX_TOKENS).into();
     }
-    // A model that does not reason refuses both fields.
-    if options.reasons.unwrap_or(!options.id.contains("gpt-4") && !options.id.contains("gpt-3")) {
+    // A model that does not reason refuses these fields.
+    if options.facts.reasoning.unwrap_or(!options.id.contains("gpt-4") && !options.id.contains("gpt-3")) {
         body["include"] = json!(["reasoning.encrypted_content"]);
         if let Some(effort) = &options.effort {
-            body["reasoning"] = json!({ "effort": effort });
+            body["reasoning"]["effort"] = effort.as_str().into();
+        }
+        if options.sends(Extra::ShownReasoning) && options.effort.as_deref() != Some(OFF) {
+            body["reasoning"]["summary"] = "auto".into();
         }
     }
     if let Some(key) = options.cache_key(request) {
         body["prompt_cache_key"] = key.into();
+    } else if options.has_cache_options() && options.dialect != Dialect::Copilot && options.sends(Extra::CacheOptions) {
+        // With no breakpoint of ours, this keeps the request from paying for a write that nothing will read.
+        body["prompt_cache_options"] = json!({ "mode": "explicit" });
     }
     if !request.tools.is_empty() {
         body["tools"] = request.tools.iter().map(tool).collect();

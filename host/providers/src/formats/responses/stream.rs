@@ -39,6 +39,7 @@ impl Reader for Items {
                 self.draft.usage = usage_within(input, &usage["input_tokens_details"], output);
                 if response["incomplete_details"]["reason"] == "content_filter" {
                     self.draft.ending = Ending::Refused;
+                    self.draft.details.refusal = Some("the content filter stopped it".to_owned());
                 } else if kind == "incomplete" || response["status"] == "incomplete" {
                     self.draft.ending = Ending::CutOff;
                 }

@@ -1,0 +1,82 @@
+//! The models that a provider offers: its own list of them, the default among them, and their names for an error.
+
+use std::collections::BTreeMap;
+use std::time::Duration;
+
+use pando_base::text;
+use serde_json::Value;
+
+use crate::facts::Facts;
+use crate::http::Endpoint;
+
+pub(crate) const LONGEST_LOOK_UP: Duration = Duration::from_secs(10);
+const MOST_NAMED: usize = 20;
+
+/// By id.
+pub(crate) type Offer = BTreeMap<String, Facts>;
+
+/// The entries of the list at `path`, each with its id. Empty if there is no list.
+pub(crate) async fn entries(endpoint: &Endpoint, path: &str) -> Vec<(String, Value)> {
+    let list = endpoint.fetch_json(path, None, LONGEST_LOOK_UP).await.unwrap_or_default();
+    let entries = list["data"].as_array().or(list["models"].as_array()).into_iter().flatten();
+    let with_id = |entry: &Value| {
+        let id = entry["id"].as_str().or(entry["name"].as_str())?;
+        Some((id.trim_start_matches("models/").to_owned(), entry.clone()))
+    };
+    entries.filter_map(with_id).collect()
+}
+
+/// A model's words without its version, and the numbers of that. A date counts as a word.
+fn line_and_version(id: &str) -> (Vec<&str>, Vec<u8>) {
+    let number = |word: &str| word.trim_start_matches('v').parse::<u8>().ok();
+    let words = id.split(['-', '.']);
+    (words.clone().filter(|word| number(word).is_none()).collect(), words.filter_map(number).collect())
+}
+
+/// The newest of the usual model's line, else the newest of all, else the usual one.
+pub(crate) fn default_among(usual: &str, offer: &Offer) -> String {
+    let line = line_and_version(usual).0;
+    let current = || offer.iter().filter(|(_, facts)| !facts.is_retired);
+    let of_line: Vec<_> = current().filter(|(id, _)| line_and_version(id).0 == line).collect();
+    let candidates = if of_line.is_empty() { current().collect() } else { of_line };
+    // Dates decide where all have one, as `grok-4.20` is older than `grok-4.7`.
+    let all_are_dated = candidates.iter().all(|(_, facts)| facts.released.is_some());
+    let age =
+        |(id, facts): &(&String, &Facts)| (facts.released.clone().filter(|_| all_are_dated), line_and_version(id).1);
+    candidates.into_iter().max_by_key(age).map_or(usual, |(id, _)| id).to_owned()
+}
+
+/// Names the models that are most like `wanted`.
+pub(crate) fn naming<'a>(account: &str, wanted: &str, ids: impl Iterator<Item = &'a String>) -> String {
+    let words = line_and_version(wanted).0;
+    let mut ids: Vec<_> = ids.collect();
+    ids.sort_by_cached_key(|id| {
+        let (line, version) = line_and_version(id);
+        std::cmp::Reverse((line.iter().filter(|word| words.contains(word)).count(), version))
+    });
+    let names: Vec<_> = ids.iter().take(MOST_NAMED).map(|id| format!("{account}.{}", text::brief(id, 100))).collect();
+    let more = ids.len() - names.len();
+    let more = if more == 0 { String::new() } else { format!(", and {more} more") };
+    format!("{account} does not offer {wanted}; it has {}{more}", names.join(", "))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_default_follows_its_line_and_leaves_what_is_retired() {
+        let default = |usual, listed: &[(&str, Option<&str>, bool)]| {
+            let facts = |(id, date, is_retired): &(&str, Option<&str>, bool)| {
+                (id.to_string(), Facts { released: date.map(Into::into), is_retired: *is_retired, ..Facts::default() })
+            };
+            default_among(usual, &listed.iter().map(facts).collect())
+        };
+        let claudes = ["claude-opus-7", "claude-sonnet-5-6", "claude-sonnet-6", "claude-sonnet-6-20270101"];
+        assert_eq!(default("claude-sonnet-5-6", &claudes.map(|id| (id, None, false))), "claude-sonnet-6");
+        let groks = [("grok-4.20", Some("2026-03"), false), ("grok-4.7", Some("2026-09"), false)];
+        assert_eq!(default("grok-4", &groks), "grok-4.7");
+        assert_eq!(default("gpt-5.4", &[("gpt-5.4", None, true), ("gpt-7-next", None, false)]), "gpt-7-next");
+        assert_eq!(default("gpt-5.4", &[]), "gpt-5.4");
+    }
+}
