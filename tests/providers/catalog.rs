@@ -46,7 +46,7 @@ fn models_are_listed_searched_and_fetched_once() {
         "name": "gemini.gemini-x", "set_up": false, "context_window": 200_000, "max_output": 8192,
         "reasoning": false, "images": false, "prices": prices, "tiers": [], "efforts": null, "retired": false,
     }]);
-    assert_eq!(scratch.pando(&["models", "GEMINI", "x", "--json"]).json(), expected);
+    assert_eq!(scratch.pando(&["models", "GEMINI", "i-x", "--json"]).json(), expected);
     assert_eq!(scratch.pando(&["models", "nothing", "--json"]).json(), json!([]));
 
     scratch.pando(&["-m", "claude-small", "-p", "Go"]).ok();

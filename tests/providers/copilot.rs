@@ -111,5 +111,5 @@ fn a_stale_item_id_is_no_bad_key_and_the_loss_of_reasoning_is_told() {
     let ran = service.scratch("").pando(&["--yolo", "-m", "copilot.gpt-5.4", "-p", "Go"]);
     assert_has(&ran.err, "refused the earlier reasoning");
     assert_has(ran.ok(), "Done.");
-    assert_lacks(&service.asked()[2].text, r#""id":"#);
+    assert_lacks(service.asked()[2].body["input"].to_string(), r#""id":"#);
 }

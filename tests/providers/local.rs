@@ -65,7 +65,7 @@ fn reads_are_paged_to_fit_the_window_and_nothing_is_lost() {
     assert!(results[..2].iter().all(|page| (500..2400).contains(&tokens(page))));
     assert!(scratch.read("a.txt").len() > 4, "a page was taken for the whole file: {}", results[2]);
 
-    let several = scratch.results([call("view", json!({ "file_path": ["a.txt", "b.txt", "c.txt"] }))]).remove(0);
+    let several = scratch.results([call("view", json!({ "targets": ["a.txt", "b.txt", "c.txt"] }))]).remove(0);
     assert!(tokens(&several) < 2400 && several.contains("view the last 2 files again"), "{several}");
 }
 

@@ -133,12 +133,12 @@ impl GoalRunner {
             cost: settings.max_cost.zip(meter.cost()).map(|(most, spent)| spent + most),
             is_closing: None,
         };
-        let (usage, saved_before, has_price) = (meter.watch_usage(), meter.saved(), meter.cost().is_some());
-        let (used_before, spent_before) = usage();
+        let (usage, saved_before) = (meter.watch_usage(), meter.saved());
+        let (used_before, spent_before) = (meter.used(), meter.spent());
         let count_usage = Arc::new(move |goal: &mut Goal| {
             let (used, spent) = usage();
             goal.used = used.since(used_before);
-            goal.cost = has_price.then_some(spent - spent_before);
+            goal.cost = spent.map(|spent| spent - spent_before);
         });
         let (record, link) = (Arc::new(Mutex::new(goal.clone())), conversation.link());
         let watcher = Watcher {

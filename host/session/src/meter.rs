@@ -65,18 +65,22 @@ impl Meter {
     }
 
     /// The same and its cost, for another thread to ask.
-    pub fn watch_usage(&self) -> impl Fn() -> (Usage, f64) + Send + use<> {
-        let shared = self.shared.clone();
+    pub fn watch_usage(&self) -> impl Fn() -> (Usage, Option<f64>) + Send + use<> {
+        let (shared, has_prices) = (self.shared.clone(), self.model.prices.is_some());
         move || {
             let bill = shared.bill.lock();
-            (bill.tokens, bill.cost.usd)
+            (bill.tokens, (has_prices || bill.requests > 0 && bill.priced == bill.requests).then_some(bill.cost.usd))
         }
     }
 
-    /// In USD, if the model's prices are known or the provider says what it bills.
+    /// In USD, with what other models have cost.
+    pub fn spent(&self) -> f64 {
+        self.shared.bill.lock().cost.usd
+    }
+
+    /// The same, if the model's prices are known or the provider says what it bills.
     pub fn cost(&self) -> Option<f64> {
-        let bill = self.shared.bill.lock();
-        (self.model.prices.is_some() || bill.requests > 0 && bill.priced == bill.requests).then_some(bill.cost.usd)
+        self.watch_usage()().1
     }
 
     /// Fails if a limit of tokens or cost has been reached.

@@ -55,7 +55,7 @@ pub(crate) struct AddArgs {
     target: Vec<String>,
 
     /// A variable for the program; may be repeated
-    #[arg(short, long = "env", value_name = "NAME=VALUE")]
+    #[arg(short = 'e', long = "env", value_name = "NAME=VALUE")]
     variables: Vec<String>,
 
     /// A header for the URL; may be repeated
