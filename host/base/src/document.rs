@@ -1,5 +1,7 @@
 //! TOML and JSON as one tree that remembers the line of every value.
 
+use std::ops::Range;
+
 use jsonc_parser::ast;
 use jsonc_parser::common::Ranged;
 use serde_json::Value;
@@ -12,6 +14,8 @@ use crate::{Error, Result};
 #[derive(Debug)]
 pub struct Node {
     pub line: usize,
+    /// Where its value is in the text, in bytes.
+    pub span: Range<usize>,
     pub content: Content,
 }
 
@@ -25,7 +29,7 @@ pub enum Content {
 impl Node {
     pub fn from_toml(file: &str, text: &str) -> Result<Self> {
         let table = DeTable::parse(text).map_err(|cause| toml_error(file, text, &cause))?;
-        Ok(Self { line: 1, content: toml_table(text, table.get_ref()) })
+        Ok(Self { line: 1, span: 0..text.len(), content: toml_table(text, table.get_ref()) })
     }
 
     pub fn from_json(file: &str, text: &str) -> Result<Self> {
@@ -34,7 +38,7 @@ impl Node {
         })?;
         Ok(match parsed.value {
             Some(value) => json_node(text, &value),
-            None => Self { line: 1, content: Content::Table(Vec::new()) },
+            None => Self { line: 1, span: 0..text.len(), content: Content::Table(Vec::new()) },
         })
     }
 
@@ -91,7 +95,7 @@ fn toml_node(text: &str, value: &Spanned<DeValue>) -> Node {
         DeValue::Float(number) => Content::Scalar(serde_json::from_str(number.as_str()).unwrap_or_else(|_| as_typed())),
         DeValue::Datetime(_) => Content::Scalar(as_typed()),
     };
-    Node { line: line_at(text, value.span().start), content }
+    Node { line: line_at(text, value.span().start), span: value.span(), content }
 }
 
 fn json_node(text: &str, value: &ast::Value) -> Node {
@@ -111,5 +115,5 @@ fn json_node(text: &str, value: &ast::Value) -> Node {
         }
         ast::Value::NullKeyword(_) => Content::Scalar(Value::Null),
     };
-    Node { line: line_at(text, value.start()), content }
+    Node { line: line_at(text, value.start()), span: value.start()..value.end(), content }
 }

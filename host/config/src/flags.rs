@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 
 use crate::Goal;
 
@@ -26,6 +27,17 @@ impl LimitFlags {
             max_cost: self.max_cost.or(earlier.max_cost),
             max_tokens: self.max_tokens.or(earlier.max_tokens),
         }
+    }
+
+    /// The flag that overrides the setting with this key, and its value.
+    pub(crate) fn overriding(&self, key: &str) -> Option<(&'static str, Value)> {
+        Some(match key {
+            "Goal.MaxIterations" => ("--max-iterations", self.max_iterations?.into()),
+            "Goal.MaxDuration" => ("--max-duration", format!("{}s", self.max_duration?.as_secs_f64()).into()),
+            "Goal.MaxCost" => ("--max-cost", self.max_cost?.into()),
+            "Goal.MaxTokens" => ("--max-tokens", self.max_tokens?.into()),
+            _ => return None,
+        })
     }
 
     /// Overrides the limits whose flags were given, and leaves the others alone.

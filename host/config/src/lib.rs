@@ -10,9 +10,11 @@ pub mod agent_mark;
 mod data_folder;
 mod derived;
 pub mod edit;
+mod field;
 mod flags;
 mod keywords;
 mod layer;
+mod list;
 mod pinned;
 mod places;
 mod resolve;
@@ -127,6 +129,7 @@ impl Config {
         {
             notices.warn(format!("{} is not read; write it as config.toml", file.display()));
         }
+        places.warn_of_hidden_files(extra_file, notices);
         let mut guarded = None;
         let mut forbidden_accounts = Vec::new();
         if let Some(file) = places.project_file().filter(is_not_extra) {

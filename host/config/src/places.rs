@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
-use pando_base::{Error, Result, files};
+use pando_base::{Error, Notices, Result, files};
 
 // Folders in the user's config folder. They are not in the data folder, which a project may choose.
 pub(super) const TRUST_RECORDS: &str = "trusted";
@@ -55,8 +55,13 @@ impl Places {
 
     /// The working directory as people write it, with `~` for the home folder.
     pub fn cwd_from_home(&self) -> String {
-        let below_home = self.home.as_ref().and_then(|home| self.cwd.strip_prefix(home).ok());
-        below_home.map_or_else(|| self.cwd.display().to_string(), |path| format!("~/{}", path.display()))
+        self.with_tilde(&self.cwd)
+    }
+
+    /// A path as people write it, with `~` for the home folder.
+    pub fn with_tilde(&self, path: &Path) -> String {
+        let below_home = self.home.as_ref().and_then(|home| path.strip_prefix(home).ok());
+        below_home.map_or_else(|| path.display().to_string(), |rest| format!("~/{}", rest.display()))
     }
 
     /// The config files that are read, the user's first.
@@ -84,6 +89,30 @@ impl Places {
     /// The file in one of those folders that is about `subject`.
     pub(super) fn record(&self, folder: &str, subject: &Path) -> PathBuf {
         self.config.join(folder).join(blake3::hash(subject.as_os_str().as_encoded_bytes()).to_string())
+    }
+
+    /// The user's config file, or the one to create. Advice must name this one, as a new file could hide it.
+    pub fn users_file(&self) -> PathBuf {
+        self.global_file().unwrap_or_else(|| self.config.join("config.toml"))
+    }
+
+    /// Warns of each config file that is not read because another of the user's, or one beside it, comes first.
+    pub fn warn_of_hidden_files(&self, extra_file: Option<&Path>, notices: &Notices) {
+        let in_use = self.config_files();
+        let is_read = |file: &Path| {
+            in_use
+                .iter()
+                .map(PathBuf::as_path)
+                .chain(extra_file)
+                .any(|read| files::real_path(read) == files::real_path(file))
+        };
+        let users = self.possible_global_files().into_iter().filter(|file| file.is_file());
+        let users = users.map(|file| (file, self.users_file()));
+        let projects = self.project_file().map(|file| (file.with_extension("json"), file));
+        for (hidden, first) in users.chain(projects).filter(|(hidden, _)| hidden.is_file() && !is_read(hidden)) {
+            let [hidden, first] = [hidden, first].map(|file| self.with_tilde(&file));
+            notices.warn(format!("{hidden} is not read, as {first} hides it; move its settings there, then delete it"));
+        }
     }
 
     pub(super) fn global_file(&self) -> Option<PathBuf> {

@@ -309,7 +309,7 @@ pub struct Goal {
     pub auto_approve: bool,
     /// Regular expressions for commands to refuse in goals and under `--yolo`. A project's list is added to the user's.
     #[serde(with = "ParsedList")]
-    #[schemars(extend("trust" = Never, "kind" = Kind::Patterns))]
+    #[schemars(extend("trust" = Never, "kind" = Kind::Patterns, "label" = "Dangerous patterns"))]
     pub dangerous_patterns: Vec<Regex>,
     /// Commands that must pass before a goal completes, besides those of `--verify`.
     #[schemars(extend("trust" = Always, "kind" = Kind::Texts))]

@@ -8,7 +8,7 @@ use pando_base::{Error, Notices, Result, files};
 use serde_json::Value;
 use toml_edit::{DocumentMut, TableLike};
 
-use crate::edit::{users_file, with_json, with_toml};
+use crate::edit::{with_json, with_toml};
 use crate::{Config, Transport, layer};
 
 const TABLE: &str = "MCPServers";
@@ -21,7 +21,7 @@ pub fn add(config: &Config, name: &str, transport: &Transport, to_project: bool)
     let name = &name.to_lowercase();
     let file = match to_project {
         true => config.places.project_file().unwrap_or_else(|| config.project_root.join(".pando.toml")),
-        false => users_file(config),
+        false => config.places.users_file(),
     };
     let values: Vec<(Vec<&str>, Value)> = match transport {
         Transport::Stdio { command, arguments, variables } => vec![

@@ -213,7 +213,9 @@ fn a_saved_setting_keeps_comments_spelling_and_line_ends() {
     for (label, typed) in [("Most iterations", "9"), ("Mask old results", "off"), ("Most steps in an iteration", "8")] {
         save(&toml, label, typed).unwrap();
     }
-    assert!(save(&toml, "Longest duration", "1 hour").unwrap_err().to_string().contains("write a duration"));
+    assert!(
+        save(&toml, "Longest duration", "1 hour").unwrap_err().to_string().starts_with("MaxDuration \"1 hour\" is not")
+    );
     assert_eq!(
         text(&toml, USER),
         "# mine\r\n[goal]\r\nmaxiterations = 9 # few\r\n\r\n[TokenOptimization]\r\nMaskingDisabled = true\r\n"
@@ -243,7 +245,91 @@ fn a_saved_list_keeps_the_comments_of_its_items() {
     let config = folders.load().unwrap();
     let field = edit::fields(&config).into_iter().find(|field| field.setting.label == "Extra filter files").unwrap();
     field.save(&config, "a.toml, b.toml, c.toml".into(), || Ok(())).unwrap();
-    assert_eq!(fs::read_to_string(&field.file).unwrap(), list.replace("'b.toml',", "'b.toml',\"c.toml\","));
+    assert_eq!(fs::read_to_string(&field.file).unwrap(), list.replace("# last\n", "# last\n  \"c.toml\",\n"));
+}
+
+fn field(config: &Config, key: &str) -> edit::Field {
+    edit::fields(config).into_iter().find(|field| field.setting.key == key).unwrap()
+}
+
+/// Gives the error, if there is one, after checking that both files are then as they were.
+fn save(folders: &Folders, key: &str, typed: &str) -> Option<String> {
+    let texts = || [USER, PROJECT].map(|name| fs::read(folders.path("home").join(name)).ok());
+    let (config, before) = (folders.load().unwrap(), texts());
+    let error = field(&config, key).save(&config, typed.into(), || Ok(())).err()?;
+    assert_eq!(texts(), before);
+    Some(error.to_string())
+}
+
+#[test]
+fn a_saved_value_holds_or_nothing_is_written() {
+    let folders = Folders::with(&[(USER, "Goal.MaxIterations = 10"), (PROJECT, "Goal.MaxIterations = 5")]);
+    let set = |typed: &str| save(&folders, "Goal.MaxIterations", typed);
+    let in_force = || folders.load().unwrap().goal.max_iterations;
+    assert!(set("50").unwrap().contains("needs trust") && in_force() == 5);
+    assert!(set("8").is_none() && in_force() == 8);
+
+    // The project's value is ignored only while it is above the user's.
+    folders.write(PROJECT, "Goal.MaxIterations = 30");
+    assert!(set("40").unwrap().contains("project/.pando.toml:1 would then decide") && in_force() == 10);
+    assert!(set("30").is_none() && in_force() == 30);
+}
+
+#[test]
+fn a_saved_value_never_ends_the_trust() {
+    let project = "Goal.MaxIterations = 5\nMCPServers.db.Command = 'db'";
+    let folders = Folders::with(&[(USER, "Goal.MaxIterations = 10"), (PROJECT, project)]);
+    folders.load().unwrap().guarded.unwrap().grant().unwrap();
+    assert!(save(&folders, "Goal.MaxIterations", "50").unwrap().contains("would end the project's trust"));
+    assert_eq!(save(&folders, "Goal.MaxIterations", "7"), None);
+    let config = folders.load().unwrap();
+    assert_eq!((config.goal.max_iterations, config.servers.len()), (7, 1));
+}
+
+#[test]
+fn a_field_shows_the_variable_or_flag_that_overrides_it() {
+    let mut config = Folders::with(&[]).load().unwrap();
+    config.places.variables.insert("PANDO_READ_MODE_DEFAULT".into(), "map".into());
+    config.flags.max_iterations = Some(3);
+    for (key, name, value) in [
+        ("TokenOptimization.ReadModeDefault", "PANDO_READ_MODE_DEFAULT", "map"),
+        ("Goal.MaxIterations", "--max-iterations", "3"),
+    ] {
+        let field = field(&config, key);
+        assert_eq!((field.overridden_by, field.as_typed()), (Some(name), value.to_owned()));
+        assert!(field.save(&config, Value::Null, || Ok(())).unwrap_err().to_string().contains(name));
+    }
+}
+
+#[test]
+fn patterns_are_saved_as_typed_in_the_users_file_and_the_projects_stay() {
+    const KEY: &str = "Goal.DangerousPatterns";
+    let folders =
+        Folders::with(&[(USER, "Goal.DangerousPatterns = ['a{1,2} ']"), (PROJECT, "Goal.DangerousPatterns = ['p']")]);
+    let shown = field(&folders.load().unwrap(), KEY);
+    assert!(shown.note.as_ref().unwrap().ends_with(".pando.toml adds: p"));
+    assert_eq!(save(&folders, KEY, &shown.as_typed().replace(']', r", '\bdd']")), None);
+    let patterns = folders.load().unwrap().goal.dangerous_patterns;
+    assert_eq!(patterns.iter().map(Regex::as_str).collect::<Vec<_>>(), ["a{1,2} ", r"\bdd", "p"]);
+    for wrong in ["a, b", "['a' 'b']", "("] {
+        assert!(save(&folders, KEY, wrong).is_some(), "{wrong}");
+    }
+}
+
+#[test]
+fn a_file_that_another_hides_gets_a_warning() {
+    let folders = Folders::with(&[(PROJECT, "")]);
+    assert_eq!(save(&folders, "Goal.MaxCost", "5"), None);
+    assert!(folders.notices.take().is_empty());
+    folders.write(USER, "");
+    folders.write("project/.pando.json", "{}");
+    folders.load().unwrap();
+    let advice = "hides it; move its settings there, then delete it";
+    let expected = [
+        format!("~/.config/pando/config.toml is not read, as ~/.pando.toml {advice}"),
+        format!("~/project/.pando.json is not read, as ~/project/.pando.toml {advice}"),
+    ];
+    assert_eq!(folders.notices.take(), expected);
 }
 
 /// The hash is the one that `pando trust` of version 0.1.0 recorded for these two files.

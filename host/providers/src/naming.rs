@@ -11,21 +11,22 @@ use crate::services::{COPILOT, SERVICES, Service, given, has_key};
 /// A line that runs a goal with no config.
 pub const EXAMPLE: &str = r#"ANTHROPIC_API_KEY=KEY pando --goal "OBJECTIVE" --model anthropic.claude-sonnet-5-6"#;
 
-const HOW_TO_SET_UP: &str = r#"Set one of these variables, and pando picks a model:
+const HOW_TO_SET_UP: &str = "Set one of these variables, and pando picks a model:
 
   ANTHROPIC_API_KEY  OPENAI_API_KEY  GEMINI_API_KEY  OPENROUTER_API_KEY
   XAI_API_KEY  GROQ_API_KEY  COPILOT_GITHUB_TOKEN  DEEPSEEK_API_KEY  MISTRAL_API_KEY
 
-For a local model, set PANDO_MODEL=ollama.MODEL. For any other server, add these lines to ~/.pando.toml:
+For a local model, set PANDO_MODEL=ollama.MODEL.";
 
-  [Agents.coder]
+const SERVER_IN_TOML: &str = r#"  [Agents.coder]
   Model = "openai-compatible.MODEL"
 
   [Providers.openai-compatible]
   BaseURL = "https://HOST/v1"
-  APIKey = "KEY"
+  APIKey = "KEY""#;
 
-`pando demo` shows a goal without a model."#;
+const SERVER_IN_JSON: &str = r#"  "agents": {"coder": {"model": "openai-compatible.MODEL"}},
+  "providers": {"openai-compatible": {"baseURL": "https://HOST/v1", "apiKey": "KEY"}}"#;
 
 pub(crate) struct Choice {
     pub account: Account,
@@ -102,7 +103,7 @@ fn by_default(config: &Config, catalog: &Catalog) -> Result<(Account, String)> {
         )),
         None => match config.accounts.iter().find(|it| !it.disabled && Service::named(&it.provider).is_none()) {
             Some(account) => no_such_type(&account.provider),
-            None => Error::not_found(format!("no model is set up. {HOW_TO_SET_UP}")),
+            None => Error::not_found(format!("no model is set up. {}", how_to_set_up(config))),
         },
     })
 }
@@ -137,10 +138,21 @@ fn by_name<'a, 'c>(config: &'c Config, catalog: &Catalog, name: &'a str) -> Resu
         ([only], _) => Ok(((*only).clone(), name)),
         ([_, ..], _) => Err(ambiguous(&listing, name)),
         _ if !is_bare => Err(no_such_type(prefix)),
-        (_, []) => Err(Error::not_found(format!("no provider is set up for the model {name:?}. {HOW_TO_SET_UP}"))),
+        (_, []) => {
+            Err(Error::not_found(format!("no provider is set up for the model {name:?}. {}", how_to_set_up(config))))
+        }
         (_, [only]) => Ok(((*only).clone(), name)),
         _ => Err(ambiguous(&accounts, name)),
     }
+}
+
+fn how_to_set_up(config: &Config) -> String {
+    let file = config.places.with_tilde(&config.places.users_file());
+    let lines = if file.ends_with(".json") { SERVER_IN_JSON } else { SERVER_IN_TOML };
+    format!(
+        "{HOW_TO_SET_UP} For any other server, add these lines to {file}:\n\n{lines}\n\n\
+         `pando demo` shows a goal without a model."
+    )
 }
 
 /// What follows `account` and a dot in a model's name.

@@ -9,6 +9,9 @@ use crate::terminal::{self, say};
 
 pub(super) fn run(setup: &Setup, revoke: bool) -> Result<()> {
     let config = Config::load(setup.places.clone(), true, &Notices::default())?;
+    let notices = Notices::default();
+    notices.listen(terminal::warn);
+    config.places.warn_of_hidden_files(None, &notices);
     match config.guarded {
         None => say("This project has no .pando.toml or .pando.json, so there is nothing to trust."),
         Some(guarded) if revoke => {

@@ -24,7 +24,11 @@ impl Settings {
     /// Keeps the selection.
     pub(crate) fn show(&mut self, fields: Vec<Field>) {
         let row = |field: &Field| {
-            let changed = if field.value == field.default { "" } else { " (changed)" };
+            let changed = match field.overridden_by {
+                Some(name) => format!(" (from {name})"),
+                None if field.value == field.default => String::new(),
+                None => " (changed)".to_owned(),
+            };
             (field.setting.label.to_owned(), format!("{}{changed}", or_none(in_words(&field.value))))
         };
         (self.list.rows, self.input) = (fields.iter().map(row).collect(), None);
@@ -37,11 +41,12 @@ impl Settings {
         match (&mut self.input, key.code) {
             (Some(input), KeyCode::Enter) => return Some(Action::Save(field.clone(), input.text())),
             (Some(input), _) => input.key(key),
+            (None, KeyCode::Enter | KeyCode::Char(' ')) if field.overridden_by.is_some() => {}
             (None, KeyCode::Enter | KeyCode::Char(' ')) if field.setting.kind == Kind::Switch => {
                 return Some(Action::Save(field.clone(), if field.value == true { "off" } else { "on" }.to_owned()));
             }
             (None, KeyCode::Enter) => {
-                self.input = Some(LineInput::new(&in_words(&field.value), "Leave empty for the default"))
+                self.input = Some(LineInput::new(&field.as_typed(), "Leave empty for the default"))
             }
             (None, _) => _ = self.list.key(key),
         }
@@ -69,6 +74,7 @@ impl Settings {
             format!("{} · default {} · {}", field.setting.key, or_none(in_words(&field.default)), field.file.display());
         let parts = [
             (self.error.clone(), theme::BAD),
+            (field.note.clone().unwrap_or_default(), theme::NOTICE),
             (field.setting.help.replace('`', ""), theme::PLAIN),
             (place, theme::FAINT),
         ];

@@ -153,7 +153,14 @@ fn screens() -> Vec<(&'static str, View)> {
         (Picker::conversations(""), Settings::default(), typed(view([]), "See @ca"));
     let past = Past { id: "a".into(), title: "修复 the tests".into(), started_at: Timestamp::UNIX_EPOCH };
     conversations.show_found(vec![past], "b", Timestamp::UNIX_EPOCH + SignedDuration::from_hours(3));
-    let field = |setting| Field { setting, value: 5.into(), default: 20.into(), file: "config.toml".into() };
+    let field = |setting| Field {
+        setting,
+        value: 5.into(),
+        default: 20.into(),
+        file: "config.toml".into(),
+        overridden_by: None,
+        note: None,
+    };
     settings.show(SETTINGS.iter().filter(|setting| setting.key == "Goal.MaxIterations").map(field).collect());
     files.composer.set_files(["docs/local.md", "src/calc.rs", "README.md"].map(String::from).into());
     let set_up = || {

@@ -55,6 +55,7 @@ async fn info(State(open): Open) -> Answer<Json<Value>> {
             "folder": project.config().places.cwd_from_home(),
             "model": model.as_ref().ok(),
             "problem": model.as_ref().err().map(|error| project.secrets().redact(&error.to_string())),
+            "warnings": project.take_warnings(),
             "yolo": yolo,
             "commands": commands,
             "modes": Mode::ALL.map(|mode| json!({ "name": mode.name(), "label": mode.label() })),

@@ -54,7 +54,7 @@ fn described(project: &dyn Project, field: &Field) -> Value {
     let (kind, choices) = match setting.kind {
         Kind::Switch => ("switch", Vec::new()),
         Kind::Count | Kind::Amount => ("number", Vec::new()),
-        Kind::Paths | Kind::Names => ("list", Vec::new()),
+        Kind::Paths | Kind::Names | Kind::Patterns => ("list", Vec::new()),
         Kind::Choice(words) => ("choice", words.iter().map(|word| word.to_string()).collect()),
         _ if setting.key == "TokenOptimization.ReadModeDefault" => ("choice", project.read_modes()),
         _ => ("text", Vec::new()),
@@ -68,6 +68,9 @@ fn described(project: &dyn Project, field: &Field) -> Value {
         "choices": choices,
         "value": field.value,
         "default": field.default,
+        "keepsSpaces": setting.kind == Kind::Patterns,
+        "overriddenBy": field.overridden_by,
+        "note": field.note,
         "file": field.file.display().to_string(),
     })
 }
