@@ -119,6 +119,7 @@ impl GoalRunner {
                 "the key in this goal's --verify was not stored, so it runs without; start a new goal if it needs one",
             );
         }
+        let goal = Goal { auto_approve: settings.auto_approve, ..goal };
         let (goal, recorder) = self.begin(conversation, goal, &stop).await?;
         let plugins = recorder.0.lock().plugins.clone();
         let missing_gate = self.judge(&plugins, &goal).missing_gate().filter(|_| !stop.is_cancelled());

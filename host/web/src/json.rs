@@ -46,6 +46,7 @@ fn goal_in_full(record: &Goal) -> Value {
     let details = record.details().into_iter();
     let mut json = goal(record);
     json["details"] = details.map(|it| json!({ "label": it.label, "text": it.words, "tone": tone(it.tone) })).collect();
+    json["autoApprove"] = record.auto_approve.into();
     json["elapsedSeconds"] = record.elapsed().as_secs_f64().into();
     json
 }

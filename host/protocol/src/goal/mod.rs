@@ -26,6 +26,8 @@ pub struct Goal {
     pub cwd: PathBuf,
     pub model: String,
     pub sandboxed: bool,
+    /// Its tool calls run without asking.
+    pub auto_approve: bool,
     pub objective: String,
     #[serde(rename = "verify_commands", alias = "verify", deserialize_with = "one_or_many")]
     pub verify: Vec<String>,

@@ -41,7 +41,6 @@ pub async fn run(launcher: &dyn Launcher, options: Options, stop: impl Future<Ou
     let mut view = View::new(&config.places.cwd_from_home());
     view.is_yolo = options.yolo;
     view.has_colour = config.places.variable("NO_COLOR").is_none_or(str::is_empty);
-    view.goals_approve_all = config.goal.auto_approve;
     let session = match project.model() {
         Ok(model) => {
             view.state.totals.model = model;

@@ -78,7 +78,6 @@ impl App<'_> {
     }
 
     fn adopt(&mut self, project: Arc<dyn Project>, model: String) {
-        self.view.goals_approve_all = project.config().goal.auto_approve;
         self.view.state.totals.model = model;
         self.project = project;
     }

@@ -10,6 +10,7 @@ use super::{Action, View};
 
 const QUIT_HINT: &str = "Press ctrl+c again to quit";
 const GOAL_HINT: &str = "A goal is running, so input is off; /goal-say steers it, ctrl+c cancels it";
+const REPEAT_HINT: &str = "This is a new question; read it, then press the key again";
 const WHEEL_ROWS: isize = 3;
 /// A question that appears in mid-sentence must not take the next letter for its answer.
 const TYPING_PAUSE: Duration = Duration::from_millis(800);
@@ -52,6 +53,13 @@ impl View {
 
     fn key(&mut self, key: KeyEvent) {
         let hint = self.hint.take();
+        let in_view = self.permission.as_ref().filter(|_| self.overlay.is_none()).map(|shown| shown.question.id);
+        let is_stray = self.repeats.is_stray(key.code, Instant::now(), in_view);
+        let could_answer = matches!(key.code, KeyCode::Enter | KeyCode::Esc | KeyCode::Char(_));
+        if is_stray && could_answer && key.modifiers == KeyModifiers::NONE && !self.is_typing() {
+            self.hint = in_view.map(|_| REPEAT_HINT);
+            return;
+        }
         match (key.modifiers, key.code, &mut self.overlay) {
             (CONTROL, KeyCode::Char('z'), _) => self.actions.push(Action::Suspend),
             (CONTROL, KeyCode::Char('l'), _) => self.actions.push(Action::Repaint),
@@ -67,8 +75,11 @@ impl View {
         }
     }
 
+    fn is_typing(&self) -> bool {
+        !self.composer.is_empty() && self.typed_at.is_some_and(|at| at.elapsed() < TYPING_PAUSE)
+    }
+
     fn chat_key(&mut self, key: KeyEvent) {
-        let is_typing = !self.composer.is_empty() && self.typed_at.is_some_and(|at| at.elapsed() < TYPING_PAUSE);
         match (key.modifiers, key.code) {
             (_, KeyCode::PageUp) => self.scroll(-self.scrollback.page()),
             (_, KeyCode::PageDown) => self.scroll(self.scrollback.page()),
@@ -88,7 +99,7 @@ impl View {
                 self.mode = self.mode.next();
                 self.actions.push(Action::Send(Command::SetMode(self.mode)));
             }
-            _ if self.permission.is_some() && !is_typing => self.answer(key),
+            _ if self.permission.is_some() && !self.is_typing() => self.answer(key),
             (_, KeyCode::Esc) => self.escape(),
             (_, KeyCode::Up) if self.is_input_off() => self.scroll(-1),
             (_, KeyCode::Down) if self.is_input_off() => self.scroll(1),

@@ -32,7 +32,7 @@ impl View {
                 .hint
                 .or(is_covered.then_some("A question is waiting; esc shows it"))
                 .map(|hint| Line::styled(format!(" {hint}"), theme::ACCENT));
-            let is_auto = self.state.goal.is_some() && self.goals_approve_all;
+            let is_auto = self.state.goal.as_ref().is_some_and(|goal| goal.auto_approve);
             let unasked = if self.is_yolo { Some("yolo") } else { is_auto.then_some("auto-approve") };
             let bar = hint.unwrap_or_else(|| status::bar(&self.state.totals, self.mode, unasked, width));
             stack(frame, &mut room, vec![bar]);

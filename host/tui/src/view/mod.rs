@@ -4,6 +4,7 @@ mod events;
 mod keys;
 mod layout;
 mod permission;
+mod repeats;
 mod status;
 #[cfg(test)]
 mod tests;
@@ -29,12 +30,12 @@ pub struct View {
     pub(crate) hint: Option<&'static str>,
     pub(crate) mode: Mode,
     pub(crate) is_yolo: bool,
-    pub(crate) goals_approve_all: bool,
     pub(crate) has_colour: bool,
     /// For the oldest question.
     permission: Option<Permission>,
     is_goal_folded: bool,
     typed_at: Option<Instant>,
+    repeats: repeats::Repeats,
 }
 
 impl View {
@@ -49,11 +50,11 @@ impl View {
             hint: None,
             mode: Mode::default(),
             is_yolo: false,
-            goals_approve_all: false,
             has_colour: true,
             permission: None,
             is_goal_folded: false,
             typed_at: None,
+            repeats: Default::default(),
         }
     }
 
