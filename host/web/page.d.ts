@@ -4,6 +4,7 @@ interface Info {
   folder: string;
   model: string | null;
   problem: string | null;
+  warnings: string[];
   yolo: boolean;
   commands: SlashCommand[];
   modes: Choice[];
@@ -21,6 +22,7 @@ interface Goal {
   status: string;
   iteration: number;
   maxIterations: number;
+  autoApprove: boolean;
   elapsedSeconds: number;
   details: { label: string; text: string; tone: string }[];
 }
@@ -66,6 +68,9 @@ interface Setting {
   value: SettingValue;
   default: SettingValue;
   file: string;
+  keepsSpaces: boolean;
+  overriddenBy: string | null;
+  note: string | null;
 }
 
 type Settings = { settings: Setting[]; warnings: string[] };

@@ -1,7 +1,12 @@
 // Requests to the server, with the token that its address carried.
 
+import { clearAlert, Unreachable } from "./dom.js";
+
 const TOKEN = "pando.token";
 const RETRY_MS = 1000;
+const LONGEST_RETRY_MS = 8000;
+/** Another process has the conversation, the config is broken, or too many are open: each may pass. */
+const PASSING = [409, 429];
 
 export class Refusal extends Error {
   /** @param {number} status @param {string} message */
@@ -16,12 +21,15 @@ export function keepToken(text) {
   localStorage.setItem(TOKEN, text.replace(/^.*token=/, "").replace(/[^\w-]/g, ""));
 }
 
+export const hasToken = () => localStorage.getItem(TOKEN) !== null;
+
 /** @param {string} path @param {RequestInit} [init] */
 async function send(path, init) {
   const headers = { "X-Pando-Token": localStorage.getItem(TOKEN) ?? "", "Content-Type": "application/json" };
   const response = await fetch(`api/v1/${path}`, { ...init, headers }).catch(() => {
-    throw new Error("The server does not answer. Is pando serve still running?");
+    throw new Unreachable("The server does not answer. Is pando serve still running?");
   });
+  clearAlert("unreachable");
   if (response.ok) return response;
   if (response.status === 401) dispatchEvent(new Event("locked"));
   const body = await response.json().catch(() => ({}));
@@ -35,19 +43,21 @@ async function send(path, init) {
  * @returns {Promise<any>} what `page.d.ts` says of the route
  */
 export async function ask(path, method = "GET", body = undefined) {
-  return (await send(path, { method, body: JSON.stringify(body) })).json();
+  // A PUT, which saves a setting, must outlast a page that is closing.
+  return (await send(path, { method, body: JSON.stringify(body), keepalive: method === "PUT" })).json();
 }
 
 /**
- * Follows a stream of events until `signal` aborts, and connects again whenever it drops.
+ * Follows a stream of events until `signal` aborts, and connects again whenever it drops or is refused for now.
  * @param {string} path
  * @param {AbortSignal} signal
  * @param {(data: any, isFirst: boolean) => void} onData
- * @param {() => void} onDrop
+ * @param {(refusal?: Refusal) => void} onDrop
  */
 export async function follow(path, signal, onData, onDrop) {
+  let wait = 0;
   while (!signal.aborted) {
-    let isFirst = true;
+    let [isFirst, refusal] = [true, /** @type {Refusal | undefined} */ (undefined)];
     try {
       for await (const line of lines(await send(path, { signal }))) {
         if (!line.startsWith("data:")) continue;
@@ -55,13 +65,19 @@ export async function follow(path, signal, onData, onDrop) {
         isFirst = false;
       }
     } catch (error) {
-      if (error instanceof Refusal && error.status < 500) throw error;
+      if (error instanceof Refusal && error.status < 500) refusal = error;
+      if (refusal && !PASSING.includes(refusal.status)) throw error;
     }
     if (signal.aborted) return;
-    onDrop();
-    await new Promise((resolve) => setTimeout(resolve, RETRY_MS));
+    onDrop(refusal);
+    // A refused try makes the server load the project, so those come less and less often.
+    wait = refusal ? Math.min(2 * wait || RETRY_MS, LONGEST_RETRY_MS) : RETRY_MS;
+    await Promise.race([aborted(signal), new Promise((resolve) => setTimeout(resolve, wait))]);
   }
 }
+
+/** @param {AbortSignal} signal */
+export const aborted = (signal) => new Promise((resolve) => signal.addEventListener("abort", resolve));
 
 /** @param {Response} response */
 async function* lines(response) {

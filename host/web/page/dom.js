@@ -40,22 +40,72 @@ export function part(id, kind) {
   return element;
 }
 
-/** Shows a problem above the page, or with nothing takes it away. @param {string} [message] */
-export function alertOf(message = "") {
-  Object.assign(part("alert", HTMLElement), { textContent: message, hidden: !message });
+/** A request that got no answer at all. */
+export class Unreachable extends Error {}
+
+/** What each alert says, by its cause. @type {Map<string, string>} */
+const alerts = new Map();
+
+/**
+ * Shows a problem above the page until its cause is cleared, or it is closed. The default cause is the person's last
+ * action, and their next one clears it.
+ * @param {string} [message]
+ */
+export function alertOf(message = "", cause = "action") {
+  if (message === (alerts.get(cause) ?? "")) return;
+  if (message) alerts.set(cause, message);
+  else alerts.delete(cause);
+  const area = part("alerts", HTMLElement);
+  const notes = [...new Set(alerts.values())].map((words) => {
+    const note = closableNote("error", words);
+    note.lastElementChild?.setAttribute("role", "alert");
+    return note;
+  });
+  area.hidden = notes.length === 0;
+  fill(area, ...notes);
 }
+
+/** @param {string} cause */
+export const clearAlert = (cause) => alertOf("", cause);
+
+/** @param {"error" | "warning"} kind @param {string} words */
+export function closableNote(kind, words) {
+  const close = make("button", { type: "button", className: "plain" }, "Close");
+  const note = make("div", `note ${kind}`, close, make("p", "", words));
+  close.onclick = () => {
+    note.remove();
+    for (const [cause, message] of alerts) if (message === words) clearAlert(cause);
+    focusPage();
+  };
+  return note;
+}
+
+/** Gives the keyboard to the message field, else to what scrolls. */
+export function focusPage() {
+  const page = part("page", HTMLElement);
+  /** @type {HTMLElement | null} */
+  const target = (hasKeyboard() ? page.querySelector("#prompt") : null) ?? page.querySelector(".scroller");
+  (target ?? page).focus();
+}
+
+/** A phone's Enter is the only way to a new line, and its keyboard would cover the page. */
+export const hasKeyboard = () => matchMedia("(pointer: fine)").matches || !matchMedia("(pointer: coarse)").matches;
+
+/** The part of a page that scrolls, also by keyboard. @param {Child[]} children */
+export const scrolling = (...children) => make("div", { className: "scroller", tabIndex: 0 }, ...children);
 
 /** @param {unknown} error */
 export function messageOf(error) {
   return error instanceof Error ? error.message : String(error);
 }
 
-/** Does something that may fail, and shows why if it does. @param {() => unknown} action */
+/** Does what the person asked for, and shows why if it fails. @param {() => unknown} action */
 export async function attempt(action) {
+  clearAlert("action");
   try {
     await action();
   } catch (error) {
-    alertOf(messageOf(error));
+    alertOf(messageOf(error), error instanceof Unreachable ? "unreachable" : "action");
   }
 }
 

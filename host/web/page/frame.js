@@ -1,7 +1,7 @@
 // What stands around every page: the sidebar, the title and the savings counter.
 
 import { ask } from "./api.js";
-import { attempt, fill, make, part } from "./dom.js";
+import { attempt, fill, focusPage, make, part } from "./dom.js";
 
 const THEME = "pando.theme";
 const POLL_MS = 10_000;
@@ -29,9 +29,27 @@ export function setUpFrame() {
   part("sidebar", HTMLElement).onclick = ({ target }) =>
     target instanceof Element && target.closest("a") && openMenu(false);
   part("sidebar", HTMLElement).onkeydown = ({ key }) => void (key === "Escape" && openMenu(false));
-  part("skip", HTMLElement).onclick = () => (document.querySelector("textarea") ?? part("page", HTMLElement)).focus();
-  // Other conversations work on unseen. A failure shows on the page itself.
-  setInterval(() => document.hidden || Promise.allSettled([refreshConversations()]), POLL_MS);
+  part("skip", HTMLElement).onclick = focusPage;
+  addEventListener("keydown", turnPage);
+  // Other conversations work on unseen.
+  setInterval(() => document.hidden || quietly(refreshConversations), POLL_MS);
+}
+
+/** For a refresh that nobody asked for. If it fails, the page itself says why. @param {() => Promise<unknown>} refresh */
+export const quietly = (refresh) => void refresh().catch(() => {});
+
+/** PageUp and PageDown scroll the page from wherever the focus is, unless they have a use there. @param {KeyboardEvent} event */
+function turnPage(event) {
+  const { key, target, shiftKey, ctrlKey, metaKey, altKey } = event;
+  const direction = { PageUp: -1, PageDown: 1 }[key];
+  if (!direction || shiftKey || ctrlKey || metaKey || altKey || !(target instanceof Element)) return;
+  if (target.closest(".scroller, dialog, select")) return;
+  for (let around = /** @type {Element | null} */ (target); around; around = around.parentElement) {
+    if (getComputedStyle(around).overflowY === "auto" && around.scrollHeight > around.clientHeight + 1) return;
+  }
+  const scroller = document.querySelector(".scroller");
+  scroller?.scrollBy({ top: direction * 0.9 * scroller.clientHeight });
+  event.preventDefault();
 }
 
 /** On a narrow screen the sidebar covers the page. @param {boolean} isOpen */

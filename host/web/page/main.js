@@ -1,9 +1,9 @@
 // Shows the page that the address names.
 
-import { ask, keepToken } from "./api.js";
+import { ask, hasToken, keepToken } from "./api.js";
 import { showChat } from "./chat/chat.js";
-import { alertOf, attempt, button, fill, make, part } from "./dom.js";
-import { markPlace, refreshConversations, refreshCounter, setTitle, setUpFrame } from "./frame.js";
+import { attempt, button, clearAlert, fill, focusPage, make, part } from "./dom.js";
+import { markPlace, quietly, refreshConversations, refreshCounter, setTitle, setUpFrame } from "./frame.js";
 import { showPlayground } from "./playground.js";
 import { showSavings } from "./savings.js";
 import { showSettings } from "./settings.js";
@@ -23,7 +23,7 @@ function leave() {
   visit = new AbortController();
   const place = make("div", "place");
   fill(page, place);
-  alertOf();
+  clearAlert("action");
   return place;
 }
 
@@ -33,14 +33,18 @@ async function route() {
     history.replaceState(null, "", "#/");
   }
   const [place, { signal }] = [leave(), visit];
-  const [title, show] = PLACES.get(location.hash) ?? ["New conversation"];
+  const [title, show] = PLACES.get(location.hash) ?? [
+    location.hash.startsWith("#/c/") ? "Conversation" : "New conversation",
+  ];
   setTitle(title);
   markPlace();
-  // The page tells of a failure that they share.
-  Promise.allSettled([refreshConversations(), refreshCounter()]);
+  [refreshConversations, refreshCounter].forEach(quietly);
   try {
-    if (show) await show(place, signal);
-    else await showChat(place, signal, await ask("info"), location.hash.match(/^#\/c\/(\w+)$/)?.[1]);
+    if (show) {
+      const focused = document.activeElement;
+      await show(place, signal);
+      if (!signal.aborted && document.activeElement === focused) focusPage();
+    } else await showChat(place, signal, await ask("info"), location.hash.match(/^#\/c\/(\w+)$/)?.[1]);
   } catch (error) {
     if (signal.aborted) return;
     if (!place.hasChildNodes()) fill(place, make("div", "sheet", button("Try again", route)));
@@ -64,9 +68,12 @@ function askForToken() {
     " prints an address with a new token.",
   );
   const label = make("label", "field", "Paste that address", field);
+  const refusal =
+    hasToken() &&
+    make("p", { className: "note error", role: "alert" }, "That token is wrong, or from an earlier start.");
   fill(
     leave(),
-    make("form", { className: "sheet narrow", onsubmit }, advice, label, make("button", "primary", "Open")),
+    make("form", { className: "sheet narrow", onsubmit }, refusal, advice, label, make("button", "primary", "Open")),
   );
   setTitle("Locked");
   field.focus();

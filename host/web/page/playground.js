@@ -1,7 +1,7 @@
 // Shows what the model would get of a pasted output.
 
 import { ask } from "./api.js";
-import { alertOf, attempt, fill, keepDraft, make } from "./dom.js";
+import { attempt, fill, keepDraft, make, scrolling } from "./dom.js";
 import { grouped, savingInWords } from "./format.js";
 
 /** @param {HTMLElement} place */
@@ -19,7 +19,7 @@ export function showPlayground(place) {
   const result = make("section", { ariaLabel: "What the model gets", ariaLive: "polite" });
 
   async function shorten() {
-    alertOf();
+    fill(result);
     /** @type {Filtered} */
     const answer = await ask("filter", "POST", {
       command: command.value,
@@ -49,11 +49,17 @@ export function showPlayground(place) {
         attempt(shorten);
       },
     },
-    make("p", "faint", "Paste a command and its output. Nothing is run, and no saving is recorded."),
+    make(
+      "p",
+      "faint",
+      "Paste a command and its output. Nothing is run, and no saving is recorded. ",
+      "If the output is cut, its original is stored in Pando's data folder for recall. ",
+      "This tab keeps what you paste until you close it.",
+    ),
     make("div", "pair", make("label", "field", "Command", command), make("label", "field", "Exit code", exitCode)),
     make("label", "field", "Output", output),
     make("button", "primary", "Shorten"),
     result,
   );
-  fill(place, make("div", "scroller", form));
+  fill(place, scrolling(form));
 }

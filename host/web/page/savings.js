@@ -1,7 +1,7 @@
 // What conversations used and cost, what that would have been without Pando, and what was cut.
 
 import { ask } from "./api.js";
-import { attempt, fill, make } from "./dom.js";
+import { button, fill, make, messageOf, scrolling } from "./dom.js";
 import { count, dollars, grouped, plural } from "./format.js";
 
 const PROJECTS = { "All projects": false, "This project": true };
@@ -12,24 +12,44 @@ const MOST_DAYS = 31;
 export async function showSavings(place) {
   const choice = (/** @type {string} */ ariaLabel, /** @type {object} */ values) => {
     const options = Object.entries(values).map(([label, value]) => make("option", { value: String(value) }, label));
-    return make("select", { ariaLabel, onchange: () => attempt(load) }, ...options);
+    return make("select", { ariaLabel, onchange: load }, ...options);
   };
   const project = choice("Projects", PROJECTS);
   const period = choice("Period", PERIODS);
   const charts = make("div", "charts");
   const about = make("p", "faint", "Usage is as the providers counted it. The saving is an estimate.");
   const top = make("div", "spread", about, make("div", "choices", project, period));
-  fill(place, make("div", "scroller", make("div", "sheet", top, charts)));
+  fill(place, scrolling(make("div", "sheet", top, charts)));
+  const query = () => `savings?days=${period.value}&project=${project.value}`;
   async function load() {
-    fill(charts, ...sections(await ask(`savings?days=${period.value}&project=${project.value}`)));
+    const asked = query();
+    charts.ariaBusy = "true";
+    const shown = await ask(asked).then(
+      (report) => sections(report) ?? [make("p", "empty", nothingIn(period.value, project.value === "true"))],
+      (error) => [
+        make("p", { className: "note error", role: "alert" }, `The figures could not be loaded. ${messageOf(error)}`),
+        button("Try again", () => load().then(() => period.focus())),
+      ],
+    );
+    // A slow answer must not replace a later one.
+    if (asked !== query()) return;
+    charts.ariaBusy = null;
+    fill(charts, ...shown);
   }
   await load();
 }
 
+/** @param {string} days @param {boolean} isOnlyHere */
+function nothingIn(days, isOnlyHere) {
+  const scope = `${isOnlyHere ? " for this project" : ""}${days === "0" ? "" : ` in the last ${days} days`}`;
+  return scope
+    ? `Nothing was recorded${scope}.`
+    : "Nothing is recorded yet. Usage and savings appear here after the first request.";
+}
+
 /** @param {SavingsReport} report */
 function sections(report) {
-  if (report.events === 0 && report.bill.requests === 0)
-    return [make("p", "empty", "Nothing is recorded yet. Usage and savings appear here after the first request.")];
+  if (report.events === 0 && report.bill.requests === 0) return null;
   return [
     ...(report.bill.requests > 0 ? billSections(report.bill) : []),
     ...cutSections(report.in_conversations, "In conversations", "each counted once"),

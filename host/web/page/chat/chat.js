@@ -1,8 +1,8 @@
 // One conversation: its transcript, and under it whatever wants the person's attention.
 
-import { ask, follow } from "../api.js";
-import { alertOf, attempt, fill, make } from "../dom.js";
-import { refreshConversations, refreshCounter, searchConversations, setTitle } from "../frame.js";
+import { aborted, ask, follow, Refusal } from "../api.js";
+import { alertOf, attempt, clearAlert, closableNote, fill, make, scrolling } from "../dom.js";
+import { quietly, refreshConversations, refreshCounter, searchConversations, setTitle } from "../frame.js";
 import { Composer } from "./composer.js";
 import { chooseModel, showHelp } from "./dialogs.js";
 import { showEntry } from "./entries.js";
@@ -20,18 +20,28 @@ const COUNTER_DELAY_MS = 1000;
  */
 export async function showChat(place, left, info, id) {
   if (left.aborted) return;
+  left.addEventListener("abort", () => ["stream", "goal"].forEach(clearAlert));
+  /** What a 404 is about has ended meanwhile, as after a second click. @param {string} route */
+  const own = (route, body = {}) =>
+    ask(`sessions/${id}/${route}`, "POST", body).catch((error) => {
+      if (!(error instanceof Refusal && error.status === 404)) throw error;
+    });
   /** Its button goes away, so the keyboard moves on. @param {string} route */
-  const own = (route, body = {}) => ask(`sessions/${id}/${route}`, "POST", body).then(() => composer.focus());
+  const end = (route) => own(route).then(() => composer.focus());
   const composer = new Composer(info, () => id ?? "new", {
     submit,
-    stop: () => own("interrupt"),
+    stop: () => end("interrupt"),
     setMode: (mode) => id && ask(`sessions/${id}`, "PATCH", { mode }),
     chooseModel: () => chooseModel(setModel),
   });
-  const goal = new GoalPanel(() => own("goal/cancel"), left);
-  const question = new QuestionPanel(info.decisions, (answer) => own("permission", answer));
+  const goal = new GoalPanel(() => end("goal/cancel"), left);
+  const question = new QuestionPanel(
+    info.decisions,
+    (answer) => own("permission", answer),
+    () => composer.focus(),
+  );
   const entries = make("div", { className: "entries", role: "log", ariaLabel: "Transcript" });
-  const scroller = make("div", { className: "scroller", tabIndex: 0 }, id ? entries : welcome(info));
+  const scroller = scrolling(id ? entries : welcome(info));
   const queued = make("div", "queued");
   fill(
     place,
@@ -51,13 +61,13 @@ export async function showChat(place, left, info, id) {
 
   /** @param {string} prompt */
   async function submit(prompt) {
-    alertOf();
     const answer = await ask("messages", "POST", {
       sessionId: id,
       prompt,
       ...(!id && { mode: composer.mode, model: firstModel }),
     });
     isFollowing = true;
+    dispatchEvent(new Event("sent"));
     if (answer.open === "models") await (answer.words ? setModel(answer.words) : chooseModel(setModel));
     else if (answer.open === "sessions") await searchConversations(answer.words);
     else if (answer.open === "help") showHelp(info.commands);
@@ -84,13 +94,13 @@ export async function showChat(place, left, info, id) {
     isFollowing = isAtEnd || (isFollowing && scroller.scrollTop >= lastTop);
     lastTop = scroller.scrollTop;
   };
-  const keepAtEnd = () => isFollowing && scroller.scrollTo({ top: scroller.scrollHeight });
+  const keepAtEnd = () => id && isFollowing && scroller.scrollTo({ top: scroller.scrollHeight });
   new ResizeObserver(keepAtEnd).observe(scroller);
 
   /** @param {View} view @param {boolean} isWhole */
   function show(view, isWhole) {
     if (isWhole) {
-      alertOf();
+      clearAlert("stream");
       // After a restart of the server, the same past may have fewer entries.
       for (const stale of [...entries.children].slice(view.entries.length)) stale.remove();
     }
@@ -98,21 +108,21 @@ export async function showChat(place, left, info, id) {
       showEntry(entries, entry);
       if (entry.kind === "prompt" && !title) {
         title = entry.text.split("\n", 1).join().slice(0, 200);
-        attempt(refreshConversations);
+        quietly(refreshConversations);
       }
     }
     entries.ariaBusy = String(view.working);
     goal.show(view.goal);
-    question.show(view.questions[0], !composer.isInUse());
+    question.show(view.questions[0], !composer.isInUse() && !document.activeElement?.closest("input, dialog"));
     fill(queued, ...view.queued.map((text) => make("p", "", `Queued: ${text}`)));
     composer.show(view);
     setTitle(title || "New conversation", view.questions.length ? "(?) " : "");
     keepAtEnd();
 
-    if (view.working !== wasWorking) attempt(refreshConversations);
+    if (view.working !== wasWorking) quietly(refreshConversations);
     if (view.usedTokens !== used) {
       clearTimeout(counterTimer);
-      counterTimer = setTimeout(() => attempt(refreshCounter), COUNTER_DELAY_MS);
+      counterTimer = setTimeout(() => quietly(refreshCounter), COUNTER_DELAY_MS);
     }
     [wasWorking, used] = [view.working, view.usedTokens];
   }
@@ -127,13 +137,25 @@ export async function showChat(place, left, info, id) {
  * @param {(view: View, isWhole: boolean) => void} show
  */
 async function watch(path, left, show) {
-  const onDrop = () => alertOf("The connection is lost; trying again. The work continues in the meantime.");
+  let [change, isConnected] = [new AbortController(), false];
+  const onDrop = (/** @type {Refusal | undefined} */ refusal) => {
+    isConnected = false;
+    const lost = "The connection is lost; trying again. The work continues in the meantime.";
+    alertOf(refusal ? `${refusal.message}\nThis page keeps trying.` : lost, "stream");
+  };
+  const onView = (/** @type {View} */ view, /** @type {boolean} */ isWhole) => {
+    // What kept the view away also refused whatever was sent meanwhile.
+    if (!isConnected) clearAlert("action");
+    isConnected = true;
+    show(view, isWhole);
+  };
+  document.addEventListener("visibilitychange", () => change.abort(), { signal: left });
+  // A message was accepted, so there is no need to wait for the next try.
+  addEventListener("sent", () => isConnected || change.abort(), { signal: left });
   while (!left.aborted) {
-    const change = new AbortController();
+    change = new AbortController();
     const signal = AbortSignal.any([left, change.signal]);
-    document.addEventListener("visibilitychange", () => change.abort(), { signal });
-    if (document.hidden) await new Promise((resolve) => signal.addEventListener("abort", resolve));
-    else await follow(path, signal, show, onDrop);
+    await (document.hidden ? aborted(signal) : follow(path, signal, onView, onDrop));
   }
 }
 
@@ -155,6 +177,7 @@ function welcome(info) {
       ...tip("!COMMAND", "runs a command"),
       ...tip("/help", "lists the commands and keys"),
     ),
-    info.problem && make("p", "note error", info.problem),
+    ...info.warnings.map((warning) => closableNote("warning", warning)),
+    info.problem && closableNote("error", info.problem),
   );
 }

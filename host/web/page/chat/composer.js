@@ -1,7 +1,8 @@
 // Where the person types, with the list of commands and the conversation's figures.
 
-import { attempt, button, fill, keepDraft, make } from "../dom.js";
+import { alertOf, attempt, button, clearAlert, fill, hasKeyboard, keepDraft, make } from "../dom.js";
 import { count, dollars } from "../format.js";
+import { ModeControl } from "./mode.js";
 
 /**
  * @typedef {object} Actions
@@ -12,8 +13,6 @@ import { count, dollars } from "../format.js";
  */
 
 const IDLE = "Ask anything, or set a /goal";
-/** A phone's Enter is the only way to a new line, and its keyboard would cover the page. */
-const hasKeyboard = () => matchMedia("(pointer: fine)").matches || !matchMedia("(pointer: coarse)").matches;
 
 export class Composer {
   #field = make("textarea", {
@@ -23,7 +22,7 @@ export class Composer {
     ariaLabel: "Message",
     ariaAutoComplete: "list",
   });
-  #offers = make("ul", { id: "offers", role: "listbox", ariaLabel: "Commands", hidden: true });
+  #offers = make("ul", { id: "offers", role: "listbox", ariaLabel: "Commands", tabIndex: 0, hidden: true });
   #figures = make("span", "figures");
   #status = make("span", { className: "status", role: "status" });
   /** @type {SlashCommand[]} */
@@ -31,7 +30,7 @@ export class Composer {
   #selected = 0;
   #isInGoal = false;
   #isSending = false;
-  #modeOfServer = "";
+  #hasTypedSinceFocus = false;
   #info;
   #actions;
   #modes;
@@ -42,12 +41,7 @@ export class Composer {
   constructor(info, name, actions) {
     this.#info = info;
     this.#actions = actions;
-    const options = info.modes.map((mode) => make("option", { value: mode.name }, mode.label));
-    this.#modes = make(
-      "select",
-      { ariaLabel: "Mode", onchange: () => attempt(() => actions.setMode(this.mode)) },
-      ...options,
-    );
+    this.#modes = new ModeControl(info, name() === "new", actions.setMode);
     this.#model = Object.assign(button(info.model ?? "No model", actions.chooseModel, "plain model"), {
       title: "Change the model",
     });
@@ -58,19 +52,22 @@ export class Composer {
       "div",
       "box",
       this.#field,
-      make("div", "controls", this.#modes, yolo, this.#model, this.#stop, send),
+      make("div", "controls", this.#modes.element, yolo, this.#model, this.#stop, send),
     );
     this.element = make("div", "composer", this.#offers, box, make("div", "footing", this.#status, this.#figures));
     keepDraft(this.#field, () => `pando.draft.${name()}`);
-    keepDraft(this.#modes, () => `pando.mode.${name()}`);
     this.#field.setAttribute("aria-controls", this.#offers.id);
     this.#field.addEventListener("input", () => this.#offer(this.#matching()));
-    this.#field.onblur = () => this.#offer([]);
+    this.#field.addEventListener("input", () => (this.#hasTypedSinceFocus = true));
+    this.#field.onblur = () => {
+      this.#hasTypedSinceFocus = false;
+      this.#offer([]);
+    };
     this.#field.onkeydown = (event) => void (!event.isComposing && this.#takes(event) && event.preventDefault());
   }
 
   get mode() {
-    return this.#modes.value;
+    return this.#modes.mode;
   }
 
   focus() {
@@ -78,7 +75,7 @@ export class Composer {
   }
 
   isInUse() {
-    return document.activeElement === this.#field && this.#field.value !== "";
+    return this.#hasTypedSinceFocus && this.#field.value !== "";
   }
 
   /** @param {string} name */
@@ -92,9 +89,8 @@ export class Composer {
     const busy = this.#isInGoal ? "A goal is running" : "Type to steer it";
     this.#field.placeholder = view.working ? busy : IDLE;
     this.#stop.hidden = !view.working || this.#isInGoal;
-    // Only a change is shown, or a view from before the server heard of a choice would take it back.
-    if (view.mode !== this.#modeOfServer) this.#modes.value = view.mode;
-    this.#modeOfServer = view.mode;
+    if (!this.#isInGoal) clearAlert("goal");
+    this.#modes.show(view);
     this.showModel(view.model);
     const status = view.questions.length ? "Waiting for you" : view.working ? "Working" : "";
     if (this.#status.textContent !== status) this.#status.textContent = status;
@@ -109,6 +105,8 @@ export class Composer {
 
   /** @param {KeyboardEvent} event */
   #takes({ key, shiftKey }) {
+    // The list closes first, so that the focus does not go to it.
+    if (key === "Tab" && shiftKey) this.#offer([]);
     const offer = this.#offered[this.#selected];
     if (offer && (key === "ArrowDown" || key === "ArrowUp")) {
       const { length } = this.#offered;
@@ -162,9 +160,16 @@ export class Composer {
     const text = this.#field.value;
     if (!text.trim() || this.#isSending) return;
     if (this.#isInGoal && !text.startsWith("/"))
-      throw new Error("A goal is running. Start with /goal-say to steer it, or cancel it.");
+      return alertOf("A goal is running. Start with /goal-say to steer it, or cancel it.", "goal");
+    clearAlert("goal");
     this.#isSending = true;
-    await this.#actions.submit(text).finally(() => (this.#isSending = false));
+    try {
+      // A message that was written for one mode must not run in another.
+      if (!(await this.#modes.settle())) return;
+      await this.#actions.submit(text);
+    } finally {
+      this.#isSending = false;
+    }
     if (this.#field.value.startsWith(text)) this.#write(this.#field.value.slice(text.length));
   }
 }

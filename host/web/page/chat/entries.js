@@ -6,6 +6,11 @@ import { savingInWords } from "../format.js";
 import { goalElement } from "./goal.js";
 
 const PREVIEW_LINES = 5;
+/**
+ * What scrolls must take the keyboard, and a reply's headings come directly below the page's.
+ * @type {Record<string, { tabIndex?: number, ariaLevel?: string }>}
+ */
+const ACCESSIBLE = { pre: { tabIndex: 0 }, table: { tabIndex: 0 }, h3: { ariaLevel: "2" }, h4: { ariaLevel: "2" } };
 
 /** Shows an entry in its place in `list`. @param {Element} list @param {Entry} entry */
 export function showEntry(list, entry) {
@@ -53,7 +58,7 @@ function markdown(steps) {
     else if (step.href)
       parent = parent.appendChild(make("a", { href: step.href, target: "_blank", rel: "noopener noreferrer" }));
     else if (step.tag === "ol") parent = parent.appendChild(make("ol", { start: step.start }));
-    else parent = parent.appendChild(make(step.tag));
+    else parent = parent.appendChild(make(step.tag, ACCESSIBLE[step.tag]));
   }
   return root;
 }

@@ -11,17 +11,14 @@ const heading = (goal) => [
 
 /** @param {Goal} goal */
 const details = (goal) =>
-  goal.details.flatMap(({ label, text, tone }) => [
-    make("dt", "", label),
-    make("dd", { className: tone, title: text }, ...withCode(text)),
-  ]);
+  goal.details.flatMap(({ label, text, tone }) => [make("dt", "", label), make("dd", tone, ...withCode(text))]);
 
 /** One that has ended. @param {Goal} goal */
 export function goalElement(goal) {
   const top = make("div", "top", ...heading(goal), make("span", "", clock(goal.elapsedSeconds)));
   return make(
-    "section",
-    { className: `goal ${goal.status}`, ariaLabel: "Goal" },
+    "div",
+    { className: `goal ${goal.status}`, role: "group", ariaLabel: "Goal" },
     top,
     make("dl", "", ...details(goal)),
   );
@@ -31,7 +28,7 @@ export function goalElement(goal) {
 export class GoalPanel {
   #heading = make("span", { className: "top", role: "status" });
   #clock = make("span", { role: "timer" });
-  #details = make("dl");
+  #details = make("dl", { tabIndex: 0 });
   #shown = "";
   #startedAt = 0;
 

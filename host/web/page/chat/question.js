@@ -1,7 +1,10 @@
 // The question whether a tool call may run.
 
-import { button, fill, make } from "../dom.js";
+import { attempt, fill, make } from "../dom.js";
 import { patch } from "./entries.js";
+
+/** A click this soon after a question appears was aimed at what stood there before. */
+const SETTLING_MS = 600;
 
 export class QuestionPanel {
   element = make("section", {
@@ -15,29 +18,49 @@ export class QuestionPanel {
   #shown;
   #decisions;
   #answer;
+  #onGone;
 
-  /** @param {Choice[]} decisions @param {(answer: { id: number, decision: string, reason: string }) => unknown} answer */
-  constructor(decisions, answer) {
+  /**
+   * @param {Choice[]} decisions
+   * @param {(answer: { id: number, decision: string, reason: string }) => unknown} answer
+   * @param {() => void} onGone called when the panel goes away with the keyboard's focus in it
+   */
+  constructor(decisions, answer, onGone) {
     this.#decisions = decisions;
     this.#answer = answer;
+    this.#onGone = onGone;
   }
 
   /** @param {Question | undefined} question @param {boolean} mayTakeFocus */
   show(question, mayTakeFocus) {
     if (question?.id === this.#shown) return;
+    const hadFocus = this.element.contains(document.activeElement);
     [this.#shown, this.element.hidden] = [question?.id, !question];
-    if (!question) return fill(this.element);
+    if (!question) {
+      fill(this.element);
+      return hadFocus ? this.#onGone() : undefined;
+    }
     const reason = make("input", {
       placeholder: "If no, what should it do instead?",
       ariaLabel: "Reason for refusing",
     });
     const decide = (/** @type {string} */ decision) =>
       this.#answer({ id: question.id, decision, reason: reason.value });
-    const choices = this.#decisions.map(({ name, label }, at) =>
-      button(label, () => decide(name), at === 0 ? "primary" : ""),
-    );
-    this.element.onkeydown = ({ key, target, isComposing }) => {
-      if (!isComposing && (key === "Escape" || (key === "Enter" && target === reason))) choices.at(-1)?.click();
+    const choices = this.#decisions.map(({ name, label }, at) => {
+      const choice = make(
+        "button",
+        { type: "button", className: at === 0 ? "primary" : "", ariaDisabled: "true" },
+        label,
+      );
+      // `detail` counts the clicks in a row. It is 0 for the keyboard, which has to be moved to the button first.
+      choice.onclick = ({ detail }) =>
+        void ((detail === 0 || (detail === 1 && !choice.ariaDisabled)) && attempt(() => decide(name)));
+      setTimeout(() => (choice.ariaDisabled = null), SETTLING_MS);
+      return choice;
+    });
+    this.element.onkeydown = ({ key, target, isComposing, repeat }) => {
+      if (isComposing || repeat) return;
+      if (key === "Escape" || (key === "Enter" && target === reason)) choices.at(-1)?.click();
     };
     fill(
       this.element,
@@ -48,6 +71,6 @@ export class QuestionPanel {
       make("p", "faint", "Rule to remember, unless allowed just once: ", make("code", "", question.rule)),
     );
     // The panel and not a button, so that a key meant for something else approves nothing.
-    if (mayTakeFocus) this.element.focus();
+    if (hadFocus || mayTakeFocus) this.element.focus();
   }
 }
