@@ -1,4 +1,4 @@
-//! The official ACP client, Chromium and the MCP inspector. Each script holds its own assertions.
+//! The official ACP client and the MCP inspector. Each script holds its own assertions.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -9,12 +9,12 @@ use crate::support::*;
 
 const PANDO: &str = env!("CARGO_BIN_EXE_pando");
 
-fn script(name: &str) -> PathBuf {
+pub(super) fn script(name: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/e2e").join(name)
 }
 
 /// A client in the surroundings that the binary would get.
-fn client(scratch: &Scratch, model: Option<&Model>, program: &str) -> Command {
+pub(super) fn client(scratch: &Scratch, model: Option<&Model>, program: &str) -> Command {
     let mut command = Command::new(program);
     in_place_of(&mut command, &scratch.command(model, &[]));
     command
@@ -37,32 +37,6 @@ fn an_editor_runs_a_goal_and_cancels_another() {
     succeed(client(&scratch, Some(&model), "python3").arg(script("acp_client.py")).arg(PANDO));
     assert_has(scratch.read("calc.rs"), "a + b");
     assert_eq!(scratch.read("notes.md"), "Hi\n");
-}
-
-#[test]
-#[ignore = "needs Chromium"]
-fn a_browser_runs_a_goal_cancels_another_and_changes_a_setting() {
-    let scratch = Scratch::with_config("# My own notes\n");
-    scratch.calculator();
-    scratch.program("make", "echo 'Checking calc'; until [ -e ../go ]; do sleep 0.1; done");
-    let markup = "<script>window.ran = 1</script><img src=x onerror='window.ran = 1'>";
-    let steps = [
-        bash("cargo test"),
-        say("`add` subtracts, so I will **change the sign**."),
-        edit("calc.rs", "a - b", "a + b"),
-        bash("make lint"),
-        bash("cargo test"),
-        say("All tests pass. The goal is complete."),
-        bash("sleep 600"),
-        write("page.html", &format!("{markup}\n")),
-        bash("sh -c 'cat page.html; touch ../seen'"),
-        say(&format!("It says {markup}\n\n[a link](javascript:window.ran=1) ![a picture](https://example.com/a.png)")),
-    ];
-    let model = Model::start(steps);
-    let server = Served::start(&scratch, Some(&model));
-    let mut node = client(&scratch, Some(&model), "node");
-    node.arg(script("node/browser.js")).arg(&server.url).args(std::env::var_os("PANDO_SCREENSHOTS"));
-    succeed(&mut node);
 }
 
 #[test]

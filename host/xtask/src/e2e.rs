@@ -11,6 +11,7 @@ pub(crate) fn run(filter: Option<&str>) -> Result<()> {
     crate::add_guest_target()?;
     install_program("tmux", &["tmux"])?;
     install_program("chromium", &["chromium", "chromium-browser", "google-chrome"])?;
+    install_program(if cfg!(target_os = "macos") { "firefox" } else { "firefox-esr" }, &["firefox-esr", "firefox"])?;
     let path = install_packages()?;
     succeed(cargo(&["test", "--workspace", "--test", "pando", "--", "--ignored"]).args(filter).env("PATH", path))
 }

@@ -1,48 +1,18 @@
-// Drives the page in Chromium: `browser.js URL [FOLDER]`. The model's steps are in clients.rs.
-// With a folder, it also saves every page at both widths and in both themes.
+// A day's use of every page, in Chromium.
 
 import assert from "node:assert/strict";
-import { existsSync, readFileSync, writeFileSync } from "node:fs";
-import { delimiter, join } from "node:path";
-import { chromium } from "playwright-core";
-
-const [url, shots] = process.argv.slice(2);
-const SIZES = { laptop: { width: 1280, height: 800 }, phone: { width: 390, height: 780 } };
-
-const onPath = (name) => process.env.PATH.split(delimiter).map((folder) => join(folder, name));
-const executablePath = ["chromium", "chromium-browser", "google-chrome"].flatMap(onPath).find(existsSync);
-const browser = await chromium.launch({ executablePath });
-const context = await browser.newContext({ viewport: SIZES.laptop, reducedMotion: "reduce" });
-const [problems, origin] = [[], new URL(url).origin];
-context.on("weberror", (error) => problems.push(error.error()));
-context.on("console", (message) => /Content.Security|Trusted/.test(message.text()) && problems.push(message.text()));
-context.on("request", (request) => request.url().startsWith(origin) || problems.push(request.url()));
-let page = await context.newPage();
-
-const see = (text) => page.getByRole("main").getByText(text).filter({ visible: true }).first().waitFor();
-const type = (text) =>
-  page
-    .getByLabel("Message")
-    .fill(text)
-    .then(() => page.keyboard.press("Enter"));
-const open = (name) => page.getByRole("link", { name, exact: true }).click();
-
-async function look(name) {
-  for (const [size, viewport] of Object.entries(SIZES).reverse()) {
-    await page.setViewportSize(viewport);
-    const overflows = () =>
-      [...document.querySelectorAll("html, .scroller")].some((it) => it.scrollWidth > it.clientWidth);
-    assert.ok(!(await page.evaluate(overflows)), `${name} is too wide for a ${size}`);
-    for (const colorScheme of shots ? ["dark", "light"] : []) {
-      await page.emulateMedia({ colorScheme });
-      await page.screenshot({ path: join(shots, `${name}-${size}-${colorScheme}.png`) });
-    }
-  }
-}
+import { readFileSync, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import { look, open, origin, page, play, see, type, url, useNewTab } from "./chromium.js";
+import { SIZES } from "./inspect.js";
 
 async function unlock() {
   await page.goto(origin);
   await see("Paste that address");
+  assert.equal(await page.getByRole("alert").count(), 0);
+  await page.getByLabel("Paste that address").fill("a-guess");
+  await page.keyboard.press("Enter");
+  await see("That token is wrong");
   await look("locked");
   await page.goto(url);
   await see("What shall we work on?");
@@ -66,7 +36,7 @@ async function runGoalWithTheTabClosed() {
   await look("goal");
   await page.close();
   writeFileSync("../go", "");
-  page = await context.newPage();
+  await useNewTab();
   await page.goto(origin);
   await page.getByRole("link", { name: "/goal Fix the failing tests" }).click();
   await see("Goal completed");
@@ -107,10 +77,11 @@ async function changeSettings() {
   const config = readFileSync(join(process.env.HOME, ".pando.toml"), "utf8");
   assert.match(config, /# My own notes\n.*\[TokenOptimization\]\nReadDedupDisabled = true/s);
   await look("settings");
-  await page.getByLabel("Longest duration").fill("1 hour");
+  await page.getByRole("textbox", { name: "Longest duration" }).fill("1 hour");
   await page.keyboard.press("Enter");
   await see("write a duration");
   await look("wrong-setting");
+  await page.getByRole("button", { name: "Discard" }).click();
 }
 
 async function seeSavingsAndTryAFilter() {
@@ -118,6 +89,7 @@ async function seeSavingsAndTryAFilter() {
   await Promise.all(["without Pando", "Where the cost went", "By day", "By source", "By filter"].map(see));
   await look("savings");
   await open("Filter playground");
+  await see("its original is stored");
   await page.getByLabel("Command").fill("cargo test");
   await page
     .getByLabel("Output")
@@ -130,14 +102,20 @@ async function seeSavingsAndTryAFilter() {
 async function useThePhonesMenu() {
   await page.setViewportSize(SIZES.phone);
   await page.getByRole("button", { name: "Menu" }).click();
-  if (shots) await page.screenshot({ path: join(shots, "menu-phone-light.png") });
+  await look("menu");
+  await page.setViewportSize(SIZES.phone);
+  await page.getByRole("button", { name: "Menu" }).click();
   await open("New conversation");
   await type("/help");
   await page.getByRole("dialog").getByText("/goal-cancel").waitFor();
   await look("help");
+  await page.keyboard.press("Escape");
+  await type("/model");
+  await page.getByRole("dialog").getByText("Its full name").waitFor();
+  await look("model");
 }
 
-try {
+await play(async () => {
   await unlock();
   await runGoalWithTheTabClosed();
   await cancelGoal();
@@ -145,10 +123,4 @@ try {
   await changeSettings();
   await seeSavingsAndTryAFilter();
   await useThePhonesMenu();
-  assert.deepEqual(problems, []);
-} catch (error) {
-  console.error(await page.locator("body").innerText(), problems);
-  throw error;
-} finally {
-  await browser.close();
-}
+});
