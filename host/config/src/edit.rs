@@ -8,7 +8,6 @@ use pando_base::{Error, Notices, Result, files};
 use serde_json::Value;
 use toml_edit::{DocumentMut, Item, TableLike};
 
-pub use crate::field::{Field, fields, in_words};
 use crate::{Config, layer, list};
 
 /// Sets a key such as `["Agents", "coder", "Model"]` in the user's own config file, and returns that file.

@@ -10,7 +10,7 @@ pub mod agent_mark;
 mod data_folder;
 mod derived;
 pub mod edit;
-mod field;
+pub mod field;
 mod flags;
 mod keywords;
 mod layer;

@@ -201,7 +201,7 @@ fn an_untrusted_project_redirects_and_loosens_nothing() {
 fn a_saved_setting_keeps_comments_spelling_and_line_ends() {
     let save = |folders: &Folders, label: &str, typed: &str| {
         let config = folders.load().unwrap();
-        edit::fields(&config).iter().find(|field| field.setting.label == label).unwrap().save(
+        field::fields(&config).iter().find(|field| field.setting.label == label).unwrap().save(
             &config,
             typed.into(),
             || Ok(()),
@@ -243,20 +243,20 @@ fn a_saved_list_keeps_the_comments_of_its_items() {
     let list = "[Bash]\nOutputFilterPaths = [\n  # ours\n  'a.toml',\n  # theirs\n  'b.toml', # last\n]\n";
     let folders = Folders::with(&[(USER, list)]);
     let config = folders.load().unwrap();
-    let field = edit::fields(&config).into_iter().find(|field| field.setting.label == "Extra filter files").unwrap();
+    let field = field::fields(&config).into_iter().find(|field| field.setting.label == "Extra filter files").unwrap();
     field.save(&config, "a.toml, b.toml, c.toml".into(), || Ok(())).unwrap();
     assert_eq!(fs::read_to_string(&field.file).unwrap(), list.replace("# last\n", "# last\n  \"c.toml\",\n"));
 }
 
-fn field(config: &Config, key: &str) -> edit::Field {
-    edit::fields(config).into_iter().find(|field| field.setting.key == key).unwrap()
+fn field_of(config: &Config, key: &str) -> field::Field {
+    field::fields(config).into_iter().find(|field| field.setting.key == key).unwrap()
 }
 
 /// Gives the error, if there is one, after checking that both files are then as they were.
 fn save(folders: &Folders, key: &str, typed: &str) -> Option<String> {
     let texts = || [USER, PROJECT].map(|name| fs::read(folders.path("home").join(name)).ok());
     let (config, before) = (folders.load().unwrap(), texts());
-    let error = field(&config, key).save(&config, typed.into(), || Ok(())).err()?;
+    let error = field_of(&config, key).save(&config, typed.into(), || Ok(())).err()?;
     assert_eq!(texts(), before);
     Some(error.to_string())
 }
@@ -295,7 +295,7 @@ fn a_field_shows_the_variable_or_flag_that_overrides_it() {
         ("TokenOptimization.ReadModeDefault", "PANDO_READ_MODE_DEFAULT", "map"),
         ("Goal.MaxIterations", "--max-iterations", "3"),
     ] {
-        let field = field(&config, key);
+        let field = field_of(&config, key);
         assert_eq!((field.overridden_by, field.as_typed()), (Some(name), value.to_owned()));
         assert!(field.save(&config, Value::Null, || Ok(())).unwrap_err().to_string().contains(name));
     }
@@ -306,7 +306,7 @@ fn patterns_are_saved_as_typed_in_the_users_file_and_the_projects_stay() {
     const KEY: &str = "Goal.DangerousPatterns";
     let folders =
         Folders::with(&[(USER, "Goal.DangerousPatterns = ['a{1,2} ']"), (PROJECT, "Goal.DangerousPatterns = ['p']")]);
-    let shown = field(&folders.load().unwrap(), KEY);
+    let shown = field_of(&folders.load().unwrap(), KEY);
     assert!(shown.note.as_ref().unwrap().ends_with(".pando.toml adds: p"));
     assert_eq!(save(&folders, KEY, &shown.as_typed().replace(']', r", '\bdd']")), None);
     let patterns = folders.load().unwrap().goal.dangerous_patterns;

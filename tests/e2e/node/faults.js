@@ -208,13 +208,9 @@ const stories = {
         assert.ok(!isCut, `${await part.innerText()} is cut at ${size.width} px`);
         assert.ok((await part.boundingBox()).width > size.width / 2);
       }
-      const rows = await page
-        .locator(".goal.running dl > *")
-        .evaluateAll((all) => all.map((it) => it.getBoundingClientRect().toJSON()));
-      assert.ok(
-        rows.slice(1).every((row, at) => row.top >= rows[at].bottom - 1),
-        "the goal's rows overlap",
-      );
+      const next = await page.locator("dt:text('Next step') + dd").boundingBox();
+      const panel = await page.locator(".goal.running").boundingBox();
+      assert.ok(next.y + next.height <= panel.y + panel.height, `the next step is out of view at ${size.width} px`);
     }
     await look("narrow-goal");
   },

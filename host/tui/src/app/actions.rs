@@ -1,7 +1,7 @@
 //! Does what the view asks for.
 
 use pando_base::{Result, text};
-use pando_config::edit;
+use pando_config::field;
 use pando_protocol::{Resume, Screen};
 use rustix::process::{Signal, kill_current_process_group};
 
@@ -74,7 +74,7 @@ impl App<'_> {
             }
             Screen::Settings => {
                 let mut settings = Settings::default();
-                settings.show(edit::fields(self.project.config()));
+                settings.show(field::fields(self.project.config()));
                 Overlay::Settings(settings)
             }
             Screen::Gain => Overlay::Pager(Pager::gain(self.project.savings(None, false, None)?)),

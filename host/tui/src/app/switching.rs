@@ -3,7 +3,8 @@
 use std::sync::Arc;
 
 use pando_base::{Error, Result};
-use pando_config::edit::{self, Field};
+use pando_config::edit;
+use pando_config::field::{self, Field};
 use pando_protocol::{Command, Event, Options, Overrides, Project, Resume, Session};
 
 use super::App;
@@ -42,7 +43,7 @@ impl App<'_> {
         let config = self.project.config().clone();
         field.save(&config, typed.into(), || self.reload(self.overrides.clone()))?;
         if let Some(Overlay::Settings(settings)) = &mut self.view.overlay {
-            settings.show(edit::fields(self.project.config()));
+            settings.show(field::fields(self.project.config()));
         }
         Ok(())
     }

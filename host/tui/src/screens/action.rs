@@ -1,6 +1,6 @@
 //! What a screen or a key asks the app to do.
 
-use pando_config::edit::Field;
+use pando_config::field::Field;
 use pando_protocol::{Command, Screen};
 
 use super::Answers;

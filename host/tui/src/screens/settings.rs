@@ -1,7 +1,7 @@
 //! The settings that have a label. Each change is saved at once.
 
 use crossterm::event::{KeyCode, KeyEvent};
-use pando_config::edit::{Field, in_words};
+use pando_config::field::{Field, in_words};
 use pando_config::settings::Kind;
 use ratatui::Frame;
 use ratatui::layout::{Constraint, Layout, Rect};

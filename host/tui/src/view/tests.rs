@@ -3,7 +3,7 @@
 use crossterm::event::{self, KeyCode, KeyEvent, KeyModifiers};
 use insta::assert_snapshot;
 use jiff::{SignedDuration, Timestamp};
-use pando_config::edit::Field;
+use pando_config::field::Field;
 use pando_config::settings::SETTINGS;
 use pando_ledger::{Effect, Estimate, Part, Report, Saving, SavingSource, Tally, Usage};
 use pando_plugin::Check;

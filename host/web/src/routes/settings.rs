@@ -2,7 +2,7 @@
 
 use axum::Json;
 use axum::extract::{Path, State};
-use pando_config::edit::{self, Field};
+use pando_config::field::{self, Field};
 use pando_config::settings::Kind;
 use pando_protocol::{Overrides, Project};
 use serde::Deserialize;
@@ -33,7 +33,7 @@ pub(super) async fn save(
     let launcher = open.launcher.clone();
     let saved = open.with_project(move |project| {
         let field =
-            edit::fields(project.config()).into_iter().find(|field| field.setting.key.eq_ignore_ascii_case(&key));
+            field::fields(project.config()).into_iter().find(|field| field.setting.key.eq_ignore_ascii_case(&key));
         let field = field.ok_or_else(|| Failure::missing("no such setting can be changed here"))?;
         let take_up = || {
             let changed = launcher.open(&Overrides::default())?;
@@ -45,7 +45,7 @@ pub(super) async fn save(
 }
 
 fn all(project: &dyn Project) -> Json<Value> {
-    let settings: Value = edit::fields(project.config()).iter().map(|field| described(project, field)).collect();
+    let settings: Value = field::fields(project.config()).iter().map(|field| described(project, field)).collect();
     Json(json!({ "settings": settings, "warnings": project.take_warnings() }))
 }
 
