@@ -9,7 +9,7 @@ use crate::support::*;
 
 pub(crate) struct Editor {
     pub peer: Peer,
-    id: Value,
+    pub id: Value,
 }
 
 impl Editor {

@@ -34,15 +34,26 @@ interface Card {
   result: { text: string; failed: boolean; diff: string | null; recallId: string | null; saving: Saving | null } | null;
 }
 
+type ChartBar = { label: string; amount: string; share: number; percent: string; detail: string };
+type ChartGroup = { heading: string | null; bars: ChartBar[] };
+type Chart = { title: string; summary: string[]; groups: ChartGroup[] };
+type RewindChoice = { label: string; help: string; command: string };
+type RewindPoint = { number: number; text: string; changes: string; choices: RewindChoice[] };
+
 type Entry = { index: number } & (
   | { kind: "prompt" | "reasoning" | "diff" | "info" | "warning" | "error"; text: string }
   | { kind: "reply"; markdown: Step[] }
   | { kind: "goal"; goal: Goal }
   | ({ kind: "tool" } & Card)
+  | ({ kind: "chart" } & Chart)
 );
 
 interface View {
   entries: Entry[];
+  entryCount: number;
+  points: RewindPoint[] | null;
+  draft: string | null;
+  effort: string | null;
   working: boolean;
   goal: Goal | null;
   questions: Question[];

@@ -4,6 +4,7 @@ mod browser;
 mod clients;
 mod guests;
 mod mcp;
+mod rewind;
 mod settings;
 mod tmux;
 mod tui;

@@ -144,7 +144,9 @@ impl Agent {
         let servers = servers.into_iter().filter_map(servers::config).collect();
         let overrides = Overrides { model: None, cwd: Some(cwd.clone()), servers, buffers: Some(buffers.clone()) };
         let project = self.launcher.open(&overrides).map_err(failure)?;
-        let models = ModelChoice::new(overrides, project.models(), project.model().map_err(failure)?);
+        // One that is resumed has a model of its own, and says which before the editor is answered.
+        let model = if resume == Resume::Nothing { project.model().map_err(failure)? } else { String::new() };
+        let models = ModelChoice::new(overrides, project.models(), model);
         if let Resume::Id(id) = &resume
             && !project.has_conversation(id)
         {

@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::*;
+use pando_protocol::rewind::points_as_text;
 use pando_protocol::{Event, Outcome, Remote, SLASH_COMMANDS, SlashCommand, Totals};
 
 use crate::goal;
@@ -74,15 +75,24 @@ impl Updates {
             Event::Diff(patch) => outbox.note(&fenced("diff", &patch)),
             Event::Finished(outcome) => {
                 self.has_streamed = false;
-                // A stop reason has no room for words.
-                if let Outcome::Refused(why) | Outcome::CutOff(why) = outcome {
-                    outbox.note(&escaped(&why));
+                // A stop reason has no room for words, and the past has no stop reasons.
+                match outcome {
+                    Outcome::Refused(why) | Outcome::CutOff(why) => outbox.note(&escaped(&why)),
+                    Outcome::Failed(why) if !self.is_live => outbox.note(&escaped(&why)),
+                    Outcome::Interrupted if !self.is_live => outbox.note("Interrupted."),
+                    _ => {}
                 }
             }
+            Event::Chart(chart) => outbox.note(&fenced("", &chart.as_text())),
+            Event::Points(points) => outbox.note(&fenced("", &points_as_text(&points))),
+            // The protocol cannot take back what an editor shows.
+            Event::Rewound { draft: Some(message), .. } => outbox
+                .note(&format!("The model no longer has this message, or any after it:\n{}", fenced("", &message))),
             Event::Started
             | Event::Prompted(_)
             | Event::Answered(_)
             | Event::Saved(_)
+            | Event::Rewound { draft: None, .. }
             | Event::Open(_)
             | Event::Reached(..) => {}
         }

@@ -1,12 +1,14 @@
 //! What the agent does with each command, and with each thing that the person submits.
 
+mod going_back;
+
 use std::sync::Arc;
 
 use pando_base::{ErrorKind, Result};
 use pando_config::Config;
 use pando_goal::{GoalRunner, Placed, Report};
 use pando_protocol::goal::{Goal, NewGoal};
-use pando_protocol::model::ModelErrorKind;
+use pando_protocol::model::{EFFORTS, ModelErrorKind};
 use pando_protocol::slash::{self, Input};
 use pando_protocol::{Attachment, Command, Event, Outcome};
 use pando_session::blocking::off_thread;
@@ -51,22 +53,8 @@ impl Agent {
         }
     }
 
-    /// Shows a resumed conversation's past. `goals` are those that it has had, oldest first.
-    pub(crate) fn replay(&self, goals: Vec<Goal>) {
-        let mut goals = goals.into_iter().peekable();
-        let show = |goal: Goal| self.reporter.emit(Event::Goal(goal.into()));
-        // A goal's end is shown after its work, which the person's next words follow.
-        let mut under_way = None;
-        self.conversation.replay(|objective| {
-            let begun = goals.next_if(|goal| objective == Some(&goal.objective));
-            if let Some(ended) = std::mem::replace(&mut under_way, begun) {
-                show(ended);
-            }
-        });
-        under_way.into_iter().chain(goals).for_each(show);
-    }
-
     pub(crate) async fn serve(mut self, mut queue: mpsc::UnboundedReceiver<Work>) {
+        self.conversation.report_change_of_model();
         self.conversation.report_totals();
         let mut outcome = Outcome::Done(String::new());
         while let Some(work) = queue.recv().await {
@@ -77,8 +65,10 @@ impl Agent {
                 Work::Switch(setup) => {
                     *self.reporter.lookups.lock() = Lookups::new(&setup.goals);
                     self.own_config = None;
-                    self.switch(*setup).await
+                    self.switch(*setup).await;
+                    self.conversation.remember();
                 }
+                Work::Remember => self.conversation.remember(),
                 Work::End => break,
             }
         }
@@ -117,7 +107,7 @@ impl Agent {
         let attached = std::mem::take(&mut self.attached);
         let starts_a_goal =
             matches!(&command, Command::Submit(text) if slash::parse(text, self.attended).starts_a_goal());
-        let returned = self.return_to_own_config().await;
+        let (returned, length) = (self.return_to_own_config().await, self.conversation.length());
         let outcome = match command {
             _ if let Err(error) = returned => Outcome::Failed(error.to_string()),
             Command::Submit(_) if stop.is_cancelled() => Outcome::Interrupted,
@@ -134,6 +124,11 @@ impl Agent {
         if stop.is_cancelled() {
             self.conversation.end_sub_agents().await;
         }
+        // A mistyped command is no part of the conversation.
+        if self.conversation.length() > length {
+            self.conversation.keep_outcome(&outcome);
+        }
+        self.conversation.remember();
         self.conversation.flush(stop).await;
         self.conversation.report_totals();
         self.reporter.emit(Event::Finished(outcome.clone()));
@@ -163,8 +158,20 @@ impl Agent {
             Input::Compact => return outcome(self.conversation.compact(0, stop).await.map(|_| String::new())),
             Input::Wrong(advice) => return Outcome::Failed(advice),
             Input::Open(_) => return Outcome::Failed(format!("{} works only in the TUI", typed.trim())),
-            Input::Undo => Event::Info(self.undo().await),
-            Input::Redo => Event::Info(self.redo().await),
+            Input::Undo => return self.undo().await,
+            Input::Redo => return self.redo().await,
+            Input::Rewind(rewind) => return done(self.rewind(rewind).await),
+            Input::Fork(target) => return done(self.fork(target).await),
+            Input::Context => Event::Chart(self.conversation.context(stop).await),
+            Input::Cost => Event::Chart(self.conversation.meter().watch_cost()()),
+            Input::ShowEffort => {
+                let now = self.conversation.describe_effort(stop).await;
+                Event::Info(format!("{now}\n/effort takes {}, or default.", EFFORTS.join(", ")))
+            }
+            Input::SetEffort(level) => {
+                self.conversation.choose_effort(level);
+                Event::Info(self.conversation.describe_effort(stop).await)
+            }
             Input::Diff => {
                 let (lookups, id) = (self.reporter.lookups.lock().clone(), self.conversation.id().to_owned());
                 // A goal in the person's tree is part of the conversation's own changes.
@@ -246,30 +253,37 @@ impl Agent {
         }
     }
 
-    async fn undo(&mut self) -> String {
+    async fn undo(&mut self) -> Outcome {
         let (review, id) = (self.goals.review(), self.conversation.id().to_owned());
         let undone = off_thread(move || review.undo_turn(&id)).await;
         self.tell_of(undone, "There is no edit to undo.", "The person undid your last edits")
     }
 
-    async fn redo(&mut self) -> String {
+    async fn redo(&mut self) -> Outcome {
         let (review, id) = (self.goals.review(), self.conversation.id().to_owned());
         let redone = off_thread(move || review.redo_turn(&id)).await;
         self.tell_of(redone, "There is no /undo to take back.", "The person brought back the edits that they undid")
     }
 
-    /// Tells the model what became of each file, and gives the same for the person.
-    fn tell_of(&mut self, report: Result<Option<Report>>, if_none: &str, heading: &str) -> String {
-        let lines = match report {
-            Ok(Some(report)) if report.files.is_empty() => return "No file was changed.".to_owned(),
-            Ok(Some(report)) => report.lines("Restored", ""),
-            Ok(None) => return if_none.to_owned(),
-            Err(error) => return error.to_string(),
-        };
-        let report = lines.join(".\n") + ".";
-        self.conversation.append_note(&format!("[{heading}]\n{}", pando_base::text::ends(&report, LONGEST_NOTE)));
-        report
+    /// Tells the model and the person what became of each file.
+    fn tell_of(&mut self, report: Result<Option<Report>>, if_none: &str, heading: &str) -> Outcome {
+        match report {
+            Ok(Some(report)) if !report.files.is_empty() => {
+                let lines = report.lines("Restored", "").join(".\n") + ".";
+                self.conversation
+                    .append_note(&format!("[{heading}]\n{}", pando_base::text::ends(&lines, LONGEST_NOTE)));
+                self.conversation.inform(&lines);
+            }
+            Ok(Some(_)) => self.reporter.emit(Event::Info("No file was changed.".to_owned())),
+            Ok(None) => self.reporter.emit(Event::Info(if_none.to_owned())),
+            Err(error) => self.reporter.emit(Event::Info(error.to_string())),
+        }
+        Outcome::Done(String::new())
     }
+}
+
+fn done(result: Result<()>) -> Outcome {
+    result.map_or_else(|error| Outcome::Failed(error.to_string()), |()| Outcome::Done(String::new()))
 }
 
 /// Starts the MCP servers, and turns warnings into events.

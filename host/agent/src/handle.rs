@@ -5,10 +5,12 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use pando_base::{Error, Result};
+use pando_config::Config;
+use pando_protocol::chart::Chart;
 use pando_protocol::goal::{Goal, Status};
 use pando_protocol::slash::{self, Input};
 use pando_protocol::{Attachment, Command, Controls, Event, Mark, Mode, Options, Outcome, Screen};
-use pando_session::Link;
+use pando_session::{Conversation, Link};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
@@ -21,6 +23,8 @@ pub(crate) enum Work {
     Do(Command, CancellationToken),
     Reach(Mark),
     Switch(Box<Setup>),
+    /// Store the mode, which has changed.
+    Remember,
     End,
 }
 
@@ -60,6 +64,10 @@ impl Reporter {
         *self.starting_goal.lock() = None;
     }
 
+    pub(crate) fn set_latest_goal(&self, goal: Option<Goal>) {
+        *self.latest_goal.lock() = goal;
+    }
+
     pub(crate) fn latest_goal(&self) -> Option<Goal> {
         self.latest_goal.lock().clone()
     }
@@ -74,25 +82,40 @@ pub struct Handle {
     /// Cancels all the work that has been sent so far.
     stop: Mutex<CancellationToken>,
     marks: AtomicU64,
+    cost: Box<dyn Fn() -> Chart + Send + Sync>,
+    /// The model that the config names, and the one in use. They differ if a resumed conversation has kept its own.
+    models: Mutex<(Option<String>, String)>,
+}
+
+fn models_of(setup: &Setup) -> (Option<String>, String) {
+    (setup.conversation.config.agent.model.clone(), setup.conversation.model.info().name)
 }
 
 impl Handle {
     pub(crate) fn new(
-        id: &str,
+        conversation: &mut Conversation,
         options: &Options,
         setup: &Setup,
         reporter: Arc<Reporter>,
         work: mpsc::UnboundedSender<Work>,
     ) -> Self {
         Self {
-            id: id.to_owned(),
+            id: conversation.id().to_owned(),
             attended: options.attended,
             data_folder: setup.conversation.config.data_folder.clone(),
             reporter,
             work,
             stop: Mutex::default(),
             marks: AtomicU64::new(0),
+            cost: Box::new(conversation.meter().watch_cost()),
+            models: Mutex::new(models_of(setup)),
         }
+    }
+
+    /// The model in use, if the switch to `config` is for some other setting.
+    pub fn model_to_keep(&self, config: &Config) -> Option<String> {
+        let (configured, in_use) = self.models.lock().clone();
+        (!config.is_model_chosen && config.agent.model == configured).then_some(in_use)
     }
 
     /// Goes on with another config or model once the work so far has ended. Jobs and edits are kept.
@@ -100,6 +123,7 @@ impl Handle {
         if setup.conversation.config.data_folder != self.data_folder {
             return Err(Error::invalid("the config names another data folder now; start pando again"));
         }
+        *self.models.lock() = models_of(&setup);
         self.queue(Work::Switch(Box::new(setup)));
         Ok(())
     }
@@ -134,6 +158,10 @@ impl Handle {
             }
             (Input::Plugins, Some(_)) => return self.look_up(mark, |lookups| lookups.plugins()),
             (Input::Open(screen @ (Screen::Gain | Screen::Help)), Some(_)) if self.attended => Event::Open(screen),
+            (Input::Cost, _) if running.is_some() || self.reporter.link.is_in_turn() => Event::Chart((self.cost)()),
+            (Input::Rewind(_) | Input::Fork(_), None) if self.reporter.link.is_in_turn() => {
+                Event::Info("A turn is running; wait for it to end, or interrupt it.".to_owned())
+            }
             (Input::Wrong(advice), Some(_)) => Event::Info(advice),
             (_, Some(_)) => Event::Info("A goal is running; /goal-say steers it, and /goal-cancel ends it.".to_owned()),
             (Input::Open(screen), _) if self.attended => Event::Open(screen),
@@ -198,7 +226,10 @@ impl Controls for Handle {
     fn send(&self, command: Command) {
         match command {
             Command::Interrupt => std::mem::take(&mut *self.stop.lock()).cancel(),
-            Command::SetMode(mode) => self.reporter.link.set_mode(mode),
+            Command::SetMode(mode) => {
+                self.reporter.link.set_mode(mode);
+                self.queue(Work::Remember);
+            }
             Command::Answer { question, decision } => self.reporter.link.answer(question, decision),
             Command::Submit(text) => _ = self.answer_or_queue(text, Vec::new(), None),
             command => self.queue_command(command),

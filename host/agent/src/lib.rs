@@ -48,9 +48,9 @@ pub fn start(setup: Setup, options: Options) -> Result<Session> {
     let (work, queue) = mpsc::unbounded_channel();
     let (end, ended) = oneshot::channel();
     let link = Arc::new(Link::new(event_sender));
-    let conversation = Conversation::open(setup.conversation.clone(), options.clone(), resumed, link.clone())?;
-    let reporter = Arc::new(Reporter::new(link, past_goals.last().cloned(), Lookups::new(&setup.goals)));
-    let handle = Handle::new(conversation.id(), &options, &setup, reporter.clone(), work);
+    let mut conversation = Conversation::open(setup.conversation.clone(), options.clone(), resumed, link.clone())?;
+    let reporter = Arc::new(Reporter::new(link.clone(), past_goals.last().cloned(), Lookups::new(&setup.goals)));
+    let handle = Handle::new(&mut conversation, &options, &setup, reporter.clone(), work);
     let cannot_start = |cause| Error::from(cause).context("cannot start the conversation");
     let runtime = tokio::runtime::Builder::new_current_thread()
         .enable_all()
@@ -60,7 +60,7 @@ pub fn start(setup: Setup, options: Options) -> Result<Session> {
     let agent = Agent::new(conversation, setup, reporter, options.attended);
     let serve = move || {
         if options.attended {
-            agent.replay(past_goals);
+            agent.past(past_goals).into_iter().for_each(|event| link.replay(event));
         }
         runtime.block_on(agent.serve(queue));
         runtime.shutdown_background();

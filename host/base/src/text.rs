@@ -160,6 +160,16 @@ pub fn with_folder_moved(text: &str, from: &std::path::Path, to: &std::path::Pat
     moved + &text[done..]
 }
 
+/// `950`, `12.3k`, `1.2M`
+pub fn count(number: impl TryInto<i64>) -> String {
+    let number = number.try_into().unwrap_or(i64::MAX);
+    match number.unsigned_abs() {
+        ..1000 => number.to_string(),
+        1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
+        _ => format!("{:.1}M", number as f64 / 1e6),
+    }
+}
+
 /// `$1.50`, `-$0.0042`.
 pub fn dollars(amount: f64) -> String {
     let (sign, digits) = (if amount < 0.0 { "-" } else { "" }, if amount.abs() < 0.1 { 4 } else { 2 });

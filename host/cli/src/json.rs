@@ -109,6 +109,8 @@ pub(crate) fn event(session_id: &str, event: &Event) -> Option<Value> {
         ),
         Event::Goal(status) => ("goal_status", goal(status)),
         Event::Info(message) => ("info", json!({ "message": message })),
+        Event::Chart(chart) => ("info", json!({ "message": chart.as_text() })),
+        Event::Points(points) => ("info", json!({ "message": pando_protocol::rewind::points_as_text(points) })),
         Event::Warning(message) => ("warning", json!({ "message": message })),
         Event::Finished(outcome) => ("result", answer(session_id, outcome)),
         _ => return None,

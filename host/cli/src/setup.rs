@@ -112,6 +112,7 @@ impl Setup {
     pub(crate) fn config(&self, session: &SessionArgs, notices: &Notices) -> Result<Config> {
         let mut config = Config::load_with(self.extra_config.as_deref(), self.places.clone(), self.trust, notices)?;
         config.agent.model = session.model.clone().or(config.agent.model);
+        config.is_model_chosen = session.model.is_some();
         config.permissions.allow.extend(session.allow.iter().cloned());
         config.sandbox.enabled |= session.sandbox;
         config.flags = session.limits();
@@ -139,6 +140,7 @@ impl Launcher for FrontEndLauncher {
         let notices = Notices::default();
         let mut config = setup.config(&self.session, &notices)?;
         config.agent.model = overrides.model.clone().or(config.agent.model);
+        config.is_model_chosen |= overrides.model.is_some();
         config.servers.retain(|own| overrides.servers.iter().all(|given| given.name != own.name));
         config.servers.extend(overrides.servers.iter().cloned());
         let surroundings =

@@ -60,6 +60,8 @@ pub struct Config {
     pub extra_file: Option<PathBuf>,
     /// The limits that came from flags. `goal` already has them.
     pub flags: LimitFlags,
+    /// `--model` or a front end named the model, so it wins over that of a resumed conversation.
+    pub is_model_chosen: bool,
     /// The project's settings that need trust. `None` if the project has no config file.
     pub guarded: Option<ProjectTrust>,
     /// The ids that an untrusted project disables. Using one is an error, so that no other account takes its place.

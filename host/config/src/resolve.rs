@@ -54,6 +54,7 @@ pub(super) fn resolve(
         data_folder: file.data.directory.unwrap_or_else(|| places.data.clone()),
         extra_file: None,
         flags: LimitFlags::default(),
+        is_model_chosen: false,
         guarded,
         forbidden_accounts: Vec::new(),
         unused,

@@ -107,11 +107,17 @@ impl Review {
             )));
         }
         goals.iter().try_for_each(|goal| self.convert(goal).map(drop))?;
-        let last_step = |work: &str| goals.iter().rfind(|goal| goal.lineage == work).map_or(1, |goal| goal.iteration);
         Ok(self
             .journal
-            .undo_turn(conversation_id, last_step)?
+            .undo_turn(conversation_id, |work| last_step(&goals, work))?
             .map(|files| Report { root: self.journal.root().to_owned(), files }))
+    }
+
+    /// Takes back what a conversation's turns and goals have changed in this tree since a position in the journal.
+    pub fn rewind(&self, conversation_id: &str, position: i64) -> Result<Report> {
+        let goals = self.store.of_conversation(conversation_id)?;
+        let files = self.journal.rewind(conversation_id, position, |work| last_step(&goals, work))?;
+        Ok(Report { root: self.journal.root().to_owned(), files })
     }
 
     pub fn redo_turn(&self, conversation_id: &str) -> Result<Option<Report>> {
@@ -201,6 +207,11 @@ impl Report {
         };
         self.files.iter().map(line).collect()
     }
+}
+
+/// Of a piece of work in the journal, which is one of these goals or else a turn.
+fn last_step(goals: &[Goal], work_id: &str) -> u32 {
+    goals.iter().rfind(|goal| goal.lineage == work_id).map_or(1, |goal| goal.iteration)
 }
 
 /// The goal's current iteration in the journal.

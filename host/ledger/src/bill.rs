@@ -3,10 +3,11 @@
 use std::collections::BTreeMap;
 
 use pando_base::text;
+use serde::{Deserialize, Serialize};
 
 use crate::{Effect, Estimate, Part, Prices, Usage};
 
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Serialize, Deserialize)]
 pub struct Cost {
     /// In tokens, each weighted by its price relative to a fresh input token.
     pub weighted: f64,
@@ -21,7 +22,9 @@ impl std::ops::AddAssign for Cost {
     }
 }
 
-#[derive(Debug, Clone, Default)]
+/// Also stored with a conversation.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
 pub struct Bill {
     pub requests: u64,
     /// How many of them have known prices.

@@ -6,7 +6,9 @@ use std::time::Duration;
 use pando_base::{Error, Result};
 use pando_ledger::{Saving, Usage};
 
+use crate::chart::Chart;
 use crate::goal::{Goal, NewGoal};
+use crate::rewind::Point;
 
 #[derive(Debug, Clone)]
 pub enum Command {
@@ -181,6 +183,16 @@ pub enum Event {
     Info(String),
     /// The answer to `/diff`, as a patch.
     Diff(String),
+    /// The answer to `/context` or `/cost`.
+    Chart(Chart),
+    /// The answer to a bare `/rewind`, oldest first.
+    Points(Vec<Point>),
+    /// The conversation is on another line. `past` takes the place of all that has been shown.
+    Rewound {
+        past: Vec<Event>,
+        /// The message that was taken back, for the person to edit.
+        draft: Option<String>,
+    },
     /// The person asked for something that only a front end can show or do.
     Open(Screen),
     Warning(String),
@@ -213,10 +225,12 @@ pub struct Finished {
     pub change: Option<Change>,
 }
 
-/// What a status bar shows. Use and savings count from when this process took the conversation up.
+/// What a status bar shows. Use and savings are those of the whole conversation.
 #[derive(Debug, Clone, Default)]
 pub struct Totals {
     pub model: String,
+    /// The reasoning effort, if the person has chosen one for this conversation.
+    pub effort: Option<String>,
     pub context_tokens: usize,
     pub context_window: usize,
     pub used: Usage,

@@ -3,11 +3,13 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod chart;
 mod events;
 pub mod goal;
 pub mod images;
 mod launch;
 pub mod model;
+pub mod rewind;
 mod session;
 pub mod slash;
 pub mod transcript;

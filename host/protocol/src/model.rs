@@ -7,6 +7,9 @@ use pando_ledger::{LeftOut, Prices, Usage};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+/// The levels of reasoning effort, lowest first.
+pub const EFFORTS: [&str; 7] = ["none", "minimal", "low", "medium", "high", "xhigh", "max"];
+
 #[async_trait]
 pub trait Model: Send + Sync {
     /// What is known now. `prepare`, a fresh catalog and the provider's answers can add to it.
@@ -15,6 +18,11 @@ pub trait Model: Send + Sync {
     /// Asks the provider what only it knows, such as the window of a local server. Gives warnings for the person.
     async fn prepare(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// The reasoning effort that is sent for `Request::effort`. `None` leaves it to the provider.
+    fn effort(&self, _wanted: Option<&str>) -> Option<String> {
+        None
     }
 
     /// One attempt. The host retries, and cancels by dropping the future.
@@ -113,6 +121,8 @@ pub struct Request<'a> {
     pub outdated: Vec<usize>,
     /// The next request may come so much later that the cache is to live long.
     pub expects_pause: bool,
+    /// A reasoning effort in place of the config's.
+    pub effort: Option<&'a str>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq)]

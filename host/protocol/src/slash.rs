@@ -2,6 +2,8 @@
 
 use super::Screen;
 use crate::goal::NewGoal;
+use crate::model::EFFORTS;
+use crate::rewind::{Rewind, Target};
 
 const MOST_WORDS_IN_QUOTES: usize = 1000;
 
@@ -19,6 +21,14 @@ pub enum Input<'a> {
     Diff,
     Undo,
     Redo,
+    Rewind(Rewind),
+    /// With where this conversation then goes back to.
+    Fork(Option<Target>),
+    Context,
+    Cost,
+    ShowEffort,
+    /// `None` returns to the config's.
+    SetEffort(Option<&'static str>),
     Plugins,
     Open(Screen),
     /// With what to tell the person.
@@ -62,6 +72,11 @@ pub const SLASH_COMMANDS: &[SlashCommand] = &[
     command("/diff", "", "Show the agent's changes so far", |_| Input::Diff),
     command("/undo", "", "Take back the last turn's changes", |_| Input::Undo),
     command("/redo", "", "Bring back what /undo took", |_| Input::Redo),
+    command("/rewind", "[N [WHAT]]", "Go back to before a message; /rewind undo returns", rewind),
+    command("/fork", "[N [WHAT]]", "Keep a copy of the conversation; with N, go back too", fork),
+    command("/context", "", "Show what fills the context window", |_| Input::Context),
+    command("/cost", "", "Show this conversation's usage and cost", |_| Input::Cost),
+    command("/effort", "[LEVEL]", "Change how hard the model thinks", effort),
     command("/gain", "", "Show usage, cost and savings", |_| Input::Open(Screen::Gain)),
     command("/plugins", "", "List the plugins in use", |_| Input::Plugins),
     command("/settings", "", "Change settings", |_| Input::Open(Screen::Settings)),
@@ -129,6 +144,38 @@ fn first_argument(words: &str) -> Option<(String, &str)> {
             .find_map(|end| Some((shlex::split(&words[..end])?.pop()?, &words[end..])))
     })?;
     (!argument.trim().is_empty() && !argument.starts_with("--")).then_some((argument, rest))
+}
+
+fn rewind(words: &str) -> Input<'_> {
+    match Target::parse(words) {
+        Some(target) => Input::Rewind(Rewind::To(target)),
+        None if words.is_empty() => Input::Rewind(Rewind::List),
+        None if words.eq_ignore_ascii_case("undo") => Input::Rewind(Rewind::Undo),
+        None => wrong_target("/rewind"),
+    }
+}
+
+fn fork(words: &str) -> Input<'_> {
+    match Target::parse(words) {
+        None if !words.is_empty() => wrong_target("/fork"),
+        target => Input::Fork(target),
+    }
+}
+
+fn wrong_target(command: &str) -> Input<'static> {
+    Input::Wrong(format!(
+        "{command} takes a message's number or `last`, and then `conversation`, `files` or `both`, as in: {command} 2 files"
+    ))
+}
+
+fn effort(word: &str) -> Input<'_> {
+    match EFFORTS.into_iter().find(|level| level.eq_ignore_ascii_case(word)) {
+        None if word.is_empty() => Input::ShowEffort,
+        None if !word.eq_ignore_ascii_case("default") => {
+            Input::Wrong(format!("the effort must be one of {}, or default", EFFORTS.join(", ")))
+        }
+        level => Input::SetEffort(level),
+    }
 }
 
 fn say(message: &str) -> Input<'_> {

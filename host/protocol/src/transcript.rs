@@ -4,7 +4,9 @@ use std::mem::discriminant;
 use std::time::Instant;
 
 use super::{Event, Finished, Outcome, Question, Totals};
+use crate::chart::Chart;
 use crate::goal::{Goal, Status};
+use crate::rewind::Point;
 
 #[derive(Debug, Clone)]
 pub enum Entry {
@@ -16,6 +18,7 @@ pub enum Entry {
     /// How one ended.
     Goal(Box<Goal>),
     Diff(String),
+    Chart(Chart),
     Info(String),
     Warning(String),
     Error(String),
@@ -32,10 +35,19 @@ pub struct Card {
     pub result: Option<Finished>,
 }
 
+/// What a screen acts on once, and does not keep showing.
+#[derive(Debug, Clone)]
+pub enum Offer {
+    Points(Vec<Point>),
+    Draft(String),
+}
+
 #[derive(Default)]
 pub struct Transcript {
     entries: Vec<(u64, Entry)>,
     revision: u64,
+    /// The latest, with its revision.
+    offer: Option<(u64, Offer)>,
     /// The entries of the reply that is streaming.
     streaming: Vec<usize>,
     /// Those that wait for an answer, oldest first.
@@ -57,6 +69,22 @@ impl Transcript {
     /// Grows with every change of an entry.
     pub fn revision(&self) -> u64 {
         self.revision
+    }
+
+    pub fn offer_since(&self, revision: u64) -> Option<&Offer> {
+        self.offer.as_ref().filter(|(made_at, _)| *made_at > revision).map(|(_, offer)| offer)
+    }
+
+    fn make_offer(&mut self, offer: Option<Offer>) {
+        self.revision += 1;
+        self.offer = offer.map(|offer| (self.revision, offer));
+    }
+
+    /// Every entry gets a new revision, and there may be fewer than before.
+    fn replace_entries(&mut self, past: Vec<Event>) {
+        let mut shown = Self { revision: self.revision, ..Self::default() };
+        past.into_iter().for_each(|event| shown.apply(event));
+        (self.entries, self.revision) = (shown.entries, shown.revision);
     }
 
     pub fn push(&mut self, entry: Entry) {
@@ -102,6 +130,12 @@ impl Transcript {
                 self.push(Entry::Goal(goal));
             }
             Event::Diff(patch) => self.push(Entry::Diff(patch)),
+            Event::Chart(chart) => self.push(Entry::Chart(chart)),
+            Event::Points(points) => self.make_offer(Some(Offer::Points(points))),
+            Event::Rewound { past, draft } => {
+                self.replace_entries(past);
+                self.make_offer(draft.map(Offer::Draft));
+            }
             Event::Info(words) => self.push(Entry::Info(words)),
             Event::Warning(words) => self.push(Entry::Warning(words)),
             Event::Finished(outcome) => self.finish(outcome),

@@ -1,16 +1,17 @@
 //! From the effort that the person asks for to a level that the model takes.
 
+use pando_protocol::model::EFFORTS;
+
 use crate::facts::{Facts, version};
 
 pub(crate) const OFF: &str = "none";
-const LEVELS: [&str; 7] = [OFF, "minimal", "low", "medium", "high", "xhigh", "max"];
 /// An earlier Claude reasons only when it is asked to.
 pub(crate) const FIRST_CLAUDE_THAT_THINKS_UNASKED: (u8, u8) = (5, 0);
 
 /// `None` leaves it to the provider.
 pub(crate) fn fit(wanted: &str, id: &str, facts: &Facts) -> Option<String> {
     let is_off_unasked = ((1, 0)..FIRST_CLAUDE_THAT_THINKS_UNASKED).contains(&version(id, "claude"));
-    let rank = |level: &str| LEVELS.iter().position(|known| *known == level);
+    let rank = |level: &str| EFFORTS.iter().position(|known| *known == level);
     let levels = match &facts.efforts {
         _ if facts.reasoning == Some(false) => return None,
         Some(levels) if !(levels.iter().any(|level| level == wanted) || wanted == OFF && is_off_unasked) => levels,

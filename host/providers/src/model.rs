@@ -105,12 +105,16 @@ impl Remote {
             issuer: format!("{}.{}", self.choice.account.id, known.id),
             id: known.id.clone(),
             max_tokens: self.settings.max_tokens,
-            effort: given(&self.settings.reasoning_effort).and_then(|wanted| effort::fit(wanted, &known.id, &facts)),
+            effort: self.fitted_effort(None, known),
             caches: self.caches,
             dialect: self.choice.service.dialect,
             omitted: known.omitted.clone(),
             facts,
         }
+    }
+
+    fn fitted_effort(&self, wanted: Option<&str>, known: &Known) -> Option<String> {
+        effort::fit(wanted.or(given(&self.settings.reasoning_effort))?, &known.id, &known.facts())
     }
 
     async fn endpoint(&self) -> Result<Endpoint, ModelError> {
@@ -156,7 +160,10 @@ impl Remote {
         let mut endpoint = self.endpoint().await?;
         let (options, route) = {
             let known = self.known.lock();
-            (self.options(&known), known.route.clone())
+            (
+                Options { effort: self.fitted_effort(request.effort, &known), ..self.options(&known) },
+                known.route.clone(),
+            )
         };
         let (format, service) = (route.format, self.choice.service);
         let mut headers = format.headers().to_vec();
@@ -237,6 +244,10 @@ impl Model for Remote {
             cache: options.cache_life(format).map(cache),
             ..assumed
         }
+    }
+
+    fn effort(&self, wanted: Option<&str>) -> Option<String> {
+        self.fitted_effort(wanted, &self.known.lock())
     }
 
     async fn prepare(&self) -> Vec<String> {

@@ -48,6 +48,11 @@ impl CacheWatch {
         self.waiting_since = Some(now);
     }
 
+    /// The next request is not expected to find the last one in the cache.
+    pub(crate) fn forget_last_request(&mut self) {
+        self.last = None;
+    }
+
     /// Whether the next request is to ask for the long life. `newest_job` is among those that still run.
     pub(crate) fn wants_long_life(
         &mut self,

@@ -284,7 +284,7 @@ impl CallRunner {
         self.context.jobs.lock().await.running().map(|(_, job)| job.line.clone()).collect()
     }
 
-    /// Runs a command that the person typed, which needs no permission. Gives what the model is to see of it.
+    /// Runs a command that the person typed, which needs no permission. Its result is what the model is to see.
     pub(crate) async fn run_for_person(
         &self,
         call_id: String,
@@ -292,7 +292,7 @@ impl CallRunner {
         meter: &mut Meter,
         room: usize,
         stop: &CancellationToken,
-    ) -> String {
+    ) -> ToolResult {
         let arguments = serde_json::json!({ "command": line }).to_string();
         let Pending { id: call_id, parsed, .. } =
             self.parse(vec![ToolCall { id: call_id, name: "bash".to_owned(), arguments }]).await.remove(0);
@@ -301,11 +301,11 @@ impl CallRunner {
         let output = async { parsed.call?.run(context).await }.await.unwrap_or_else(ToolOutput::from);
         let recipient = Recipient::Model(InContext { room: Some(room), ..InContext::default() });
         let shortened = self.shorten(output.result, recipient, stop).await;
-        let saving = shortened.saving().cloned();
+        let saving = shortened.saving().cloned().map(Box::new);
         let Shortened { text, failed, recall_id, savings, .. } = shortened;
         savings.into_iter().for_each(|saving| meter.record(saving));
-        let finished = Finished { call_id, text: text.clone(), failed, recall_id, saving, ..Finished::default() };
-        self.link.emit(Event::ToolFinished(finished));
-        text
+        let result = ToolResult { call_id, text, failed, recall_id, saving, ..ToolResult::default() };
+        self.link.emit(Event::ToolFinished(Finished::from(&result)));
+        result
     }
 }

@@ -15,6 +15,14 @@ pub struct Link {
     /// What the person has typed into the turn that is running, if that turn takes such messages.
     inbox: Mutex<Option<Vec<String>>>,
     activity: Mutex<Option<String>>,
+    streamed: Mutex<Streamed>,
+}
+
+/// What the front end has been sent of the reply that is being written.
+#[derive(Default)]
+pub(crate) struct Streamed {
+    pub reasoning: String,
+    pub text: String,
 }
 
 #[derive(Default)]
@@ -31,6 +39,7 @@ impl Link {
             mode: Arc::default(),
             inbox: Mutex::default(),
             activity: Mutex::default(),
+            streamed: Mutex::default(),
         }
     }
 
@@ -51,7 +60,10 @@ impl Link {
     pub fn emit(&self, event: Event) {
         match &event {
             Event::ToolStarted { tool, title, .. } => *self.activity.lock() = Some(format!("{tool} {title}")),
+            Event::Reasoning(piece) => self.streamed.lock().reasoning.push_str(piece),
+            Event::Text(piece) => self.streamed.lock().text.push_str(piece),
             Event::Retrying { reason, wait } => {
+                self.take_streamed();
                 *self.activity.lock() = Some(pando_protocol::retry_notice(reason, *wait))
             }
             Event::ToolFinished(_) | Event::Replied { .. } | Event::Finished(_) => *self.activity.lock() = None,
@@ -59,6 +71,15 @@ impl Link {
         }
         // A front end that has gone has also stopped the work.
         let _ = self.events.send(event);
+    }
+
+    /// Sends an event of the conversation's past, which says nothing of what it does now.
+    pub fn replay(&self, event: Event) {
+        let _ = self.events.send(event);
+    }
+
+    pub(crate) fn take_streamed(&self) -> Streamed {
+        std::mem::take(&mut self.streamed.lock())
     }
 
     pub fn mode(&self) -> Mode {
@@ -99,6 +120,10 @@ impl Link {
 
     pub fn open_inbox(&self) {
         *self.inbox.lock() = Some(Vec::new());
+    }
+
+    pub fn is_in_turn(&self) -> bool {
+        self.inbox.lock().is_some()
     }
 
     pub fn has_messages(&self) -> bool {

@@ -7,15 +7,30 @@ use pando_base::{Error, Notices, Result};
 use tokio_util::sync::CancellationToken;
 
 use crate::ConversationStore;
-use crate::blocking::{WriteQueue, unless_stopped};
-use crate::history::{History, Item, ToolResult};
+use crate::blocking::{WriteQueue, off_thread, unless_stopped};
+use crate::history::record::{self, Choices, Record, Rewind, Spent};
+use crate::history::{History, Item, ToolResult, UserMessage};
 use crate::stored::SessionLock;
 
 pub(crate) struct Log {
     pub id: String,
-    history: History,
+    state: State,
     writes: WriteQueue,
     destination: Arc<Destination>,
+}
+
+/// What the rows add up to.
+#[derive(Default)]
+struct State {
+    rows: usize,
+    /// The line that the conversation is on, and the row of each of its items.
+    history: History,
+    item_rows: Vec<usize>,
+    rewinds: Vec<(usize, Rewind)>,
+    choices: Option<Choices>,
+    spent: Option<Spent>,
+    /// Those of all lines, by row.
+    objectives: Vec<(usize, String)>,
 }
 
 /// Each queued write holds it, so the lock is kept until the last one is done.
@@ -26,6 +41,32 @@ struct Destination {
     /// Set by a failed write. Nothing is stored after it, so that the stored log has no hole.
     has_failed: AtomicBool,
     _lock: Option<SessionLock>,
+}
+
+impl State {
+    fn of(records: Vec<Record>) -> Self {
+        let mut state = Self::default();
+        records.iter().for_each(|record| state.note(record));
+        for (row, item) in record::current_line(records) {
+            state.item_rows.push(row);
+            state.history.push(item);
+        }
+        state
+    }
+
+    /// Takes in all that the next row says, but for what it does to the line.
+    fn note(&mut self, record: &Record) {
+        match record {
+            Record::Rewind(rewind) => self.rewinds.push((self.rows, *rewind)),
+            Record::Choices(choices) => self.choices = Some(choices.clone()),
+            Record::Spent(spent) => self.spent = Some(spent.clone()),
+            Record::Item(Item::User(UserMessage { objective: Some(objective), .. })) => {
+                self.objectives.push((self.rows, objective.clone()))
+            }
+            Record::Item(_) => {}
+        }
+        self.rows += 1;
+    }
 }
 
 impl Log {
@@ -41,29 +82,96 @@ impl Log {
         if matches!(lock, Some(None)) {
             return Err(Error::busy(format!("the conversation {id} is running in another pando; stop that one first")));
         }
-        let mut history = History::default();
-        if resumed.is_some() {
-            store.items(&id)?.into_iter().for_each(|item| history.push(item));
-        }
+        let state = if resumed.is_some() { State::of(store.records(&id)?) } else { State::default() };
         let destination =
             Destination { id: id.clone(), store, notices, has_failed: AtomicBool::new(false), _lock: lock.flatten() };
-        Ok(Self { id, history, writes, destination: Arc::new(destination) })
+        Ok(Self { id, state, writes, destination: Arc::new(destination) })
     }
 
     pub(crate) fn history(&self) -> &History {
-        &self.history
+        &self.state.history
+    }
+
+    pub(crate) fn choices(&self) -> Option<&Choices> {
+        self.state.choices.as_ref()
+    }
+
+    pub(crate) fn spent(&self) -> Option<&Spent> {
+        self.state.spent.as_ref()
+    }
+
+    /// The row of the item at this position in the history.
+    pub(crate) fn row_of(&self, position: usize) -> usize {
+        self.state.item_rows[position]
+    }
+
+    pub(crate) fn next_to_undo(&self) -> Option<(usize, Rewind)> {
+        record::next_to_undo(&self.state.rewinds)
+    }
+
+    /// The objective of each prompt that has had one, oldest first, and whether that prompt is on the current line.
+    pub(crate) fn objectives(&self) -> impl Iterator<Item = (&str, bool)> {
+        let State { objectives, item_rows, .. } = &self.state;
+        objectives.iter().map(|(row, objective)| (objective.as_str(), item_rows.binary_search(row).is_ok()))
     }
 
     /// The item is in the history at once, and in the database after the next [`Self::flush`].
     pub(crate) fn append(&mut self, item: Item) {
-        let (to, position, copy) = (self.destination.clone(), self.history.items().len(), item.clone());
+        self.state.item_rows.push(self.state.rows);
+        self.write(Record::Item(item.clone()));
+        self.state.history.push(item);
+    }
+
+    /// Stores whichever has changed. Neither is reason enough to store a conversation that has not begun.
+    pub(crate) fn keep(&mut self, choices: Choices, spent: Spent) {
+        if self.state.rows > 0 && self.choices() != Some(&choices) {
+            self.write(Record::Choices(choices));
+        }
+        if self.state.rows > 0 && *self.spent().unwrap_or(&Spent::default()) != spent {
+            self.write(Record::Spent(spent));
+        }
+    }
+
+    fn write(&mut self, record: Record) {
+        let (to, row) = (self.destination.clone(), self.state.rows);
+        self.state.note(&record);
         self.writes.push(move || {
             if !to.has_failed.load(Ordering::Relaxed) {
-                let stored = to.notices.ok_or_warn(to.store.append(&to.id, position, &copy));
+                let stored = to.notices.ok_or_warn(to.store.append(&to.id, row, &record));
                 to.has_failed.store(stored.is_none(), Ordering::Relaxed);
             }
         });
-        self.history.push(item);
+    }
+
+    /// Only the database has the other lines, so this fails unless it has every row. Then nothing has changed.
+    pub(crate) async fn rewind(&mut self, rewind: Rewind) -> Result<()> {
+        self.writes.flush().await;
+        let (to, rows) = (self.destination.clone(), self.state.rows);
+        self.state = off_thread(move || {
+            let mut records = to.store.records(&to.id)?;
+            if records.len() != rows {
+                return Err(Error::unavailable("cannot go back, as a part of this conversation could not be stored"));
+            }
+            to.store.append(&to.id, rows, &Record::Rewind(rewind))?;
+            records.push(Record::Rewind(rewind));
+            Ok(State::of(records))
+        })
+        .await?;
+        Ok(())
+    }
+
+    /// Stores the current line and then `more` as a new conversation, which has spent nothing. Gives its id.
+    pub(crate) async fn copy(&self, more: Option<Item>) -> Result<String> {
+        self.writes.flush().await;
+        let items = self.history().items().iter().cloned().chain(more).map(Record::Item);
+        let choices = self.choices().cloned().map(Record::Choices);
+        let records: Vec<_> = items.chain(choices).chain([Record::Spent(Spent::default())]).collect();
+        let (store, id) = (self.destination.store.clone(), pando_store::new_id());
+        off_thread(move || {
+            let _lock = store.lock(&id)?;
+            records.iter().enumerate().try_for_each(|(row, record)| store.append(&id, row, record)).map(|()| id)
+        })
+        .await
     }
 
     /// Waits until the log and the ledger are on disk, so that a kill from here on loses none of them. After a stop it
@@ -74,9 +182,8 @@ impl Log {
 
     /// Gives a result to every call that a crash left without one.
     pub(crate) fn answer_open_calls(&mut self) {
-        for call in self.history.unanswered() {
-            let text = "Error: Pando stopped before this call had a result. It may or may not have run.".to_owned();
-            self.append(Item::ToolResult(ToolResult { call_id: call.id, text, failed: true, ..ToolResult::default() }));
+        for call in self.history().unanswered() {
+            self.append(Item::ToolResult(ToolResult::of_killed(call.id)));
         }
     }
 }

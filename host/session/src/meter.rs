@@ -3,16 +3,17 @@
 use std::sync::Arc;
 
 use pando_ledger::{Author, Estimate, Ledger, LeftOut, Part, Prices, Saving, SavingSource, Usage};
+use pando_protocol::chart::Chart;
 use pando_protocol::model::{ModelInfo, Reply};
 use pando_protocol::{Event, Totals};
 
 use crate::blocking::WriteQueue;
 use crate::estimate::{self, Step, Unsent};
 use crate::history::History;
+use crate::history::record::Spent;
 use crate::shared::SharedAgentState;
-use crate::{Limits, Link, Stop};
+use crate::{Limits, Link, Stop, charts};
 
-/// Its counts start when this process takes the conversation up.
 pub struct Meter {
     ledger: Ledger,
     author: Author,
@@ -57,6 +58,26 @@ impl Meter {
         let Self { ledger, author, writes, shared, link, .. } = self;
         let id = author.session_id.as_deref().unwrap_or_default();
         Self::new(id, model, ledger.clone(), writes.clone(), shared.clone(), link.clone())
+    }
+
+    pub(crate) fn snapshot(&self) -> Spent {
+        Spent { bill: self.shared.bill.lock().clone(), saved: self.saved }
+    }
+
+    /// Counts on from what an earlier process spent.
+    pub(crate) fn restore(&mut self, Spent { bill, saved }: Spent) {
+        (*self.shared.bill.lock(), self.saved) = (bill, saved);
+    }
+
+    /// What was cut since the last request will never be sent.
+    pub(crate) fn forget_unsent(&mut self) {
+        self.unsent = Unsent::default();
+    }
+
+    /// Gives the answer to `/cost`, on any thread.
+    pub fn watch_cost(&self) -> impl Fn() -> Chart + Send + Sync + use<> {
+        let shared = self.shared.clone();
+        move || charts::cost(&shared.bill.lock())
     }
 
     /// With its sub-agents.
@@ -147,6 +168,7 @@ impl Meter {
         let percent_saved = self.shared.bill.lock().percent_saved().unwrap_or(0.0);
         self.link.emit(Event::Totals(Totals {
             model: self.model.name.clone(),
+            effort: self.shared.effort.lock().clone(),
             context_tokens,
             context_window,
             used: self.used(),

@@ -1,35 +1,69 @@
 //! Shows a stored conversation again.
 
-use pando_protocol::{Event, Finished};
+use std::time::Duration;
 
-use crate::Link;
-use crate::history::{History, Item, ToolResult};
+use pando_protocol::model::{Reply, ToolSpec};
+use pando_protocol::{Event, Finished, Outcome};
+
+use crate::history::{History, Item, Shown, ToolResult};
+use crate::slips::Slip;
 use crate::tool::Tools;
 use crate::window::COMPACTED;
 
-/// The whole log, masked and compacted parts too.
-pub(crate) fn emit(history: &History, tools: &dyn Tools, link: &Link, mut before_prompt: impl FnMut(Option<&str>)) {
+/// The events from one of the person's prompts up to the next.
+#[derive(Default)]
+pub struct PastTurn {
+    /// What the person asked for, if the prompt wraps that in instructions.
+    pub objective: Option<String>,
+    pub events: Vec<Event>,
+}
+
+/// The whole line, masked and compacted parts too.
+pub(crate) fn turns(history: &History, tools: &dyn Tools) -> Vec<PastTurn> {
+    let (mut turns, mut turn, mut offered) = (Vec::new(), PastTurn::default(), &[][..]);
     for item in history.items() {
         match item {
+            Item::Epoch(epoch) => offered = &epoch.tools,
             Item::User(message) if message.by_person => {
-                before_prompt(message.objective.as_deref());
-                link.emit(Event::Prompted(message.as_typed()));
+                let events = vec![Event::Prompted(message.as_typed())];
+                turns.push(std::mem::replace(&mut turn, PastTurn { objective: message.objective.clone(), events }));
             }
-            Item::Reply(reply) => {
-                link.emit(Event::Replied { text: reply.text.clone(), usage: reply.usage });
-                for call in &reply.calls {
-                    let parsed = tools.parse(call);
-                    link.emit(Event::ToolStarted {
-                        call_id: call.id.clone(),
-                        title: parsed.title(),
-                        tool: parsed.tool,
-                    });
-                }
-            }
-            Item::ToolResult(result) => link.emit(Event::ToolFinished(Finished::from(result))),
-            Item::Compaction { .. } => link.emit(Event::Info(COMPACTED.to_owned())),
-            _ => {}
+            Item::Reply(reply) => turn.events.extend(of_reply(reply, offered, tools)),
+            Item::ToolResult(result) => turn.events.push(Event::ToolFinished(result.into())),
+            Item::Shown(shown) => turn.events.extend(of_shown(shown.clone())),
+            Item::Compaction { .. } => turn.events.push(Event::Info(COMPACTED.to_owned())),
+            Item::User(_) | Item::Mask { .. } => {}
         }
+    }
+    let killed = history.unanswered().into_iter().map(|call| ToolResult::of_killed(call.id));
+    turn.events.extend(killed.map(|result| Event::ToolFinished((&result).into())));
+    turns.push(turn);
+    turns
+}
+
+fn of_reply(reply: &Reply, offered: &[ToolSpec], tools: &dyn Tools) -> Vec<Event> {
+    let mut events = vec![match Slip::of(reply, offered) {
+        None => Event::Replied { text: reply.text.clone(), usage: reply.usage },
+        Some(slip) => Event::Retrying { reason: slip.describe().to_owned(), wait: Duration::ZERO },
+    }];
+    for call in &reply.calls {
+        let parsed = tools.parse(call);
+        events.push(Event::ToolStarted { call_id: call.id.clone(), title: parsed.title(), tool: parsed.tool });
+    }
+    events
+}
+
+fn of_shown(shown: Shown) -> Vec<Event> {
+    match shown {
+        Shown::Reasoning { text } => vec![Event::Reasoning(text)],
+        Shown::UnfinishedReply { text } => vec![Event::Text(text)],
+        Shown::Command { line, result } => vec![
+            Event::ToolStarted { call_id: result.call_id.clone(), tool: "bash".to_owned(), title: line },
+            Event::ToolFinished((&*result).into()),
+        ],
+        Shown::Info { text } => vec![Event::Info(text)],
+        Shown::Interrupted => vec![Event::Finished(Outcome::Interrupted)],
+        Shown::Error { text } => vec![Event::Finished(Outcome::Failed(text))],
     }
 }
 

@@ -20,6 +20,8 @@ pub(crate) struct SharedAgentState {
     pub bill: Mutex<Bill>,
     /// What the person has allowed beyond the config.
     pub approved: Mutex<Vec<Rule>>,
+    /// The reasoning effort that the person has chosen, in place of the config's.
+    pub effort: Mutex<Option<String>>,
     pub autonomy: Mutex<Option<Autonomy>>,
     /// An address that has never answered is more likely wrong than down.
     pub provider_has_answered: AtomicBool,

@@ -10,7 +10,8 @@ use pando_protocol::{Past, Resume};
 use pando_store::{Database, Json};
 use rusqlite::params;
 
-use crate::history::{Item, UserMessage};
+use crate::history::UserMessage;
+use crate::history::record::Record;
 
 #[derive(Clone)]
 pub struct ConversationStore {
@@ -95,11 +96,19 @@ impl ConversationStore {
         }
     }
 
-    pub(crate) fn items(&self, session_id: &str) -> Result<Vec<Item>> {
+    /// A conversation of an earlier release names its model only where that changed.
+    pub fn last_model(&self, session_id: &str) -> Result<Option<String>> {
+        let sql = "SELECT item -> 'model' FROM items WHERE session_id = ? AND item ->> 'type' IN ('choices', 'epoch')
+                   ORDER BY position DESC LIMIT 1";
+        Ok(self.database.records(sql, [session_id])?.pop())
+    }
+
+    /// The whole log. `record::current_line` leaves out what has been rewound.
+    pub(crate) fn records(&self, session_id: &str) -> Result<Vec<Record>> {
         self.database.records("SELECT item FROM items WHERE session_id = ? ORDER BY position", [session_id])
     }
 
-    pub(crate) fn append(&self, session_id: &str, position: usize, item: &Item) -> Result<()> {
+    pub(crate) fn append(&self, session_id: &str, position: usize, item: &Record) -> Result<()> {
         if position == 0 {
             let row = params![session_id, self.cwd.to_string_lossy(), Timestamp::now().as_second()];
             self.database.execute("INSERT OR IGNORE INTO sessions VALUES (?, ?, ?)", row)?;

@@ -22,6 +22,11 @@ impl Database {
         Self { path, migrations, connection: Mutex::new(None) }
     }
 
+    /// Whether the file is there. Any other use creates it.
+    pub fn exists(&self) -> bool {
+        self.path.exists()
+    }
+
     pub fn with<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut slot = self.connection.lock();
         let connection = match &mut *slot {

@@ -2,8 +2,10 @@
 
 use pando_base::text;
 use pando_ledger::Saving;
+use pando_protocol::chart::{Bar, Chart, Group};
 use pando_protocol::goal::{Goal, Status, Tone};
-use pando_protocol::transcript::{Card, Entry, Transcript};
+use pando_protocol::rewind::{Choice, Point, points_as_text};
+use pando_protocol::transcript::{Card, Entry, Offer, Transcript};
 use pando_protocol::{Event, Finished, Mode, Question};
 use serde_json::{Value, json};
 
@@ -80,6 +82,18 @@ fn card(card: &Card) -> Value {
     json!({ "tool": card.tool, "title": card.title, "live": card.live, "result": card.result.as_ref().map(result) })
 }
 
+fn chart(chart: &Chart) -> Value {
+    let bar = |it: &Bar| json!({ "label": it.label, "amount": it.amount, "share": it.share, "percent": it.percent(), "detail": it.detail });
+    let group = |it: &Group| json!({ "heading": it.heading, "bars": it.bars.iter().map(bar).collect::<Value>() });
+    json!({ "title": chart.title, "summary": chart.summary, "groups": chart.groups.iter().map(group).collect::<Value>() })
+}
+
+fn point(point: &Point) -> Value {
+    let choice = |it: Choice| json!({ "label": it.label, "help": it.help, "command": it.command });
+    let choices: Value = point.choices().into_iter().map(choice).collect();
+    json!({ "number": point.number, "text": point.text, "changes": point.changes(), "choices": choices })
+}
+
 fn entry(index: usize, entry: &Entry) -> Value {
     let words = |words: &str| json!({ "text": words });
     let (kind, mut json) = match entry {
@@ -89,6 +103,7 @@ fn entry(index: usize, entry: &Entry) -> Value {
         Entry::Tool(call) => ("tool", card(call)),
         Entry::Goal(record) => ("goal", json!({ "goal": goal_in_full(record) })),
         Entry::Diff(patch) => ("diff", words(patch)),
+        Entry::Chart(figures) => ("chart", chart(figures)),
         Entry::Info(text) => ("info", words(text)),
         Entry::Warning(text) => ("warning", words(text)),
         Entry::Error(text) => ("error", words(text)),
@@ -101,8 +116,17 @@ fn entry(index: usize, entry: &Entry) -> Value {
 pub(crate) fn view(transcript: &Transcript, mode: Mode, seen: u64) -> Value {
     let changed = transcript.entries().iter().enumerate().filter(|(_, (revision, _))| *revision > seen);
     let totals = &transcript.totals;
+    let (points, draft) = match transcript.offer_since(seen) {
+        Some(Offer::Points(points)) => (Some(points.iter().map(point).collect::<Value>()), None),
+        Some(Offer::Draft(message)) => (None, Some(message)),
+        None => (None, None),
+    };
     json!({
         "entries": changed.map(|(index, (_, changed))| entry(index, changed)).collect::<Value>(),
+        "entryCount": transcript.entries().len(),
+        "points": points,
+        "draft": draft,
+        "effort": totals.effort,
         "working": transcript.working_since.is_some(),
         "goal": transcript.goal.as_deref().map(goal_in_full),
         "questions": transcript.questions.iter().map(question).collect::<Value>(),
@@ -132,6 +156,8 @@ pub(crate) fn event(event: &Event) -> Option<(&'static str, Value)> {
         Event::Permission(asked) => ("permission_request", question(asked)),
         Event::Goal(goal) => ("goal_status", goal_status(Some(goal))),
         Event::Info(text) | Event::Diff(text) => ("info", words(text)),
+        Event::Chart(chart) => ("info", words(&chart.as_text())),
+        Event::Points(points) => ("info", words(&points_as_text(points))),
         Event::Warning(text) => ("warning", words(text)),
         _ => return None,
     })

@@ -8,6 +8,7 @@ use anyhow::{Context, Result, bail};
 use pando_base::{duration, text};
 use pando_protocol::goal::{Goal, NewGoal, Proof, Status};
 use pando_protocol::model::Model;
+use pando_protocol::rewind::points_as_text;
 use pando_protocol::{Attachment, Command, Event, Finished, Options, Outcome, Resume};
 
 use super::{Setup, block_on, piped};
@@ -54,7 +55,7 @@ fn implied_prompt(setup: &Setup) -> Result<String> {
 }
 
 pub(super) fn run(parts: &Parts, agent: &AgentArgs, resume: Resume, command: Command) -> Result<ExitCode> {
-    let model = pando_providers::connect(&parts.config)?;
+    let model = parts.model_of_resumed(&resume)?.map_or_else(|| pando_providers::connect(&parts.config), Ok)?;
     let is_goal = !matches!(command, Command::Submit(_));
     let (session_id, outcome) = converse(parts, model, agent, resume, command)?;
     match (&outcome, agent.output_format) {
@@ -85,13 +86,16 @@ pub(super) fn converse(
 ) -> Result<(String, Outcome)> {
     block_on(async {
         let mut signals = StopSignals::catch()?;
+        let named = parts.config.agent.model.as_ref();
+        let is_own_model = resume != Resume::Nothing && !parts.config.is_model_chosen;
+        let is_unnamed = named.is_none_or(|name| is_own_model && *name != model.info().name);
         let mut printer = Printer {
             agent,
             is_goal: !matches!(command, Command::Submit(_)),
             streams: std::io::stdout().is_terminal(),
             is_mid_line: false,
             has_started: false,
-            names_model: parts.config.agent.model.is_none() && !model.info().route.is_empty(),
+            names_model: is_unnamed && !model.info().route.is_empty(),
         };
         let mut session =
             pando_agent::start(parts.agent(model)?, Options { resume, yolo: agent.session.yolo, attended: false })?;
@@ -147,6 +151,8 @@ impl Printer<'_> {
                     terminal::emit(format!("{line}\n"));
                 }
             }
+            (Format::Text, Event::Chart(chart)) => terminal::show(&(chart.as_text() + "\n")),
+            (Format::Text, Event::Points(points)) => terminal::show(&(points_as_text(points) + "\n")),
             (Format::Text, Event::Text(words)) if !self.is_goal && self.streams => {
                 terminal::show(words);
                 self.is_mid_line = !words.ends_with('\n');

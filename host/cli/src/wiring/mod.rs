@@ -2,6 +2,7 @@
 //! benchmarks, and is not offered to other programs.
 
 mod defaults;
+mod model;
 mod project;
 mod tools;
 

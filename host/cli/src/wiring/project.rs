@@ -55,14 +55,15 @@ impl Project for OpenProject {
     }
 
     fn start(&self, options: Options) -> Result<Session> {
-        pando_agent::start(self.parts.agent(self.connect()?)?, options)
+        let model = self.parts.model_of_resumed(&options.resume)?.map_or_else(|| self.connect(), Ok)?;
+        pando_agent::start(self.parts.agent(model)?, options)
     }
 
     fn take_over(&self, conversation: &dyn Controls) -> Result<()> {
         let handle = (conversation as &dyn Any).downcast_ref::<Handle>();
-        handle
-            .ok_or_else(|| Error::invalid("this conversation was not started by pando"))?
-            .switch(self.parts.agent(self.connect()?)?)
+        let handle = handle.ok_or_else(|| Error::invalid("this conversation was not started by pando"))?;
+        let kept = handle.model_to_keep(&self.parts.config).and_then(|name| self.parts.earlier_model(name));
+        handle.switch(self.parts.agent(kept.map_or_else(|| self.connect(), Ok)?)?)
     }
 
     fn conversations(&self, words: &str) -> Result<Vec<Past>> {

@@ -38,13 +38,16 @@ impl Conversation {
             self.meter.check(limits)?;
             self.append_notifications().await;
             self.window.make_room(&mut self.log, &mut self.meter, &self.client, &self.calls.observer, stop).await?;
-            let reply = self.ask_within_the_window(stop).await?;
+            let reply = self.ask_within_the_window(stop).await;
+            self.keep_streamed(reply.is_ok());
+            let reply = reply?;
             let slip = Slip::of(&reply, self.log.history().epoch().map_or(&[], |epoch| &epoch.tools));
             self.link.emit(match slip {
                 None => Event::Replied { text: reply.text.clone(), usage: reply.usage },
                 Some(slip) => Event::Retrying { reason: slip.describe().to_owned(), wait: Duration::ZERO },
             });
             self.log.append(Item::Reply(reply.clone()));
+            self.remember();
             self.report_totals();
             let Some(slip) = slip else { return Ok(reply) };
             slips += 1;
@@ -58,6 +61,7 @@ impl Conversation {
     async fn ask_within_the_window(&mut self, stop: &CancellationToken) -> Result<Reply, Stop> {
         let mut compactions = 0;
         loop {
+            self.remember();
             self.log.flush(stop).await;
             match self.ask(stop).await {
                 Err(Stop::Model(error))
@@ -78,7 +82,8 @@ impl Conversation {
         let newest_job = self.calls.context.jobs.lock().await.running().map(|(id, _)| id).max();
         let (history, model, sent_at) = (self.log.history(), self.model(), Instant::now());
         let expects_pause = self.cache.wants_long_life(history, &model, newest_job, sent_at);
-        let request = Request { expects_pause, ..history.request(&self.log.id) };
+        let effort = self.chosen_effort();
+        let request = Request { expects_pause, effort: effort.as_deref(), ..history.request(&self.log.id) };
         let mut reply = self.client.ask(&request, Streaming::Shown, stop).await?;
         self.cache.start_waiting(Instant::now());
         if reply.details.lost_reasoning {

@@ -1,6 +1,9 @@
 //! The agent loop: a prompt, any tool calls, a closing reply.
 
 mod asking;
+mod effort;
+mod resuming;
+mod rewinding;
 mod spawner;
 
 use std::sync::Arc;
@@ -8,25 +11,28 @@ use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
 use pando_base::{Error, Result};
+use pando_ledger::Saving;
+use pando_protocol::chart::Chart;
 use pando_protocol::model::{Ending, Model, ModelInfo};
 use pando_protocol::{Attachment, Event, Mode, Options};
 use pando_shell::Jobs;
 use pando_workspace::journal::{Tracker, Work};
 use tokio_util::sync::CancellationToken;
 
+pub use self::rewinding::Moment;
 use self::spawner::Spawner;
 use crate::blocking::{WriteQueue, off_thread};
 use crate::cache::CacheWatch;
 use crate::calls::CallRunner;
 use crate::client::{ModelClient, check_vision};
 use crate::dependencies::Position;
-use crate::history::{Epoch, Item, UserMessage};
+use crate::history::{Epoch, Item, Shown, UserMessage};
 use crate::log::Log;
 use crate::shared::SharedAgentState;
 use crate::system_prompt::SystemPrompt;
 use crate::tool::LoadedImage;
 use crate::window::{ContextWindow, room_for_a_result};
-use crate::{Aside, Autonomy, Dependencies, Limits, Link, Meter, Observer, Stop, permission, replay};
+use crate::{Aside, Autonomy, Dependencies, Limits, Link, Meter, Observer, Stop, charts, permission};
 
 const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
 const PLAN_ENDS: &str = "[Plan mode is off.]";
@@ -71,18 +77,17 @@ impl Conversation {
         let shared = Arc::new(SharedAgentState::default());
         *shared.approved.lock() = permission::remembered(&from.config);
         let tracker = Arc::new(Tracker::new(from.journal.clone()));
-        Self::at(Position { depth: 0, from, options, link, shared, tracker }, resumed)
+        let mut conversation = Self::at(Position { depth: 0, from, options, link, shared, tracker }, resumed)?;
+        conversation.restore();
+        Ok(conversation)
     }
 
     /// For the person's conversation and for a sub-agent's alike.
     fn at(position: Position, resumed: Option<String>) -> Result<Self> {
-        let Position { from, options, link, shared, .. } = position.clone();
+        let Position { from, link, shared, .. } = position.clone();
         let writes =
             WriteQueue::start().map_err(|cause| Error::from(cause).context("cannot start the conversation"))?;
         let log = Log::open(from.store.clone(), from.notices.clone(), resumed, writes.clone())?;
-        if log.history().is_planning() && options.attended {
-            link.set_mode(Mode::Plan);
-        }
         let meter =
             Meter::new(&log.id, from.model.info(), from.ledger.clone(), writes.clone(), shared.clone(), link.clone());
         let spawner = Arc::new(Spawner::new(position.clone()));
@@ -195,7 +200,7 @@ impl Conversation {
     /// Gives the closing reply. However it ends, every stored call has a result.
     pub async fn turn(&mut self, prompt: Prompt, limits: &Limits, stop: &CancellationToken) -> Result<String, Stop> {
         self.prepare(stop).await;
-        if self.log.history().items().iter().all(|item| matches!(item, Item::Epoch(_))) {
+        if self.log.history().items().iter().all(|item| matches!(item, Item::Epoch(_) | Item::Shown(_))) {
             // In a very large repository it is not worth the wait.
             let overview = self.overview.clone();
             let overview = tokio::time::timeout(LONGEST_OVERVIEW, off_thread(move || overview()));
@@ -254,17 +259,31 @@ impl Conversation {
     pub async fn prepare(&mut self, stop: &CancellationToken) {
         self.log.answer_open_calls();
         self.prepare_model(stop).await;
+        if let Some((epoch, saving)) = self.next_epoch(stop).await {
+            if let Some(saving) = saving {
+                self.meter.record(saving);
+            }
+            self.log.append(Item::Epoch(epoch));
+        }
+    }
+
+    /// `None` if the history has one for this model. The saving is that of the tools which it holds back.
+    async fn next_epoch(&self, stop: &CancellationToken) -> Option<(Epoch, Option<Saving>)> {
         let (tools, system_prompt, model) = (self.calls.tools.clone(), self.system_prompt.clone(), self.model().name);
         stop.run_until_cancelled(tools.ready()).await;
         if self.log.history().epoch().is_some_and(|epoch| epoch.model == model) {
-            return;
+            return None;
         }
         let ((tools, saving), system) =
             off_thread(move || (tools.offer(), system_prompt.render(&tools.instructions()))).await;
-        if let Some(saving) = saving {
-            self.meter.record(saving);
-        }
-        self.log.append(Item::Epoch(Epoch { model, system, tools }));
+        Some((Epoch { model, system, tools, sections: Vec::new() }, saving))
+    }
+
+    /// What the next request would hold. Nothing is stored for it.
+    pub async fn context(&mut self, stop: &CancellationToken) -> Chart {
+        self.prepare_model(stop).await;
+        let next = self.next_epoch(stop).await;
+        charts::context(self.log.history(), next.as_ref().map(|(epoch, _)| epoch), self.window.size)
     }
 
     /// Runs a command that the person typed. The model sees the result with the next prompt.
@@ -272,7 +291,10 @@ impl Conversation {
         let call_id = format!("typed_{}", self.log.history().items().len());
         let room = room_for_a_result(self.window.size, self.log.history().size());
         let result = self.calls.run_for_person(call_id, line, &mut self.meter, room, stop).await;
-        self.append_note(&format!("[The person ran `{line}`]\n{result}"));
+        let (note, line) = (format!("[The person ran `{line}`]\n{}", result.text), self.client.secrets.redact(line));
+        self.log.answer_open_calls();
+        self.log.append(Item::Shown(Shown::Command { line, result: result.into() }));
+        self.append_note(&note);
     }
 
     /// Tells the model something in the host's own voice. It is sent with the next request.
@@ -309,7 +331,8 @@ impl Conversation {
             }
             if let Err(error) = self.append_from_person(&message, Vec::new(), None).await {
                 self.calls.notices().warn(format!("{error}; the message goes without images"));
-                self.log.append(Item::User(UserMessage { text, by_person: true, ..UserMessage::default() }));
+                let message = UserMessage { text, ..self.message_from_person().await };
+                self.log.append(Item::User(message));
             }
         }
     }
@@ -338,7 +361,8 @@ impl Conversation {
             }
         }
         let text = self.client.secrets.redact(&text);
-        self.log.append(Item::User(UserMessage { text, by_person: true, images, objective, plan_mode: None }));
+        let message = UserMessage { text, images, objective, ..self.message_from_person().await };
+        self.log.append(Item::User(message));
         Ok(())
     }
 
@@ -349,12 +373,6 @@ impl Conversation {
 
     pub fn report_totals(&self) {
         self.meter.report(self.log.history().size(), self.window.size);
-    }
-
-    /// Emits the whole log as events. `before_prompt` is called before each of the person's prompts, with its objective
-    /// if it has one. Blocks.
-    pub fn replay(&self, before_prompt: impl FnMut(Option<&str>)) {
-        replay::emit(self.log.history(), &*self.calls.tools, &self.link, before_prompt);
     }
 
     /// Waits until all that has happened is stored, but not long after a stop.

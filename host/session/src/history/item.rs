@@ -22,6 +22,31 @@ pub(crate) enum Item {
         summary: String,
         kept_from: usize,
     },
+    Shown(Shown),
+}
+
+/// What the person saw, and no request holds.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub(crate) enum Shown {
+    Reasoning {
+        text: String,
+    },
+    UnfinishedReply {
+        text: String,
+    },
+    /// One that the person ran. The next item tells the model of it.
+    Command {
+        line: String,
+        result: Box<ToolResult>,
+    },
+    Info {
+        text: String,
+    },
+    Interrupted,
+    Error {
+        text: String,
+    },
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -38,6 +63,12 @@ pub(crate) struct UserMessage {
     /// It tells the model that plan mode is now on, or off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan_mode: Option<bool>,
+    /// Where the journal of changes stood when the person sent it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub journal_position: Option<i64>,
+    /// It started or steered work that went on by itself. A rewind does not stop in the middle of that.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_during_autonomy: bool,
 }
 
 impl UserMessage {
@@ -53,6 +84,26 @@ pub(crate) struct Epoch {
     pub model: String,
     pub system: String,
     pub tools: Vec<ToolSpec>,
+    /// The parts of `system` that are not Pando's own.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub sections: Vec<Section>,
+}
+
+/// A part of a text that `/context` shows apart.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Section {
+    pub kind: SectionKind,
+    /// Of its file, if it has one.
+    pub name: String,
+    pub bytes: usize,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum SectionKind {
+    Instructions,
+    Skills,
+    Tools,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
@@ -74,4 +125,12 @@ pub(crate) struct ToolResult {
     pub saving: Option<Box<Saving>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+}
+
+impl ToolResult {
+    /// For a call that was running when Pando was killed.
+    pub(crate) fn of_killed(call_id: String) -> Self {
+        let text = "Error: Pando stopped before this call had a result. It may or may not have run.".to_owned();
+        Self { call_id, text, failed: true, ..Self::default() }
+    }
 }

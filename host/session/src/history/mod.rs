@@ -4,6 +4,7 @@ pub(crate) mod compaction;
 mod in_context;
 mod item;
 pub(crate) mod masking;
+pub(crate) mod record;
 
 use std::ops::Range;
 
@@ -11,7 +12,7 @@ use pando_base::tokens;
 use pando_protocol::model::{Message, ModelInfo, Request, ToolCall};
 use pando_shorten::Subject;
 
-pub(crate) use self::item::{Epoch, Item, ToolResult, UserMessage};
+pub(crate) use self::item::{Epoch, Item, SectionKind, Shown, ToolResult, UserMessage};
 
 #[derive(Default)]
 pub(crate) struct History {
@@ -86,6 +87,14 @@ impl History {
             Item::ToolResult(result) => !result.failed && is_routine(&result.subject),
             _ => true,
         })
+    }
+
+    /// The person's own command, if the message at this position gives the model its output.
+    pub(crate) fn command_noted_at(&self, position: usize) -> Option<&str> {
+        match self.items.get(position.checked_sub(1)?)? {
+            Item::Shown(Shown::Command { line, .. }) => Some(line),
+            _ => None,
+        }
     }
 
     pub(crate) fn is_planning(&self) -> bool {
@@ -172,7 +181,7 @@ impl History {
             matches!(message, (position, Message::Assistant(_)) if self.is_outdated(position)).then_some(index)
         });
         let (messages, outdated) = (messages.collect(), outdated.collect());
-        Request { system, tools, messages, session_id, by_person, outdated, expects_pause: false }
+        Request { system, tools, messages, session_id, by_person, outdated, ..Request::default() }
     }
 
     fn is_outdated(&self, position: usize) -> bool {

@@ -82,6 +82,11 @@ impl SeenFiles {
         self.0.lock().spelt_out.insert(position, text);
     }
 
+    /// For a history that has gone back. It is then followed from its start.
+    pub(crate) fn forget(&self) {
+        *self.0.lock() = State::default();
+    }
+
     /// Takes in the items that have joined the history since the last call.
     pub(crate) fn follow(&self, history: &[Item]) {
         let state = &mut *self.0.lock();
@@ -94,7 +99,7 @@ impl SeenFiles {
                     state.delivered = state.texts.len();
                     state.known.extend(state.known_soon.drain(..));
                 }
-                Item::Mask { .. } | Item::Compaction { .. } => {}
+                Item::Mask { .. } | Item::Compaction { .. } | Item::Shown(_) => {}
             }
         }
         state.followed = history.len();

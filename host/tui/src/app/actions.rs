@@ -18,6 +18,12 @@ impl App<'_> {
                     session.send(command);
                 }
             }
+            Action::CloseAndSend(command) => {
+                self.view.overlay = None;
+                if let Some(session) = &self.session {
+                    session.send(command);
+                }
+            }
             Action::Open(screen) => self.open(screen).await?,
             Action::OpenSetUp => self.view.overlay = Some(Overlay::SetUp(SetUp::new(self.launcher.providers()))),
             Action::Resume(id) => self.switch_to(Resume::Id(id)).await?,

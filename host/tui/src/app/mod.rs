@@ -42,11 +42,13 @@ pub async fn run(launcher: &dyn Launcher, options: Options, stop: impl Future<Ou
     view.is_yolo = options.yolo;
     view.has_colour = config.places.variable("NO_COLOR").is_none_or(str::is_empty);
     let session = match project.model() {
+        // It has a model of its own.
+        _ if options.resume != Resume::Nothing => Some(project.start(options)?),
         Ok(model) => {
             view.state.totals.model = model;
             Some(project.start(options)?)
         }
-        Err(_) if config.agent.model.is_none() && options.resume == Resume::Nothing => {
+        Err(_) if config.agent.model.is_none() => {
             view.overlay = Some(Overlay::SetUp(SetUp::new(launcher.providers())));
             None
         }

@@ -1,11 +1,9 @@
 //! Changing the conversation, the model or a setting. Each reads the config afresh.
 
-use std::sync::Arc;
-
 use pando_base::{Error, Result};
 use pando_config::edit;
 use pando_config::field::{self, Field};
-use pando_protocol::{Command, Event, Options, Overrides, Project, Resume, Session};
+use pando_protocol::{Command, Event, Options, Overrides, Project, Resume, Session, Totals};
 
 use super::App;
 use crate::screens::{Answers, Overlay};
@@ -20,11 +18,17 @@ impl App<'_> {
             if self.view.is_working() {
                 return Err(Error::busy("a turn is running; wait for it to end, or interrupt it with esc"));
             }
-            let project = self.launcher.open(&self.overrides)?;
-            let model = project.model()?;
+            // A new conversation goes on with the model in use, and a resumed one with its own.
+            let in_use = Some(self.view.state.totals.model.clone())
+                .filter(|name| self.project.model().ok().as_ref() != Some(name));
+            let model = self.overrides.model.clone().or(in_use).filter(|_| resume == Resume::Nothing);
+            let overrides = Overrides { model, ..self.overrides.clone() };
+            let project = self.launcher.open(&overrides)?;
             let session = self.start(&*project, resume)?;
+            let totals = Totals { model: self.view.state.totals.model.clone(), ..Totals::default() };
             self.view.clear();
-            self.adopt(project, model);
+            (self.view.mode, self.view.state.totals) = (session.mode(), totals);
+            (self.project, self.overrides) = (project, overrides);
             if let Some(old) = self.session.replace(session) {
                 old.close().await;
             }
@@ -61,25 +65,24 @@ impl App<'_> {
     /// Continues the same conversation. On an error, nothing changes.
     fn reload(&mut self, overrides: Overrides) -> Result<()> {
         let project = self.launcher.open(&overrides)?;
-        let model = project.model()?;
         match &self.session {
             Some(session) => project.take_over(&**session)?,
             None => self.session = Some(self.start(&*project, Resume::Nothing)?),
         }
-        self.overrides = overrides;
-        self.adopt(project, model);
+        // The conversation says so only when its turn has ended.
+        if overrides.model.is_some() {
+            self.view.state.totals.model = project.model()?;
+        }
+        (self.project, self.overrides) = (project, overrides);
         Ok(())
     }
 
     fn start(&self, project: &dyn Project, resume: Resume) -> Result<Session> {
-        let options = Options { resume, yolo: self.view.is_yolo, attended: true };
-        let session = project.start(options)?;
-        session.send(Command::SetMode(self.view.mode));
+        let is_new = resume == Resume::Nothing;
+        let session = project.start(Options { resume, yolo: self.view.is_yolo, attended: true })?;
+        if is_new {
+            session.send(Command::SetMode(self.view.mode));
+        }
         Ok(session)
-    }
-
-    fn adopt(&mut self, project: Arc<dyn Project>, model: String) {
-        self.view.state.totals.model = model;
-        self.project = project;
     }
 }

@@ -1,5 +1,6 @@
 //! Turns text into styled rows of a given width.
 
+pub(crate) mod chart;
 pub(crate) mod diff;
 pub(crate) mod goal;
 mod highlight;
@@ -8,6 +9,7 @@ mod table;
 pub(crate) mod theme;
 mod wrap;
 
+pub(crate) use pando_base::text::count;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::{Line, Span};
@@ -58,16 +60,6 @@ pub(crate) fn height(count: usize) -> u16 {
 pub(crate) fn choice(label: &str, detail: &str, is_selected: bool, width: usize) -> Line<'static> {
     let (mark, style) = if is_selected { ("› ", theme::ACCENT.bold()) } else { ("  ", theme::PLAIN) };
     cut(vec![Span::styled(format!("{mark}{label}"), style), Span::styled(format!("  {detail}"), theme::FAINT)], width)
-}
-
-/// `950`, `12.3k`, `1.2M`
-pub(crate) fn count(number: impl TryInto<i64>) -> String {
-    let number = number.try_into().unwrap_or(i64::MAX);
-    match number.unsigned_abs() {
-        ..1000 => number.to_string(),
-        1000..999_950 => format!("{:.1}k", number as f64 / 1e3),
-        _ => format!("{:.1}M", number as f64 / 1e6),
-    }
 }
 
 /// `7s`, `2m 05s`, `1h 20m`

@@ -8,6 +8,8 @@ use super::Answers;
 #[derive(Debug)]
 pub(crate) enum Action {
     Send(Command),
+    /// Closes the screen that is open first.
+    CloseAndSend(Command),
     Open(Screen),
     OpenSetUp,
     Resume(String),

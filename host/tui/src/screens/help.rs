@@ -12,6 +12,7 @@ const KEYS: &[(&str, &str)] = &[
     ("@  /  !", "Complete a file or a command; run a command line"),
     ("ctrl+g", "Write the message in $EDITOR"),
     ("esc", "Interrupt the turn"),
+    ("esc twice", "Go back to an earlier message"),
     ("ctrl+c", "Cancel the goal or turn; clear the input; twice, leave"),
     ("shift+tab", "Switch between ask, accept edits and plan"),
     ("pgup, pgdn, wheel", "Scroll; ctrl+home and ctrl+end go to either end"),

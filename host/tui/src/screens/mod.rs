@@ -6,6 +6,7 @@ mod help;
 mod list;
 mod pager;
 mod picker;
+mod rewind;
 mod set_up;
 mod settings;
 
@@ -16,12 +17,14 @@ use ratatui::layout::Rect;
 pub(crate) use self::action::Action;
 pub(crate) use self::pager::Pager;
 pub(crate) use self::picker::Picker;
+pub(crate) use self::rewind::RewindPicker;
 pub(crate) use self::set_up::{Answers, SetUp};
 pub(crate) use self::settings::Settings;
 
 pub(crate) enum Overlay {
     Pager(Pager),
     Picker(Picker),
+    Rewind(RewindPicker),
     Settings(Settings),
     SetUp(SetUp),
 }
@@ -31,6 +34,7 @@ impl Overlay {
         match self {
             Self::Pager(pager) => pager.key(key),
             Self::Picker(picker) => return picker.key(key),
+            Self::Rewind(picker) => return picker.key(key),
             Self::Settings(settings) => return settings.key(key),
             Self::SetUp(set_up) => return set_up.key(key),
         }
@@ -51,6 +55,7 @@ impl Overlay {
     pub(crate) fn scroll(&mut self, by: isize) {
         match self {
             Self::Pager(pager) => pager.scroll(by),
+            Self::Rewind(picker) => picker.list().step(by.signum()),
             Self::Picker(Picker { list, .. })
             | Self::Settings(Settings { list, input: None, .. })
             | Self::SetUp(SetUp { list, input: None, .. }) => list.step(by.signum()),
@@ -65,6 +70,7 @@ impl Overlay {
         }
         match self {
             Self::Settings(Settings { input, .. }) | Self::SetUp(SetUp { input, .. }) => input.take().is_some(),
+            Self::Rewind(picker) => picker.go_back(),
             _ => false,
         }
     }
@@ -72,7 +78,7 @@ impl Overlay {
     /// Where it shows an error, if it can.
     pub(crate) fn error(&mut self) -> Option<&mut String> {
         match self {
-            Self::Pager(_) => None,
+            Self::Pager(_) | Self::Rewind(_) => None,
             Self::Picker(Picker { error, .. })
             | Self::Settings(Settings { error, .. })
             | Self::SetUp(SetUp { error, .. }) => Some(error),
@@ -83,6 +89,7 @@ impl Overlay {
         match self {
             Self::Pager(pager) => pager.draw(frame, area),
             Self::Picker(picker) => picker.draw(frame, area),
+            Self::Rewind(picker) => picker.draw(frame, area),
             Self::Settings(settings) => settings.draw(frame, area),
             Self::SetUp(set_up) => set_up.draw(frame, area),
         }

@@ -29,6 +29,7 @@ pub(super) fn rows(entry: &Entry, look: &Look, width: usize, highlights: &mut Hi
         Entry::Tool(card) => Shown { card, look }.rows(width),
         Entry::Goal(record) => goal::summary(record, width),
         Entry::Diff(patch) => diff::rows(patch, width, &"  ".into()),
+        Entry::Chart(chart) => draw::chart::rows(chart, width),
         Entry::Info(words) => paragraph(words, theme::PLAIN, width, Span::styled("· ", theme::ACCENT)),
         Entry::Warning(words) => paragraph(words, theme::NOTICE, width, Span::styled("! ", theme::NOTICE)),
         Entry::Error(words) => paragraph(words, theme::BAD, width, Span::styled("✗ ", theme::BAD)),

@@ -5,7 +5,7 @@ use std::time::Duration;
 use pando_protocol::{Event, Outcome};
 
 use super::{Action, Permission, View};
-use crate::screens::{Overlay, Pager};
+use crate::screens::{Overlay, Pager, RewindPicker};
 
 /// After this long the user is probably doing something else, so ring the bell.
 const LONG_WAIT: Duration = Duration::from_secs(30);
@@ -24,6 +24,14 @@ impl View {
         match event {
             Event::Diff(patch) => self.overlay = Some(Overlay::Pager(Pager::diff(patch))),
             Event::Open(screen) => self.actions.push(Action::Open(screen)),
+            Event::Points(points) => self.overlay = Some(Overlay::Rewind(RewindPicker::new(points))),
+            Event::Rewound { past, draft } => {
+                self.scrollback.clear();
+                if let Some(message) = draft.filter(|_| self.composer.is_empty()) {
+                    self.composer.set_text(&message);
+                }
+                self.state.apply(Event::Rewound { past, draft: None });
+            }
             event => self.state.apply(event),
         }
         let oldest = self.state.questions.first();

@@ -11,6 +11,7 @@ use super::{Action, View};
 const QUIT_HINT: &str = "Press ctrl+c again to quit";
 const GOAL_HINT: &str = "A goal is running, so input is off; /goal-say steers it, ctrl+c cancels it";
 const REPEAT_HINT: &str = "This is a new question; read it, then press the key again";
+const REWIND_HINT: &str = "Press esc again to go back to an earlier message";
 const WHEEL_ROWS: isize = 3;
 /// A question that appears in mid-sentence must not take the next letter for its answer.
 const TYPING_PAUSE: Duration = Duration::from_millis(800);
@@ -71,6 +72,9 @@ impl View {
                 }
             }
             (_, _, Some(overlay)) => self.actions.extend(overlay.key(key)),
+            (_, KeyCode::Esc, None) if hint == Some(REWIND_HINT) && self.state.working_since.is_none() => {
+                self.actions.push(Action::Send(Command::Submit("/rewind".to_owned())))
+            }
             (_, _, None) => self.chat_key(key),
         }
     }
@@ -150,7 +154,11 @@ impl View {
         match (&self.state.goal, self.is_working()) {
             (Some(_), _) => self.hint = Some(GOAL_HINT),
             (None, true) => self.actions.push(Action::Send(Command::Interrupt)),
-            (None, false) => self.scrollback.follow(),
+            (None, false) => {
+                let has_prompt = self.state.entries().iter().any(|(_, entry)| matches!(entry, Entry::Prompt(_)));
+                self.hint = (has_prompt && self.composer.is_empty()).then_some(REWIND_HINT);
+                self.scrollback.follow();
+            }
         }
     }
 

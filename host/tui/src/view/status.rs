@@ -36,8 +36,8 @@ pub(super) fn bar(totals: &Totals, mode: Mode, unasked: Option<&'static str>, wi
         ),
     ];
     let room = width.saturating_sub(mode.width() + figures.iter().map(Span::width).sum::<usize>());
-    let id =
-        totals.model.split_once('.').filter(|_| totals.model.len() + 2 > room).map_or(&*totals.model, |(_, id)| id);
+    let name = totals.effort.as_ref().map_or(totals.model.clone(), |effort| format!("{} ({effort})", totals.model));
+    let id = name.split_once('.').filter(|_| name.len() + 2 > room).map_or(&*name, |(_, id)| id);
     let model = if room > 3 { draw::padded(&format!("· {id}"), room) } else { String::new() };
     draw::cut([mode, Span::styled(model, theme::FAINT)].into_iter().chain(figures).collect(), width)
 }

@@ -7,7 +7,9 @@ use pando_config::field::Field;
 use pando_config::settings::SETTINGS;
 use pando_ledger::{Effect, Estimate, Part, Report, Saving, SavingSource, Tally, Usage};
 use pando_plugin::Check;
+use pando_protocol::chart::{Bar, Chart, Group};
 use pando_protocol::goal::{Goal, Status, StopReason};
+use pando_protocol::rewind::Point;
 use pando_protocol::{Command, Decision, Event, Finished, Outcome, Past, Provider, Question, Totals};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -28,6 +30,7 @@ fn view(events: impl IntoIterator<Item = Event>) -> View {
     let used = Usage { fresh: 48_200, ..Usage::default() };
     view.state.totals = Totals {
         model: "local.coder".into(),
+        effort: None,
         context_tokens: 12,
         context_window: 100,
         used,
@@ -148,6 +151,19 @@ fn report() -> Report {
     report
 }
 
+fn points() -> View {
+    let files = ["calc.rs", "src/lib.rs", "README.md", "Cargo.toml"].map(String::from).to_vec();
+    let point = |number, text: &str, changed_files| Point { number, text: text.into(), changed_files };
+    view([Event::Points(vec![point(1, "修复 the tests", None), point(2, "Now tidy up", Some(files))])])
+}
+
+fn chart() -> Chart {
+    let files = Bar { detail: "calc.rs 6.0k, lib.rs 3.0k".into(), ..Bar::of_tokens("Files", 9000, 12_000) };
+    let bars = vec![Bar::of_tokens("System prompt", 30, 12_000), files];
+    let (title, summary) = ("Context: 12.0k of 100.0k tokens (12%)".into(), vec!["88.0k are free.".into()]);
+    Chart { title, summary, groups: vec![Group { heading: None, bars }] }
+}
+
 fn screens() -> Vec<(&'static str, View)> {
     let (mut conversations, mut settings, mut files) =
         (Picker::conversations(""), Settings::default(), typed(view([]), "See @ca"));
@@ -184,6 +200,9 @@ fn screens() -> Vec<(&'static str, View)> {
         ("models", typed(covered(Overlay::Picker(Picker::models(vec!["acme.large".into()], "local.coder"))), "l")),
         ("sessions", covered(Overlay::Picker(conversations))),
         ("settings", typed(covered(Overlay::Settings(settings)), "\n")),
+        ("rewind", points()),
+        ("rewind_choices", typed(points(), "\n")),
+        ("context", view([Event::Chart(chart())])),
         ("set_up", set_up()),
         ("set_up_key", typed(set_up(), "\nsecret")),
         ("goal_running", goal(Status::Running, None)),
@@ -298,4 +317,25 @@ fn a_scrolled_view_stays_put_while_a_reply_streams_and_is_replaced() {
     press(&mut view, KeyModifiers::CONTROL, KeyCode::End);
     assert!(screen(&mut view).contains("Whole") && !screen(&mut view).contains("Draft"));
     assert_eq!(view.next_tick(), None);
+}
+
+#[test]
+fn the_escape_that_interrupts_is_not_the_first_of_two() {
+    let mut view = view([Event::Started, Event::Prompted("Go".into())]);
+    press(&mut view, KeyModifiers::NONE, KeyCode::Esc);
+    view.apply(Event::Finished(Outcome::Interrupted));
+    press(&mut view, KeyModifiers::NONE, KeyCode::Esc);
+    assert!(matches!(sent(&mut view)[..], [Command::Interrupt]));
+    press(&mut view, KeyModifiers::NONE, KeyCode::Esc);
+    assert!(matches!(&sent(&mut view)[..], [Command::Submit(text)] if text == "/rewind"));
+}
+
+#[test]
+fn a_rewind_replaces_the_transcript_but_not_what_is_being_written() {
+    let mut view =
+        typed(view([Event::Prompted("Old".into()), reply("Gone"), Event::Prompted("Gone too".into())]), "Mine");
+    screen(&mut view);
+    view.apply(Event::Rewound { past: vec![Event::Prompted("Kept".into())], draft: Some("Draft".into()) });
+    let shown = screen(&mut view);
+    assert!(shown.contains("Kept") && !shown.contains("Gone") && view.composer.text() == "Mine", "{shown}");
 }

@@ -8,6 +8,7 @@ import { chooseModel, showHelp } from "./dialogs.js";
 import { showEntry } from "./entries.js";
 import { GoalPanel } from "./goal.js";
 import { QuestionPanel } from "./question.js";
+import { Rewinder } from "./rewind.js";
 
 const NEAR_END_PX = 60;
 const COUNTER_DELAY_MS = 1000;
@@ -34,6 +35,7 @@ export async function showChat(place, left, info, id) {
     setMode: (mode) => id && ask(`sessions/${id}`, "PATCH", { mode }),
     chooseModel: () => chooseModel(setModel),
   });
+  const rewinder = new Rewinder(composer.element, async (command) => id && submit(command));
   const goal = new GoalPanel(() => end("goal/cancel"), left);
   const question = new QuestionPanel(
     info.decisions,
@@ -99,11 +101,9 @@ export async function showChat(place, left, info, id) {
 
   /** @param {View} view @param {boolean} isWhole */
   function show(view, isWhole) {
-    if (isWhole) {
-      clearAlert("stream");
-      // After a restart of the server, the same past may have fewer entries.
-      for (const stale of [...entries.children].slice(view.entries.length)) stale.remove();
-    }
+    if (isWhole) clearAlert("stream");
+    // After a rewind or a restart of the server, there may be fewer entries.
+    while (entries.children.length > view.entryCount) entries.lastElementChild?.remove();
     for (const entry of view.entries) {
       showEntry(entries, entry);
       if (entry.kind === "prompt" && !title) {
@@ -116,6 +116,7 @@ export async function showChat(place, left, info, id) {
     question.show(view.questions[0], !composer.isInUse() && !document.activeElement?.closest("input, dialog"));
     fill(queued, ...view.queued.map((text) => make("p", "", `Queued: ${text}`)));
     composer.show(view);
+    rewinder.show(view, isWhole);
     setTitle(title || "New conversation", view.questions.length ? "(?) " : "");
     keepAtEnd();
 

@@ -98,6 +98,7 @@ export class Composer {
     const cost = view.costUsd === null ? "" : ` · ${dollars(view.costUsd)}`;
     fill(
       this.#figures,
+      view.effort && `effort ${view.effort} · `,
       `context ${full}% · ${count(view.usedTokens)} used${cost} · `,
       make("b", "", `${Math.floor(view.savedPercent)}% saved`),
     );

@@ -7,6 +7,7 @@ const KEYS = [
   ["Enter", "Send"],
   ["Shift+Enter", "Start a new line"],
   ["Esc", "Stop the running turn, or refuse a tool call"],
+  ["Esc twice", "Go back to an earlier message"],
   ["Tab", "Complete a command, or go to the next control"],
 ];
 

@@ -3,6 +3,7 @@
 import { ask } from "../api.js";
 import { button, fill, make, morph } from "../dom.js";
 import { savingInWords } from "../format.js";
+import { chartElement } from "./chart.js";
 import { goalElement } from "./goal.js";
 
 const PREVIEW_LINES = 5;
@@ -18,7 +19,7 @@ export function showEntry(list, entry) {
   const fresh = entryElement(entry, old?.querySelector("details")?.open);
   const hadFocus = old?.contains(document.activeElement);
   if (!old) list.append(fresh);
-  else if (entry.kind !== "tool" || !entry.result) morph(old, fresh);
+  else if (entry.kind !== "chart" && (entry.kind !== "tool" || !entry.result)) morph(old, fresh);
   else old.replaceWith(fresh);
   if (hadFocus && fresh.isConnected) fresh.querySelector("summary")?.focus();
 }
@@ -40,6 +41,8 @@ function entryElement(entry, wasOpen) {
       return card(entry, wasOpen);
     case "goal":
       return goalElement(entry.goal);
+    case "chart":
+      return chartElement(entry);
     case "diff":
       return make("div", "card", patch(entry.text));
     default:

@@ -37,14 +37,14 @@ pub(super) struct History {
 
 /// One path's changes that still stand, each with the id of its last row.
 #[derive(Default)]
-struct Standing {
-    sure: Vec<(i64, Change)>,
+pub(super) struct Standing {
+    pub sure: Vec<(i64, Change)>,
     /// Never joined with others, as what they left may be the person's and must stay within reach.
-    unsure: Vec<(i64, Change)>,
+    pub unsure: Vec<(i64, Change)>,
 }
 
 impl Standing {
-    fn add(&mut self, id: i64, change: Change) {
+    pub(super) fn add(&mut self, id: i64, change: Change) {
         let takes_back = |changes: &mut Vec<(i64, Change)>| {
             let is_inverse =
                 |(_, earlier): &(_, Change)| (earlier.before, earlier.after) == (change.after, change.before);
@@ -95,6 +95,9 @@ impl Journal {
 
     /// Grows with each change that is recorded.
     pub fn position(&self) -> Result<i64> {
+        if !self.store.database.exists() {
+            return Ok(0);
+        }
         self.store.database.with(|db| db.query_row("SELECT coalesce(max(id), 0) FROM changes", [], |row| row.get(0)))
     }
 

@@ -25,6 +25,7 @@ mod operations;
 mod own_output;
 mod patch;
 mod restore;
+mod rewind;
 mod scan;
 mod store;
 #[cfg(test)]

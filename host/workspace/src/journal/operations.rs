@@ -7,7 +7,7 @@ use rusqlite::params;
 
 use super::restore::{Outcome, Request, Wanted};
 use super::store::{Entry, Operation, bytes};
-use super::{Author, Change, Fate, Journal, OnConflict, Restored, Scope, Selection, Version, Work};
+use super::{Author, Change, Journal, OnConflict, Restored, Scope, Selection, Version, Work};
 
 impl Journal {
     /// Takes back what `work` has changed since the step `to`. That is itself recorded, as the work's `step`.
@@ -26,14 +26,7 @@ impl Journal {
         let Outcome { operation, made, mut report, .. } =
             self.restore(wanted, &Request { work, on_conflict, is_undo: false, source: None })?;
         self.add_intents(work, operation, made)?;
-        let mut unsure = history.unsure;
-        unsure.retain(|change| report.iter().all(|one| one.path != change.path));
-        report.extend(unsure.into_iter().map(|Change { path, after, .. }| Restored {
-            path,
-            fate: Fate::Unsure { is_gone: after.is_none() },
-            is_removed: false,
-            is_folder: false,
-        }));
+        Restored::add_unsure(&mut report, history.unsure);
         Ok(report)
     }
 
@@ -181,7 +174,7 @@ impl Journal {
         Ok(differing.map(|(path, change)| (path, vec![change])).collect())
     }
 
-    fn add_intents(&self, work: &Work, operation: Option<i64>, changes: Vec<Change>) -> Result<()> {
+    pub(super) fn add_intents(&self, work: &Work, operation: Option<i64>, changes: Vec<Change>) -> Result<()> {
         let intents: Vec<_> = changes.into_iter().map(|change| Change { author: Author::Intent, ..change }).collect();
         self.store.append(self.root(), work, operation, &intents).map(drop)
     }

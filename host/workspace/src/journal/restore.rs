@@ -50,6 +50,17 @@ pub struct Restored {
 }
 
 impl Restored {
+    /// Adds the changes that were left as they may be somebody else's, unless the report has their paths.
+    pub(super) fn add_unsure(report: &mut Vec<Self>, mut unsure: Vec<Change>) {
+        unsure.retain(|change| report.iter().all(|one| one.path != change.path));
+        report.extend(unsure.into_iter().map(|Change { path, after, .. }| Self {
+            path,
+            fate: Fate::Unsure { is_gone: after.is_none() },
+            is_removed: false,
+            is_folder: false,
+        }));
+    }
+
     pub fn is_written(&self) -> bool {
         !matches!(self.fate, Fate::Conflict | Fate::Unsure { .. } | Fate::NotEmpty | Fate::Failed(_))
     }

@@ -261,3 +261,31 @@ fn an_edit_that_a_kill_kept_from_the_disk_does_not_hide_the_one_before() {
     world.play(&Event::Revert { to: 0, only: None });
     assert_eq!(world.texts(), start);
 }
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 24, rng_seed: proptest::test_runner::RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    /// Each step is a turn of its own, a rewind, or both.
+    #[test]
+    fn a_rewind_reaches_any_earlier_state_however_many_came_between(
+        steps in prop::collection::vec((0..FILES.len(), 0..LINES + 2, prop::option::weighted(0.4, 0..100usize)), 1..12)
+    ) {
+        let (mut world, mut states) = (World::new(), Vec::new());
+        for (turn, (file, edit, back_to)) in steps.into_iter().enumerate() {
+            states.push((world.journal.position().unwrap(), world.texts()));
+            let work = Work { id: turn.to_string(), ..world.work(1) };
+            world.running().set_work(work);
+            world.play(&match edit.checked_sub(2) {
+                Some(line) => Event::Tool(file, Edit::Line(line)),
+                None => Event::Command(file, [Edit::Replace, Edit::Remove][edit]),
+            });
+            let Some(back_to) = back_to else { continue };
+            states.push((world.journal.position().unwrap(), world.texts()));
+            let ((position, wanted), now) = (&states[back_to % states.len()], world.texts());
+            let differing: Vec<_> = FILES.into_iter().filter(|name| now.get(name) != wanted.get(name)).map(PathBuf::from).collect();
+            prop_assert_eq!(world.journal.files_to_rewind("talk", &[*position]).unwrap(), [differing]);
+            world.journal.rewind("talk", *position, |_| 1).unwrap();
+            prop_assert_eq!(&world.texts(), wanted);
+        }
+    }
+}
