@@ -44,14 +44,15 @@ impl Journal {
         let Outcome { operation, made, mut report, .. } = self
             .restore(wanted, &Request { work: &own, on_conflict: OnConflict::Leave, is_undo: false, source: None })?;
 
-        // Each change is cancelled in its own work, so that `/undo` and a goal's revert know that it is gone.
-        let mut by_work = BTreeMap::<&str, Vec<Change>>::new();
+        // Each change is cancelled in its own work, so that `/undo` and a goal's revert know that it is gone. The rows
+        // of one path keep the order in which they were made.
+        let mut batches = BTreeMap::<(usize, &str), Vec<Change>>::new();
         for of_path in made.chunk_by(|first, second| first.path == second.path) {
-            for (change, (work, _)) in of_path.iter().zip(&changes[&of_path[0].path]) {
-                by_work.entry(work).or_default().push(change.clone());
+            for (order, (change, (work, _))) in of_path.iter().zip(&changes[&of_path[0].path]).enumerate() {
+                batches.entry((order, work)).or_default().push(change.clone());
             }
         }
-        for (id, made) in by_work {
+        for ((_, id), made) in batches {
             self.add_intents(&Work { id: id.to_owned(), step: last_step(id) + 1, ..own.clone() }, operation, made)?;
         }
         Restored::add_unsure(&mut report, unsure);
