@@ -65,7 +65,9 @@ fn both_go_back_the_request_extends_the_old_one_and_an_undo_returns() {
         query.query_map([], |row| row.get(0)).unwrap().collect::<Result<Vec<String>, _>>().unwrap()
     };
     let (before, listed) = (rows(), talk.send("/rewind"));
-    ["1  First  (2 files)", "2  Second  (2 files)", "3  Third"].iter().for_each(|row| assert_has(&listed, row));
+    ["1  First  (2 files changed)", "2  Second  (2 files changed)", "3  Third"]
+        .iter()
+        .for_each(|row| assert_has(&listed, row));
     assert_has(talk.send("/rewind 2"), "back to before message 2.\nRemoved made/by/command.\nRestored notes.");
     assert_eq!((talk.files(), talk.scratch.has("made")), (("one\n".to_owned(), false), false));
     assert!(talk.send("/diff").trim_end().ends_with("+++ b/notes\n@@ -0,0 +1 @@\n+one"));

@@ -87,11 +87,11 @@ pub struct Choice {
 }
 
 impl Point {
-    /// As in "2 files".
+    /// As in "2 files changed".
     pub fn changes(&self) -> String {
         match &self.changed_files {
             Some(files) if files.is_empty() => "no changes".to_owned(),
-            Some(files) => text::plural(files.len(), "file"),
+            Some(files) => format!("{} changed", text::plural(files.len(), "file")),
             None => "changes unknown".to_owned(),
         }
     }
@@ -103,7 +103,7 @@ impl Point {
             help: help.to_owned(),
             command: format!("{command} {} {}", self.number, extent.name()),
         };
-        let fork = |extent| choice("Fork", "The same as the first, and keeps a copy to resume", "/fork", extent);
+        let fork = |extent| choice("Fork", "Keeps a copy to resume, then goes back", "/fork", extent);
         let conversation = choice("Conversation only", "The files stay as they are", "/rewind", Extent::Conversation);
         let Some(files) = self.changed_files.as_ref().filter(|files| !files.is_empty()) else {
             return vec![conversation, fork(Extent::Conversation)];

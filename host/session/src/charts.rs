@@ -12,6 +12,8 @@ use crate::history::compaction::FULL;
 use crate::history::{Epoch, History, Item, SectionKind, size_of, size_of_request};
 
 const MOST_NAMED: usize = 3;
+/// With more, the totals would scroll off a small terminal.
+const MOST_PARTS: usize = 5;
 const LONGEST_NAME: usize = 40;
 
 /// In the order in which they are drawn.
@@ -114,7 +116,7 @@ pub(crate) fn context(history: &History, next_prefix: Option<&Epoch>, window: us
         let mut named: Vec<_> = by_name.into_iter().filter(|(name, _)| !name.is_empty()).collect();
         named.sort_by_key(|(_, tokens)| std::cmp::Reverse(*tokens));
         let largest =
-            named.iter().take(MOST_NAMED).map(|(name, size)| format!("{name} {}", text::count(scaled(*size))));
+            named.iter().take(MOST_NAMED).map(|(name, size)| format!("{name} ({})", text::count(scaled(*size))));
         let others = (named.len() > MOST_NAMED).then(|| format!("{} more", named.len() - MOST_NAMED));
         Bar { detail: largest.chain(others).collect::<Vec<_>>().join(", "), ..whole }
     };
@@ -148,7 +150,7 @@ pub(crate) fn cost(bill: &Bill) -> Chart {
     ];
     let tokens = kinds.into_iter().filter(|(_, tokens)| *tokens > 0);
     let tokens = tokens.map(|(label, tokens)| Bar::of_tokens(label, tokens, bill.tokens.total()));
-    let parts = bill.parts().into_iter().map(|(part, cost, percent)| Bar {
+    let parts = bill.parts().into_iter().take(MOST_PARTS).map(|(part, cost, percent)| Bar {
         label: part.label(),
         amount: bill.usd(cost).map(text::dollars).unwrap_or_default(),
         share: percent / 100.0,
@@ -156,7 +158,7 @@ pub(crate) fn cost(bill: &Bill) -> Chart {
     });
     let groups = vec![
         Group { heading: Some("Tokens"), bars: tokens.collect() },
-        Group { heading: Some("Where the cost went"), bars: parts.collect() },
+        Group { heading: Some("Where most of the cost went"), bars: parts.collect() },
     ];
     Chart { title, summary, groups }
 }

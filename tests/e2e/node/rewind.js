@@ -40,7 +40,7 @@ async function goBack() {
   await send("!echo typed-$((6 * 7))", "typed-42");
   await send("/context", "AGENTS.md");
   await look("context");
-  await send("/cost", "Where the cost went");
+  await send("/cost", "Where most of the cost went");
   await look("cost");
   await send("Fail", "no such luck");
   await type("Wait");
