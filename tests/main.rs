@@ -32,6 +32,7 @@ mod layout;
 mod ledger;
 mod mcp_server;
 mod mcp_setup;
+mod other_settings;
 mod overview;
 mod overwrites;
 mod permissions;

@@ -29,8 +29,13 @@ impl Config {
         // In a worktree they are still the person's own, which the agent cannot change.
         let (root, cwd) =
             self.own_tree.as_ref().map_or((&self.project_root, &self.places.cwd), |own| (&own.root, &own.cwd));
+        let mut search_path = pando_plugin::search_path(&self.plugins.paths, cwd, root, &self.places.config);
+        for (file, origin) in self.rtk_filters() {
+            let last_of_its_owner = search_path.iter().rposition(|(_, other)| *other == origin);
+            search_path.insert(last_of_its_owner.map_or(search_path.len(), |at| at + 1), (file, origin));
+        }
         RegistryOptions {
-            search_path: pando_plugin::search_path(&self.plugins.paths, cwd, root, &self.places.config),
+            search_path,
             disabled: self.plugins.disabled.clone(),
             settings: self.plugins.settings.clone(),
             project_root: root.clone(),

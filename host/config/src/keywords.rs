@@ -28,6 +28,8 @@ pub enum Kind {
     Patterns,
     /// Permission rules. A project's list is added to the user's.
     Rules,
+    /// Hooks by event. They are held as one list, and a project's are added to the user's.
+    Hooks,
     Table,
 }
 

@@ -5,9 +5,11 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use pando_base::document::{Content, Node, same_key};
-use pando_base::{Error, Notices, Result, duration, files, text};
+use pando_base::{Error, ErrorKind, Notices, Result, duration, files, text};
 use serde_json::Value;
 
+use crate::claude_rules::Anchors;
+use crate::hooks::{self, WrittenHook};
 use crate::settings::{Kind, SETTINGS, Setting};
 use crate::unused::{BANNED_COMMANDS, UNUSED};
 
@@ -38,6 +40,11 @@ pub(super) struct FileValue {
 impl FileValue {
     pub(super) fn location(&self) -> String {
         format!("{}:{}", self.file, self.line)
+    }
+
+    /// With those of the values that it was combined with.
+    pub(super) fn locations(&self) -> String {
+        self.user_location.iter().cloned().chain([self.location()]).collect::<Vec<_>>().join(" and ")
     }
 }
 
@@ -223,6 +230,7 @@ impl Reader<'_> {
                 word.filter(|text| duration::parse(text).is_some_and(|time| !time.is_zero())).map(Value::from)
             }
             Kind::Path => word.map(|path| self.absolute(setting, path)),
+            Kind::Hooks => return self.hooks(node),
             Kind::Table => given.is_object().then(|| given.clone()),
             Kind::Paths | Kind::Names | Kind::Choices(_) | Kind::Texts | Kind::Patterns | Kind::Rules => {
                 return match &node.content {
@@ -252,6 +260,24 @@ impl Reader<'_> {
         checked
             .map(|()| item.into())
             .map_err(|problem| Error::at(&self.file, node.line, format!("{}: {problem}", setting.short_name())))
+    }
+
+    fn hooks(&self, events: &Node) -> Result<Value> {
+        // They run in the project's root, and the paths of their `if` start there, wherever that is.
+        let root = Path::new("/project");
+        let mut hooks = Vec::new();
+        for WrittenHook { line, label, hook } in
+            hooks::read(events, Anchors { project_root: root, slash: root, relative: root })
+        {
+            let described = |error: Error| Error::at(&self.file, line, error.context(text::brief(&label, 80)));
+            match hook {
+                Ok(hook) if hook.is_pandos_own() => {}
+                Ok(hook) => hooks.push(hook),
+                Err(error) if error.kind() == ErrorKind::Unavailable => self.notices.warn(described(error).to_string()),
+                Err(error) => return Err(described(error)),
+            }
+        }
+        Ok(serde_json::json!(hooks))
     }
 
     fn check_pattern(&self, pattern: &str) -> Result<()> {

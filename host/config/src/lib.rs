@@ -7,14 +7,17 @@
 
 mod adapters;
 pub mod agent_mark;
+mod claude_rules;
 mod data_folder;
 mod derived;
 pub mod edit;
 pub mod field;
 mod flags;
+pub mod hooks;
 mod keywords;
 mod layer;
 mod list;
+mod other_agents;
 mod pinned;
 mod places;
 mod resolve;
@@ -39,6 +42,7 @@ use serde_json::Value;
 
 pub use self::flags::LimitFlags;
 use self::layer::{FileValue, Layer};
+pub use self::other_agents::{FoundSetting, SettingKind, SettingState, other_agents_files};
 pub use self::pinned::{ChangedBy, PinnedSettings};
 pub use self::places::Places;
 pub use self::sections::{
@@ -87,6 +91,8 @@ pub struct Config {
     pub llm_cache: LlmCache,
     pub models_dev: ModelsDev,
     pub other_agents: OtherAgents,
+    pub hooks: Vec<hooks::Hook>,
+    imported: other_agents::Imported,
     /// Set where `project_root` is a goal's worktree.
     own_tree: Option<worktree::OwnTree>,
     is_trusted_once: bool,
@@ -158,7 +164,8 @@ impl Config {
             notices.warn(note);
         }
         let extra_file = extra_file.map(Path::to_owned);
-        let resolved = resolve::resolve(merged, places, guarded, unused)?;
+        let imported = other_agents::import(&mut merged, &places, trust_once);
+        let resolved = resolve::resolve(merged, places, guarded, unused)?.with_imported(imported);
         Ok(Self { extra_file, forbidden_accounts, is_trusted_once: trust_once, ..resolved })
     }
 
@@ -176,7 +183,8 @@ impl Config {
     /// Whether a path leads to a config file that needs no trust, or would become one.
     pub fn is_users_file(&self, path: &Path) -> bool {
         let path = files::real_path(path);
-        self.places.possible_global_files().iter().chain(&self.extra_file).any(|file| files::real_path(file) == path)
+        let files = [self.places.possible_global_files(), self.users_files_for_other_agents()].concat();
+        files.iter().chain(&self.extra_file).any(|file| files::real_path(file) == path)
     }
 }
 
@@ -198,14 +206,14 @@ fn warn_of_ignored(trust: &ProjectTrust, cwd: &Path, notices: &Notices) {
     }
 }
 
-/// A later file's value replaces the user's, except that patterns, rules and tables are combined.
+/// A later file's value replaces the user's, except that patterns, rules, hooks and tables are combined.
 fn merge(user: &mut Layer, project: Layer) {
     for (key, mut entry) in project {
         let users = user.remove(&key);
         entry.user_location = match (entry.setting.kind, users.as_ref().map(|users| &users.value), &mut entry.value) {
-            (Kind::Patterns | Kind::Rules, Some(Value::Array(first)), Value::Array(own)) => {
+            (Kind::Patterns | Kind::Rules | Kind::Hooks, Some(Value::Array(first)), Value::Array(own)) => {
                 own.splice(..0, first.iter().cloned());
-                users.as_ref().map(FileValue::location)
+                users.as_ref().map(FileValue::locations)
             }
             (Kind::Table, Some(Value::Object(first)), Value::Object(own)) => {
                 *own = first.clone().into_iter().chain(std::mem::take(own)).collect();

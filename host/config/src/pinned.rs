@@ -12,7 +12,8 @@ use crate::settings::{Kind, SETTINGS, Setting};
 use crate::{Config, LimitFlags, resolve};
 
 /// The keys that start with one of these.
-const PINNED: [&str; 5] = ["Goal.", "Sandbox.", "Plugins.", "Permissions.Deny", "Bash.OutputFilterPaths"];
+const PINNED: [&str; 7] =
+    ["Goal.", "Sandbox.", "Plugins.", "Permissions.Deny", "Permissions.Ask", "Bash.OutputFilterPaths", "Hooks"];
 
 /// By a setting's key, followed by a space and the name that stands for its `*`, if it has one.
 type Values = BTreeMap<String, Value>;
@@ -66,8 +67,8 @@ impl PinnedSettings {
             let kind = setting_of(key).map(|setting| setting.kind);
             // One more thing that is refused holds, whoever added it.
             let only_tightens = matches!(kind, Some(Kind::Patterns | Kind::Rules));
-            let is_overruled_list =
-                matches!(kind, Some(Kind::Paths | Kind::Names)) && self.in_force.get(key) != earlier.get(key);
+            let is_overruled_list = matches!(kind, Some(Kind::Paths | Kind::Names | Kind::Hooks))
+                && self.in_force.get(key) != earlier.get(key);
             let value = if only_tightens || is_persons && is_overruled_list {
                 let (was, mut list) = (items(&earlier), items(&now));
                 let in_force = items(&self.in_force);
@@ -125,10 +126,12 @@ impl PinnedSettings {
             goal: pinned.goal,
             sandbox: pinned.sandbox,
             plugins: pinned.plugins,
+            hooks: pinned.hooks,
             flags: self.flags,
             ..config.clone()
         };
         imposed.permissions.deny = pinned.permissions.deny;
+        imposed.permissions.ask = pinned.permissions.ask;
         imposed.sandbox.enabled |= config.sandbox.enabled;
         imposed.flags.apply_to(&mut imposed.goal);
         Ok(Some(imposed))

@@ -77,6 +77,8 @@ pub(super) fn resolve(
         llm_cache: file.llm_cache,
         models_dev: file.models_dev,
         other_agents: file.other_agents,
+        hooks: file.hooks,
+        imported: Default::default(),
         own_tree: None,
         is_trusted_once: false,
         values,

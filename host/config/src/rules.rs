@@ -156,15 +156,25 @@ impl Rule {
 
 /// The `Deny` rule for a path, under its own name or where it leads.
 pub fn denying_path<'a>(config: &'a Config, action: Action, path: &Path) -> Option<&'a Rule> {
+    covering_path(&config.permissions.deny, config, action, path)
+}
+
+/// The same among any `rules`.
+pub fn covering_path<'a>(rules: &'a [Rule], config: &Config, action: Action, path: &Path) -> Option<&'a Rule> {
     let covers = |rule: &&Rule| {
         rule.covers_path(action, path, config) || rule.covers_path(action, &files::real_path(path), config)
     };
-    config.permissions.deny.iter().find(covers)
+    rules.iter().find(covers)
 }
 
-/// The `Deny` rule for any command in a line, or for a file that it names. `spellings` are the line's.
-pub fn denying_line<'a>(config: &'a Config, line: &CommandLine, spellings: &[String]) -> Option<&'a Rule> {
-    if config.permissions.deny.is_empty() {
+/// The rule for any command in a line, or for a file that it names. `spellings` are the line's.
+pub fn touching_line<'a>(
+    rules: &'a [Rule],
+    config: &Config,
+    line: &CommandLine,
+    spellings: &[String],
+) -> Option<&'a Rule> {
+    if rules.is_empty() {
         return None;
     }
     let by_file = |command: &SimpleCommand| {
@@ -174,15 +184,11 @@ pub fn denying_line<'a>(config: &'a Config, line: &CommandLine, spellings: &[Str
         let redirected =
             command.redirected.iter().flat_map(|word| paths_of(word, command, config)).map(|path| (path, true));
         named.map(|path| (path, may_write)).chain(redirected).find_map(|(path, may_write)| {
-            denying_path(config, Action::Read, &path)
-                .or_else(|| denying_path(config, Action::Edit, &path).filter(|_| may_write))
+            covering_path(rules, config, Action::Read, &path)
+                .or_else(|| covering_path(rules, config, Action::Edit, &path).filter(|_| may_write))
         })
     };
-    let by_command = config
-        .permissions
-        .deny
-        .iter()
-        .find(|rule| spellings.iter().any(|spelling| rule.covers(Action::Bash, spelling)));
+    let by_command = rules.iter().find(|rule| spellings.iter().any(|spelling| rule.covers(Action::Bash, spelling)));
     by_command.or_else(|| line.commands.iter().find_map(by_file))
 }
 

@@ -15,6 +15,7 @@ use serde_json::Value;
 use smart_default::SmartDefault;
 
 use crate::adapters::{DurationText, Inverted, ParsedList};
+use crate::hooks::Hook;
 use crate::keywords::Kind;
 use crate::keywords::Trust::{
     Always, IfAboveUsers, IfChangesAccounts, IfOtherProvider, IfOutsideProject, IfTurnedTo, IfUnsafeDataFolder, Never,
@@ -32,6 +33,9 @@ pub(super) struct ConfigFile {
     /// the files below it.
     #[schemars(extend("trust" = IfOutsideProject, "kind" = Kind::Paths, "relative_to_cwd" = true, "keeps_users" = true))]
     pub context_paths: Option<Vec<PathBuf>>,
+    #[schemars(with = "HookTable")]
+    #[schemars(extend("default" = {}))]
+    pub hooks: Vec<Hook>,
     pub agents: Agents,
     pub providers: BTreeMap<String, Provider>,
     // A file has a list here. The loader keys it by `id`, so that the user's and the project's accounts merge.
@@ -58,6 +62,12 @@ pub(super) struct ConfigFile {
     pub sandbox: Sandbox,
     pub other_agents: OtherAgents,
 }
+
+/// Commands to run before and after a tool, at a prompt, at the start and at a stop, in Claude Code's format. A
+/// project's are added to the user's.
+#[derive(JsonSchema)]
+#[schemars(extend("trust" = Always, "kind" = Kind::Hooks))]
+struct HookTable {}
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default)]
@@ -338,6 +348,11 @@ pub struct Permissions {
     #[serde(with = "ParsedList")]
     #[schemars(extend("trust" = Always, "kind" = Kind::Rules))]
     pub allow: Vec<Rule>,
+    /// Tool calls that always need a person's approval, even under `AutoApprove` and `--yolo`. Where nobody can be
+    /// asked, they are refused. A project's list is added to the user's.
+    #[serde(with = "ParsedList")]
+    #[schemars(extend("trust" = Never, "kind" = Kind::Rules))]
+    pub ask: Vec<Rule>,
     /// Tool calls to refuse, even under `AutoApprove` and `--yolo`. A project's list is added to the user's.
     #[serde(with = "ParsedList")]
     #[schemars(extend("trust" = Never, "kind" = Kind::Rules))]
@@ -554,4 +569,8 @@ pub struct OtherAgents {
     #[default = true]
     #[schemars(extend("trust" = Always, "label" = "Use other agents' files"))]
     pub enabled: bool,
+    /// Also use the hooks, MCP servers and allow rules that you set up for Claude Code and Codex in your home folder.
+    /// Until this is set either way, Pando tells you that it found some. Their deny and ask rules hold without it.
+    #[schemars(extend("trust" = Always))]
+    pub user_settings: Option<bool>,
 }

@@ -170,6 +170,7 @@ impl Kind {
             Self::Paths => "a list of paths",
             Self::Names => "a list of names",
             Self::Patterns => "a list of regular expressions",
+            Self::Hooks => "a table of events, each with its hooks",
             Self::Table => "a table",
         };
         allowed.to_owned()

@@ -37,10 +37,7 @@ impl Config {
         let entry = self.values.get(&(setting.key, name.to_owned()));
         let (mut value, origin) = match (self.places.variable(setting.variable), entry) {
             (Some(value), _) => (value.into(), setting.variable.to_owned()),
-            (None, Some(entry)) => {
-                let locations: Vec<_> = entry.user_location.iter().cloned().chain([entry.location()]).collect();
-                (entry.value.clone(), locations.join(" and "))
-            }
+            (None, Some(entry)) => (entry.value.clone(), entry.locations()),
             (None, None) => (setting.default.clone(), "default".to_owned()),
         };
         if setting.variable == DATA_FOLDER_VARIABLE {

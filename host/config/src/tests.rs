@@ -5,13 +5,13 @@ use regex::Regex;
 
 use super::*;
 
-struct Folders {
+pub(crate) struct Folders {
     root: tempfile::TempDir,
-    notices: Notices,
+    pub notices: Notices,
 }
 
 impl Folders {
-    fn with(files: &[(&str, &str)]) -> Self {
+    pub(crate) fn with(files: &[(&str, &str)]) -> Self {
         let folders = Self { root: tempfile::tempdir().unwrap(), notices: Notices::default() };
         fs::create_dir_all(folders.path("home/project/.git")).unwrap();
         fs::create_dir_all(folders.path("home/project/sub")).unwrap();
@@ -19,15 +19,15 @@ impl Folders {
         folders
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub(crate) fn path(&self, name: &str) -> PathBuf {
         self.root.path().canonicalize().unwrap().join(name)
     }
 
-    fn write(&self, name: &str, text: &str) {
-        fs::write(self.path("home").join(name), text).unwrap();
+    pub(crate) fn write(&self, name: &str, text: &str) {
+        files::write_atomically(&self.path("home").join(name), text.as_bytes()).unwrap();
     }
 
-    fn load(&self) -> Result<Config> {
+    pub(crate) fn load(&self) -> Result<Config> {
         let places = Places {
             cwd: self.path("home/project/sub"),
             home: Some(self.path("home")),
@@ -38,7 +38,7 @@ impl Folders {
         Config::load(places, false, &self.notices)
     }
 
-    fn error(&self) -> String {
+    pub(crate) fn error(&self) -> String {
         self.load().err().expect("the config is wrong").to_string()
     }
 }
@@ -385,6 +385,7 @@ fn every_setting_loads_and_reports_its_origin() {
             Kind::Choice(words) | Kind::Choices(words) => format!("'{}'", words[0]),
             Kind::Url => "'https://a.invalid'".to_owned(),
             Kind::Duration => "'2h'".to_owned(),
+            Kind::Hooks => "{ Stop = [{ hooks = [{ command = 'true' }] }] }".to_owned(),
             Kind::Table => "{ a = 1 }".to_owned(),
             _ => "'word'".to_owned(),
         };

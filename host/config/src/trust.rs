@@ -73,22 +73,33 @@ impl ProjectTrust {
 
     /// Trusts these settings until they change. Fails in a process that an agent started.
     pub fn grant(&self) -> Result<()> {
-        let (path, file) = (self.places.record(TRUST_RECORDS, &self.file), self.file.display());
-        if agent_mark::is_set(&self.places) {
-            return Err(Error::denied(format!(
-                "a command that pando started cannot trust {file}; a person must run `pando trust` in their own terminal"
-            )));
-        }
-        let record = format!("{}\n{file}\n{LATER_PREFIX}{}\n", self.fingerprint, self.later_fingerprint);
-        files::write_atomically(&path, record.as_bytes()).map_err(|cause| Error::io("write", &path, cause))
+        let record =
+            format!("{}\n{}\n{LATER_PREFIX}{}\n", self.fingerprint, self.file.display(), self.later_fingerprint);
+        write_record(&self.places, &self.file, &record)
     }
 
     pub fn revoke(&self) -> Result<()> {
-        let path = self.places.record(TRUST_RECORDS, &self.file);
-        match std::fs::remove_file(&path) {
-            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::io("remove", &path, cause)),
-            _ => Ok(()),
-        }
+        remove_record(&self.places, &self.file)
+    }
+}
+
+/// Records trust in `file`. Fails in a process that an agent started.
+pub(super) fn write_record(places: &Places, file: &Path, record: &str) -> Result<()> {
+    if agent_mark::is_set(places) {
+        return Err(Error::denied(format!(
+            "a command that pando started cannot trust {}; a person must run `pando trust` in their own terminal",
+            file.display()
+        )));
+    }
+    let path = places.record(TRUST_RECORDS, file);
+    files::write_atomically(&path, record.as_bytes()).map_err(|cause| Error::io("write", &path, cause))
+}
+
+pub(super) fn remove_record(places: &Places, file: &Path) -> Result<()> {
+    let path = places.record(TRUST_RECORDS, file);
+    match std::fs::remove_file(&path) {
+        Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::io("remove", &path, cause)),
+        _ => Ok(()),
     }
 }
 

@@ -29,17 +29,16 @@ impl Config {
         // A rule for a path that starts at `/` or `~` would miss the copy.
         let from_home =
             self.places.home.as_ref().and_then(|home| Some(Path::new("~").join(own.root.strip_prefix(home).ok()?)));
-        let mut moved = Vec::new();
-        for (rule, root) in self
-            .permissions
-            .deny
-            .iter()
-            .flat_map(|rule| [&own.root].into_iter().chain(&from_home).map(move |root| (rule, root)))
-        {
-            let text = text::with_folder_moved(&rule.to_string(), root, worktree);
-            moved.extend(text.parse().ok().filter(|_| text != rule.to_string()));
+        for rules in [&mut self.permissions.deny, &mut self.permissions.ask] {
+            let mut moved = Vec::new();
+            for (rule, root) in
+                rules.iter().flat_map(|rule| [&own.root].into_iter().chain(&from_home).map(move |root| (rule, root)))
+            {
+                let text = text::with_folder_moved(&rule.to_string(), root, worktree);
+                moved.extend(text.parse().ok().filter(|_| text != rule.to_string()));
+            }
+            rules.extend(moved);
         }
-        self.permissions.deny.extend(moved);
         self.permissions.deny.push(format!("read({}/**)", globset::escape(&own.root.to_string_lossy())).parse()?);
         Ok(Self { own_tree: Some(own), ..self })
     }

@@ -135,7 +135,10 @@ impl GoalRunner {
         }
         let now =
             self.config.read_again(&earlier.cwd, self.config.extra_file.as_deref().or(settings.extra_file.as_deref()));
-        let is_config = |path: &PathBuf| path.ends_with(".pando.toml") || path.ends_with(".pando.json");
+        let is_config = |path: &PathBuf| {
+            let is_other_agents = path.iter().any(|part| part == ".claude" || part == ".codex");
+            path.ends_with(".pando.toml") || path.ends_with(".pando.json") || is_other_agents
+        };
         let is_agents = loses_file || by_killed_command.iter().any(is_config);
         settings.follow(&now, if is_agents { ChangedBy::Agent } else { ChangedBy::Person });
         now?;

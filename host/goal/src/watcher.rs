@@ -80,7 +80,13 @@ impl Watcher {
             let stamp = file.metadata().ok().map(|stat| [stat.size() as i64, stat.ctime(), stat.ctime_nsec()]);
             (file, stamp)
         };
-        places.config_files().into_iter().chain(self.config.extra_file.clone()).map(with_stamp).collect()
+        places
+            .config_files()
+            .into_iter()
+            .chain(pando_config::other_agents_files(&places))
+            .chain(self.config.extra_file.clone())
+            .map(with_stamp)
+            .collect()
     }
 
     /// `changed` are config files. `was_idle` if the agent wrote nothing while they changed.

@@ -8,6 +8,7 @@ use pando_base::{Error, Notices, Result, files};
 use pando_config::Config;
 use pando_config::rules::{self, Action, Rule};
 use pando_protocol::{Decision, Mode, Options, Question};
+use pando_shell::CommandLine;
 use tokio_util::sync::CancellationToken;
 
 use crate::Link;
@@ -35,9 +36,20 @@ pub(crate) enum Ruling {
     NobodyToAsk,
 }
 
+/// What the hooks before a call say of its permission. Neither overrules `Deny`, `Ask` or plan mode.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum ByHook {
+    Allowed,
+    Ask,
+}
+
 impl Permissions {
     /// Parses a command line and looks at the files that it names, so it blocks.
     pub(crate) fn rule_on(&self, access: &Access) -> Ruling {
+        self.rule_after_hooks(access, None)
+    }
+
+    pub(crate) fn rule_after_hooks(&self, access: &Access, by_hook: Option<ByHook>) -> Ruling {
         let (config, mode) = (&*self.config, self.link.mode());
         let (approved, autonomy) = (self.shared.approved.lock().clone(), self.shared.autonomy.lock().clone());
         if let Some(reason) = denial(config, access, autonomy.is_some() || self.options.yolo) {
@@ -48,31 +60,33 @@ impl Permissions {
             .map(|rules| rules.iter().filter(|_| rules_apply).collect::<Vec<_>>());
         let allowed = [&configured[..], &approved].concat();
         let is_covered = |action, path: &Path| allowed.iter().any(|rule| rule.covers_path(action, path, config));
-        let rule = match access {
-            Access::Command(line) => {
-                let line = line.parsed();
-                (!rules::allow_line(&configured, &approved, line, config)).then(|| rules::rule_for_line(line, config))
-            }
+        let needs_approval = match access {
+            Access::Command(line) => !rules::allow_line(&configured, &approved, line.parsed(), config),
             Access::Read(path) => {
                 let path = files::real_path(path);
-                (!path.starts_with(&config.project_root) && !is_covered(Action::Read, &path))
-                    .then(|| format!("read(={})", path.display()))
+                !path.starts_with(&config.project_root) && !is_covered(Action::Read, &path)
             }
             Access::Write(path) => {
                 let path = files::real_path(path);
                 let is_accepted = mode == Mode::AcceptEdits && is_ordinary(&path, config);
-                (!is_accepted && !is_covered(Action::Edit, &path))
-                    .then(|| format!("edit(={})", files::shown(&path, &config.project_root)))
+                !is_accepted && !is_covered(Action::Edit, &path)
             }
-            Access::Fetch(site) => {
-                (!allowed.iter().any(|rule| rule.covers(Action::Fetch, site))).then(|| format!("fetch(={site})"))
-            }
-            Access::Tool { name, .. } => {
-                (!allowed.iter().any(|rule| rule.covers(Action::Tool, name))).then(|| format!("tool({name})"))
-            }
-            _ => None,
+            Access::Fetch(site) => !allowed.iter().any(|rule| rule.covers(Action::Fetch, site)),
+            Access::Tool { name, .. } => !allowed.iter().any(|rule| rule.covers(Action::Tool, name)),
+            _ => false,
         };
-        let approves_all = self.options.yolo || autonomy.is_some_and(|policy| policy.auto_approve);
+        if (rules_apply || !needs_approval)
+            && let Some(ruling) = self.insist_on_asking(access, &approved, by_hook)
+        {
+            return ruling;
+        }
+        let rule = match access {
+            _ if !needs_approval => None,
+            Access::Command(line) => Some(rules::rule_for_line(line.parsed(), config)),
+            _ => exact_rule(access, config),
+        };
+        let approves_all =
+            self.options.yolo || by_hook == Some(ByHook::Allowed) || autonomy.is_some_and(|policy| policy.auto_approve);
         match rule {
             None => Ruling::Allowed,
             Some(_) if mode == Mode::Plan && !access.only_reads() => {
@@ -88,6 +102,26 @@ impl Permissions {
             Some(rule) if self.options.attended => Ruling::Ask { rule },
             Some(_) => Ruling::NobodyToAsk,
         }
+    }
+
+    /// For a call that an `Ask` rule or a hook wants a person to see. Only their approval of this very call replaces that.
+    fn insist_on_asking(&self, access: &Access, approved: &[&Rule], by_hook: Option<ByHook>) -> Option<Ruling> {
+        let asker = match guarding_rule(&self.config.permissions.ask, &self.config, access) {
+            Ok(Some(rule)) => format!("the rule `{rule}`"),
+            Ok(None) if by_hook == Some(ByHook::Ask) => "a hook".to_owned(),
+            Ok(None) => return None,
+            Err(error) => return Some(Ruling::Refused(format!("refused: {error}"))),
+        };
+        let rule = exact_rule(access, &self.config).unwrap_or_default();
+        if approved.iter().any(|approval| approval.to_string() == rule) {
+            return None;
+        } else if self.options.attended {
+            return Some(Ruling::Ask { rule });
+        }
+        self.notices.warn(format!("refused a call, as {asker} wants a person to approve it"));
+        Some(Ruling::Refused(format!(
+            "refused: {asker} wants a person to approve this, and nobody is there. Do not work around this"
+        )))
     }
 
     /// Fails if the person refuses. An approval for more than this call is remembered.
@@ -119,10 +153,7 @@ pub fn check_unattended(config: &Config, access: &Access) -> Result<()> {
 
 /// Why no approval can allow a call, if none can.
 fn denial(config: &Config, access: &Access, is_unwatched: bool) -> Option<String> {
-    let line = match access {
-        Access::Command(line) | Access::Tool { command: Some(line), .. } => Some(line.parsed()),
-        _ => None,
-    };
+    let line = line_of(access);
     let writes_a_record = match access {
         Access::Write(path) => config.places.is_record(path),
         _ => line.is_some_and(|line| rules::may_write_a_record(line, config)),
@@ -130,39 +161,68 @@ fn denial(config: &Config, access: &Access, is_unwatched: bool) -> Option<String
     if writes_a_record {
         return Some("only the person may change what Pando trusts and has approved".to_owned());
     }
-    let denied = match access {
-        Access::Read(path) => rules::denying_path(config, Action::Read, path),
+    let by_rule = |rule: &Rule| format!("the rule `{rule}` denies it");
+    let patterns = if is_unwatched { &config.goal.dangerous_patterns[..] } else { &[] };
+    let by_pattern = || {
+        let Some(line) = line.filter(|_| !patterns.is_empty()) else { return Ok(None) };
+        let spellings = spellings_of(line)?;
+        let pattern = patterns.iter().find(|pattern| spellings.iter().any(|spelling| pattern.is_match(spelling)));
+        Ok(pattern.map(|pattern| format!("the command matches the dangerous pattern `{pattern}`")))
+    };
+    let reason = guarding_rule(&config.permissions.deny, config, access)
+        .and_then(|rule| rule.map_or_else(by_pattern, |rule| Ok(Some(by_rule(rule)))));
+    reason.unwrap_or_else(|error| Some(error.to_string()))
+}
+
+/// The first of these `Deny` or `Ask` rules that a call touches. Fails for a line that cannot be checked.
+fn guarding_rule<'a>(rules: &'a [Rule], config: &Config, access: &Access) -> Result<Option<&'a Rule>> {
+    let for_path = |action, path| rules::covering_path(rules, config, action, path);
+    let direct = match access {
+        Access::Read(path) => for_path(Action::Read, path),
         // An edit that fails shows the text near it.
-        Access::Write(path) => {
-            rules::denying_path(config, Action::Edit, path).or_else(|| rules::denying_path(config, Action::Read, path))
-        }
-        Access::Fetch(site) => config.permissions.deny.iter().find(|rule| rule.covers(Action::Fetch, site)),
-        Access::Tool { name, .. } => config.permissions.deny.iter().find(|rule| rule.covers(Action::Tool, name)),
+        Access::Write(path) => for_path(Action::Edit, path).or_else(|| for_path(Action::Read, path)),
+        Access::Fetch(site) => rules.iter().find(|rule| rule.covers(Action::Fetch, site)),
+        Access::Tool { name, .. } => rules.iter().find(|rule| rule.covers(Action::Tool, name)),
         _ => None,
     };
-    let by_rule = |rule: &Rule| format!("the rule `{rule}` denies it");
-    denied.map(by_rule).or_else(|| {
-        let patterns = if is_unwatched { &config.goal.dangerous_patterns[..] } else { &[] };
-        let applies_to_lines = |rule: &Rule| matches!(rule.action(), Action::Bash | Action::Read | Action::Edit);
-        let line = line.filter(|_| !patterns.is_empty() || config.permissions.deny.iter().any(applies_to_lines))?;
-        let spellings = line.spellings();
-        if let Some(rule) = rules::denying_line(config, line, spellings.as_deref().unwrap_or_default()) {
-            return Some(by_rule(rule));
-        }
-        let Some(spellings) = spellings else {
-            return Some(
-                "the line is too long, or has too many wrappers or levels, to be checked against the rules".to_owned(),
-            );
-        };
-        let pattern = patterns.iter().find(|pattern| spellings.iter().any(|spelling| pattern.is_match(spelling)))?;
-        Some(format!("the command matches the dangerous pattern `{pattern}`"))
+    let applies_to_lines = |rule: &Rule| matches!(rule.action(), Action::Bash | Action::Read | Action::Edit);
+    match line_of(access).filter(|_| direct.is_none() && rules.iter().any(applies_to_lines)) {
+        Some(line) => Ok(rules::touching_line(rules, config, line, &spellings_of(line)?)),
+        None => Ok(direct),
+    }
+}
+
+fn line_of(access: &Access) -> Option<&CommandLine> {
+    match access {
+        Access::Command(line) | Access::Tool { command: Some(line), .. } => Some(line.parsed()),
+        _ => None,
+    }
+}
+
+fn spellings_of(line: &CommandLine) -> Result<Vec<String>> {
+    line.spellings().ok_or_else(|| {
+        Error::limit("the line is too long, or has too many wrappers or levels, to be checked against the rules")
     })
+}
+
+/// The rule for this call and no other. `None` for a call that no rule is about.
+fn exact_rule(access: &Access, config: &Config) -> Option<String> {
+    match access {
+        Access::Command(line) => Some(format!("bash(={})", line.text().trim())),
+        Access::Read(path) => Some(format!("read(={})", files::real_path(path).display())),
+        Access::Write(path) => Some(format!("edit(={})", files::shown(&files::real_path(path), &config.project_root))),
+        Access::Fetch(site) => Some(format!("fetch(={site})")),
+        Access::Tool { name, .. } => Some(format!("tool({name})")),
+        _ => None,
+    }
 }
 
 /// In the project, and not a file that could make git or Pando run something.
 fn is_ordinary(path: &Path, config: &Config) -> bool {
     let is_special = |name: &std::ffi::OsStr| {
-        name.to_str().map(str::to_lowercase).is_some_and(|name| name == ".git" || name.starts_with(".pando"))
+        name.to_str().map(str::to_lowercase).is_some_and(|name| {
+            [".git", ".claude", ".codex", ".mcp.json"].contains(&name.as_str()) || name.starts_with(".pando")
+        })
     };
     !config.places.is_too_wide(&config.project_root)
         && !config.is_users_file(path)

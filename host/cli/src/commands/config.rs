@@ -40,7 +40,7 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
     let files: Vec<_> = config.files().iter().map(|file| file.display().to_string()).collect();
     if as_json {
         let row = |it: &EffectiveSetting| json!({ "key": it.key, "value": it.value, "hidden": it.value.is_none(), "origin": it.origin });
-        let all = json!({ "files": files, "settings": settings.iter().map(row).collect::<Value>(), "untrusted": untrusted, "unused": config.unused });
+        let all = json!({ "files": files, "settings": settings.iter().map(row).collect::<Value>(), "untrusted": untrusted, "unused": config.unused, "other_agents_settings": super::found_settings::as_json(config) });
         terminal::emit(parts.secrets.redact(&pretty(&all)));
         return Ok(());
     }
@@ -59,6 +59,7 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
             say(&format!("\n{heading}: {}", keys.join(", ")));
         }
     }
+    terminal::show(&super::found_settings::listing(&parts));
     Ok(())
 }
 

@@ -43,6 +43,7 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, is_offline: bool) -> Resul
     report("Model", model(&parts, is_offline));
     report("Plugins", plugins(&parts));
     report("Servers", servers(&parts));
+    report("Settings", super::found_settings::check(&parts));
     report("Data", data(&parts));
     say(&if problems == 0 {
         "\nPando is ready.".to_owned()

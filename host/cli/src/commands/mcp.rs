@@ -187,6 +187,7 @@ pub(super) fn settled_servers(parts: &Parts) -> Result<Option<BTreeMap<String, S
 }
 
 fn list(parts: &Parts) -> Result<ExitCode> {
+    parts.config.warn_of_unused_settings(&parts.notices);
     let Some(states) = settled_servers(parts)? else {
         say("No MCP server is set up. `pando mcp add` adds one.");
         return Ok(ExitCode::SUCCESS);

@@ -6,6 +6,7 @@ mod config;
 mod demo;
 mod doctor;
 mod filter;
+mod found_settings;
 mod gain;
 mod goal;
 mod headless;

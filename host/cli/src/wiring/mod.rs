@@ -142,6 +142,7 @@ impl Parts {
     /// All that a conversation with this model starts from, or switches to.
     pub fn agent(&self, model: Arc<dyn Model>) -> Result<Setup> {
         self.check_read_mode()?;
+        self.config.warn_of_unused_settings(&self.notices);
         let shell = self.confined_shell(self.config.variables_with_key_of(model.info().account()))?;
         let config = self.config.clone();
         let review_model = move || {

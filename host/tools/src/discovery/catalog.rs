@@ -54,6 +54,8 @@ pub(super) struct Catalog {
 pub struct ToolRow {
     pub name: String,
     pub source: ToolSource,
+    /// Empty unless it is an MCP server's.
+    pub server: String,
     pub is_visible: bool,
     /// What its definition costs in each request that shows it.
     pub tokens: usize,
@@ -177,6 +179,7 @@ impl Catalog {
         let row = |spec: &ToolSpec, source, is_visible| ToolRow {
             name: spec.name.clone(),
             source,
+            server: self.given_as(&spec.name).map(|(server, _)| server.clone()).unwrap_or_default(),
             is_visible,
             tokens: cost(spec),
             summary: search::summary(spec),
@@ -186,6 +189,11 @@ impl Catalog {
         let order = order.into_iter().filter(|at: &usize| visibility[*at] || !self.tools[*at].tool.is_merged);
         let rows = order.map(|at| row(&self.tools[at].tool.spec, self.tools[at].source, visibility[at]));
         search.map(|spec| row(&spec, ToolSource::Core, true)).into_iter().chain(rows).collect()
+    }
+
+    /// An outside tool's server, and the tool as that gave it.
+    pub(super) fn given_as(&self, name: &str) -> Option<&(String, ExternalTool)> {
+        self.tools.iter().find(|listed| listed.name() == name)?.given.as_ref()
     }
 
     pub(super) fn ranker(&self) -> &Ranker {

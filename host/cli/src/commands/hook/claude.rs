@@ -37,6 +37,10 @@ fn replacement(trust: bool, extra_config: Option<&Path>) -> Result<Option<Value>
     let (Some(command), Some(printed), true) = (command, both_streams(&response), is_ours) else { return Ok(None) };
 
     let places = Places::of_process(event["cwd"].as_str().map(Path::new).filter(|cwd| cwd.is_dir()))?;
+    // A script of the user's has called this from one of Pando's own hooks.
+    if places.variable(pando_config::hooks::HOOK_VARIABLE).is_some() {
+        return Ok(None);
+    }
     let extra_config = extra_config.map(|file| crate::commands::find_config(file, &places)).transpose()?;
     let parts = Setup { places, extra_config, trust, debug: false }.parts()?;
     let author = Author { session_id: event["session_id"].as_str().map(str::to_owned), ..Author::default() };

@@ -83,7 +83,7 @@ fn objects(list: &CstArray) -> Vec<CstObject> {
 fn ours_in(group: &CstObject) -> Vec<CstObject> {
     let is_ours = |hook: &CstObject| {
         let words = text_of(hook, "command").and_then(|command| shlex::split(&command)).unwrap_or_default();
-        matches!(&words[..], [program, .., hook, agent] if program.contains("pando") && hook == "hook" && agent == "claude")
+        pando_config::hooks::is_pandos_hook(&words)
     };
     group.array_value("hooks").iter().flat_map(objects).filter(is_ours).collect()
 }
