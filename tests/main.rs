@@ -25,6 +25,7 @@ mod git_hooks;
 mod goals;
 mod history;
 mod hook;
+mod hooks;
 mod images;
 mod journal;
 mod kit;

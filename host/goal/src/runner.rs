@@ -479,8 +479,11 @@ impl Run<'_> {
         } else {
             stop_reason(&stop)
         });
-        goal.blocked_reason =
-            (goal.status == Status::Blocked).then(|| format!("{stop}; set [Goal] AutoApprove = true, or pass --yolo"));
+        goal.blocked_reason = match &stop {
+            Stop::NeedsApproval(_) => Some(format!("{stop}; set [Goal] AutoApprove = true, or pass --yolo")),
+            Stop::ByHook(reason) => Some(reason.clone()),
+            _ => None,
+        };
         if matches!(stop, Stop::Repeating) {
             goal.progress = Some(format!("It was stopped, as {stop}."));
         }
@@ -541,6 +544,7 @@ fn stop_reason(stop: &Stop) -> StopReason {
         Stop::Cost => StopReason::MaxCost,
         Stop::CutOff => StopReason::ProviderError,
         Stop::NeedsApproval(_) => StopReason::NeedsApproval,
+        Stop::ByHook(_) => StopReason::Hook,
         Stop::Model(error) => match error.kind {
             ModelErrorKind::BadKey => StopReason::BadKey,
             ModelErrorKind::QuotaSpent => StopReason::QuotaSpent,

@@ -21,7 +21,7 @@ pub struct Aside {
 impl Aside {
     /// Why the agent could not run this line without asking, if it could not. Blocks.
     pub fn refusal(&self, line: &LazyLine) -> Option<String> {
-        match self.permissions.rule_on(&Access::Command(line.clone())) {
+        match self.permissions.rule_on(&Access::Command(line.clone()), None) {
             Ruling::Allowed => None,
             Ruling::Refused(reason) => Some(reason.trim_end_matches(". Do not work around this").to_owned()),
             Ruling::Ask { .. } | Ruling::NobodyToAsk => Some("it needs approval".to_owned()),

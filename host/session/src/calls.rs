@@ -15,6 +15,7 @@ use crate::blocking::{off_thread, unless_stopped};
 use crate::client::check_vision;
 use crate::dependencies::Position;
 use crate::history::{Item, ToolResult};
+use crate::hooks::HookRunner;
 use crate::log::Log;
 use crate::permission::{Permissions, Ruling};
 use crate::shared::SharedAgentState;
@@ -33,6 +34,7 @@ pub(crate) struct CallRunner {
     model: Arc<dyn Model>,
     link: Arc<Link>,
     shared: Arc<SharedAgentState>,
+    position: Position,
 }
 
 /// A call that has not run yet.
@@ -40,6 +42,8 @@ struct Pending {
     id: String,
     parsed: ParsedCall,
     access: Access,
+    /// From the hooks before it. It follows the result.
+    note: String,
 }
 
 impl CallRunner {
@@ -55,7 +59,7 @@ impl CallRunner {
     }
 
     fn with(context: CallContext, position: Position, observer: Option<Arc<dyn Observer>>) -> Self {
-        let Position { from, options, link, shared, tracker, .. } = position;
+        let Position { from, options, link, shared, tracker, .. } = position.clone();
         let (watcher, secrets) = (link.clone(), from.secrets.clone());
         let progress: Progress =
             Arc::new(move |latest| watcher.emit(Event::ToolOutput(text::plain(&secrets.redact(latest)).into_owned())));
@@ -80,7 +84,12 @@ impl CallRunner {
             observer,
             link,
             shared,
+            position,
         }
+    }
+
+    pub(crate) fn hooks<'a>(&'a self, meter: &'a mut Meter, stop: &'a CancellationToken) -> HookRunner<'a> {
+        HookRunner { position: &self.position, context: &self.context, observer: self.observer.clone(), meter, stop }
     }
 
     pub(crate) fn notices(&self) -> &Notices {
@@ -97,17 +106,18 @@ impl CallRunner {
         window: usize,
         stop: &CancellationToken,
     ) -> Result<(), Stop> {
-        let calls = self.parse(calls).await;
+        let mut calls = self.parse(calls).await;
         let context = CallContext { stop: stop.clone(), ..self.context.clone() };
         let mut ended = Ok(());
-        for batch in calls.chunk_by(|first, second| first.access.only_reads() && second.access.only_reads()) {
+        for batch in calls.chunk_by_mut(|first, second| first.access.only_reads() && second.access.only_reads()) {
             log.flush(stop).await;
             context.seen.follow(log.history().items());
             let has_run_one = matches!(log.history().items().last(), Some(Item::ToolResult(_)));
             let mut admitted = Vec::new();
-            for call in batch {
-                admitted.push(self.admit(call, has_run_one, &mut ended, &context).await);
+            for call in batch.iter_mut() {
+                admitted.push(self.admit(call, has_run_one, &mut ended, &context, meter).await);
             }
+            let will_run: Vec<_> = admitted.iter().map(Result::is_ok).collect();
             // Held until the observer has seen the files, or it would take a sub-agent's next edit for this call's.
             let _one_writer =
                 if batch[0].access.may_change_files() { Some(self.shared.workspace.lock().await) } else { None };
@@ -119,7 +129,13 @@ impl CallRunner {
             if may_write {
                 self.attribution.settle(&self.running_lines().await, true).await;
             }
-            for (call, output) in batch.iter().zip(outputs) {
+            for ((call, mut output), has_run) in batch.iter().zip(outputs).zip(will_run) {
+                if has_run && !self.permissions.config.hooks.is_empty() {
+                    output.result.note += &call.note;
+                    // A check counts for the files as they were before a hook changed them.
+                    self.observe_commands().await;
+                    ended = ended.and(self.hooks(meter, stop).after_call(&call.id, &call.parsed, &mut output).await);
+                }
                 self.finish(call, output, log, meter, window, stop).await;
                 meter.report(log.history().size(), window);
             }
@@ -133,30 +149,38 @@ impl CallRunner {
         let parse = move |call: ToolCall| {
             let parsed = tools.parse(&call);
             let access = parsed.call.as_ref().map_or(Access::Nothing, |call| call.access());
-            Pending { id: call.id, parsed, access }
+            Pending { id: call.id, parsed, access, note: String::new() }
         };
         off_thread(move || calls.into_iter().map(parse).collect()).await
     }
 
-    /// Step 2: the permission step. A ruling that ends the turn is put in `ended`.
+    /// Step 2: the hooks before a call, and the permission step. A ruling that ends the turn is put in `ended`.
     async fn admit(
         &self,
-        pending: &Pending,
+        pending: &mut Pending,
         has_run_one: bool,
         ended: &mut Result<(), Stop>,
         context: &CallContext,
+        meter: &mut Meter,
     ) -> Result<Arc<dyn Call>> {
         let (tool, title) = (pending.parsed.tool.clone(), pending.parsed.title());
-        self.link.emit(Event::ToolStarted { call_id: pending.id.clone(), tool: tool.clone(), title: title.clone() });
+        self.link.emit(Event::ToolStarted { call_id: pending.id.clone(), tool: tool.clone(), title });
         if context.stop.is_cancelled() || ended.is_err() {
             return Err(Error::cancelled("this call did not run, as the turn was stopped"));
         } else if has_run_one && self.link.has_messages() {
             return Err(Error::cancelled("this call did not run, as the person has more to say"));
         }
-        let call = pending.parsed.call.clone()?;
+        let Pending { id, parsed, note, .. } = pending;
+        let as_sent = parsed.call.clone()?;
+        let by_hook = self.hooks(meter, &context.stop).before_call(id, parsed, note, ended).await?;
+        let (call, title) = (parsed.call.clone()?, parsed.title());
+        if !Arc::ptr_eq(&call, &as_sent) {
+            let changed = call.clone();
+            pending.access = off_thread(move || changed.access()).await;
+        }
         for access in pending.access.each() {
             let (permissions, tool, title) = (self.permissions.clone(), tool.clone(), title.clone());
-            match off_thread(move || permissions.rule_on(&access)).await {
+            match off_thread(move || permissions.rule_on(&access, by_hook)).await {
                 Ruling::Allowed => {}
                 Ruling::Refused(reason) => return Err(Error::denied(reason)),
                 Ruling::Ask { rule } => {

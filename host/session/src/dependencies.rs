@@ -7,6 +7,7 @@ use pando_config::Config;
 use pando_ledger::Ledger;
 use pando_protocol::Options;
 use pando_protocol::model::Model;
+use pando_shell::{Shell, ShellParser};
 use pando_shorten::Pipeline;
 use pando_workspace::Gate;
 use pando_workspace::journal::{Journal, Tracker};
@@ -27,6 +28,9 @@ pub struct Dependencies {
     pub journal: Journal,
     pub pipeline: Arc<Pipeline>,
     pub tools: Arc<dyn Tools>,
+    /// Hooks run in it, confined as the model's commands are.
+    pub shell: Shell,
+    pub parser: Arc<dyn ShellParser>,
     pub model: Arc<dyn Model>,
     /// What a model is told of the project with its first prompt. Blocks.
     pub overview: Arc<dyn Fn() -> Option<String> + Send + Sync>,

@@ -16,6 +16,7 @@ mod conversation;
 mod dependencies;
 mod estimate;
 mod history;
+mod hooks;
 mod limits;
 mod link;
 mod log;

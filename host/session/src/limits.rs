@@ -46,6 +46,9 @@ pub enum Stop {
     CutOff,
     #[error("{0} needs approval, and nobody is there to give it")]
     NeedsApproval(String),
+    /// Holds which hook, and its reason.
+    #[error("{0}")]
+    ByHook(String),
     #[error(transparent)]
     Model(#[from] ModelError),
 }

@@ -5,7 +5,8 @@ use pando_shorten::Subject;
 
 /// Its methods are called one at a time, on a thread that may block. The turn waits for each.
 pub trait Observer: Send + Sync {
-    /// A command that can write is about to run. What the tracker has found so far is not its doing.
+    /// A command that can write is about to run, or hooks have run. What the tracker has found so far is not the doing
+    /// of the next command.
     fn command_starting(&self);
 
     fn call_finished(&self, call: FinishedCall);

@@ -45,11 +45,7 @@ pub(crate) enum ByHook {
 
 impl Permissions {
     /// Parses a command line and looks at the files that it names, so it blocks.
-    pub(crate) fn rule_on(&self, access: &Access) -> Ruling {
-        self.rule_after_hooks(access, None)
-    }
-
-    pub(crate) fn rule_after_hooks(&self, access: &Access, by_hook: Option<ByHook>) -> Ruling {
+    pub(crate) fn rule_on(&self, access: &Access, by_hook: Option<ByHook>) -> Ruling {
         let (config, mode) = (&*self.config, self.link.mode());
         let (approved, autonomy) = (self.shared.approved.lock().clone(), self.shared.autonomy.lock().clone());
         if let Some(reason) = denial(config, access, autonomy.is_some() || self.options.yolo) {

@@ -11,10 +11,11 @@ use pando_protocol::{Attachment, Change};
 use pando_shell::{Jobs, LazyLine};
 use pando_shorten::{Raw, RawResult, Subject};
 use pando_workspace::journal::Tracker;
+use serde_json::{Map, Value};
 use tokio_util::sync::CancellationToken;
 
 use crate::SubAgents;
-pub use crate::seen::{Knowledge, SeenFiles};
+pub use crate::seen::{Knowledge, Reformatting, SeenFiles};
 
 /// All the tools of a conversation. The methods that are not async may block.
 #[async_trait]
@@ -33,6 +34,9 @@ pub trait Tools: Send + Sync {
 
     fn parse(&self, call: &ToolCall) -> ParsedCall;
 
+    /// A call in the terms that hooks expect. One that reads several files is one call for each.
+    fn for_hooks(&self, parsed: &ParsedCall) -> Vec<HookCall>;
+
     /// The images that are attached to a prompt, or that it names with `@`.
     fn load_images(&self, prompt: &str, attached: Vec<Attachment>) -> Result<Vec<LoadedImage>>;
 }
@@ -50,6 +54,15 @@ impl ParsedCall {
     }
 }
 
+pub struct HookCall {
+    /// The name that hooks are given, then others that a matcher may use.
+    pub names: Vec<String>,
+    pub input: Map<String, Value>,
+    pub access: Access,
+    /// The tool would do the same if it were called with `input`, so a hook may change that.
+    pub is_whole: bool,
+}
+
 /// A tool call whose arguments have been parsed.
 #[async_trait]
 pub trait Call: Send + Sync {
@@ -57,6 +70,11 @@ pub trait Call: Send + Sync {
     fn title(&self) -> String;
 
     fn access(&self) -> Access;
+
+    /// Its arguments, under the tool's own names for them.
+    fn arguments(&self) -> Map<String, Value> {
+        Map::new()
+    }
 
     /// The change that it would make. May block.
     fn preview(&self, _: &CallContext) -> Option<FileChange> {

@@ -61,6 +61,10 @@ impl Capture {
         &kept[memchr::memchr2(b'\n', b'\r', &kept[start..]).map_or(start, |at| start + at + 1)..]
     }
 
+    pub(crate) fn kept_bytes(&self) -> usize {
+        self.head.len() + self.tail.len()
+    }
+
     /// All that was kept so far.
     pub fn contents(&self) -> Vec<u8> {
         let mut output = self.head.clone();

@@ -4,6 +4,7 @@
 
 mod capture;
 mod classified;
+mod exchange;
 mod git;
 mod jobs;
 mod line;
@@ -18,6 +19,7 @@ mod writes;
 
 pub use capture::{Capture, LONGEST_WHOLE};
 pub use classified::ClassifiedLine;
+pub use exchange::Exchanged;
 pub use git::{GitChanges, GitWatch, git_finds_no_program};
 pub use jobs::{EndedCommand, Job, Jobs};
 pub use line::{CommandLine, Flow, LazyLine, Role, SimpleCommand};

@@ -183,6 +183,10 @@ impl Process {
         self.output.captured.lock().all.contents()
     }
 
+    pub(crate) fn printed_bytes(&self) -> usize {
+        self.output.captured.lock().all.kept_bytes()
+    }
+
     pub fn latest_lines(&self) -> String {
         String::from_utf8_lossy(self.output.captured.lock().all.latest(LATEST_BYTES)).into_owned()
     }

@@ -50,6 +50,11 @@ pub struct Shell {
 impl Shell {
     /// Runs `line` in a new session without a terminal. Both streams go to one pipe, in order.
     pub fn spawn(&self, line: &str, stdin: Stdio) -> Result<Process> {
+        self.spawn_with(line, stdin, None)
+    }
+
+    /// With a `stdout`, the process's output is only its standard error.
+    pub(crate) fn spawn_with(&self, line: &str, stdin: Stdio, stdout: Option<Stdio>) -> Result<Process> {
         if let Some(on_start) = &self.on_start {
             on_start();
         }
@@ -59,7 +64,7 @@ impl Shell {
             let _context = runtime.enter();
             let (reader, writer) = io::pipe()?;
             let mut command = self.command(line);
-            command.stdin(stdin).stdout(writer.try_clone()?).stderr(writer);
+            command.stdin(stdin).stdout(stdout.map_or_else(|| writer.try_clone().map(Stdio::from), Ok)?).stderr(writer);
             Ok((tokio::process::Command::from(command).spawn()?, pipe::Receiver::from_owned_fd(reader.into())?))
         };
         let (child, reader) =

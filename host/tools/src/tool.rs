@@ -82,32 +82,42 @@ impl Tool {
         } else if let Some(problem) = arguments::problem(schema, &fitted) {
             return Err(wrong(&problem));
         }
-        let call = (self.parse)(fitted).map_err(|cause| wrong(&cause.to_string()))?;
+        let call = (self.parse)(fitted.clone()).map_err(|cause| wrong(&cause.to_string()))?;
         let names = text::brief(&unknown.join("`, `"), 200);
-        match self.takes.is_none() || unknown.is_empty() {
-            true => Ok(call),
-            false if call.access().only_reads() => Ok(Arc::new(WithNote {
-                call,
-                note: format!("\n[{} has no argument `{names}`, so it had no effect]", self.spec.name),
-            })),
-            false => Err(wrong(&format!("there is no argument `{names}`, so nothing was done"))),
-        }
+        let note = match self.takes.is_none() || unknown.is_empty() {
+            true => String::new(),
+            false if call.access().only_reads() => {
+                format!("\n[{} has no argument `{names}`, so it had no effect]", self.spec.name)
+            }
+            false => return Err(wrong(&format!("there is no argument `{names}`, so nothing was done"))),
+        };
+        Ok(Arc::new(WithArguments { call, arguments: fitted, note }))
     }
 }
 
-struct WithNote {
+struct WithArguments {
     call: Arc<dyn Call>,
+    arguments: Arguments,
+    /// Names those that had no effect.
     note: String,
 }
 
 #[async_trait]
-impl Call for WithNote {
+impl Call for WithArguments {
     fn title(&self) -> String {
         self.call.title()
     }
 
     fn access(&self) -> Access {
         self.call.access()
+    }
+
+    fn arguments(&self) -> Arguments {
+        self.arguments.clone()
+    }
+
+    fn preview(&self, context: &CallContext) -> Option<FileChange> {
+        self.call.preview(context)
     }
 
     async fn run(self: Arc<Self>, context: CallContext) -> Result<ToolOutput> {

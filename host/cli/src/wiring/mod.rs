@@ -177,6 +177,8 @@ impl Parts {
             journal: self.journal.clone(),
             pipeline: self.pipeline.clone(),
             tools: Arc::new(toolbox(self, &goals.shell)),
+            shell: goals.shell.clone(),
+            parser: Arc::new(TreeSitter),
             model: model.clone(),
             overview: Arc::new(move || overview(&runner)),
         };

@@ -195,6 +195,8 @@ pub enum StopReason {
     MaxCost,
     NoProgress,
     NeedsApproval,
+    /// A hook refused the objective, or ended the work.
+    Hook,
     Cancelled,
     /// The process died.
     Interrupted,
@@ -219,6 +221,7 @@ impl StopReason {
             Self::MaxCost => "max_cost",
             Self::NoProgress => "no_progress",
             Self::NeedsApproval => "needs_approval",
+            Self::Hook => "hook",
             Self::Cancelled => "cancelled",
             Self::Interrupted => "interrupted",
             Self::BadKey => "bad_key",
@@ -236,7 +239,7 @@ impl StopReason {
         match self {
             Self::MaxIterations | Self::MaxDuration | Self::MaxTokens | Self::MaxCost => Status::Timeout,
             Self::NoProgress => Status::Stalled,
-            Self::NeedsApproval => Status::Blocked,
+            Self::NeedsApproval | Self::Hook => Status::Blocked,
             Self::Cancelled => Status::Cancelled,
             _ => Status::Failed,
         }

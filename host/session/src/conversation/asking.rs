@@ -38,6 +38,7 @@ impl Conversation {
             self.meter.check(limits)?;
             self.append_notifications().await;
             self.window.make_room(&mut self.log, &mut self.meter, &self.client, &self.calls.observer, stop).await?;
+            self.run_start_hooks(stop).await?;
             let reply = self.ask_within_the_window(stop).await;
             self.keep_streamed(reply.is_ok());
             let reply = reply?;

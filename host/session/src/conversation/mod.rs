@@ -2,6 +2,7 @@
 
 mod asking;
 mod effort;
+mod hooks;
 mod resuming;
 mod rewinding;
 mod spawner;
@@ -69,6 +70,8 @@ pub struct Conversation {
     link: Arc<Link>,
     shared: Arc<SharedAgentState>,
     writes: WriteQueue,
+    /// How long the history was when it was last checked for a reason to run the hooks of a start.
+    start_hooks_checked: Option<usize>,
 }
 
 impl Conversation {
@@ -104,6 +107,7 @@ impl Conversation {
             link,
             shared,
             writes,
+            start_hooks_checked: None,
         })
     }
 
@@ -208,14 +212,20 @@ impl Conversation {
                 self.append_note(&overview);
             }
         }
+        self.run_start_hooks(stop).await?;
         match prompt {
-            Prompt::Person { text, attached, objective } => self
-                .append_from_person(&text, attached, objective)
-                .await
-                .map_err(|error| Stop::rejected(&error.to_string()))?,
+            Prompt::Person { text, attached, objective } => {
+                let note = self.run_prompt_hooks(objective.as_ref().unwrap_or(&text), stop).await?;
+                let appended = self.append_from_person(&text, attached, objective).await;
+                appended.map_err(|error| Stop::rejected(&error.to_string()))?;
+                if let Some(note) = note {
+                    self.append_note(&note);
+                }
+            }
             Prompt::Host(text) => self.append_note(&text),
         }
         let mut cut_offs = 0;
+        let mut times_sent_back = 0;
         for _ in 0..limits.steps.unwrap_or(u32::MAX) {
             let reply = self.next_reply(limits, stop).await?;
             cut_offs = if reply.ending == Ending::CutOff { cut_offs + 1 } else { 0 };
@@ -224,6 +234,9 @@ impl Conversation {
                 Ending::CutOff => return Err(Stop::CutOff),
                 Ending::Refused => return Err(Stop::refused(&reply)),
                 Ending::Finished if reply.calls.is_empty() => {
+                    if !self.may_stop(&reply.text, &mut times_sent_back, stop).await? {
+                        continue;
+                    }
                     // Work that goes on by itself takes messages between its turns too.
                     let goes_on = self.shared.autonomy.lock().is_some();
                     let is_over = if goes_on { !self.link.has_messages() } else { self.link.close_inbox_if_empty() };
@@ -240,7 +253,11 @@ impl Conversation {
                         _ => {}
                     }
                     let is_closing = limits.is_closing.is_some_and(|is_closing| is_closing(&reply.text));
-                    if is_closing && self.log.history().last_calls_need_no_answer() && !self.link.has_messages() {
+                    if is_closing
+                        && self.log.history().last_calls_need_no_answer()
+                        && self.may_stop(&reply.text, &mut times_sent_back, stop).await?
+                        && !self.link.has_messages()
+                    {
                         self.log.flush(stop).await;
                         return Ok(reply.text);
                     }
@@ -324,6 +341,14 @@ impl Conversation {
     /// Appends what the person typed during the turn.
     async fn append_typed(&mut self, messages: Vec<String>) {
         for message in messages {
+            // After an interrupt the message is still kept, so its hooks must still run.
+            let note = match self.run_prompt_hooks(&message, &CancellationToken::new()).await {
+                Ok(note) => note,
+                Err(refusal) => {
+                    self.calls.notices().warn(refusal.to_string());
+                    continue;
+                }
+            };
             let text = self.client.secrets.redact(&message);
             self.link.emit(Event::Prompted(text.clone()));
             if let Some((observer, text)) = self.calls.observer.clone().zip(Some(text.clone())) {
@@ -333,6 +358,9 @@ impl Conversation {
                 self.calls.notices().warn(format!("{error}; the message goes without images"));
                 let message = UserMessage { text, ..self.message_from_person().await };
                 self.log.append(Item::User(message));
+            }
+            if let Some(note) = note {
+                self.append_note(&note);
             }
         }
     }

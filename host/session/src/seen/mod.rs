@@ -41,6 +41,18 @@ struct State {
     known_soon: Vec<(String, String)>,
     /// By position, for results that have not been taken in. It is not stored, so a resume knows less.
     spelt_out: HashMap<usize, String>,
+    /// The latest for each file. It is not stored either.
+    reformatted: HashMap<String, Reformatting>,
+}
+
+/// A hook has changed a file that the model had just written, and will do so again after an edit.
+#[derive(Clone)]
+pub struct Reformatting {
+    /// The text that the model wrote.
+    pub before: String,
+    /// The model has replied since, so it may mean either text.
+    pub is_known: bool,
+    hash_after: String,
 }
 
 struct Version {
@@ -77,6 +89,15 @@ impl SeenFiles {
         self.0.lock().known_soon.push((path.to_owned(), hash));
     }
 
+    pub(crate) fn note_reformatting(&self, path: &str, hash_after: String, before: String) {
+        self.0.lock().reformatted.insert(path.to_owned(), Reformatting { before, is_known: false, hash_after });
+    }
+
+    /// `None` unless the file is as a hook left it.
+    pub fn reformatting_of(&self, path: &str, bytes: &[u8]) -> Option<Reformatting> {
+        self.0.lock().reformatted.get(path).filter(|known| known.hash_after == pando_base::hash(bytes)).cloned()
+    }
+
     /// The result at this position has references, which stand for parts of this text.
     pub(crate) fn spell_out(&self, position: usize, text: String) {
         self.0.lock().spelt_out.insert(position, text);
@@ -98,6 +119,7 @@ impl SeenFiles {
                 Item::Reply(_) => {
                     state.delivered = state.texts.len();
                     state.known.extend(state.known_soon.drain(..));
+                    state.reformatted.values_mut().for_each(|reformatting| reformatting.is_known = true);
                 }
                 Item::Mask { .. } | Item::Compaction { .. } | Item::Shown(_) => {}
             }

@@ -2,6 +2,7 @@
 
 mod catalog;
 mod fit;
+mod for_hooks;
 mod names;
 pub mod rank;
 mod search;
@@ -15,7 +16,7 @@ use pando_config::Discovery;
 use pando_ledger::{Saving, SavingSource};
 use pando_protocol::Attachment;
 use pando_protocol::model::{ToolCall, ToolSpec};
-use pando_session::tool::{LoadedImage, ParsedCall, Tools};
+use pando_session::tool::{HookCall, LoadedImage, ParsedCall, Tools};
 use parking_lot::Mutex;
 use tokio::sync::OnceCell;
 
@@ -148,6 +149,11 @@ impl Tools for Toolbox {
             true => search::parse(&catalog, arguments),
             false => catalog.call(&call.name, arguments),
         }
+    }
+
+    fn for_hooks(&self, parsed: &ParsedCall) -> Vec<HookCall> {
+        let (catalog, tool) = (self.catalog(), &parsed.tool);
+        parsed.call.as_ref().map(|call| for_hooks::describe(tool, &**call, catalog.given_as(tool))).unwrap_or_default()
     }
 
     fn load_images(&self, prompt: &str, attached: Vec<Attachment>) -> Result<Vec<LoadedImage>> {

@@ -90,6 +90,21 @@ trait Planned: Send + Sync + 'static {
 #[serde(transparent)]
 struct Changing<C>(C);
 
+impl<C: Planned> Changing<C> {
+    /// An edit may be meant for the text that the model wrote, which a hook has since formatted. It is then made to that
+    /// text, and the hook formats the result.
+    fn plan(&self, file: &Target, writer: &Writer, waiting: &mut Vec<Replacement>) -> Result<(String, String)> {
+        let Some(reformatting) = file.reformatting.as_ref().filter(|_| !C::REPLACES_ALL_TEXT) else {
+            return self.0.plan(file, writer, waiting);
+        };
+        let as_written = self.0.plan(&file.with_text(&reformatting.before), writer, &mut waiting.clone());
+        match as_written {
+            Ok(planned) if !reformatting.is_known => Ok(planned),
+            _ => self.0.plan(file, writer, waiting).or_else(|refusal| as_written.or(Err(refusal))),
+        }
+    }
+}
+
 impl<C: Planned> BlockingCall for Changing<C> {
     type Uses = Writer;
 
@@ -105,14 +120,14 @@ impl<C: Planned> BlockingCall for Changing<C> {
         let file = Target::open(&writer.gate, &context.seen, self.0.path()).ok()?;
         let key = (context.session_id.clone(), self.0.path().to_owned());
         let mut waiting = writer.sound_edits.lock().get(&key).cloned().unwrap_or_default();
-        Some(file.change_to(&self.0.plan(&file, writer, &mut waiting).ok()?.0))
+        Some(file.change_to(&self.plan(&file, writer, &mut waiting).ok()?.0))
     }
 
     fn run(&self, writer: &Writer, context: &CallContext) -> Result<ToolOutput> {
         let mut file = Target::open(&writer.gate, &context.seen, self.0.path())?;
         let key = (context.session_id.clone(), self.0.path().to_owned());
         let mut waiting = writer.sound_edits.lock().remove(&key).unwrap_or_default();
-        let (text, report) = self.0.plan(&file, writer, &mut waiting).inspect_err(|_| {
+        let (text, report) = self.plan(&file, writer, &mut waiting).inspect_err(|_| {
             writer.sound_edits.lock().extend((!waiting.is_empty()).then_some((key, waiting)));
         })?;
         file.check_for_marks(writer, &text)?;

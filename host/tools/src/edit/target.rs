@@ -9,7 +9,7 @@ use std::sync::LazyLock;
 use pando_base::encoding::{self, Charset};
 use pando_base::{Error, ErrorKind, REDACTED, Result, files, hash, text};
 use pando_protocol::Change;
-use pando_session::tool::{FileChange, Knowledge, SeenFiles, ToolOutput, Written};
+use pando_session::tool::{FileChange, Knowledge, Reformatting, SeenFiles, ToolOutput, Written};
 use pando_shell::GitWatch;
 use pando_workspace::Gate;
 use pando_workspace::journal::Tracker;
@@ -25,6 +25,7 @@ static NOTE: LazyLock<Regex> =
     LazyLock::new(|| text::pattern(r"(?m)^\[(of [0-9]+ lines|not UTF-8; its encoding is guessed to be [!-~]+)\]$"));
 
 /// A file about to be written, as it is now.
+#[derive(Clone)]
 pub(super) struct Target {
     path: PathBuf,
     name: String,
@@ -33,6 +34,7 @@ pub(super) struct Target {
     /// `None` if it does not exist.
     pub bytes: Option<Vec<u8>>,
     pub knowledge: Knowledge,
+    pub reformatting: Option<Reformatting>,
 }
 
 impl Target {
@@ -55,7 +57,12 @@ impl Target {
         let knowledge = file.as_ref().map_or(Knowledge::Whole, |file| seen.knowledge_of(file));
         let (bytes, decoded) = file.map(|file| (file.bytes, file.decoded)).unzip();
         let encoding::Decoded { text, charset, .. } = decoded.unwrap_or_default();
-        Ok(Self { path, name, text, charset, bytes, knowledge })
+        let reformatting = bytes.as_ref().and_then(|bytes| seen.reformatting_of(&name, bytes));
+        Ok(Self { path, name, text, charset, bytes, knowledge, reformatting })
+    }
+
+    pub(super) fn with_text(&self, text: &str) -> Self {
+        Self { text: text.to_owned(), ..self.clone() }
     }
 
     /// Before all of the text is replaced. Fails the first time, if the model does not know what would be lost.
