@@ -202,6 +202,12 @@ fn a_stop_hook_sends_the_model_back_but_not_for_ever() {
 }
 
 #[test]
+fn a_hook_can_replace_a_result() {
+    let new = answering(json!({ "hookSpecificOutput": { "updatedToolOutput": { "stdout": "hidden", "stderr": "" } } }));
+    assert_eq!(with_hooks(&[("PostToolUse", "Bash", &new)]).results([bash("echo private")]), ["hidden\n[exit code 0]"]);
+}
+
+#[test]
 fn a_hook_can_end_the_turn() {
     let halt = answering(json!({ "continue": false, "stopReason": "enough" }));
     let (ran, model) =

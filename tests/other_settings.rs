@@ -73,7 +73,7 @@ fn rtk_filters_are_used_unless_the_switch_is_off() {
 #[test]
 fn the_doctor_names_what_is_used_what_waits_and_what_is_not_supported() {
     let scratch = Scratch::new();
-    let hook = |kind: &str| json!([{ "hooks": [{ "type": kind, "command": "lint" }] }]);
+    let hook = |kind: &str| json!([{ "hooks": [{ "type": kind, "command": "lint", "once": true }] }]);
     let settings = json!({
         "statusLine": {},
         "permissions": { "deny": ["Read(.env)", "WebSearch"], "defaultMode": "plan" },
@@ -88,7 +88,7 @@ fn the_doctor_names_what_is_used_what_waits_and_what_is_not_supported() {
             "hook PreCompact lint: Pando does not have this event",
             "Pando runs only hooks of the type command",
             "deny rule WebSearch: Pando has no such tool",
-            "not supported: statusLine, permissions.defaultMode",
+            "not supported: statusLine, permissions.defaultMode, once of a hook",
         ] {
             assert_has(&shown, part);
         }

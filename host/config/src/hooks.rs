@@ -13,6 +13,8 @@ use crate::claude_rules::{self, Anchors};
 /// The commands of hooks have this variable set.
 pub const HOOK_VARIABLE: &str = "PANDO_HOOK";
 pub const HOOK_FOLDER_VARIABLE: &str = "CLAUDE_PROJECT_DIR";
+/// The keys of a hook that are read, then those that change nothing in how it runs.
+const KEYS: [&str; 9] = ["type", "command", "args", "shell", "timeout", "if", "async", "statusMessage", "description"];
 const MOST_IN_A_FILE: usize = 200;
 const LARGEST_MATCHER: usize = 256 << 10;
 const LONGEST_TIME_LIMIT: f64 = 86_400.0;
@@ -124,12 +126,18 @@ pub(crate) struct WrittenHook {
     /// Its event, matcher and command, for people.
     pub label: String,
     pub hook: Result<Hook>,
+    /// The keys of a usable hook that have no effect.
+    pub unknown_keys: Vec<String>,
 }
 
 /// Reads a table of events, each with a list of groups that have a `matcher` and `hooks`.
 pub(crate) fn read(events: &Node, anchors: Anchors) -> Vec<WrittenHook> {
-    let wrong =
-        |node: &Node, label: &str, error| WrittenHook { line: node.line, label: label.into(), hook: Err(error) };
+    let wrong = |node: &Node, label: &str, error| WrittenHook {
+        line: node.line,
+        label: label.into(),
+        hook: Err(error),
+        unknown_keys: Vec::new(),
+    };
     let misshapen = |node: &Node, label: &str| {
         wrong(node, label, Error::invalid("each event needs a list of groups, and each group a list named hooks"))
     };
@@ -153,7 +161,9 @@ pub(crate) fn read(events: &Node, anchors: Anchors) -> Vec<WrittenHook> {
                     return found;
                 }
                 let hook = one(event, group, handler, anchors);
-                found.push(WrittenHook { line: handler.line, label: label(event, group, handler), hook });
+                let is_unknown = |key: &String| hook.is_ok() && !KEYS.iter().any(|known| same_key(known, key));
+                let unknown_keys = handler.entries().iter().map(|(key, _)| key.clone()).filter(is_unknown).collect();
+                found.push(WrittenHook { line: handler.line, label: label(event, group, handler), hook, unknown_keys });
             }
         }
     }

@@ -266,10 +266,13 @@ impl Reader<'_> {
         // They run in the project's root, and the paths of their `if` start there, wherever that is.
         let root = Path::new("/project");
         let mut hooks = Vec::new();
-        for WrittenHook { line, label, hook } in
+        for WrittenHook { line, label, hook, unknown_keys } in
             hooks::read(events, Anchors { project_root: root, slash: root, relative: root })
         {
             let described = |error: Error| Error::at(&self.file, line, error.context(text::brief(&label, 80)));
+            for key in unknown_keys {
+                self.notices.warn(format!("{}:{line}: unknown key {key} of a hook", self.file));
+            }
             match hook {
                 Ok(hook) if hook.is_pandos_own() => {}
                 Ok(hook) => hooks.push(hook),

@@ -26,6 +26,7 @@ impl Config {
                 *path = worktree.components().chain(inside.components()).collect();
             }
         }
+        self.move_found_servers(&own.root, worktree);
         // A rule for a path that starts at `/` or `~` would miss the copy.
         let from_home =
             self.places.home.as_ref().and_then(|home| Some(Path::new("~").join(own.root.strip_prefix(home).ok()?)));

@@ -15,10 +15,10 @@ const LONGEST_LABEL: usize = 100;
 pub(super) fn check(parts: &Parts) -> Result<String> {
     let found = parts.config.found_settings();
     let has_server = found.iter().any(|it| it.server.is_some() && it.state == SettingState::InUse);
-    let tools = has_server.then(|| wiring::toolbox(parts, &parts.config.shell()).rows(None));
+    let tools = if has_server { wiring::toolbox(parts, &parts.config.shell()).rows(None) } else { Vec::new() };
     // The check of the servers has named the dead ones.
     parts.notices.take();
-    let lines = lines(parts, &found, tools.as_deref());
+    let lines = lines(parts, &found, Some(&tools));
     ensure!(found.iter().all(|it| it.kind != SettingKind::File), "{}", lines.join("\n"));
     Ok(match parts.config.other_agents.enabled {
         true if lines.is_empty() => "no rules, hooks, servers or filters of other agents were found".to_owned(),

@@ -34,9 +34,9 @@ pub(super) fn settings(root: &Node, anchors: Anchors, cwd: &Path, off: &mut Turn
             off.servers.extend(texts(node).into_iter().filter_map(|(_, name)| Some(name.ok()?.to_lowercase())));
         } else if is("enabledMcpjsonServers") || is("enableAllProjectMcpServers") {
             let meaning = Ok(Meaning::Idle("`pando trust` decides which servers start"));
-            entries.push(Entry { meaning, ..Entry::unknown(key.clone(), node) });
+            entries.push(Entry { meaning, ..Entry::unknown(key.clone(), node.line) });
         } else if key != "$schema" {
-            entries.push(Entry::unknown(key.clone(), node));
+            entries.push(Entry::unknown(key.clone(), node.line));
         }
     }
     entries
@@ -48,7 +48,7 @@ fn permissions(key: &str, list: &Node, anchors: Anchors, cwd: &Path) -> Vec<Entr
         "deny" => SettingKind::DenyRule,
         "ask" => SettingKind::AskRule,
         name if name == "allow" || is_folders => SettingKind::AllowRule,
-        _ => return vec![Entry::unknown(format!("permissions.{key}"), list)],
+        _ => return vec![Entry::unknown(format!("permissions.{key}"), list.line)],
     };
     let ours = |theirs: &str| {
         let mut rules = translate(theirs, anchors)?;
@@ -79,7 +79,7 @@ pub(super) fn server_list(root: &Node) -> Vec<Entry> {
         } else if is_server(entry) {
             entries.extend(servers::read(key, node, Dialect::Claude));
         } else if key != "$schema" {
-            entries.push(Entry::unknown(key.clone(), node));
+            entries.push(Entry::unknown(key.clone(), node.line));
         }
     }
     entries

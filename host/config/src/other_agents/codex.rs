@@ -24,7 +24,7 @@ pub(super) fn config(root: &Node, anchors: Anchors) -> Vec<Entry> {
             // `state` is where Codex notes which hooks were approved.
             entries.extend(Entry::hooks(node, anchors).filter(|entry| entry.label != "state"));
         } else if !["$schema", "description"].contains(&key.as_str()) {
-            entries.push(Entry::unknown(key.clone(), node));
+            entries.push(Entry::unknown(key.clone(), node.line));
         }
     }
     entries
@@ -51,7 +51,7 @@ pub(super) fn rules(file: &str, source: &str) -> Result<Vec<Entry>> {
 fn prefix_rule(node: &Node) -> Entry {
     let call = node.to_json();
     if call["call"] != "prefix_rule" {
-        return Entry::unknown(call["call"].as_str().unwrap_or("a value").to_owned(), node);
+        return Entry::unknown(call["call"].as_str().unwrap_or("a value").to_owned(), node.line);
     }
     let (kind, ours) = match call["decision"].as_str().unwrap_or("allow") {
         "allow" if call["decision"].is_null() || call["decision"].is_string() => {

@@ -71,9 +71,9 @@ impl Entry {
         Self { line, kind, label, meaning: ours.map(meaning) }
     }
 
-    pub(super) fn unknown(key: String, node: &Node) -> Self {
+    pub(super) fn unknown(key: String, line: usize) -> Self {
         let meaning = Err(Error::unavailable("Pando does not read this key"));
-        Self { line: node.line, kind: SettingKind::Other, label: key, meaning }
+        Self { line, kind: SettingKind::Other, label: key, meaning }
     }
 
     pub(super) fn hooks(events: &Node, anchors: Anchors) -> impl Iterator<Item = Self> + use<> {
@@ -81,11 +81,9 @@ impl Entry {
             true => Meaning::Idle("it is Pando's own hook for Claude Code"),
             false => Meaning::Hook(hook),
         };
-        hooks::read(events, anchors).into_iter().map(move |WrittenHook { line, label, hook }| Self {
-            line,
-            kind: SettingKind::Hook,
-            label,
-            meaning: hook.map(meaning),
+        hooks::read(events, anchors).into_iter().flat_map(move |WrittenHook { line, label, hook, unknown_keys }| {
+            let unknown = unknown_keys.into_iter().map(move |key| Self::unknown(format!("{key} of a hook"), line));
+            [Self { line, kind: SettingKind::Hook, label, meaning: hook.map(meaning) }].into_iter().chain(unknown)
         })
     }
 }

@@ -26,7 +26,7 @@ use self::sources::{Format, Source};
 use crate::layer::{FileValue, Layer};
 use crate::places::TRUST_RECORDS;
 use crate::settings::SETTINGS;
-use crate::{Config, Places, trust};
+use crate::{Config, Places, Transport, trust};
 
 /// One rule, hook, server or other key of another agent's file.
 #[derive(Debug, Clone)]
@@ -215,6 +215,17 @@ impl Config {
             }
         }
         Self { imported, ..self }
+    }
+
+    /// For a worktree: a server that is given the project's folder, as by `CLAUDE_PROJECT_DIR`, gets the copy's.
+    pub(crate) fn move_found_servers(&mut self, from: &Path, to: &Path) {
+        for server in self.servers.iter_mut().filter(|it| self.imported.with_variables.contains_key(&it.name)) {
+            if let Transport::Stdio { arguments, variables, .. } = &mut server.transport {
+                for value in arguments.iter_mut().chain(variables.values_mut()) {
+                    *value = text::with_folder_moved(value, from, to);
+                }
+            }
+        }
     }
 
     /// Everything in other agents' settings files, whether it is used or not.

@@ -50,7 +50,7 @@ pub(super) fn read(name: &str, node: &Node, dialect: Dialect) -> Vec<Entry> {
                 };
                 others.extend(texts(field).into_iter().map(denial));
             }
-            Ok(false) => others.push(Entry::unknown(format!("{key} of the server {name}"), field)),
+            Ok(false) => others.push(Entry::unknown(format!("{key} of the server {name}"), field.line)),
             Err(error) => problem = Some(error.context(key)),
         }
     }

@@ -1,7 +1,6 @@
 use serde_json::json;
 
 use super::*;
-use crate::Transport;
 use crate::rules::{Action, Rule, denying_path};
 use crate::tests::Folders;
 
@@ -119,6 +118,14 @@ fn a_variable_has_its_value_or_its_default_or_stops_the_server() {
         "11 x:y [] d $A /p"
     );
     assert_eq!(expanded("${A}${B}"), "it needs the variable B, which is not set");
+}
+
+#[test]
+fn in_a_worktree_a_server_is_given_the_copy() {
+    let list = json!({ "mcpServers": { "files": { "command": "serve", "args": ["${CLAUDE_PROJECT_DIR}/docs"] } } });
+    let config = Folders::with(&[USES_USERS, (".claude.json", &list.to_string())]).load().unwrap();
+    let moved = config.in_worktree(Path::new("/copy")).unwrap();
+    assert!(matches!(&moved.servers[0].transport, Transport::Stdio { arguments, .. } if arguments == &["/copy/docs"]));
 }
 
 #[test]
