@@ -22,6 +22,22 @@ fn the_doctor_finds_all_well_and_asks_the_model_unless_offline() {
 }
 
 #[test]
+fn the_advice_for_a_model_fits_the_file_in_use_and_every_command_warns_of_a_hidden_one() {
+    let scratch = Scratch::new();
+    let file = scratch.home.join(".pando.json");
+    scratch.write(&file, "{}");
+    let advice = scratch.pando(&["-p", "Hello"]).error();
+    let (_, rest) = advice.split_once("add these lines to ~/.pando.json:\n\n").expect(&advice);
+    scratch.write(&file, format!("{{{}}}", rest.split("\n\n").next().unwrap()));
+    assert_has(scratch.pando(&["doctor", "--offline"]).out, "openai-compatible.MODEL is set up");
+
+    for command in ["doctor --offline", "config show", "trust", "gain", "auth status copilot", "run -- true"] {
+        let ran = scratch.pando(&command.split(' ').collect::<Vec<_>>());
+        assert_has(ran.out + &ran.err, "~/.pando.toml is not read, as ~/.pando.json hides it");
+    }
+}
+
+#[test]
 fn the_doctor_names_every_problem_and_how_to_mend_it() {
     let mut scratch = Scratch::with_config("[MCPServers.gone]\nCommand = 'no-such-server'\n[Goal]\nMaxIteration = 3");
     scratch.config += "\n[Providers.antropic]\nAPIKey = 'k'";

@@ -56,7 +56,7 @@ pub fn rewrite_text(path: &Path, change: impl FnOnce(&str) -> Result<String>) ->
     };
     let bytes = before.as_deref().unwrap_or_default();
     let old = encoding::decode_own(bytes).ok_or_else(|| cannot(&"it is not text; save it as UTF-8"))?;
-    let plain = old.text.replace("\r\n", "\n");
+    let plain = encoding::with_lf(&old.text);
     let new = change(&plain)?;
     if new == plain {
         return Ok(before);
@@ -64,7 +64,8 @@ pub fn rewrite_text(path: &Path, change: impl FnOnce(&str) -> Result<String>) ->
     if path.metadata().is_ok_and(|stat| stat.permissions().readonly()) {
         return Err(cannot(&"it is read-only"));
     }
-    let new = if old.text.contains("\r\n") { new.replace('\n', "\r\n") } else { new };
+    let line_end = ["\r\n", "\n", "\r"].into_iter().find(|end| old.text.contains(end));
+    let new = new.replace('\n', line_end.unwrap_or("\n"));
     let new = old.charset.encode(&new).filter(|_| old.round_trips(bytes));
     let new = new.ok_or_else(|| cannot(&"its encoding cannot hold the change; save it as UTF-8"))?;
     // A new file may be about to hold a key.

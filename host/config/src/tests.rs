@@ -221,6 +221,9 @@ fn a_saved_setting_keeps_comments_spelling_and_line_ends() {
         "# mine\r\n[goal]\r\nmaxiterations = 9 # few\r\n\r\n[TokenOptimization]\r\nMaskingDisabled = true\r\n"
     );
     assert_eq!(text(&toml, PROJECT), "Goal.MaxSteps = 8\n");
+    toml.write(USER, "# mine\rGoal.MaxIterations = 5\r");
+    save(&toml, "Most iterations", "9").unwrap();
+    assert_eq!(text(&toml, USER), "# mine\rGoal.MaxIterations = 9\r");
 
     let json = Folders::with(&[(".pando.json", "{\n  // mine\n  \"goal\": {}\n}")]);
     save(&json, "Prompt cache", "off").unwrap();

@@ -2,8 +2,6 @@
 
 use anyhow::{Result, bail};
 use clap::{Subcommand, ValueEnum};
-use pando_base::Notices;
-use pando_config::Config;
 use pando_providers::copilot::{self, Login};
 
 use super::{Setup, block_on};
@@ -48,8 +46,7 @@ pub(super) fn run(setup: &Setup, command: AuthCommand) -> Result<()> {
             }
         }
         AuthCommand::Status(Target { provider: Provider::Copilot }) => {
-            let config =
-                Config::load_with(setup.extra_config.as_deref(), places.clone(), setup.trust, &Notices::default())?;
+            let config = setup.parts()?.config;
             let mut accounts = config.accounts.iter().filter(|account| account.provider == "copilot");
             let in_config = accounts.any(|account| account.api_key.as_ref().is_some_and(|key| !key.trim().is_empty()));
             match in_config.then(|| "the config".to_owned()).or_else(|| copilot::token_origin(places)) {
