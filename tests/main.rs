@@ -46,6 +46,7 @@ mod review;
 mod rewind;
 mod sandbox;
 mod setup;
+mod sharing;
 mod shell;
 mod spine;
 mod steering;

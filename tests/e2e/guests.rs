@@ -39,7 +39,7 @@ fn succeeds(command: &mut Command) {
 fn is_clean(folder: &Path) {
     let lines: &[&str] = match folder.join("Cargo.toml").exists() {
         true => &["cargo clippy --release --target wasm32-unknown-unknown -- -D warnings"],
-        false => &["ruff check --no-cache app.py logs.py", "mypy --cache-dir /dev/null app.py"],
+        false => &["ruff check --no-cache app.py", "mypy --cache-dir /dev/null app.py"],
     };
     for line in lines {
         succeeds(Command::new("sh").args(["-c", line]).current_dir(folder).env("CARGO_TARGET_DIR", target_folder()));
@@ -108,4 +108,17 @@ fn rust_examples_pass() {
 #[ignore = "needs componentize-py"]
 fn the_python_example_passes() {
     example_passes("checklist");
+}
+
+#[test]
+#[ignore = "needs componentize-py"]
+fn a_python_guest_that_crashes_gives_its_exception_and_its_own_line() {
+    let scratch = with_toolchains();
+    scratch.pando(&["plugin", "new", "filter", "mine", "--lang", "python"]).ok();
+    let source = scratch.read("mine/app.py").replace("host.plain(run.output()).splitlines()", "re.split('(', '')");
+    scratch.write("mine/app.py", &source);
+    scratch.pando(&["plugin", "build", "mine"]).ok();
+    let line = source.lines().position(|line| line.contains("re.split")).unwrap() + 1;
+    let report = scratch.pando(&["plugin", "test", "mine"]).out;
+    [&format!("app.py:{line}: "), "unterminated subpattern"].iter().for_each(|part| assert_has(&report, part));
 }

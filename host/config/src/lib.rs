@@ -13,6 +13,7 @@ mod derived;
 pub mod edit;
 pub mod field;
 mod flags;
+mod hidden_paths;
 pub mod hooks;
 mod keywords;
 mod layer;
@@ -138,6 +139,7 @@ impl Config {
             notices.warn(format!("{} is not read; write it as config.toml", file.display()));
         }
         places.warn_of_hidden_files(extra_file, notices);
+        let users_paths = hidden_paths::listed(&merged);
         let mut guarded = None;
         let mut forbidden_accounts = Vec::new();
         if let Some(file) = places.project_file().filter(is_not_extra) {
@@ -165,7 +167,9 @@ impl Config {
         }
         let extra_file = extra_file.map(Path::to_owned);
         let imported = other_agents::import(&mut merged, &places, trust_once);
-        let resolved = resolve::resolve(merged, places, guarded, unused)?.with_imported(imported);
+        let hidden_paths = hidden_paths::find(users_paths, &merged, notices);
+        let mut resolved = resolve::resolve(merged, places, guarded, unused)?.with_imported(imported);
+        resolved.plugins.hidden_paths = hidden_paths;
         Ok(Self { extra_file, forbidden_accounts, is_trusted_once: trust_once, ..resolved })
     }
 

@@ -192,6 +192,9 @@ pub struct Plugins {
     /// From `[Bash] OutputFilterPaths`.
     #[serde(skip)]
     pub paths: Vec<PathBuf>,
+    /// Entries of the user's list that a later file's has replaced.
+    #[serde(skip)]
+    pub hidden_paths: Vec<String>,
     /// Default plugins to turn off, by name.
     #[schemars(extend("trust" = Never, "keeps_users" = true))]
     pub disabled: Vec<String>,

@@ -7,6 +7,7 @@ mod bytecode;
 mod host_module;
 mod interrupt;
 mod library;
+mod own_modules;
 mod sandbox;
 mod tools;
 mod values;
@@ -15,12 +16,15 @@ use std::sync::Arc;
 
 use mlua::{Function, Lua, Table, Value};
 use pando_base::{Error, Result};
-use pando_plugin::{Call, CheckReport, Engine, File, Kind, Manifest, Plugin, PluginFile, Reading, Run, Turn, Verdict};
+use pando_plugin::{
+    Bundle, Call, CheckReport, Engine, File, Kind, Manifest, Plugin, PluginFile, Reading, Run, Turn, Verdict,
+};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use crate::library::Shared;
 pub use crate::library::library_files;
+use crate::own_modules::OwnModules;
 use crate::sandbox::Script;
 pub use crate::tools::LuaTools;
 
@@ -37,8 +41,14 @@ impl Engine for LuaEngine {
         "lua"
     }
 
+    fn imports(&self, source: &PluginFile) -> Vec<String> {
+        own_modules::required_by(&source.text().unwrap_or_default())
+    }
+
     fn load(&self, source: &PluginFile) -> Result<Vec<Arc<dyn Plugin>>> {
-        let script = Script::compile(&source.label, &source.text()?, self.0.clone())?;
+        let Bundle { main, files } = Bundle::of(source)?;
+        let mut script = Script::compile(&source.label, &main, self.0.clone())?;
+        script.modules = Arc::new(OwnModules::compile(source, files)?);
         let default_name = source.stem().to_owned();
         let manifest = script.run(&Call::default(), None, move |_, plugin| manifest_of(&plugin, default_name))?;
         Ok(vec![Arc::new(LuaPlugin { script, manifest })])

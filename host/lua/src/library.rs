@@ -1,4 +1,4 @@
-//! `require`, which finds the `pando` library and nothing else.
+//! `require`, which finds the `pando` library and the plugin's own modules, and nothing else.
 
 use std::borrow::Cow;
 use std::collections::HashMap;
@@ -8,6 +8,7 @@ use mlua::{Function, Lua, Value};
 use pando_plugin::Call;
 use parking_lot::Mutex;
 
+use crate::own_modules::{self, OwnModules};
 use crate::{bytecode, host_module};
 
 /// Read from disk in debug builds, so that editing the library needs no rebuild.
@@ -48,24 +49,35 @@ fn path_of(module: &str) -> Option<String> {
     name.bytes().all(|byte| byte.is_ascii_lowercase() || byte == b'_').then(|| format!("pando/{name}.lua"))
 }
 
-pub(crate) fn require(lua: &Lua, shared: Arc<Shared>, call: Call) -> mlua::Result<Function> {
-    let loaded = lua.create_table()?;
+pub(crate) fn require(lua: &Lua, shared: Arc<Shared>, own: Arc<OwnModules>, call: Call) -> mlua::Result<Function> {
+    let (loaded, started) = (lua.create_table()?, lua.create_table()?);
     lua.create_function(move |lua, module: String| {
-        if let Some(known) = loaded.get::<Option<Value>>(module.as_str())? {
+        let own_path = own_modules::path_of(&module);
+        let key = own_path.as_deref().unwrap_or(&module);
+        if let Some(known) = loaded.get::<Option<Value>>(key)? {
             return Ok(known);
         }
+        let missing = || {
+            mlua::Error::runtime(format!(
+                "there is no module {module:?}; a plugin can require only \"pando\", its parts, \
+                 and the .lua files of its own folder, by a name in quotes"
+            ))
+        };
         let value = if module == "pando.host" {
             Value::Table(host_module::create(lua, &call)?)
+        } else if let Some(path) = &own_path {
+            let (label, code) = own.get(path).ok_or_else(missing)?;
+            if started.contains_key(key)? {
+                return Err(mlua::Error::runtime(format!("{label} requires itself, or a file that requires it")));
+            }
+            started.set(key, true)?;
+            // As in any Lua, a module that returns nothing gives true.
+            Some(bytecode::load(lua, label, code)?).filter(|value| !value.is_nil()).unwrap_or(Value::Boolean(true))
         } else {
-            let missing = || {
-                mlua::Error::runtime(format!(
-                    "there is no module {module:?}; a plugin can require only \"pando\" and its parts"
-                ))
-            };
             let path = path_of(&module).ok_or_else(missing)?;
             bytecode::load(lua, &path, &shared.library.bytecode(&path)?.ok_or_else(missing)?)?
         };
-        loaded.set(module, &value)?;
+        loaded.set(key, &value)?;
         Ok(value)
     })
 }

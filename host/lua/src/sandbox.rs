@@ -8,9 +8,10 @@ use mlua::{Function, Lua, LuaOptions, StdLib, Table, Value, Variadic};
 use pando_base::{Error, Result, text};
 use pando_plugin::{Call, MEMORY_LIMIT};
 
-use crate::bytecode::{compile, load};
+use crate::bytecode::{compile_file, load};
 use crate::interrupt::Interrupt;
 use crate::library::Shared;
+use crate::own_modules::OwnModules;
 
 /// How long a call that was told to stop may take to say where it was.
 const GRACE: Duration = Duration::from_millis(200);
@@ -21,18 +22,13 @@ const IMPURE_GLOBALS: [&str; 6] = ["collectgarbage", "gcinfo", "getfenv", "loads
 pub(crate) struct Script {
     label: Arc<str>,
     bytecode: Arc<[u8]>,
+    pub modules: Arc<OwnModules>,
     shared: Arc<Shared>,
 }
 
 impl Script {
     pub(crate) fn compile(label: &str, source: &str, shared: Arc<Shared>) -> Result<Self> {
-        let bytecode = compile(source).map_err(|cause| match cause {
-            mlua::Error::SyntaxError { message, .. } => {
-                Error::plugin(format!("{label}:{}", message.trim_start_matches(':')))
-            }
-            other => Error::plugin(format!("{label}: {other}")),
-        })?;
-        Ok(Self { label: label.into(), bytecode, shared })
+        Ok(Self { label: label.into(), bytecode: compile_file(label, source)?, modules: Arc::default(), shared })
     }
 
     /// Evaluates the script in a new VM and hands `work` the table that it returns. A failure
@@ -110,7 +106,8 @@ impl Script {
             Ok(())
         };
         globals.set("print", lua.create_function(print)?)?;
-        globals.set("require", crate::library::require(&lua, self.shared.clone(), call.clone())?)?;
+        globals
+            .set("require", crate::library::require(&lua, self.shared.clone(), self.modules.clone(), call.clone())?)?;
         lua.sandbox(true)?;
         lua.set_memory_limit(MEMORY_LIMIT)?;
         Ok(lua)

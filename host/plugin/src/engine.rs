@@ -8,7 +8,7 @@ use pando_base::{Error, Result, text};
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use crate::{CheckReport, File, MEMORY_LIMIT, Manifest, RESULT_LIMIT, Reading, Run, Turn, Verdict};
+use crate::{CheckReport, File, Kind, MEMORY_LIMIT, Manifest, RESULT_LIMIT, Reading, Run, Turn, Verdict};
 
 const BASE_TIME: Duration = Duration::from_secs(2);
 const TIME_PER_MEGABYTE: Duration = Duration::from_millis(500);
@@ -32,6 +32,11 @@ impl PluginFile {
             .ok_or_else(|| Error::invalid(format!("{}: this is not text; save it as UTF-8", self.label)))
     }
 
+    /// How messages name a file at this path from its folder.
+    pub fn label_of(&self, path: &str) -> String {
+        self.label.rsplit_once('/').map_or_else(|| path.to_owned(), |(folder, _)| format!("{folder}/{path}"))
+    }
+
     pub fn stem(&self) -> &str {
         let name = self.label.rsplit('/').next().unwrap_or(&self.label);
         name.rsplit_once('.').map_or(name, |(stem, _)| stem)
@@ -41,6 +46,16 @@ impl PluginFile {
 pub trait Engine: Send + Sync {
     /// The extension of its files, which is also its name.
     fn extension(&self) -> &'static str;
+
+    /// The other files that a source uses, by their path from the plugin's folder. `load` gets them in a `Bundle`.
+    fn imports(&self, _source: &PluginFile) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The kind of a source that is slow to load, if that can be seen without loading it.
+    fn kind_unloaded(&self, _source: &PluginFile) -> Option<Kind> {
+        None
+    }
 
     /// Errors name the file, and the line where there is one.
     fn load(&self, source: &PluginFile) -> Result<Vec<Arc<dyn Plugin>>>;

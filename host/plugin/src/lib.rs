@@ -4,6 +4,7 @@
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
 mod budget;
+mod bundle;
 mod checks;
 mod commands;
 mod contract;
@@ -11,6 +12,7 @@ mod engine;
 mod entry;
 mod evaluating;
 pub mod external;
+pub mod installed;
 mod limits;
 mod loader;
 pub mod regexes;
@@ -23,6 +25,7 @@ mod toml_filter;
 mod toml_rules;
 mod toml_table;
 
+pub use bundle::Bundle;
 pub use checks::{CheckFacts, ProjectCheck, TestPart};
 pub use commands::{CommandFacts, Flags};
 pub use contract::*;

@@ -156,13 +156,23 @@ pub struct Registry {
 /// The last version of a file that loaded, and what became of the newest.
 #[derive(Default)]
 struct Loaded {
-    stamp: Option<[i64; 4]>,
+    /// Of the file and its imports.
+    stamps: Vec<Option<Stamp>>,
+    imports: Vec<PathBuf>,
+    /// Of a component, as it was seen without loading it.
+    kind: Option<(Option<Stamp>, Option<Kind>)>,
     entries: Vec<PluginEntry>,
     error: Option<Error>,
     /// What loading it took. Later calls count that too, or each would spend a whole new budget on further files.
     cost: Budget,
     /// The budget that was too small for it. It is tried again once there is more.
     did_not_fit: Option<Budget>,
+}
+
+type Stamp = [i64; 4];
+
+fn stamp(path: &Path) -> Option<Stamp> {
+    path.metadata().ok().map(|stat| [stat.size() as i64, stat.ino() as i64, stat.ctime(), stat.ctime_nsec()])
 }
 
 impl Registry {
@@ -187,30 +197,53 @@ impl Registry {
 
     /// The chains as the files on disk have them now.
     pub fn current(&self) -> Arc<Plugins> {
+        self.current_without(&[])
+    }
+
+    /// The same for work that has no use for some kinds. Their components are left out, and so are not compiled.
+    pub fn current_without(&self, unwanted: &[Kind]) -> Arc<Plugins> {
         let mut plugins =
             Plugins { notices: self.notices.clone(), shows_logs: self.options.shows_logs, ..Plugins::default() };
         let mut seen = HashSet::new();
         let mut budget = Budget::WHOLE;
         let mut loaded = self.loaded.lock();
         for (rank, (place, origin)) in self.options.search_path.iter().enumerate() {
+            let (mut failures, mut imports) = (Vec::new(), HashSet::new());
             for path in plugin_files(place) {
                 if seen.contains(&path) || *origin != Origin::Config && !path.exists() {
                     continue;
                 }
                 let file = loaded.entry(path.clone()).or_default();
                 // The user's own are outside the budget, so that a project cannot crowd them out.
-                if *origin != Origin::User && path.starts_with(&self.options.project_root) {
-                    self.refresh(&path, file, Some(budget));
+                let is_budgeted = *origin != Origin::User && path.starts_with(&self.options.project_root);
+                if !unwanted.is_empty()
+                    && self
+                        .kind_unloaded(&path, file, is_budgeted.then_some(&mut budget))
+                        .is_some_and(|kind| unwanted.contains(&kind))
+                {
+                    continue;
+                }
+                let is_new = self.refresh(&path, file, is_budgeted.then_some(budget));
+                if is_budgeted {
                     budget.spend(file.cost);
-                } else {
-                    self.refresh(&path, file, None);
                 }
                 plugins.entries.extend(
                     file.entries.iter().map(|entry| Arc::new(PluginEntry { rank, origin: *origin, ..entry.clone() })),
                 );
-                let label = files::shown(&path, &self.options.cwd);
-                plugins.failures.extend(file.error.clone().map(|error| LoadFailure { label, origin: *origin, error }));
+                imports.extend(file.imports.iter().filter(|import| **import != path).cloned());
+                failures.extend(file.error.clone().map(|error| (path.clone(), error, is_new)));
                 seen.insert(path);
+            }
+            // A file that a plugin requires need not be a plugin itself.
+            for (path, error, is_new) in failures.into_iter().filter(|(path, ..)| !imports.contains(path)) {
+                if is_new {
+                    self.warn_of(&error, &loaded[&path]);
+                }
+                plugins.failures.push(LoadFailure {
+                    label: files::shown(&path, &self.options.cwd),
+                    origin: *origin,
+                    error,
+                });
             }
         }
         self.with_defaults(plugins)
@@ -280,46 +313,82 @@ impl Registry {
 
     /// Loads one file, whether or not it is on the search path.
     pub fn load(&self, path: &Path) -> Result<Vec<PluginEntry>> {
-        self.loader.load(path)
+        self.loader.load(path).0
     }
 
-    fn refresh(&self, path: &Path, file: &mut Loaded, budget: Option<Budget>) {
-        let stamp =
-            path.metadata().ok().map(|stat| [stat.size() as i64, stat.ino() as i64, stat.ctime(), stat.ctime_nsec()]);
-        let may_fit_now = file.did_not_fit.zip(budget).is_some_and(|(earlier, now)| now.has_more_than(earlier));
-        if stamp.is_some() && stamp == file.stamp && !may_fit_now {
-            return;
+    /// Loads these files, and gives each with what became of it, but for those that others among them only require.
+    pub fn load_all(&self, files: Vec<PathBuf>) -> Vec<(PathBuf, Result<Vec<PluginEntry>>)> {
+        let (mut all, mut imports) = (Vec::new(), HashSet::new());
+        for file in files {
+            let (outcome, own) = self.loader.load(&file);
+            imports.extend(own.into_iter().filter(|import| *import != file));
+            all.push((file, outcome));
         }
-        file.stamp = stamp;
-        let outcome = match budget {
+        all.retain(|(file, outcome)| outcome.is_ok() || !imports.contains(file));
+        all
+    }
+
+    /// The files of its folder that the plugin in this file uses.
+    pub fn imports_of(&self, path: &Path) -> Vec<PathBuf> {
+        self.loader.load(path).1
+    }
+
+    fn kind_unloaded(&self, path: &Path, file: &mut Loaded, budget: Option<&mut Budget>) -> Option<Kind> {
+        if !budget::is_component(path) || budget.as_ref().is_some_and(|budget| budget.time_for(path).is_zero()) {
+            return None;
+        }
+        let (now, started) = (stamp(path), Instant::now());
+        file.kind.take_if(|(seen, _)| *seen != now);
+        let kind = file.kind.get_or_insert_with(|| (now, self.loader.kind_unloaded(path))).1;
+        budget.into_iter().for_each(|budget| budget.spend(Budget::cost(path, started.elapsed(), None)));
+        kind
+    }
+
+    /// True if it was loaded again.
+    fn refresh(&self, path: &Path, file: &mut Loaded, budget: Option<Budget>) -> bool {
+        let stamps_of = |imports: &[PathBuf]| imports.iter().map(|import| stamp(import)).collect::<Vec<_>>();
+        let own = stamp(path);
+        let is_unchanged = own.is_some() && file.stamps.split_first() == Some((&own, &stamps_of(&file.imports)));
+        let may_fit_now = file.did_not_fit.zip(budget).is_some_and(|(earlier, now)| now.has_more_than(earlier));
+        if is_unchanged && !may_fit_now {
+            return false;
+        }
+        let (outcome, imports) = match budget {
             Some(budget) => self.load_within(budget, path, file),
-            None => self.load(path),
+            None => self.loader.load(path),
         };
+        file.stamps = [vec![own], stamps_of(&imports)].concat();
+        file.imports = imports;
         match outcome {
             Ok(entries) => (file.entries, file.error) = (entries, None),
             Err(error) => {
-                if stamp.is_none() {
+                if own.is_none() {
                     file.entries.clear();
-                }
-                if file.did_not_fit.is_some() {
-                    // There may be thousands of such files.
-                    let warning = format!("{error}. `pando plugin list` names all that are skipped");
-                    self.notices.warn_once("the budget for loading plugins", warning);
-                } else {
-                    let outcome =
-                        if file.entries.is_empty() { "the plugin is skipped" } else { "its last good version stays" };
-                    self.notices.warn(format!("{error}; {outcome}"));
                 }
                 file.error = Some(error);
             }
         }
+        true
+    }
+
+    fn warn_of(&self, error: &Error, file: &Loaded) {
+        if file.did_not_fit.is_some() {
+            // There may be thousands of such files.
+            let warning = format!("{error}. `pando plugin list` names all that are skipped");
+            self.notices.warn_once("the budget for loading plugins", warning);
+        } else {
+            let outcome = if file.entries.is_empty() { "the plugin is skipped" } else { "its last good version stays" };
+            self.notices.warn(format!("{error}; {outcome}"));
+        }
     }
 
     /// Also notes in `file` what that cost, and whether it fitted.
-    fn load_within(&self, budget: Budget, path: &Path, file: &mut Loaded) -> Result<Vec<PluginEntry>> {
+    fn load_within(&self, budget: Budget, path: &Path, file: &mut Loaded) -> (Result<Vec<PluginEntry>>, Vec<PathBuf>) {
         let (started, limit) = (Instant::now(), budget.time_for(path));
         let (loader, own_path) = (self.loader.clone(), path.to_owned());
-        let outcome = if limit.is_zero() { None } else { budget::within(limit, move || loader.load(&own_path)) };
+        let outcome = if limit.is_zero() { None } else { budget::within(limit, move || Ok(loader.load(&own_path))) };
+        let (outcome, imports) =
+            outcome.map(|started| started.unwrap_or_else(|error| (Err(error), Vec::new()))).unzip();
         let size = |entries: &[PluginEntry]| {
             let script = entries.first().filter(|_| !budget::is_component(path)).map(|entry| entry.source.bytes.len());
             entries.iter().map(PluginEntry::size).chain(script).sum()
@@ -333,6 +402,6 @@ impl Registry {
         let too_much = |problem| Err(Error::limit(format!("{}: {problem}", files::shown(path, &self.options.cwd))));
         let outcome = fitted.unwrap_or_else(too_much);
         file.cost = Budget::cost(path, started.elapsed(), outcome.as_deref().ok().map(size));
-        outcome
+        (outcome, imports.unwrap_or_default())
     }
 }

@@ -2,6 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
+use crate::installed::Installed;
+
 const EXTENSIONS: [&str; 3] = ["lua", "toml", "wasm"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
@@ -35,13 +37,19 @@ pub fn search_path(listed: &[PathBuf], cwd: &Path, project_root: &Path, user_fol
     listed.chain(project).chain([(user_folder.join("plugins"), Origin::User)]).collect()
 }
 
-/// The plugin files that a path stands for: itself, or in a folder each plugin file and each
-/// `NAME/NAME.ext`, by name.
+/// The plugin files that a path stands for: itself, or in a folder each plugin file, each
+/// `NAME/NAME.ext` and the plugins of each installed folder, by name.
 pub fn plugin_files(path: &Path) -> Vec<PathBuf> {
     let Ok(listing) = path.read_dir() else { return vec![path.to_owned()] };
+    let installed = |folder: &Path| Some(Installed::of(folder)?.plugins.iter().map(|file| folder.join(file)).collect());
+    if let Some(files) = installed(path) {
+        return files;
+    }
     let mut children: Vec<_> = listing.flatten().map(|child| child.path()).collect();
     children.sort();
     let own_files = |child: PathBuf| match child.file_name().filter(|_| child.is_dir()) {
+        Some(name) if name.as_encoded_bytes().starts_with(b".") => Vec::new(),
+        Some(_) if let Some(files) = installed(&child) => files,
         Some(name) => EXTENSIONS.iter().map(|extension| child.join(name).with_added_extension(extension)).collect(),
         None => vec![child],
     };

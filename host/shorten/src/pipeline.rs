@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use pando_base::{Error, Result, Secrets, text, tokens};
 use pando_ledger::{Saving, SavingSource};
-use pando_plugin::{Plugins, Registry};
+use pando_plugin::{Kind, Plugins, Registry};
 use pando_shell::{ClassifiedLine, CommandReport};
 use pando_workspace::TextFile;
 
@@ -276,7 +276,10 @@ impl Pipeline {
     }
 
     fn current_plugins(&self) -> Arc<Plugins> {
-        self.plugins.as_ref().map(|registry| registry.current()).unwrap_or_default()
+        self.plugins
+            .as_ref()
+            .map(|registry| registry.current_without(&[Kind::Evaluator, Kind::Read]))
+            .unwrap_or_default()
     }
 
     fn may_filter(&self, output: &str) -> bool {

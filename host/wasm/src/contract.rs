@@ -2,6 +2,7 @@
 
 use pando_base::{Error, Result, text};
 use pando_plugin::Kind;
+use wasmparser::{Parser, Payload};
 use wasmtime::component::Component;
 
 /// The newest contract, for authors to build against.
@@ -24,9 +25,8 @@ pub(crate) fn kind_of(engine: &wasmtime::Engine, component: &Component) -> Resul
         }
     }
     let exports: Vec<_> = shape.exports(engine).map(|(name, _)| name).collect();
-    let kinds = [("apply", Kind::Filter), ("read-file", Kind::Read), ("evaluate", Kind::Evaluator)];
-    match kinds.into_iter().find(|(export, _)| exports.contains(export)) {
-        Some((_, kind)) if exports.contains(&"describe") => Ok(kind),
+    match kind_with(&exports) {
+        Some(kind) if exports.contains(&"describe") => Ok(kind),
         _ => {
             let exports = if exports.is_empty() { "nothing".to_owned() } else { text::brief(&exports.join(", "), 200) };
             Err(Error::plugin(format!(
@@ -35,6 +35,30 @@ pub(crate) fn kind_of(engine: &wasmtime::Engine, component: &Component) -> Resul
             )))
         }
     }
+}
+
+fn kind_with(exports: &[&str]) -> Option<Kind> {
+    let kinds = [("apply", Kind::Filter), ("read-file", Kind::Read), ("evaluate", Kind::Evaluator)];
+    kinds.into_iter().find(|(export, _)| exports.contains(export)).map(|(_, kind)| kind)
+}
+
+/// By the exports of the outermost component or module, which takes no compiling.
+pub(crate) fn kind_uncompiled(bytes: &[u8]) -> Option<Kind> {
+    let (mut exports, mut depth) = (Vec::new(), 0);
+    for payload in Parser::new(0).parse_all(bytes) {
+        match payload.ok()? {
+            Payload::Version { .. } => depth += 1,
+            Payload::End(_) => depth -= 1,
+            Payload::ExportSection(section) if depth == 1 => {
+                exports.extend(section.into_iter().map_while(|it| Some(it.ok()?.name)))
+            }
+            Payload::ComponentExportSection(section) if depth == 1 => {
+                exports.extend(section.into_iter().map_while(|it| Some(it.ok()?.name.name)))
+            }
+            _ => {}
+        }
+    }
+    kind_with(&exports)
 }
 
 pub(crate) fn foreign_import(name: &str) -> Error {

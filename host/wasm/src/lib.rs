@@ -14,7 +14,7 @@ use std::sync::{Arc, OnceLock};
 
 use pando_base::{Error, Result};
 use pando_plugin::{
-    Call, CheckReport, Engine, File, Manifest, Plugin, PluginFile, RESULT_LIMIT, Reading, Run, Turn, Verdict,
+    Call, CheckReport, Engine, File, Kind, Manifest, Plugin, PluginFile, RESULT_LIMIT, Reading, Run, Turn, Verdict,
 };
 use serde::Serialize;
 use wasmtime::component::Resource;
@@ -43,6 +43,10 @@ impl WasmEngine {
 impl Engine for WasmEngine {
     fn extension(&self) -> &'static str {
         "wasm"
+    }
+
+    fn kind_unloaded(&self, source: &PluginFile) -> Option<Kind> {
+        contract::kind_uncompiled(&source.bytes)
     }
 
     fn load(&self, source: &PluginFile) -> Result<Vec<Arc<dyn Plugin>>> {

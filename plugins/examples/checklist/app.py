@@ -6,8 +6,6 @@ import wit_world
 from wit_world.imports import host
 from wit_world.imports.evaluating import Turn, Verdict
 
-from logs import log_exceptions
-
 MARKDOWN_FILE = re.compile(r"[\w./-]+\.md\b", re.IGNORECASE)
 ASKS_FOR_WORK = re.compile(r"\b(?:tick|check off|work through|complete|finish|implement|do)\b", re.IGNORECASE)
 NAMES_A_LIST = re.compile(r"\b(?:checklist|to-?do|tick|check off)\b", re.IGNORECASE)
@@ -21,7 +19,6 @@ class WitWorld(wit_world.WitWorld):
         manifest.set_description("Needs a Markdown checklist to be ticked")
         return manifest
 
-    @log_exceptions()
     def evaluate(self, turn: Turn) -> Verdict | None:
         objective = turn.objective()
         named = MARKDOWN_FILE.search(objective)

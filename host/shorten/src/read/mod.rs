@@ -96,7 +96,7 @@ impl Reader {
         let asked_for = wanted.mode.as_deref().map(str::trim).filter(|mode| !mode.is_empty());
         let mode = asked_for.unwrap_or(&self.config.savers.read_mode).to_lowercase();
         if let Some(registry) = registry.filter(|_| mode != FULL && wanted.range.is_none()) {
-            let plugins = registry.current();
+            let plugins = registry.current_without(&[Kind::Evaluator]);
             check_mode(&plugins, &mode)?;
             if content.len() <= LARGEST_SHORTENED
                 && let Some((shorter, answered_by)) =
@@ -158,7 +158,8 @@ pub fn check_default_mode(config: &Config, registry: &Registry) -> Result<()> {
     if USUAL_MODES.contains(&savers.read_mode.as_str()) {
         return Ok(());
     }
-    check_mode(&registry.current(), &savers.read_mode).map_err(|error| error.context(&savers.read_mode_origin))
+    check_mode(&registry.current_without(&[Kind::Evaluator]), &savers.read_mode)
+        .map_err(|error| error.context(&savers.read_mode_origin))
 }
 
 /// Every mode that a read may ask for.

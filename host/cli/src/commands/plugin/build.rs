@@ -11,7 +11,7 @@ use pando_base::{Error, files};
 use pando_plugin::{PluginEntry, plugin_files};
 use serde_json::Value;
 
-use super::{project_folder, selection, typed};
+use super::{new, project_folder, selection, typed};
 use crate::terminal::{self, Spinner, say};
 
 const RUST_TARGET: &str = "wasm32-unknown-unknown";
@@ -32,6 +32,13 @@ pub(super) fn run(kit: &Kit, name: &Path) -> Result<()> {
     } else {
         ensure!(!plugin_files(&folder).is_empty(), "{path} has no Cargo.toml or pyproject.toml, so nothing to build");
         selection::loaded(kit, &folder)?;
+        // A clone lacks them, as git ignores them.
+        if folder.join(".luarc.json").is_file() {
+            for (name, text) in new::lua_types() {
+                let file = folder.join(name);
+                files::write_atomically(&file, text.as_bytes()).map_err(|cause| Error::io("write", &file, cause))?;
+            }
+        }
         say(&format!("{path} needs no build. Next: pando plugin test {path}"));
         return Ok(());
     };
@@ -89,7 +96,14 @@ fn python(folder: &Path) -> Result<Vec<u8>> {
     componentize(&["bindings", ".bindings"])?;
     let scratch = tempfile::tempdir().context("cannot make a temporary folder")?;
     let component = scratch.path().join("app.wasm");
-    componentize(&["componentize", "--stub-wasi", "app", "--output", &component.to_string_lossy()])?;
+    let entry = scratch.path().join("entry");
+    files::write_atomically(&entry.join("pando_entry.py"), include_bytes!("templates/python/pando_entry.py"))
+        .context("cannot write to a temporary folder")?;
+    let paths = ["--python-path", ".", "--python-path", &entry.to_string_lossy()];
+    componentize(
+        &[&["componentize", "--stub-wasi", "pando_entry", "--output", &component.to_string_lossy()], &paths[..]]
+            .concat(),
+    )?;
     Ok(std::fs::read(&component).map_err(|cause| Error::io("read", &component, cause))?)
 }
 

@@ -1,10 +1,14 @@
 //! `pando plugin list`
 
-use super::Kit;
+use std::path::PathBuf;
+
+use pando_config::EffectiveSetting;
 use pando_goal::judge::REVIEWER;
+use pando_plugin::installed::Installed;
 use pando_plugin::{Kind, PluginEntry, Plugins};
 use serde::Serialize;
 
+use super::{Kit, install, typed};
 use crate::terminal::{self, say};
 
 const CHAINS: [(Kind, &str); 5] = [
@@ -21,6 +25,9 @@ struct Listing<'a> {
     plugins: Vec<Listed<'a>>,
     disabled: Vec<Listed<'a>>,
     failures: Vec<Failure<'a>>,
+    installed: Vec<Installation>,
+    /// Entries of the user's `OutputFilterPaths` that another file's list has replaced.
+    hidden_paths: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -44,9 +51,18 @@ struct Failure<'a> {
     error: String,
 }
 
+#[derive(Serialize)]
+struct Installation {
+    name: String,
+    folder: String,
+    /// Without a login.
+    source: serde_json::Value,
+    commit: Option<String>,
+}
+
 pub(super) fn run(kit: &Kit, json: bool) {
     let plugins = kit.plugins.current();
-    let listing = listing(&plugins);
+    let listing = listing(kit, &plugins);
     if json {
         return terminal::emit(serde_json::to_string_pretty(&listing).unwrap_or_default() + "\n");
     }
@@ -54,13 +70,28 @@ pub(super) fn run(kit: &Kit, json: bool) {
         section(title, listing.plugins.iter().filter(|plugin| plugin.kind == kind.name()));
     }
     section("Turned off by [Plugins] Disabled", listing.disabled.iter());
+    let row = |(folder, record): (PathBuf, _)| {
+        vec![install::name_of(&folder), install::describe(&record), typed(kit, &folder)]
+    };
+    if !listing.installed.is_empty() {
+        say(&format!(
+            "Installed\n{}",
+            terminal::table("  ", "lll", &install::all(kit).into_iter().map(row).collect::<Vec<_>>())
+        ));
+    }
+    if !listing.hidden_paths.is_empty() {
+        say(&format!(
+            "Not searched, as another file's OutputFilterPaths replaces yours\n  {}\n",
+            listing.hidden_paths.join("\n  ")
+        ));
+    }
     if !listing.failures.is_empty() {
         say("Failed to load");
         listing.failures.iter().for_each(|failure| say(&format!("  {} ({})", failure.error, failure.origin)));
     }
 }
 
-fn listing(plugins: &Plugins) -> Listing<'_> {
+fn listing<'a>(kit: &Kit, plugins: &'a Plugins) -> Listing<'a> {
     let mut in_use = Vec::new();
     for (kind, _) in CHAINS {
         let chain: Vec<_> = plugins.chain(kind).collect();
@@ -71,7 +102,15 @@ fn listing(plugins: &Plugins) -> Listing<'_> {
         source: &failure.label,
         error: failure.error.to_string(),
     });
+    let installation = |(folder, record): (PathBuf, Installed)| Installation {
+        name: install::name_of(&folder),
+        folder: folder.display().to_string(),
+        source: EffectiveSetting::url(&record.source),
+        commit: record.commit,
+    };
     Listing {
+        installed: install::all(kit).into_iter().map(installation).collect(),
+        hidden_paths: kit.config.plugins.hidden_paths.clone(),
         plugins: in_use,
         disabled: plugins.disabled.iter().map(|entry| listed(entry, &[], &[])).collect(),
         failures: failures.collect(),

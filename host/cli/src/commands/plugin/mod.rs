@@ -4,6 +4,8 @@ mod bench;
 mod build;
 mod cases;
 mod eject;
+mod fetch;
+mod install;
 mod list;
 mod new;
 pub(crate) mod record;
@@ -31,6 +33,22 @@ pub(crate) enum PluginCommand {
         /// Print JSON
         #[arg(long)]
         json: bool,
+    },
+    /// Install plugins from a folder, a file or a git URL, once their tests pass; nothing is built
+    Install(install::InstallArgs),
+    /// Install again from the same source, once the tests pass
+    Update {
+        /// The name it was installed under; defaults to all
+        name: Option<String>,
+        #[command(flatten)]
+        flags: install::ChangeFlags,
+    },
+    /// Remove what was installed
+    Remove {
+        /// The name it was installed under
+        name: String,
+        #[command(flatten)]
+        flags: install::ChangeFlags,
     },
     /// Make a folder with a working plugin and its tests
     New(new::NewArgs),
@@ -79,6 +97,9 @@ pub(super) fn run(setup: &Setup, command: PluginCommand) -> Result<ExitCode> {
     let kit = &Kit::new(&parts, setup);
     match command {
         PluginCommand::List { json } => list::run(kit, json),
+        PluginCommand::Install(args) => install::install(kit, args)?,
+        PluginCommand::Update { name, flags } => return install::update(kit, name.as_deref(), flags),
+        PluginCommand::Remove { name, flags } => install::remove(kit, &name, flags)?,
         PluginCommand::New(args) => new::run(kit, &args)?,
         PluginCommand::Build { name } => build::run(kit, &name)?,
         PluginCommand::Test { tests, goal: None } => return test::run(kit, &tests, None),

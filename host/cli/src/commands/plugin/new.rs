@@ -60,12 +60,21 @@ macro_rules! template {
     };
 }
 
+pub(super) fn is_plain_name(name: &str) -> bool {
+    name.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'))
+        && name.len() <= LONGEST_NAME
+}
+
+/// The Lua library's types for an editor, each with its path. They are hidden, so that they are not taken for plugins.
+pub(super) fn lua_types() -> impl Iterator<Item = (String, String)> {
+    pando_lua::library_files().map(|(path, text)| (format!(".types/{path}"), String::from_utf8_lossy(&text).into()))
+}
+
 pub(super) fn run(kit: &Kit, args: &NewArgs) -> Result<()> {
     let name = args.name.file_name().unwrap_or_default().to_string_lossy();
-    let is_plain = name.starts_with(|c: char| c.is_ascii_alphanumeric())
-        && name.chars().all(|c| c.is_ascii_alphanumeric() || matches!(c, '-' | '_'));
     ensure!(
-        is_plain && name.len() <= LONGEST_NAME,
+        is_plain_name(&name),
         "{:?} cannot name a plugin; use up to {LONGEST_NAME} letters, digits, - and _, as in deploy-log",
         args.name
     );
@@ -106,6 +115,7 @@ fn contents(kind: Kind, language: Language, name: &str) -> Vec<(String, String)>
         Language::Lua => vec![
             ("my-plugin.lua", template!(kind, "lua", "lua")),
             (".luarc.json", include_str!("templates/lua/luarc.json")),
+            (".gitignore", "/.types\n"),
         ],
         Language::Toml => vec![("my-plugin.toml", include_str!("templates/toml/filter.toml"))],
         Language::Rust => vec![
@@ -116,7 +126,6 @@ fn contents(kind: Kind, language: Language, name: &str) -> Vec<(String, String)>
         ],
         Language::Python => vec![
             ("app.py", template!(kind, "python", "py")),
-            ("logs.py", include_str!("templates/python/logs.py")),
             ("pyproject.toml", include_str!("templates/python/pyproject.toml.in")),
             ("wit/plugin.wit", pando_wasm::WIT),
             (".gitignore", "/.bindings\n__pycache__\n"),
@@ -130,9 +139,7 @@ fn contents(kind: Kind, language: Language, name: &str) -> Vec<(String, String)>
     };
     let mut contents: Vec<_> = templates.iter().map(|(path, text)| (fill(path), fill(text))).collect();
     if language == Language::Lua {
-        // Hidden, so that they are not taken for plugins.
-        let types = pando_lua::library_files();
-        contents.extend(types.map(|(path, text)| (format!(".types/{path}"), String::from_utf8_lossy(&text).into())));
+        contents.extend(lua_types());
     }
     contents
 }

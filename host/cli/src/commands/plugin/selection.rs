@@ -29,8 +29,8 @@ pub(super) fn chosen(kit: &Kit, path: Option<&Path>) -> Result<(Vec<PluginEntry>
         bail!("{path} holds no .lua, .toml or .wasm plugin; a Rust or Python one needs `pando plugin build {path}`");
     }
     let (mut entries, mut broken) = (Vec::new(), Vec::new());
-    for file in files {
-        match kit.plugins.load(&file) {
+    for (_, outcome) in kit.plugins.load_all(files) {
+        match outcome {
             Ok(loaded) => entries.extend(loaded),
             Err(error) => broken.push(error),
         }

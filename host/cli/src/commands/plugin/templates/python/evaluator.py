@@ -5,8 +5,6 @@ import wit_world
 from wit_world.imports import host
 from wit_world.imports.evaluating import Turn, Verdict
 
-from logs import log_exceptions
-
 CLAIM = re.compile(r"(?i)\b(?:done|completed?|finished|fixed|implemented|pass(?:es|ed|ing)?)\b")
 DOUBT = re.compile(r"(?i)\b(?:not|cannot|unable|but|still|yet|next|will|remain\w*)\b|\wn\Wt\b")
 
@@ -17,7 +15,6 @@ class WitWorld(wit_world.WitWorld):
         manifest.set_description("Completes a goal when the reply says so and the whole test suite agrees")
         return manifest
 
-    @log_exceptions()
     def evaluate(self, turn: Turn) -> Verdict | None:
         """None leaves the verdict to the next evaluator, and in the end to Pando's own."""
         if not CLAIM.search(turn.response()) or DOUBT.search(turn.response()):

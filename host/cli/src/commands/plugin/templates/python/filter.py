@@ -5,8 +5,6 @@ import wit_world
 from wit_world.imports import host
 from wit_world.imports.filtering import CheckReport, Run
 
-from logs import log_exceptions
-
 # Drop what you know to be noise, and keep the rest.
 NOISE = re.compile(r"\s*(?:Downloading|Fetching|Waiting for) \S+$")
 
@@ -19,13 +17,11 @@ class WitWorld(wit_world.WitWorld):
         manifest.set_commands(["my-plugin"])
         return manifest
 
-    @log_exceptions()
     def apply(self, run: Run) -> str | None:
         """Return None to decline, and the next filter is tried."""
         lines = host.plain(run.output()).splitlines()
         return "\n".join(line for line in lines if not NOISE.match(line))
 
-    @log_exceptions()
     def check(self, run: Run) -> CheckReport | None:
         """If the command is a test, a build or a lint, a report makes it evidence for goals."""
         return None

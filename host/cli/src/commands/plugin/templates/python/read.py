@@ -3,8 +3,6 @@ import wit_world
 from wit_world.imports import host
 from wit_world.imports.reading import Answer, File
 
-from logs import log_exceptions
-
 
 class WitWorld(wit_world.WitWorld):
     def describe(self) -> host.Manifest:
@@ -13,7 +11,6 @@ class WitWorld(wit_world.WitWorld):
         manifest.set_description("Lists a file's top-level declarations")
         return manifest
 
-    @log_exceptions()
     def read_file(self, file: File) -> Answer | None:
         """Return None to decline: the next strategy of this name is tried, or the whole file is sent."""
         top_level = [symbol for symbol in file.outline() or [] if symbol.depth() == 0]
