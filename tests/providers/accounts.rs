@@ -61,6 +61,11 @@ fn keys_that_other_programs_use_too_give_way_to_any_other() {
         service.seen().pop().unwrap()
     };
     assert_eq!(used(&config[0], &[("GOOGLE_API_KEY", KEY)], &[]).headers["x-goog-api-key"], KEY);
+    let copilot = format!("{}[Providers.copilot]\nBaseURL = '{}'", config[0], service.url);
+    assert_has(
+        &used(&copilot, &[("GOOGLE_API_KEY", KEY), ("GH_TOKEN", "gho_1")], &[]).headers["authorization"],
+        "gho_1",
+    );
     let all = [("GOOGLE_API_KEY", "google"), ("DEEPSEEK_API_KEY", "deepseek"), ("GROQ_API_KEY", "groq")];
     for flags in [&[][..], &["-m", "llama-3"]] {
         assert_eq!(used(&config.concat(), &all, flags).headers["authorization"], "Bearer groq");

@@ -20,9 +20,14 @@ fn models_that_need_marks_get_them_behind_any_gateway() {
 
 #[test]
 fn a_gateway_that_refuses_marks_gets_none() {
-    let service = Service::start([fails(400, "Unknown field: messages.0.content.0.cache_control")]);
-    service.scratch("").pando(&["-m", "openai-compatible.claude-x", "-p", "Go"]).ok();
-    assert!(service.seen()[1].body["messages"][0]["content"].is_string());
+    let run =
+        |service: &Service| service.scratch("").pando(&["--yolo", "-m", "openai-compatible.claude-x", "-p", "Go"]);
+    for words in ["Unknown field: messages.0.content.0.cache_control", "content: expected a string"] {
+        let service = Service::start([fails(400, words), runs(&["true"])]);
+        assert_has(run(&service).err, "refuses cache marks, so every request is paid in full");
+        assert!(service.seen()[2].body["messages"][0]["content"].is_string());
+    }
+    assert_has(run(&Service::start([fails(400, "The real cause"), fails(400, "Another")])).error(), "The real cause");
 }
 
 #[test]

@@ -59,7 +59,7 @@ fn models_are_listed_searched_and_fetched_once() {
 #[test]
 fn a_run_fetches_it_in_the_background() {
     let source = Service::start([catalog()]);
-    let wait = "until [ -e ~/.cache/pando/models-1.tsv ]; do sleep 0.05; done";
+    let wait = "until [ -e ~/.cache/pando/models-2.tsv ]; do sleep 0.05; done";
     let scratch = scratch(&source.url, &Service::start([runs(&[wait])]), "");
     scratch.pando(&["--yolo", "-m", "anthropic.claude-small", "-p", "Go"]).ok();
     assert_has(scratch.pando(&["models"]).ok(), "claude-small");

@@ -219,3 +219,18 @@ fn effort_is_sent_in_each_models_words() {
         assert_eq!(service.seen()[0].body.pointer(field).unwrap_or(&Value::Null), &expected, "{name}");
     }
 }
+
+#[test]
+fn a_renewal_repeats_a_conversations_last_request_with_no_room_for_a_reply() {
+    for (name, format) in MODELS {
+        let service = Service::start([]);
+        let client = Client::new(&service, name, "");
+        client.ask(&[Message::user("Go")]).unwrap();
+        let [other, own] = ["s2", "s1"].map(|id| client.runtime.block_on(client.model.renew_cache(id)));
+        assert!(other.is_none() && own.is_some() == matches!(format, Format::Chat | Format::Messages), "{name}");
+        if let [first, again] = &mut service.seen()[..] {
+            first.body["max_tokens"] = 1.into();
+            assert_eq!(first.body, again.body);
+        }
+    }
+}

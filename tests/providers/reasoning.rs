@@ -91,3 +91,18 @@ fn a_summary_leaves_no_reasoning_that_the_provider_would_refuse() {
     let last = service.seen().pop().unwrap();
     assert!(last.text.contains("tool_use") && thoughts(&last) == 0, "{}", last.text);
 }
+
+#[test]
+fn changed_instructions_void_reasoning_with_a_warning() {
+    let (service, name) = (Service::start([runs(&["true"])]), format!("anthropic.{BINDING_MODEL}"));
+    let scratch = service.scratch("");
+    scratch.pando(&["--yolo", "-m", &name, "-p", "Go"]).ok();
+    let away_and_back = || {
+        scratch.pando(&["-m", "openai.gpt-5.4", "--continue", "-p", "More"]).ok();
+        let said = scratch.pando(&["-m", &name, "--continue", "-p", "More"]).err;
+        (said.contains("loses its earlier reasoning"), thoughts(&service.seen().pop().unwrap()))
+    };
+    assert_eq!(away_and_back(), (false, 2));
+    scratch.write("AGENTS.md", "Be brief.");
+    assert_eq!(away_and_back(), (true, 0));
+}

@@ -62,6 +62,7 @@ pub enum Part {
     OtherResults,
     Summaries,
     Evaluators,
+    CacheRenewals,
     /// Of a row without an estimate, or one that a later version wrote.
     #[serde(other)]
     Unknown,
@@ -79,6 +80,7 @@ impl Part {
             Self::OtherResults => "Other tool results",
             Self::Summaries => "Summaries",
             Self::Evaluators => "Evaluators' requests",
+            Self::CacheRenewals => "Keeping the cache warm",
             Self::Unknown => "Not recorded",
         }
     }

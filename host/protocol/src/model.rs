@@ -25,6 +25,12 @@ pub trait Model: Send + Sync {
         None
     }
 
+    /// Sends this conversation's last request again for the sake of its cache, with no room for a reply.
+    /// `None` if that would not help, or failed.
+    async fn renew_cache(&self, _session_id: &str) -> Option<Reply> {
+        None
+    }
+
     /// One attempt. The host retries, and cancels by dropping the future.
     async fn reply(
         &self,

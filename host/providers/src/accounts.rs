@@ -40,7 +40,7 @@ fn fill_in(accounts: &mut Vec<Account>, service: &Service, base_url: Option<Stri
     }
 }
 
-/// The accounts that can be used as they are. One that has only `gh`'s token counts if there is no other.
+/// The accounts that can be used as they are. One that has only `gh`'s token counts if all others give way.
 pub(crate) fn ready(config: &Config) -> Vec<(&Account, &'static Service)> {
     let typed = config.accounts.iter().filter_map(|account| Some((account, Service::named(&account.provider)?)));
     let (by_chance, meant): (Vec<_>, Vec<_>) =
@@ -48,7 +48,11 @@ pub(crate) fn ready(config: &Config) -> Vec<(&Account, &'static Service)> {
             service.name == COPILOT
                 && given(&account.api_key).is_some_and(|key| copilot::is_shared(key, &config.places))
         });
-    if meant.is_empty() { by_chance } else { meant }
+    if meant.iter().all(|(account, service)| gives_way(account, service, config)) {
+        [by_chance, meant].concat()
+    } else {
+        meant
+    }
 }
 
 /// Whether it is chosen only by name, or when there is no other.

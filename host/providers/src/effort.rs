@@ -47,6 +47,8 @@ mod tests {
             ("gpt-6.2-sol", "minimal", Some("low")),
             ("gpt-5.6-sol", "minimal", Some("low")),
             ("gpt-5.6-sol", "none", Some("none")),
+            ("gpt-5-2025-08-07", "minimal", Some("minimal")),
+            ("claude-37-sonnet", "none", Some("none")),
             ("us.anthropic.claude-sonnet-5-6", "none", Some("low")),
             ("claude-sonnet-4-6", "xhigh", Some("max")),
             ("claude-sonnet-5-6", "hard", None),

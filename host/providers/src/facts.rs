@@ -60,8 +60,18 @@ const WANT_REASONING_BACK: [&str; 3] = ["deepseek-v4", "deepseek-flash", "deepse
 /// `(4, 5)` for `claude-haiku-4-5-20251001`, `(5, 0)` for `gpt-5-mini`, and `(0, 0)` for a model of another family.
 pub(crate) fn version(id: &str, family: &str) -> (u8, u8) {
     let rest = id.split_once(family).map_or("", |(_, rest)| rest);
-    let mut numbers = rest.split(['-', '.', '@', ':']).filter_map(|word| word.parse().ok());
-    (numbers.next().unwrap_or(0), numbers.next().unwrap_or(0))
+    match numbers(rest)[..] {
+        // As in `gpt-35-turbo`, whose dot was dropped.
+        [] | [30.., ..] => (0, 0),
+        [major] => (major, 0),
+        [major, minor, ..] => (major, minor),
+    }
+}
+
+/// The numbers in an id, up to a date.
+pub(crate) fn numbers(id: &str) -> Vec<u8> {
+    let is_a_date = |word: &str| word.len() >= 4 && word.bytes().all(|byte| byte.is_ascii_digit());
+    id.split(['-', '.', '@', ':']).take_while(|word| !is_a_date(word)).filter_map(|word| word.parse().ok()).collect()
 }
 
 fn as_prices([input, cache_read, cache_write, output]: PriceRow) -> Prices {

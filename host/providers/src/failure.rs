@@ -123,6 +123,9 @@ pub(crate) fn is_about_a_changed_prefix(error: &ModelError) -> bool {
 
 /// Whether the wire format may be one that the provider does not serve, or not for this model.
 pub(crate) fn lacks_the_api(error: &ModelError) -> bool {
+    if is_rejected_with(error, &["unsupported value", "unsupported parameter"]) {
+        return false;
+    }
     matches!(error.status, Some(404 | 405 | 501))
         || is_rejected_with(
             error,
@@ -131,7 +134,16 @@ pub(crate) fn lacks_the_api(error: &ModelError) -> bool {
 }
 
 pub(crate) fn may_lack_the_model(error: &ModelError) -> bool {
-    error.status == Some(404) || error.status == Some(400) && is_rejected_with(error, &["model"])
+    let phrases = [
+        "not found",
+        "not exist",
+        "unknown model",
+        "invalid model",
+        "not a valid model",
+        "model is not supported",
+        "decommissioned",
+    ];
+    error.status == Some(404) || is_rejected_with(error, &["model"]) && is_rejected_with(error, &phrases)
 }
 
 /// As in "try again in 3.2s", "in 1m30s" or "in 20 seconds".

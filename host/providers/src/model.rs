@@ -1,5 +1,6 @@
 //! One model of one account: what is known of it, and what is tried when the provider refuses a request.
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -8,6 +9,7 @@ use pando_base::Result;
 use pando_config::{Agent, Config};
 use pando_protocol::model::{Cache, Delta, Model, ModelError, ModelErrorKind, ModelInfo, Reply, Request};
 use parking_lot::Mutex;
+use serde_json::Value;
 
 use crate::catalog::{self, Catalog};
 use crate::facts::Facts;
@@ -18,7 +20,7 @@ use crate::local::{self, Server, Window};
 use crate::naming::{self, Choice};
 use crate::offer::{self, Offer};
 use crate::route::Route;
-use crate::services::{COMPATIBLE, COPILOT, given};
+use crate::services::{AZURE, COMPATIBLE, COPILOT, given};
 use crate::{copilot, effort, failure};
 
 struct Remote {
@@ -29,6 +31,8 @@ struct Remote {
     known: Arc<Mutex<Known>>,
     /// Held while the provider is asked about the model.
     look_up: tokio::sync::Mutex<LookUp>,
+    /// By conversation, the body of its last request, where sending that again renews a cache.
+    renewable: Mutex<HashMap<String, Value>>,
 }
 
 /// The catalog, the provider's list and its refusals all add to this.
@@ -88,6 +92,7 @@ pub fn connect(config: &Config) -> Result<Arc<dyn Model>> {
         caches: config.llm_cache.enabled,
         known,
         look_up: LookUp::NotTried.into(),
+        renewable: Mutex::default(),
     }))
 }
 
@@ -157,14 +162,31 @@ impl Remote {
     }
 
     async fn ask(&self, request: &Request<'_>, past: Past, on_delta: OnDelta<'_>) -> Result<Reply, ModelError> {
+        let (options, route) = self.options_and_route(request);
+        let body = route.format.body(request, &options, past);
+        let reply = self.send(&body, request, past, on_delta).await?;
+        // A budget for thinking is part of what is cached, and needs room for a long reply.
+        let is_renewable = options.can_live_long(route.format) && body["thinking"]["budget_tokens"].is_null();
+        if let Some(conversation) = options.cache_key(request).filter(|_| is_renewable) {
+            self.renewable.lock().insert(conversation.to_owned(), body);
+        }
+        Ok(reply)
+    }
+
+    fn options_and_route(&self, request: &Request) -> (Options, Route) {
+        let known = self.known.lock();
+        (Options { effort: self.fitted_effort(request.effort, &known), ..self.options(&known) }, known.route.clone())
+    }
+
+    async fn send(
+        &self,
+        body: &Value,
+        request: &Request<'_>,
+        past: Past,
+        on_delta: OnDelta<'_>,
+    ) -> Result<Reply, ModelError> {
         let mut endpoint = self.endpoint().await?;
-        let (options, route) = {
-            let known = self.known.lock();
-            (
-                Options { effort: self.fitted_effort(request.effort, &known), ..self.options(&known) },
-                known.route.clone(),
-            )
-        };
+        let (options, route) = self.options_and_route(request);
         let (format, service) = (route.format, self.choice.service);
         let mut headers = format.headers().to_vec();
         headers.extend(service.session_header.zip(options.cache_key(request)));
@@ -174,8 +196,7 @@ impl Remote {
         if format == Format::Gemini {
             endpoint = endpoint.with_query("alt", "sse");
         }
-        let body = format.body(request, &options, past).to_string();
-        let events = endpoint.stream(&route.path(&options.id), &headers, body).await?;
+        let events = endpoint.stream(&route.path(&options.id), &headers, body.to_string()).await?;
         let draft = format.read(events, on_delta).await?;
         let lives_long = options.lives_long(request, format);
         let mut reply = draft.into_reply(format, &options.issuer, request.messages.len(), past, lives_long);
@@ -183,6 +204,25 @@ impl Remote {
         let is_openrouter = options.dialect == Dialect::OpenRouter || endpoint.host() == "openrouter.ai";
         reply.details.billed.take_if(|_| !is_openrouter);
         Ok(reply)
+    }
+
+    /// A change of form that may get past an error whose words name no cause that we know. Gives what undoes it.
+    fn guess_from(&self, error: &ModelError, request: &Request) -> Option<(Route, Option<Route>, Vec<Extra>)> {
+        let known = &mut *self.known.lock();
+        let (before, options) =
+            ((known.route.clone(), known.other_route.clone(), known.omitted.clone()), self.options(known));
+        // Marks turn each message's text into parts, which a gateway may not take.
+        let has_parts = known.route.format == Format::Chat
+            && options.dialect == Dialect::Plain
+            && options.cache_mark(request, Format::Chat).is_some();
+        if let Some(route) = known.other_route.take_if(|_| failure::lacks_the_api(error)) {
+            known.route = route;
+        } else if has_parts && error.kind == ModelErrorKind::Rejected && matches!(error.status, Some(400 | 422)) {
+            known.omitted.push(Extra::CacheMarks);
+        } else {
+            return None;
+        }
+        Some(before)
     }
 
     /// Whether the request is worth sending again, in the form that this error calls for.
@@ -197,8 +237,6 @@ impl Remote {
             *past = Past::Dropped;
         } else if let Some(extra) = refused {
             known.omitted.push(extra);
-        } else if let Some(route) = known.other_route.take_if(|_| failure::lacks_the_api(error)) {
-            known.route = route;
         } else {
             return false;
         }
@@ -212,7 +250,9 @@ impl Remote {
             let current = known.catalog.iter().filter(|(_, facts)| !facts.is_retired);
             (known.id.clone(), known.route.list_path(), current.map(|(id, _)| id.clone()).collect::<Vec<_>>())
         };
+        // Azure's list has models, and a request names a deployment.
         if failure::may_lack_the_model(&error)
+            && self.choice.service.name != AZURE
             && let Ok(endpoint) = self.endpoint().await
         {
             let own: Vec<_> = offer::entries(&endpoint, list_path).await.into_iter().map(|(id, _)| id).collect();
@@ -262,7 +302,15 @@ impl Model for Remote {
             .local_server
             .zip(facts.context)
             .and_then(|(server, window)| server.warning(id, window, self.settings.context_window));
-        of_effort.into_iter().chain(of_window).collect()
+        let of_fields =
+            known.omitted.iter().filter_map(|extra| extra.cost()).map(|cost| format!("the provider of {id} {cost}"));
+        of_effort.into_iter().chain(of_window).chain(of_fields).collect()
+    }
+
+    async fn renew_cache(&self, session_id: &str) -> Option<Reply> {
+        let mut body = self.renewable.lock().get(session_id)?.clone();
+        body["max_tokens"] = 1.into();
+        self.send(&body, &Request { session_id, ..Request::default() }, Past::Kept, &|_| {}).await.ok()
     }
 
     async fn reply(
@@ -276,7 +324,7 @@ impl Model for Remote {
         if let Some(message) = self.known.lock().not_offered.clone() {
             return Err(ModelError::new(ModelErrorKind::Rejected, message));
         }
-        let (mut past, mut has_renewed_key) = (Past::Kept, false);
+        let (mut past, mut has_renewed_key, mut guessed) = (Past::Kept, false, None);
         loop {
             match self.ask(request, past, on_delta).await {
                 Ok(reply) => return Ok(reply),
@@ -284,7 +332,21 @@ impl Model for Remote {
                     has_renewed_key = true
                 }
                 Err(error) if self.learn_from(&error, request, &mut past) => {}
-                Err(error) => return Err(self.explain(error).await),
+                Err(error)
+                    if guessed.is_none()
+                        && let Some(before) = self.guess_from(&error, request) =>
+                {
+                    guessed = Some((before, error))
+                }
+                Err(mut error) => {
+                    // The guess did not help, so the first form stays, and its error says more unless it was missing.
+                    if let Some((before, first)) = guessed.filter(|_| error.kind == ModelErrorKind::Rejected) {
+                        let known = &mut *self.known.lock();
+                        (known.route, known.other_route, known.omitted) = before;
+                        error = if first.status == Some(404) { error } else { first };
+                    }
+                    return Err(self.explain(error).await);
+                }
             }
         }
     }

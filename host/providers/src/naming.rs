@@ -108,7 +108,7 @@ fn by_default(config: &Config, catalog: &Catalog) -> Result<(Account, String)> {
     })
 }
 
-fn by_name<'a, 'c>(config: &'c Config, catalog: &Catalog, name: &'a str) -> Result<(Account, &'a str)> {
+fn by_name<'a>(config: &Config, catalog: &Catalog, name: &'a str) -> Result<(Account, &'a str)> {
     // The longest, as an account's id may itself hold a dot.
     let named = config.accounts.iter().filter_map(|account| Some((account, after(&account.id, name)?)));
     if let Some((account, id)) = named.max_by_key(|(account, _)| account.id.len()) {
@@ -125,13 +125,12 @@ fn by_name<'a, 'c>(config: &'c Config, catalog: &Catalog, name: &'a str) -> Resu
             _ => Err(ambiguous(&enabled, id)),
         };
     }
-    let preferred = |all: Vec<(&'c Account, &'static Service)>| -> Vec<&'c Account> {
-        let (last, first): (Vec<_>, Vec<_>) = all.into_iter().partition(|(it, service)| gives_way(it, service, config));
-        if first.is_empty() { last } else { first }.into_iter().map(|(account, _)| account).collect()
-    };
-    let mut listing = ready(config);
-    listing.retain(|(account, service)| catalog.of(service, account).contains_key(name));
-    let (listing, accounts) = (preferred(listing), preferred(ready(config)));
+    let (last, first): (Vec<_>, Vec<_>) =
+        ready(config).into_iter().partition(|(it, service)| gives_way(it, service, config));
+    let accounts = if first.is_empty() { last } else { first };
+    let listing = accounts.iter().filter(|(account, service)| catalog.of(service, account).contains_key(name));
+    let listing: Vec<_> = listing.map(|(account, _)| *account).collect();
+    let accounts: Vec<_> = accounts.into_iter().map(|(account, _)| account).collect();
     // The dot in `gpt-4.1` or `vendor/model.gguf` does not end a provider's name.
     let is_bare = id.is_empty() || prefix.contains(|c: char| c.is_ascii_digit() || c == '/');
     match (&listing[..], &accounts[..]) {

@@ -6,7 +6,7 @@ use std::time::Duration;
 use pando_base::text;
 use serde_json::Value;
 
-use crate::facts::Facts;
+use crate::facts::{Facts, numbers};
 use crate::http::Endpoint;
 
 pub(crate) const LONGEST_LOOK_UP: Duration = Duration::from_secs(10);
@@ -28,22 +28,24 @@ pub(crate) async fn entries(endpoint: &Endpoint, path: &str) -> Vec<(String, Val
 
 /// A model's words without its version, and the numbers of that. A date counts as a word.
 fn line_and_version(id: &str) -> (Vec<&str>, Vec<u8>) {
-    let number = |word: &str| word.trim_start_matches('v').parse::<u8>().ok();
-    let words = id.split(['-', '.']);
-    (words.clone().filter(|word| number(word).is_none()).collect(), words.filter_map(number).collect())
+    let is_a_number = |word: &str| word.trim_start_matches('v').parse::<u8>().is_ok();
+    (id.split(['-', '.']).filter(|word| !is_a_number(word)).collect(), numbers(&id.replace("-v", "-")))
 }
 
-/// The newest of the usual model's line, else the newest of all, else the usual one.
+/// The newest of the usual model's line. Without one, the most alike; and with no offer at all, the usual one.
 pub(crate) fn default_among(usual: &str, offer: &Offer) -> String {
     let line = line_and_version(usual).0;
     let current = || offer.iter().filter(|(_, facts)| !facts.is_retired);
-    let of_line: Vec<_> = current().filter(|(id, _)| line_and_version(id).0 == line).collect();
-    let candidates = if of_line.is_empty() { current().collect() } else { of_line };
+    let of_line = || current().filter(|(id, _)| line_and_version(id).0 == line);
     // Dates decide where all have one, as `grok-4.20` is older than `grok-4.7`.
-    let all_are_dated = candidates.iter().all(|(_, facts)| facts.released.is_some());
-    let age =
-        |(id, facts): &(&String, &Facts)| (facts.released.clone().filter(|_| all_are_dated), line_and_version(id).1);
-    candidates.into_iter().max_by_key(age).map_or(usual, |(id, _)| id).to_owned()
+    let all_are_dated = of_line().all(|(_, facts)| facts.released.is_some());
+    let newest =
+        of_line().max_by_key(|(id, facts)| (facts.released.clone().filter(|_| all_are_dated), line_and_version(id).1));
+    let likeness = |(id, _): &(&String, &Facts)| {
+        let (words, version) = line_and_version(id);
+        (words.iter().filter(|word| line.contains(word)).count(), version, std::cmp::Reverse(words.len()))
+    };
+    newest.or_else(|| current().max_by_key(likeness)).map_or(usual, |(id, _)| id).to_owned()
 }
 
 /// Names the models that are most like `wanted`.
@@ -78,5 +80,7 @@ mod tests {
         assert_eq!(default("grok-4", &groks), "grok-4.7");
         assert_eq!(default("gpt-5.4", &[("gpt-5.4", None, true), ("gpt-7-next", None, false)]), "gpt-7-next");
         assert_eq!(default("gpt-5.4", &[]), "gpt-5.4");
+        let others = ["gpt-4o-2024-11-20", "gpt-4.1", "gpt-6-luna", "gpt-6-luna-safeguard", "claude-sonnet-7"];
+        assert_eq!(default("gpt-6.2-sol", &others.map(|id| (id, None, false))), "gpt-6-luna");
     }
 }

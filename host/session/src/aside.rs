@@ -1,5 +1,6 @@
 //! What the host does beside a conversation, under the same rules and on the same bill.
 
+use pando_ledger::Part;
 use pando_protocol::model::{Message, Request};
 use pando_shell::LazyLine;
 use tokio_util::sync::CancellationToken;
@@ -34,7 +35,7 @@ impl Aside {
         let prompt = self.client.secrets.redact(prompt);
         let request = Request { system: SYSTEM_PROMPT, messages: vec![Message::user(&prompt)], ..Request::default() };
         let reply = self.client.ask(&request, Streaming::Hidden, stop).await?;
-        self.meter.record_aside(&reply);
+        self.meter.record_aside(&reply, Part::Evaluators);
         Ok(reply.text)
     }
 }

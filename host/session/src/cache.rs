@@ -6,6 +6,7 @@ use pando_base::duration;
 use pando_config::{CacheLife, LlmCache};
 use pando_ledger::Prices;
 use pando_protocol::model::{Cache, ModelInfo, Reply};
+use tokio_util::sync::DropGuard;
 
 use crate::history::History;
 
@@ -29,6 +30,8 @@ pub(crate) struct CacheWatch {
     newest_job: Option<u32>,
     /// The provider has reported a read or a write.
     has_cached: bool,
+    /// Held while the work waits for something that ends by itself.
+    pub renewal: Option<DropGuard>,
 }
 
 struct Sent {
@@ -40,7 +43,15 @@ struct Sent {
 
 impl CacheWatch {
     pub(crate) fn new(settings: LlmCache) -> Self {
-        Self { settings, last: None, waiting_since: None, has_paused_long: false, newest_job: None, has_cached: false }
+        Self {
+            settings,
+            last: None,
+            waiting_since: None,
+            has_paused_long: false,
+            newest_job: None,
+            has_cached: false,
+            renewal: None,
+        }
     }
 
     /// The time from here to the next request shows how long this work makes the model wait.
@@ -62,7 +73,9 @@ impl CacheWatch {
         now: Instant,
     ) -> bool {
         let waited = self.waiting_since.map_or(Duration::ZERO, |since| now - since);
-        self.has_paused_long |= (LONG_PAUSE..Cache::LONG_LIFE).contains(&waited);
+        // Where renewals have bridged the wait, they will bridge the next one for less.
+        let was_renewed = self.renewal.take().is_some();
+        self.has_paused_long |= !was_renewed && (LONG_PAUSE..Cache::LONG_LIFE).contains(&waited);
         let is_new_job = newest_job > self.newest_job;
         self.newest_job = self.newest_job.max(newest_job);
         if !model.cache.is_some_and(|cache| cache.can_live_long) {
@@ -81,6 +94,15 @@ impl CacheWatch {
             }
             CacheLife::Auto => false,
         }
+    }
+
+    /// The life of what the last request cached, if that is short and worth renewing.
+    pub(crate) fn life_to_renew(&self, model: &ModelInfo) -> Option<Duration> {
+        let last = self.last.as_ref().filter(|_| self.settings.life == CacheLife::Auto && self.has_cached)?;
+        model
+            .cache
+            .filter(|cache| cache.can_live_long && !last.lives_long && last.input >= FEWEST_CACHED)
+            .map(|cache| cache.life)
     }
 
     /// The last request, if the next starts with it.

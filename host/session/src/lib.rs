@@ -23,6 +23,7 @@ mod log;
 mod meter;
 mod observer;
 mod permission;
+mod renewal;
 mod replay;
 mod seen;
 mod shared;

@@ -144,11 +144,8 @@ impl Meter {
         self.record_usage(reply, estimate::of_summary(&reply.usage, &self.relative_prices(reply)));
     }
 
-    pub(crate) fn record_aside(&self, reply: &Reply) {
-        self.record_usage(
-            reply,
-            Estimate::all_spent_on(Part::Evaluators, self.relative_prices(reply).weigh(&reply.usage)),
-        );
+    pub(crate) fn record_aside(&self, reply: &Reply, part: Part) {
+        self.record_usage(reply, Estimate::all_spent_on(part, self.relative_prices(reply).weigh(&reply.usage)));
     }
 
     fn relative_prices(&self, reply: &Reply) -> Prices {

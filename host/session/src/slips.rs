@@ -4,17 +4,21 @@ use pando_protocol::model::{Ending, Reply, ToolSpec};
 use serde_json::Value;
 
 /// What starts a tool call in the chat templates of open models, and in Claude's own notation.
-const OPENINGS: [&str; 9] = [
+const OPENINGS: [&str; 11] = [
     "<tool_call>",
-    "<tools>",
+    "<tools>{",
     "<function=",
     "<function_call",
-    "<invoke ",
+    "<invoke name=",
     "[TOOL_CALLS]",
     "<|python_tag|>",
     "<|tool_call",
     "<｜tool▁call",
+    "<|channel|>commentary to=",
+    "commentary to=functions.",
 ];
+/// These never write a call as plain JSON, so from them it is an answer.
+const LARGE_FAMILIES: [&str; 3] = ["claude", "gemini", "grok"];
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Slip {
@@ -23,13 +27,20 @@ pub(crate) enum Slip {
 }
 
 impl Slip {
-    pub(crate) fn of(reply: &Reply, tools: &[ToolSpec]) -> Option<Self> {
+    pub(crate) fn of(reply: &Reply, model: &str, tools: &[ToolSpec]) -> Option<Self> {
         // An ellipsis is what stands in for a turn of the model's where turns must alternate, and a model may copy it.
         let text = reply.text.trim().trim_matches('…');
+        let text = text
+            .strip_prefix("<think>")
+            .map_or(text, |rest| rest.split_once("</think>").map_or("", |(_, after)| after.trim()));
+        let is_large = LARGE_FAMILIES.iter().any(|family| model.contains(family))
+            || model.contains("gpt-") && !model.contains("gpt-oss");
         match reply.ending {
             Ending::Finished if !reply.calls.is_empty() => None,
             Ending::Finished if text.is_empty() => Some(Self::Empty),
-            Ending::Finished if ends_in_a_call(text, tools) => Some(Self::CallAsText),
+            Ending::Finished if has_a_templates_call(text) || !is_large && ends_in_a_plain_call(text, tools) => {
+                Some(Self::CallAsText)
+            }
             _ => None,
         }
     }
@@ -58,22 +69,32 @@ impl Slip {
             Self::Empty => "[Your reply was empty. Go on with the work, or give your answer.]",
             Self::CallAsText => {
                 "[That call came as text, so it did not run. Make it as a real tool call. If it was only an example, \
-                 end your answer with a sentence.]"
+                 put it in a code block, with a sentence after it.]"
             }
         }
     }
 }
 
-/// A call that words follow is an example.
-fn ends_in_a_call(text: &str, tools: &[ToolSpec]) -> bool {
+/// One in a code block or in backticks is an example.
+fn has_a_templates_call(text: &str) -> bool {
+    let is_a_call = |line: &str| {
+        let opens = |opening: &&str| {
+            line.split_once(opening).is_some_and(|(before, after)| {
+                before.trim().is_empty() || !before.contains('`') && (after.is_empty() || after.contains(['{', '<']))
+            })
+        };
+        OPENINGS.iter().any(opens)
+    };
+    text.split("```").step_by(2).flat_map(str::lines).any(is_a_call)
+}
+
+/// As JSON, or as Python in brackets. One that words follow is an example.
+fn ends_in_a_plain_call(text: &str, tools: &[ToolSpec]) -> bool {
     let text = text.trim_end_matches('`').trim_end();
-    if !text.ends_with(['>', '}', ']']) {
-        return false;
-    }
     let is_tool = |name: &str| tools.iter().any(|tool| tool.name.eq_ignore_ascii_case(name));
-    let names_a_tool = |rest: &str| rest.split(|c: char| !c.is_alphanumeric() && c != '_' && c != '-').any(is_tool);
-    let first_opening = OPENINGS.iter().filter_map(|opening| text.find(opening)).min();
-    if first_opening.is_some_and(|at| !text[..at].ends_with('`') && names_a_tool(&text[at..])) {
+    let in_brackets =
+        text.lines().next_back().and_then(|line| line.strip_prefix('[')?.strip_suffix(")]")?.split_once('('));
+    if in_brackets.is_some_and(|(name, _)| is_tool(name)) {
         return true;
     }
     let last_unindented = ["\n{", "\n["].iter().filter_map(|start| text.rfind(start)).max();
@@ -95,7 +116,7 @@ mod tests {
 
     fn slip(text: &str) -> Option<Slip> {
         let tools = [ToolSpec { name: "bash".into(), description: String::new(), parameters: Value::Null }];
-        Slip::of(&Reply { text: text.into(), ..Reply::default() }, &tools)
+        Slip::of(&Reply { text: text.into(), ..Reply::default() }, "ollama.qwen", &tools)
     }
 
     #[test]
@@ -104,6 +125,10 @@ mod tests {
             "<tool_call>\n{\"name\": \"bash\", \"arguments\": {\"command\": \"ls\"}}\n</tool_call>",
             "I will look.\n<function=bash>\n<parameter=command>\nls\n</parameter>\n</function>",
             "Next: <tool_call>{\"name\": \"Bash\", \"arguments\": {}}",
+            "<tool_call>{\"name\": \"read_file\", \"arguments\": {}}</tool_call>\nI will wait for the result.",
+            "<tool_call>{\"name\": \"bash\", \"arguments\": {\"command\": \"ls\"",
+            "<|channel|>commentary to=functions.bash <|message|>{}",
+            "[bash(command=\"ls\")]",
             "[TOOL_CALLS]bash[ARGS]{\"command\": \"ls\"}",
             "{\"name\": \"bash\", \"parameters\": {\"command\": \"ls\"}}",
             "I will run it.\n```json\n{\n  \"name\": \"bash\",\n  \"arguments\": {\"command\": \"ls\"}\n}\n```\n",
@@ -111,7 +136,7 @@ mod tests {
         ] {
             assert_eq!(slip(text), Some(Slip::CallAsText), "{text}");
         }
-        assert_eq!([slip(" \n"), slip("…")], [Some(Slip::Empty); 2]);
+        assert_eq!([slip(" \n"), slip("…"), slip("<think>Hm.</think>\n")], [Some(Slip::Empty); 3]);
     }
 
     #[test]
@@ -119,12 +144,17 @@ mod tests {
         for text in [
             "{\"name\": \"bash\", \"version\": \"5.2\"}",
             "{\"name\": \"get_weather\", \"arguments\": {}}",
-            "<tool_call>{\"name\": \"bash\", \"arguments\": {}}</tool_call>\nThat is how Qwen writes a call.",
+            "Qwen writes:\n```\n<tool_call>{\"name\": \"bash\", \"arguments\": {}}</tool_call>\n```\nSo.",
+            "```xml\n<tools><tool name=\"bash\"/></tools>\n```",
+            "The <tool_call> tag starts a call.",
             "The parser looks for `<tool_call>` before bash, and returns Vec<Call>",
             "{\"name\": \"bash\", \"description\": \"Runs\", \"parameters\": {}}",
             "👍",
         ] {
             assert_eq!(slip(text), None, "{text}");
         }
+        let fixture = Reply { text: r#"{"name": "bash", "arguments": {}}"#.into(), ..Reply::default() };
+        let tools = [ToolSpec { name: "bash".into(), description: String::new(), parameters: Value::Null }];
+        assert_eq!(Slip::of(&fixture, "anthropic.claude-sonnet-5-6", &tools), None);
     }
 }

@@ -5,8 +5,8 @@ use std::time::{Duration, Instant};
 
 use anyhow::Result;
 use pando_base::{text, tokens};
-use pando_ledger::Usage;
-use pando_protocol::model::{Message, Model, ModelInfo, Reply, Request, ToolSpec};
+use pando_ledger::{Prices, Usage};
+use pando_protocol::model::{Ending, Message, Model, ModelInfo, Reply, Request, ToolSpec};
 use serde_json::json;
 
 use super::{block_on, doctor};
@@ -14,10 +14,10 @@ use crate::terminal::{grouped, say};
 use crate::wiring::Parts;
 
 const BUDGET_USD: f64 = 0.01;
-/// A little above the shortest prompts that providers cache: some need 4,096 tokens, some 2,048, most 1,024.
-const PROMPT_SIZES: [u64; 3] = [4300, 2200, 1150];
+/// A little above the shortest prompts that providers cache: some need 4,096 tokens, others 2,048, 1,024 or 512.
+const PROMPT_SIZES: [u64; 4] = [4300, 2200, 1150, 580];
 /// What both replies are expected to take.
-const USUAL_OUTPUT: u64 = 300;
+const USUAL_OUTPUT: u64 = 250;
 const MOST_OUTPUT: u64 = 2048;
 const LONGEST_REQUEST: Duration = Duration::from_mins(5);
 const ANSWER: &str = "4817";
@@ -46,22 +46,25 @@ impl Report<'_> {
         say(&format!("{sign} {name:10} {}", self.without_addresses(words).replace('\n', &format!("\n{:13}", ""))));
     }
 
-    /// The address of a company's gateway is not the person's to publish.
+    /// The address of a company's gateway, or its account with a cloud, is not the person's to publish.
     fn without_addresses(&self, words: &str) -> String {
         let accounts = &self.parts.config.accounts;
-        let hosts =
-            accounts.iter().filter_map(|account| account.base_url.as_deref()?.split('/').nth(2)?.rsplit('@').next());
+        let host = |url: &str| Some(url.split('/').nth(2)?.rsplit('@').next()?.split(':').next()?.to_lowercase());
+        let hosts = accounts.iter().filter_map(|account| host(account.base_url.as_deref()?));
         let private =
-            hosts.chain(accounts.iter().filter_map(|account| account.project.as_deref())).filter(|it| !it.is_empty());
-        private.fold(self.parts.secrets.redact(words), |words, private| words.replace(private, "[hidden]"))
+            hosts.chain(accounts.iter().filter_map(|account| account.project.clone())).filter(|it| it.len() > 1);
+        let words =
+            private.fold(self.parts.secrets.redact(words), |words, private| words.replace(&private, "[hidden]"));
+        text::pattern(r"arn:aws[^\s)]*|projects/[^\s/)]+").replace_all(&words, "[hidden]").into_owned()
     }
 }
 
 pub(super) fn run(parts: &Parts) -> Result<ExitCode> {
     let mut config = (*parts.config).clone();
-    config.agent.max_tokens = Some(config.agent.max_tokens.unwrap_or(MOST_OUTPUT).min(MOST_OUTPUT));
     // A cost limit has the first run wait for the catalog's prices.
     config.goal.max_cost = Some(BUDGET_USD);
+    let most_output = most_output(&pando_providers::connect(&config)?.info());
+    config.agent.max_tokens = Some(config.agent.max_tokens.unwrap_or(MOST_OUTPUT).min(most_output));
     let model = pando_providers::connect(&config)?;
     let mut report = Report { parts, has_failed: false };
     say(&format!("Pando {} on {} {}\n", env!("CARGO_PKG_VERSION"), std::env::consts::OS, std::env::consts::ARCH));
@@ -69,7 +72,10 @@ pub(super) fn run(parts: &Parts) -> Result<ExitCode> {
         prove(&*model, &mut report).await;
         Ok(())
     })?;
-    say("\nThis report holds no key, no address of yours and nothing of your project.");
+    say("\nThis report leaves out your keys, your addresses and your project.");
+    if report.has_failed {
+        say("An error may quote the provider, so read it before you pass it on.");
+    }
     Ok(if report.has_failed { ExitCode::FAILURE } else { ExitCode::SUCCESS })
 }
 
@@ -93,7 +99,13 @@ async fn prove(model: &dyn Model, report: &mut Report<'_>) {
         ..Request::default()
     };
     let Some(first) = ask(model, &request, "Request 1", report).await else { return };
-    if first.calls.is_empty() {
+    if first.calls.is_empty() && first.ending == Ending::CutOff {
+        report.add(
+            Finding::Open,
+            "Tool round",
+            "the reply grew longer than this test pays for; try a lower ReasoningEffort",
+        );
+    } else if first.calls.is_empty() {
         let said = text::brief(&first.text, 200);
         report.add(
             Finding::Fails,
@@ -146,6 +158,10 @@ async fn ask(model: &dyn Model, request: &Request<'_>, name: &str, report: &mut 
             report.add(Finding::Works, name, &format!("{:.1} s; tokens: {counts}", started.elapsed().as_secs_f64()));
             return Some(reply);
         }
+        // What a key's command printed may hold the key.
+        Ok(Err(error)) if error.message.starts_with("APIKeyCommand") => {
+            report.add(Finding::Fails, name, "APIKeyCommand gave no key; `pando doctor` says why")
+        }
         Ok(Err(error)) => report.add(Finding::Fails, name, &format!("{error}\n{}", doctor::advice(error.kind))),
         Err(_) => report.add(Finding::Fails, name, &format!("no answer within {LONGEST_REQUEST:?}")),
     }
@@ -173,13 +189,23 @@ fn cache(model: &ModelInfo, size: Option<u64>, second: &Usage, is_enabled: bool)
 /// The longest that fits the budget and the window.
 fn prompt_size(model: &ModelInfo) -> Option<u64> {
     let fits = |size: &u64| {
-        // Another tokenizer may count a third more.
-        let tokens = size * 4 / 3;
-        let usage = Usage { fresh: 0, cache_read: tokens, cache_write: tokens, output: USUAL_OUTPUT };
-        model.prices.map_or(*size == PROMPT_SIZES[2], |prices| prices.of(&usage) < BUDGET_USD)
-            && tokens < model.context_window as u64
+        let is_cheap = |prices: Prices| prices.of(&Usage { output: USUAL_OUTPUT, ..input_of(*size) }) < BUDGET_USD;
+        model.prices.map_or(*size == PROMPT_SIZES[2], is_cheap)
+            && input_of(*size).cache_write < model.context_window as u64
     };
     PROMPT_SIZES.into_iter().find(fits)
+}
+
+/// Of both requests. Another tokenizer may count a third more.
+fn input_of(size: u64) -> Usage {
+    Usage { cache_read: size * 4 / 3, cache_write: size * 4 / 3, ..Usage::default() }
+}
+
+/// For each reply: what the prompt leaves of the budget, but enough for a tool call.
+fn most_output(model: &ModelInfo) -> u64 {
+    let Some(prices) = model.prices.filter(|prices| prices.output > 0.0) else { return MOST_OUTPUT };
+    let left = BUDGET_USD - prices.of(&input_of(prompt_size(model).unwrap_or(0)));
+    ((left * 1e6 / prices.output / 2.0) as u64).clamp(USUAL_OUTPUT, MOST_OUTPUT)
 }
 
 /// It starts with an id of its own, so that no earlier run has cached it.

@@ -33,13 +33,15 @@ pub struct Listed {
 pub struct Catalog(String);
 
 fn file(config: &Config) -> PathBuf {
-    config.places.cache.join("models-1.tsv")
+    config.places.cache.join("models-2.tsv")
 }
 
 impl Catalog {
     /// Empty if it is switched off, or was never fetched.
     pub fn cached(config: &Config) -> Self {
-        let bytes = config.models_dev.enabled.then(|| files::read(&file(config), LARGEST_CACHE).ok()).flatten();
+        // An earlier release's has no tiers or dates, and serves only until the first download.
+        let paths = [file(config), config.places.cache.join("models-1.tsv")].into_iter();
+        let bytes = paths.filter(|_| config.models_dev.enabled).find_map(|path| files::read(&path, LARGEST_CACHE).ok());
         Self(bytes.and_then(|bytes| String::from_utf8(bytes).ok()).unwrap_or_default())
     }
 

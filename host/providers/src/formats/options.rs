@@ -35,6 +35,15 @@ pub(crate) enum Extra {
 }
 
 impl Extra {
+    /// What it costs the person to go without it, if they should know.
+    pub(crate) fn cost(self) -> Option<&'static str> {
+        match self {
+            Self::CacheMarks => Some("refuses cache marks, so every request is paid in full"),
+            Self::LongCacheLife => Some("refuses the cache's longer life"),
+            Self::CacheOptions | Self::ShownReasoning => None,
+        }
+    }
+
     pub(crate) fn refused_by(error: &ModelError) -> Option<Self> {
         let phrases: [(Self, &[&str]); 4] = [
             (Self::LongCacheLife, &[".ttl", "'ttl'", "\"ttl\"", "`ttl`"]),
@@ -108,7 +117,7 @@ impl Options {
         request.expects_pause && self.can_live_long(format)
     }
 
-    pub(super) fn cache_mark(&self, request: &Request, format: Format) -> Option<Value> {
+    pub(crate) fn cache_mark(&self, request: &Request, format: Format) -> Option<Value> {
         self.cache_key(request).filter(|_| self.needs_marks(format))?;
         let mut mark = json!({ "type": "ephemeral" });
         if self.lives_long(request, format) {

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use pando_base::text;
+use pando_ledger::Part;
 use pando_protocol::Event;
 use pando_protocol::model::{ModelErrorKind, Reply, Request};
 use tokio_util::sync::CancellationToken;
@@ -10,10 +12,11 @@ use super::Conversation;
 use crate::client::Streaming;
 use crate::history::Item;
 use crate::slips::Slip;
-use crate::{Limits, Stop};
+use crate::{Limits, Stop, renewal};
 
 const MOST_COMPACTIONS_IN_A_ROW: u32 = 3;
 const MOST_SLIPS_IN_A_ROW: u32 = 3;
+const LONGEST_QUOTE: usize = 4000;
 
 impl Conversation {
     /// Has the provider say what only it knows of the model, such as its window. A turn does so by itself.
@@ -42,7 +45,7 @@ impl Conversation {
             let reply = self.ask_within_the_window(stop).await;
             self.keep_streamed(reply.is_ok());
             let reply = reply?;
-            let slip = Slip::of(&reply, self.log.history().epoch().map_or(&[], |epoch| &epoch.tools));
+            let slip = Slip::of(&reply, &self.model().name, self.log.history().epoch().map_or(&[], |epoch| &epoch.tools));
             self.link.emit(match slip {
                 None => Event::Replied { text: reply.text.clone(), usage: reply.usage },
                 Some(slip) => Event::Retrying { reason: slip.describe().to_owned(), wait: Duration::ZERO },
@@ -53,7 +56,8 @@ impl Conversation {
             let Some(slip) = slip else { return Ok(reply) };
             slips += 1;
             if slips == MOST_SLIPS_IN_A_ROW {
-                return Err(Stop::rejected(&format!("{} {slips} times in a row; {}", slip.describe(), slip.advice())));
+                let (what, advice, last) = (slip.describe(), slip.advice(), text::ends(&reply.text, LONGEST_QUOTE));
+                return Err(Stop::rejected(format!("{what} {slips} times in a row; {advice}\n{last}").trim_end()));
             }
             self.append_note(slip.note());
         }
@@ -97,6 +101,11 @@ impl Conversation {
         if let Some(warning) = self.cache.note(&reply, history, &model, sent_at, expects_pause) {
             self.calls.notices().warn_once("cache miss", warning);
         }
+        self.cache.renewal = self.cache.life_to_renew(&model).map(|life| {
+            let meter = self.meter.for_model(model);
+            let record = move |renewal: &Reply| meter.record_aside(renewal, Part::CacheRenewals);
+            renewal::start(self.client.model.clone(), self.log.id.clone(), life, sent_at, record)
+        });
         reply.left_out = self.meter.record_step(&reply, history, self.window.size);
         Ok(reply)
     }

@@ -171,6 +171,7 @@ impl Conversation {
     /// `None` while a person leads the work.
     pub fn set_autonomy(&mut self, autonomy: Option<Autonomy>) {
         self.cache.start_waiting(Instant::now());
+        self.cache.renewal = None;
         *self.shared.autonomy.lock() = autonomy;
     }
 
@@ -187,6 +188,8 @@ impl Conversation {
         let (tracker, conversation) = (self.tracker(), self.id().to_owned());
         off_thread(move || tracker.set_work(Work { id: pando_store::new_id(), step: 1, conversation })).await;
         let ended = self.turn(prompt, &Limits::default(), stop).await;
+        // The person may never come back.
+        self.cache.renewal = None;
         // A server may run on for hours, and what changes between turns is far more likely the person's.
         self.calls.attribution.settle(&[], true).await;
         self.close_inbox().await;
@@ -280,7 +283,14 @@ impl Conversation {
             if let Some(saving) = saving {
                 self.meter.record(saving);
             }
+            let model = self.model();
+            let has_reasoning = |log: &Log| log.history().has_bound_reasoning_after(0, &model);
+            let had_reasoning = has_reasoning(&self.log);
             self.log.append(Item::Epoch(epoch));
+            if had_reasoning && !has_reasoning(&self.log) {
+                let name = &model.name;
+                self.calls.notices().warn(format!("the instructions or the tools have changed, so {name} loses its earlier reasoning"));
+            }
         }
     }
 

@@ -45,7 +45,12 @@ impl History {
         let position = self.items.len();
         match &item {
             Item::Epoch(new) => {
-                if self.epoch().is_some_and(|old| (&old.system, &old.tools) != (&new.system, &new.tools)) {
+                // Reasoning goes only to its own model, so only that model's last start counts.
+                let old = self.items.iter().rev().find_map(|item| match item {
+                    Item::Epoch(old) if old.model == new.model => Some(old),
+                    _ => None,
+                });
+                if old.is_some_and(|old| (&old.system, &old.tools) != (&new.system, &new.tools)) {
                     self.outdated.push(0..position);
                 }
                 self.epoch = Some(position);

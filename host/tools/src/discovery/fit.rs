@@ -79,8 +79,15 @@ pub(super) fn is_refused(schema: &Value) -> bool {
         ("properties", Value::Object(all)) => {
             all.iter().any(|(name, inner)| !is_allowed_name(name) || is_refused(inner))
         }
-        ("anyOf" | "oneOf" | "allOf", Value::Array(branches)) => branches.is_empty() || branches.iter().any(is_refused),
-        ("items" | "additionalProperties" | "not", inner) => is_refused(inner),
+        ("patternProperties" | "dependentSchemas", Value::Object(all)) => all.values().any(is_refused),
+        ("anyOf" | "oneOf" | "allOf" | "prefixItems", Value::Array(branches)) => {
+            branches.is_empty() || branches.iter().any(is_refused)
+        }
+        ("items" | "additionalProperties" | "not" | "propertyNames" | "contains" | "if" | "then" | "else", inner) => {
+            !(inner.is_object() || inner.is_boolean()) || is_refused(inner)
+        }
+        ("minLength" | "maxLength" | "minItems" | "maxItems" | "minProperties" | "maxProperties", _) => !value.is_u64(),
+        ("description" | "title" | "pattern" | "format", _) => !value.is_string(),
         ("type", _) => types(Some(value)).next().is_none() || types(Some(value)).any(|kind| !TYPES.contains(&kind)),
         ("minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum", _) => !value.is_number(),
         ("enum", _) => !value.is_array(),

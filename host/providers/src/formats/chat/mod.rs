@@ -120,7 +120,11 @@ fn assistant(parts: &[Part], options: &Options) -> Value {
         }
         _ => text.into(),
     };
-    let wanted_field = options.facts.reasoning_field.as_deref().filter(|field| REASONING_FIELDS.contains(field));
+    let wanted_field = options
+        .facts
+        .reasoning_field
+        .as_deref()
+        .filter(|field| REASONING_FIELDS.contains(field) && options.dialect != Dialect::Mistral);
     let wanted_field = wanted_field.or((options.dialect == Dialect::DeepSeek).then_some(REASONING_FIELDS[0]));
     if let Some(field) = wanted_field.filter(|field| message[*field].is_null()) {
         message[field] = "".into();
