@@ -62,7 +62,7 @@ pub(crate) fn version(id: &str, family: &str) -> (u8, u8) {
     let rest = id.split_once(family).map_or("", |(_, rest)| rest);
     match numbers(rest)[..] {
         // As in `gpt-35-turbo`, whose dot was dropped.
-        [] | [30.., ..] => (0, 0),
+        [] | [30..=u8::MAX, ..] => (0, 0),
         [major] => (major, 0),
         [major, minor, ..] => (major, minor),
     }
