@@ -20,10 +20,10 @@ pub struct PastTurn {
 
 /// The whole line, masked and compacted parts too.
 pub(crate) fn turns(history: &History, tools: &dyn Tools) -> Vec<PastTurn> {
-    let (mut turns, mut turn, mut offered) = (Vec::new(), PastTurn::default(), &[][..]);
+    let (mut turns, mut turn, mut offered) = (Vec::new(), PastTurn::default(), ("", &[][..]));
     for item in history.items() {
         match item {
-            Item::Epoch(epoch) => offered = &epoch.tools,
+            Item::Epoch(epoch) => offered = (&epoch.model, &epoch.tools),
             Item::User(message) if message.by_person => {
                 let events = vec![Event::Prompted(message.as_typed())];
                 turns.push(std::mem::replace(&mut turn, PastTurn { objective: message.objective.clone(), events }));
@@ -41,8 +41,8 @@ pub(crate) fn turns(history: &History, tools: &dyn Tools) -> Vec<PastTurn> {
     turns
 }
 
-fn of_reply(reply: &Reply, offered: &[ToolSpec], tools: &dyn Tools) -> Vec<Event> {
-    let mut events = vec![match Slip::of(reply, offered) {
+fn of_reply(reply: &Reply, (model, offered): (&str, &[ToolSpec]), tools: &dyn Tools) -> Vec<Event> {
+    let mut events = vec![match Slip::of(reply, model, offered) {
         None => Event::Replied { text: reply.text.clone(), usage: reply.usage },
         Some(slip) => Event::Retrying { reason: slip.describe().to_owned(), wait: Duration::ZERO },
     }];

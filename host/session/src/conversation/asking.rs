@@ -45,7 +45,8 @@ impl Conversation {
             let reply = self.ask_within_the_window(stop).await;
             self.keep_streamed(reply.is_ok());
             let reply = reply?;
-            let slip = Slip::of(&reply, &self.model().name, self.log.history().epoch().map_or(&[], |epoch| &epoch.tools));
+            let slip =
+                Slip::of(&reply, &self.model().name, self.log.history().epoch().map_or(&[], |epoch| &epoch.tools));
             self.link.emit(match slip {
                 None => Event::Replied { text: reply.text.clone(), usage: reply.usage },
                 Some(slip) => Event::Retrying { reason: slip.describe().to_owned(), wait: Duration::ZERO },

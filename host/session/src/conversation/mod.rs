@@ -289,7 +289,9 @@ impl Conversation {
             self.log.append(Item::Epoch(epoch));
             if had_reasoning && !has_reasoning(&self.log) {
                 let name = &model.name;
-                self.calls.notices().warn(format!("the instructions or the tools have changed, so {name} loses its earlier reasoning"));
+                self.calls
+                    .notices()
+                    .warn(format!("the instructions or the tools have changed, so {name} loses its earlier reasoning"));
             }
         }
     }
