@@ -107,7 +107,9 @@ fn it_shows_what_was_shown_and_sends_none_of_that() {
     let server = Served::start(&scratch, Some(&model));
     assert_eq!(entries(&server), before);
     server.chat(&id, "Again").1.next("done");
-    assert!(model.last_request().messages().starts_with(model.requests()[1].messages()));
+    assert!(model.last_request().messages().starts_with(model.requests()[0].messages()));
+    // With no reply between them, messages are sent as one.
+    assert!(model.last_request().last("user").starts_with(&model.requests()[2].last("user")));
     assert_lacks(model.last_request().text(), "no such luck");
     scratch.shell(&format!("! grep -r {KEY} {}", scratch.data.display()));
 }

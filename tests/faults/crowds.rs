@@ -32,6 +32,7 @@ fn two_dozen_processes_lose_nothing_to_each_other_a_torn_line_or_a_rotation() {
     assert_eq!(ran.json()["events"], old_rows + 1 + PROCESSES * RUNS);
     assert_eq!(ran.json()["by_source"][0]["saved_tokens"], 60 * (old_rows + 1));
     assert_eq!(ran.json()["usage"]["requests"], PROCESSES * (RUNS + 1));
-    let items = sound_database(&scratch.data).query_row("SELECT count(*) FROM items", [], |row| row.get(0));
+    let sql = "SELECT count(*) FROM items WHERE item ->> 'type' NOT IN ('choices', 'spent')";
+    let items = sound_database(&scratch.data).query_row(sql, [], |row| row.get(0));
     assert_eq!(items, Ok((PROCESSES * (2 * RUNS + 4)) as u32));
 }
