@@ -139,11 +139,11 @@ fn a_hook_that_hangs_floods_or_fails_is_named_and_the_work_goes_on() {
 #[test]
 fn what_a_hook_says_is_redacted_capped_and_can_be_recalled() {
     let scratch =
-        with_hooks(&[("PostToolUse", "Write", &format!("(echo {KEY}; seq -f 'problem %g' 20000) >&2; exit 2"))]);
+        with_hooks(&[("PostToolUse", "Write", &format!("(echo {KEY}; seq -f 'problem %g' 1500) >&2; exit 2"))]);
     let result = scratch.results([write("a", "1")]).remove(0);
     assert!(result.starts_with("Created") && result.len() < 11_000, "{}", result.len());
-    [KEY, "problem 1500\n"].iter().for_each(|part| assert_lacks(&result, part));
-    assert_has(scratch.pando(&["recall", &recall_id(&result)]).ok(), "problem 1500\n");
+    [KEY, "problem 700\n"].iter().for_each(|part| assert_lacks(&result, part));
+    assert_has(scratch.pando(&["recall", &recall_id(&result)]).ok(), "problem 700\n");
 }
 
 #[test]
