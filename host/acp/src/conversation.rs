@@ -15,6 +15,7 @@ use pando_protocol::{Command, Event, Mark, Mode, Outcome, Remote, Session};
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
+use crate::markdown::escaped;
 use crate::options::ModelChoice;
 use crate::outbox::Outbox;
 use crate::updates::Updates;
@@ -83,6 +84,9 @@ impl Conversation {
         let input = slash::parse(&text, true);
         let advice = match &input {
             Input::Wrong(advice) => Some(advice.clone()),
+            Input::Custom { name, arguments } => {
+                self.remote.check_command(name, arguments).err().map(|error| escaped(&error.to_string()))
+            }
             Input::Open(_) => Some(format!("`{}` works only in Pando's TUI and web UI.", text.trim())),
             _ => None,
         };

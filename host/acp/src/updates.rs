@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::*;
 use pando_protocol::rewind::points_as_text;
-use pando_protocol::{Event, Outcome, Remote, SLASH_COMMANDS, SlashCommand, Totals};
+use pando_protocol::{CommandHelp, Event, Outcome, Remote, SLASH_COMMANDS, Totals};
 
 use crate::goal;
 use crate::markdown::{escaped, fenced};
@@ -30,7 +30,8 @@ impl Updates {
 
     pub(crate) fn go_live(&mut self) {
         self.is_live = true;
-        let commands = SLASH_COMMANDS.iter().filter(|command| !command.opens_a_screen()).map(advertised);
+        let built_in = SLASH_COMMANDS.iter().filter(|command| !command.opens_a_screen()).map(CommandHelp::from);
+        let commands = built_in.chain(self.remote.custom_commands()).map(advertised);
         self.outbox.send(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect())));
     }
 
@@ -99,7 +100,7 @@ impl Updates {
     }
 }
 
-fn advertised(command: &SlashCommand) -> AvailableCommand {
+fn advertised(command: CommandHelp) -> AvailableCommand {
     let hint = (!command.argument.is_empty()).then(|| UnstructuredCommandInput::new(command.argument.to_lowercase()));
     AvailableCommand::new(command.name.trim_start_matches('/'), command.help)
         .input(hint.map(AvailableCommandInput::Unstructured))

@@ -141,6 +141,16 @@ impl Agent {
                 self.is_goal_last = false;
                 return outcome(self.conversation.chat(prompt, attached, stop).await);
             }
+            Input::Custom { name, arguments } => {
+                return match self.expand(name, arguments).await {
+                    Ok(expansion) => {
+                        self.is_goal_last = false;
+                        let attached = attached.into_iter().chain(expansion.map(Attachment::Expansion)).collect();
+                        outcome(self.conversation.chat(typed, attached, stop).await)
+                    }
+                    Err(error) => Outcome::Failed(error.to_string()),
+                };
+            }
             Input::Shell(line) => {
                 self.conversation.run_for_person(line, stop).await;
                 return if stop.is_cancelled() { Outcome::Interrupted } else { Outcome::Done(String::new()) };
@@ -192,6 +202,13 @@ impl Agent {
         };
         self.reporter.emit(answer);
         Outcome::Done(String::new())
+    }
+
+    /// The prompt that a skill or a Markdown command stands for. `None` if `name` is a path.
+    async fn expand(&mut self, name: &str, arguments: &str) -> Result<Option<String>> {
+        let library = self.reporter.lookups.lock().library.clone();
+        let [name, arguments, id] = [name, arguments, self.conversation.id()].map(str::to_owned);
+        off_thread(move || library.expand_command(&name, &arguments, &id)).await
     }
 
     async fn start_goal(&mut self, asked: NewGoal, attached: Vec<Attachment>, stop: &CancellationToken) -> Outcome {

@@ -9,7 +9,7 @@ use pando_config::Config;
 use pando_protocol::chart::Chart;
 use pando_protocol::goal::{Goal, Status};
 use pando_protocol::slash::{self, Input};
-use pando_protocol::{Attachment, Command, Controls, Event, Mark, Mode, Options, Outcome, Screen};
+use pando_protocol::{Attachment, Command, CommandHelp, Controls, Event, Mark, Mode, Options, Outcome, Screen};
 use pando_session::{Conversation, Link};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
@@ -163,6 +163,9 @@ impl Handle {
                 Event::Info("A turn is running; wait for it to end, or interrupt it.".to_owned())
             }
             (Input::Wrong(advice), Some(_)) => Event::Info(advice),
+            (Input::Custom { name, arguments }, Some(_)) if let Err(error) = self.check_command(name, arguments) => {
+                Event::Info(error.to_string())
+            }
             (_, Some(_)) => Event::Info("A goal is running; /goal-say steers it, and /goal-cancel ends it.".to_owned()),
             (Input::Open(screen), _) if self.attended => Event::Open(screen),
             (Input::Prompt(prompt), _) if attached.is_empty() && self.reporter.link.join_turn(prompt) => return false,
@@ -221,6 +224,16 @@ impl Controls for Handle {
 
     fn goal(&self) -> Option<Goal> {
         self.reporter.latest_goal()
+    }
+
+    fn custom_commands(&self) -> Vec<CommandHelp> {
+        let library = self.reporter.lookups.lock().library.clone();
+        library.commands()
+    }
+
+    fn check_command(&self, name: &str, arguments: &str) -> Result<()> {
+        let library = self.reporter.lookups.lock().library.clone();
+        library.check_command(name, arguments)
     }
 
     fn send(&self, command: Command) {

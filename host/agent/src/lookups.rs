@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use pando_base::{Secrets, text};
 use pando_goal::{GoalRunner, Review};
+use pando_instructions::Library;
 use pando_plugin::{Kind, Origin, PluginEntry, Registry};
 use pando_protocol::Event;
 use pando_protocol::goal::Goal;
@@ -13,13 +14,15 @@ use pando_workspace::journal::{Binaries, Scope, Selection};
 #[derive(Clone)]
 pub(crate) struct Lookups {
     pub review: Review,
+    pub library: Library,
     plugins: Arc<Registry>,
     secrets: Secrets,
 }
 
 impl Lookups {
     pub(crate) fn new(goals: &GoalRunner) -> Self {
-        Self { review: goals.review(), plugins: goals.plugins.clone(), secrets: goals.secrets.clone() }
+        let library = Library::new(goals.config.clone(), goals.gate.clone(), goals.notices.clone());
+        Self { review: goals.review(), library, plugins: goals.plugins.clone(), secrets: goals.secrets.clone() }
     }
 
     /// The changes of `goal`, or without one those of the whole conversation.

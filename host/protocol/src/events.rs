@@ -41,6 +41,8 @@ pub enum Attachment {
     Pasted(Vec<u8>),
     /// What the prompt refers to. It is never taken for a command or an objective.
     Text(String),
+    /// What a skill or a Markdown command stands for. The model gets it in place of what was typed.
+    Expansion(String),
 }
 
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]

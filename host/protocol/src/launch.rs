@@ -9,7 +9,7 @@ use pando_config::{Config, ServerConfig};
 use pando_ledger::{Report, Saving};
 
 use crate::goal::Goal;
-use crate::{Controls, Options, Session};
+use crate::{CommandHelp, Controls, Options, Session};
 
 pub trait Launcher: Send + Sync {
     /// Reads the config afresh. Neither this nor the project may print anything.
@@ -60,6 +60,9 @@ pub trait Project: Send + Sync {
 
     /// Shortens an output as if this command had printed it. Nothing is run, and nothing enters the ledger.
     fn try_filters(&self, command: &str, exit_code: i32, output: &str) -> FilterTrial;
+
+    /// The skills and Markdown commands that can be typed.
+    fn custom_commands(&self) -> Vec<CommandHelp>;
 
     /// Every mode that a read may ask for.
     fn read_modes(&self) -> Vec<String>;

@@ -17,4 +17,4 @@ pub mod transcript;
 pub use events::*;
 pub use launch::{Buffers, FilterTrial, Launcher, Overrides, Past, Project, Provider};
 pub use session::{Controls, Options, Remote, Resume, Session};
-pub use slash::{SLASH_COMMANDS, SlashCommand};
+pub use slash::{CommandHelp, SLASH_COMMANDS, SlashCommand};

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use tokio::sync::{mpsc, oneshot};
 
 use crate::goal::Goal;
-use crate::{Attachment, Command, Event, Mark, Mode};
+use crate::{Attachment, Command, CommandHelp, Event, Mark, Mode};
 
 #[derive(Debug, Clone, Default)]
 pub struct Options {
@@ -36,6 +36,12 @@ pub trait Controls: Any + Send + Sync {
 
     /// The conversation's latest goal, running or not.
     fn goal(&self) -> Option<Goal>;
+
+    /// The skills and Markdown commands that can be typed now. Reads their files.
+    fn custom_commands(&self) -> Vec<CommandHelp>;
+
+    /// Fails for an `Input::Custom` that is neither one of those nor a path.
+    fn check_command(&self, name: &str, arguments: &str) -> pando_base::Result<()>;
 
     fn send(&self, command: Command);
 

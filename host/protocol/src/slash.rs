@@ -31,6 +31,11 @@ pub enum Input<'a> {
     SetEffort(Option<&'static str>),
     Plugins,
     Open(Screen),
+    /// Any other `/NAME`: a skill, a Markdown command, a mistake, or a path such as `/tmp`.
+    Custom {
+        name: &'a str,
+        arguments: &'a str,
+    },
     /// With what to tell the person.
     Wrong(String),
 }
@@ -89,6 +94,26 @@ impl SlashCommand {
     pub fn opens_a_screen(&self) -> bool {
         matches!((self.input)(""), Input::Open(_))
     }
+}
+
+/// A command as completion and `/help` show it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct CommandHelp {
+    /// With its slash.
+    pub name: String,
+    pub argument: String,
+    pub help: String,
+}
+
+impl From<&SlashCommand> for CommandHelp {
+    fn from(command: &SlashCommand) -> Self {
+        Self { name: command.name.to_owned(), argument: command.argument.to_owned(), help: command.help.to_owned() }
+    }
+}
+
+/// Pando's own commands, and then these.
+pub fn with_built_in(custom: &[CommandHelp]) -> Vec<CommandHelp> {
+    SLASH_COMMANDS.iter().map(CommandHelp::from).chain(custom.iter().cloned()).collect()
 }
 
 /// The command that starts a goal with this objective, as screens show it.
@@ -188,16 +213,13 @@ fn say(message: &str) -> Input<'_> {
 /// `!` starts a command line only where a person types, as piped text may start with one by chance.
 pub fn parse(text: &str, is_typed: bool) -> Input<'_> {
     let (word, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
-    let word = word.to_lowercase();
-    if let Some(command) = SLASH_COMMANDS.iter().find(|command| command.name == word) {
+    if let Some(command) = SLASH_COMMANDS.iter().find(|command| command.name.eq_ignore_ascii_case(word)) {
         return (command.input)(rest.trim());
     }
-    // Any other word that starts with a slash may well be a path.
-    let is_typo = |command: &&SlashCommand| {
-        word.starts_with('/') && word.len() < 20 && strsim::damerau_levenshtein(&word, command.name) == 1
-    };
-    match (SLASH_COMMANDS.iter().find(is_typo), text.strip_prefix('!').map(str::trim)) {
-        (Some(near), _) => Input::Wrong(format!("there is no command {word}; did you mean {}?", near.name)),
+    let is_name =
+        |name: &&str| name.starts_with(|first: char| first.is_alphanumeric() || first == '_') && !name.contains('/');
+    match (word.strip_prefix('/').filter(is_name), text.strip_prefix('!').map(str::trim)) {
+        (Some(name), _) => Input::Custom { name, arguments: rest.trim() },
         (_, Some(line)) if is_typed && !line.is_empty() => Input::Shell(line),
         _ if word.is_empty() => Input::Wrong("the prompt is empty".to_owned()),
         _ => Input::Prompt(text),
@@ -232,7 +254,7 @@ mod tests {
     }
 
     #[test]
-    fn commands_are_told_from_paths_and_typos() {
+    fn commands_are_told_from_paths() {
         assert_eq!(parse(" /Autopilot  fix --all\nof it ", true), Input::Goal(plain("fix --all\nof it")));
         assert_eq!(
             parse("/goal --worktree  fix it", true),
@@ -243,6 +265,7 @@ mod tests {
         assert_eq!(parse("/etc/hosts is wrong", true), Input::Prompt("/etc/hosts is wrong"));
         assert_eq!([parse("!ls", true), parse("!ls", false)], [Input::Shell("ls"), Input::Prompt("!ls")]);
         assert!(matches!(parse("/goal", true), Input::Wrong(advice) if advice.contains("needs an objective")));
-        assert!(matches!(parse("/gaol x", true), Input::Wrong(advice) if advice.ends_with("did you mean /goal?")));
+        assert_eq!(parse("/ship  it ", true), Input::Custom { name: "ship", arguments: "it" });
+        assert_eq!(parse("/* why? */", true), Input::Prompt("/* why? */"));
     }
 }

@@ -29,6 +29,8 @@ pub(crate) struct CallRunner {
     pub observer: Option<Arc<dyn Observer>>,
     pub attribution: Attribution,
     pub permissions: Permissions,
+    /// Of the calls that were admitted since the last request.
+    pub accesses: parking_lot::Mutex<Vec<Access>>,
     pipeline: Arc<Pipeline>,
     secrets: Secrets,
     model: Arc<dyn Model>,
@@ -78,6 +80,7 @@ impl CallRunner {
                 shared: shared.clone(),
             },
             tools: from.tools,
+            accesses: Default::default(),
             pipeline: from.pipeline,
             secrets: from.secrets,
             model: from.model,
@@ -204,6 +207,7 @@ impl CallRunner {
                 }
             }
         }
+        self.accesses.lock().push(pending.access.clone());
         Ok(call)
     }
 
@@ -246,10 +250,11 @@ impl CallRunner {
         window: usize,
         stop: &CancellationToken,
     ) {
-        let ToolOutput { result, images, image_savings, failed, wrote } = match check_vision(&self.model.info()) {
-            Err(error) if !output.images.is_empty() => error.into(),
-            _ => output,
-        };
+        let ToolOutput { result, images, image_savings, failed, wrote, is_never_masked } =
+            match check_vision(&self.model.info()) {
+                Err(error) if !output.images.is_empty() => error.into(),
+                _ => output,
+            };
         let context = if wrote.is_none() { log.history().in_context(&call.id) } else { InContext::default() };
         let context = InContext { room: Some(room_for_a_result(window, log.history().size())), ..context };
         let mut shortened = self.shorten(result, Recipient::Model(context), stop).await;
@@ -272,6 +277,7 @@ impl CallRunner {
             refers_to: shortened.refers_to,
             recall_id: shortened.recall_id,
             diff,
+            is_never_masked,
         };
         tracing::debug!(tool = call.parsed.tool, failed = result.failed, bytes = result.text.len(), "tool result");
         shortened.savings.into_iter().for_each(|saving| meter.record(saving));

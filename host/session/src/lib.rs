@@ -32,6 +32,7 @@ mod stored;
 mod sub_agents;
 mod system_prompt;
 pub mod tool;
+mod touched;
 mod window;
 
 pub use aside::Aside;

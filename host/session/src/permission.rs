@@ -58,6 +58,7 @@ impl Permissions {
         let is_covered = |action, path: &Path| allowed.iter().any(|rule| rule.covers_path(action, path, config));
         let needs_approval = match access {
             Access::Command(line) => !rules::allow_line(&configured, &approved, line.parsed(), config),
+            Access::Read(path) if pando_instructions::is_in_users_skill(config, path) => false,
             Access::Read(path) => {
                 let path = files::real_path(path);
                 !path.starts_with(&config.project_root) && !is_covered(Action::Read, &path)

@@ -150,6 +150,8 @@ pub struct ToolOutput {
     /// It failed, though its result is ordinary text.
     pub failed: bool,
     pub wrote: Option<Written>,
+    /// It holds instructions, which the model needs however old they get.
+    pub is_never_masked: bool,
 }
 
 impl ToolOutput {
@@ -165,7 +167,14 @@ impl ToolOutput {
 
 impl From<Raw> for ToolOutput {
     fn from(body: Raw) -> Self {
-        Self { result: body.into(), images: Vec::new(), image_savings: Vec::new(), failed: false, wrote: None }
+        Self {
+            result: body.into(),
+            images: Vec::new(),
+            image_savings: Vec::new(),
+            failed: false,
+            wrote: None,
+            is_never_masked: false,
+        }
     }
 }
 

@@ -38,9 +38,10 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
         config.guarded.iter().filter(|guarded| !guarded.trusted && !setup.trust).flat_map(|guarded| &guarded.settings);
     let untrusted: Vec<_> = waiting.map(|(key, _)| key.clone()).collect();
     let files: Vec<_> = config.files().iter().map(|file| file.display().to_string()).collect();
+    let prompts = super::instructions::Listing::of(&parts);
     if as_json {
         let row = |it: &EffectiveSetting| json!({ "key": it.key, "value": it.value, "hidden": it.value.is_none(), "origin": it.origin });
-        let all = json!({ "files": files, "settings": settings.iter().map(row).collect::<Value>(), "untrusted": untrusted, "unused": config.unused, "other_agents_settings": super::found_settings::as_json(config) });
+        let all = json!({ "files": files, "settings": settings.iter().map(row).collect::<Value>(), "untrusted": untrusted, "unused": config.unused, "other_agents_settings": super::found_settings::as_json(config), "prompts": prompts.json() });
         terminal::emit(parts.secrets.redact(&pretty(&all)));
         return Ok(());
     }
@@ -60,6 +61,7 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, command: ConfigCommand) ->
         }
     }
     terminal::show(&super::found_settings::listing(&parts));
+    say(&format!("\nPrompts: {}", prompts.whole()));
     Ok(())
 }
 

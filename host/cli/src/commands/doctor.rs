@@ -44,6 +44,7 @@ pub(super) fn run(setup: &Setup, flags: &SessionArgs, is_offline: bool) -> Resul
     report("Plugins", plugins(&parts));
     report("Servers", servers(&parts));
     report("Settings", super::found_settings::check(&parts));
+    report("Prompts", Ok(super::instructions::Listing::of(&parts).brief()));
     report("Data", data(&parts));
     say(&if problems == 0 {
         "\nPando is ready.".to_owned()

@@ -12,6 +12,7 @@ mod goal;
 mod headless;
 mod hook;
 mod index;
+mod instructions;
 mod live;
 mod manual;
 mod mcp;

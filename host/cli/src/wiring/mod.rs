@@ -15,6 +15,7 @@ use pando_base::{Notices, Result, Secrets};
 use pando_config::rules::{self, Action};
 use pando_config::{Config, Places};
 use pando_goal::{GoalRunner, GoalStore, Review};
+use pando_instructions::Library;
 use pando_ledger::{Ledger, ProjectRows};
 use pando_plugin::{Engine, Registry, RegistryOptions};
 use pando_protocol::Buffers;
@@ -115,6 +116,10 @@ impl Parts {
 
     pub(crate) fn conversations(&self) -> ConversationStore {
         ConversationStore::new(self.database.clone(), &self.config.data_folder, &self.config.places.cwd)
+    }
+
+    pub(crate) fn library(&self) -> Library {
+        Library::new(self.config.clone(), self.gate.clone(), self.notices.clone())
     }
 
     pub(crate) fn goals(&self) -> GoalStore {

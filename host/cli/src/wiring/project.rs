@@ -9,7 +9,7 @@ use pando_config::Config;
 use pando_ledger::{Report, Selection};
 use pando_protocol::goal::Goal;
 use pando_protocol::model::Model;
-use pando_protocol::{Controls, FilterTrial, Options, Past, Project, Session};
+use pando_protocol::{CommandHelp, Controls, FilterTrial, Options, Past, Project, Session};
 use pando_shorten::{CommandOutput, Raw, Recipient, filter, read};
 
 use super::{Parts, command_line};
@@ -92,6 +92,10 @@ impl Project for OpenProject {
             reason.unwrap_or_else(|| "no filter made it smaller".to_owned())
         });
         FilterTrial { text: shortened.text, saving }
+    }
+
+    fn custom_commands(&self) -> Vec<CommandHelp> {
+        self.parts.library().commands()
     }
 
     fn read_modes(&self) -> Vec<String> {

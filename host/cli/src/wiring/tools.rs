@@ -8,7 +8,7 @@ use pando_plugin::external::ScriptTools;
 use pando_shell::Shell;
 use pando_syntax::TreeSitter;
 use pando_tools::Favourites;
-use pando_tools::discovery::{ToolSource, Toolbox};
+use pando_tools::discovery::{Skills, ToolSource, Toolbox};
 use pando_tools::servers::Servers;
 use pando_tools::view::{self, Viewer};
 use pando_tools::{
@@ -40,6 +40,8 @@ pub(crate) fn toolbox(parts: &Parts, shell: &Shell) -> Toolbox {
     if config.mesnada.is_some() {
         built_in.extend(sub_agents::tools().map(|tool| (ToolSource::Mesnada, tool)));
     }
+    let skills = Skills::find(parts.library(), &config.discovery);
+    built_in.extend(skills.as_ref().map(|skills| (ToolSource::Core, skills.tool())));
     let capabilities = Capabilities {
         config: config.clone(),
         secrets: secrets.clone(),
@@ -62,7 +64,7 @@ pub(crate) fn toolbox(parts: &Parts, shell: &Shell) -> Toolbox {
         parser: Arc::new(TreeSitter),
         images: viewer.images.clone(),
     };
-    Toolbox::new(built_in, outside, config.discovery.clone(), notices.clone(), secrets.clone())
+    Toolbox::new(built_in, outside, skills, config.discovery.clone(), notices.clone(), secrets.clone())
 }
 
 /// The tools that `pando mcp-server` offers.

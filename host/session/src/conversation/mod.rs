@@ -335,6 +335,7 @@ impl Conversation {
     /// What has happened since the last step is appended, so the request's prefix stays as it is.
     async fn append_notifications(&mut self) {
         self.observe_commands().await;
+        self.append_instructions().await;
         let mut lines = self.calls.context.jobs.lock().await.take_notifications();
         // Those of a server that was late, or that a summary has replaced.
         lines.extend(self.calls.tools.instructions().into_iter().filter(|words| !self.log.history().has_told(words)));
@@ -348,6 +349,16 @@ impl Conversation {
             self.log.append(Item::User(UserMessage { text, plan_mode, ..UserMessage::default() }));
         }
         self.append_typed(self.link.take_messages()).await;
+    }
+
+    /// Appends the instructions for the files that the last calls worked on, unless the request holds them.
+    async fn append_instructions(&mut self) {
+        let (accesses, system_prompt) = (std::mem::take(&mut *self.calls.accesses.lock()), self.system_prompt.clone());
+        let mut sections = off_thread(move || system_prompt.sections_for(&accesses)).await;
+        sections.retain(|section| !self.log.history().has_told(section));
+        if !sections.is_empty() {
+            self.append_note(&format!("[For the files that you are working on]\n{}", sections.join("\n\n")));
+        }
     }
 
     /// Appends what the person typed during the turn.
@@ -384,10 +395,15 @@ impl Conversation {
         attached: Vec<Attachment>,
         objective: Option<String>,
     ) -> Result<()> {
-        let mut text = words.to_owned();
+        let (mut text, mut command) = (words.to_owned(), None);
         for attachment in &attached {
-            if let Attachment::Text(more) = attachment {
-                text.extend(["\n\n", more]);
+            match attachment {
+                Attachment::Expansion(prompt) => {
+                    text.replace_range(..words.len(), prompt);
+                    command = Some(self.client.secrets.redact(words));
+                }
+                Attachment::Text(more) => text.extend(["\n\n", more]),
+                _ => {}
             }
         }
         let (tools, words) = (self.calls.tools.clone(), words.to_owned());
@@ -401,7 +417,7 @@ impl Conversation {
             }
         }
         let text = self.client.secrets.redact(&text);
-        let message = UserMessage { text, images, objective, ..self.message_from_person().await };
+        let message = UserMessage { text, images, objective, command, ..self.message_from_person().await };
         self.log.append(Item::User(message));
         Ok(())
     }

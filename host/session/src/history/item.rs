@@ -60,6 +60,9 @@ pub(crate) struct UserMessage {
     /// What the person asked for, where `text` wraps that in instructions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objective: Option<String>,
+    /// The skill or Markdown command, with its arguments, that `text` stands for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub command: Option<String>,
     /// It tells the model that plan mode is now on, or off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan_mode: Option<bool>,
@@ -74,7 +77,8 @@ pub(crate) struct UserMessage {
 impl UserMessage {
     /// What the person typed to send it.
     pub(crate) fn as_typed(&self) -> String {
-        self.objective.as_deref().map_or_else(|| self.text.clone(), pando_protocol::slash::goal_command)
+        let goal = self.objective.as_deref().map(pando_protocol::slash::goal_command);
+        goal.unwrap_or_else(|| self.command.as_ref().unwrap_or(&self.text).clone())
     }
 }
 
@@ -125,6 +129,8 @@ pub(crate) struct ToolResult {
     pub saving: Option<Box<Saving>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub diff: Option<String>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_never_masked: bool,
 }
 
 impl ToolResult {

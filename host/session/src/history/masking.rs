@@ -79,7 +79,9 @@ fn unneeded_since(history: &History) -> Vec<Option<usize>> {
         _ => seen.position,
     };
     let mut unneeded = vec![None; due.len()];
-    for seen in results.iter().filter(|seen| is_large(seen) && seen.step < history.step()) {
+    for seen in
+        results.iter().filter(|seen| is_large(seen) && seen.step < history.step() && !seen.result.is_never_masked)
+    {
         unneeded[seen.position] = due[due_of(seen)].filter(|step| *step <= history.step());
     }
     unneeded

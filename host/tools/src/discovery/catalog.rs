@@ -10,7 +10,7 @@ use pando_protocol::model::ToolSpec;
 use pando_session::tool::ParsedCall;
 
 use super::rank::{Document, Ranker};
-use super::{ToolSource, fit, names, search};
+use super::{Skills, ToolSource, fit, names, search};
 use crate::arguments::plain;
 use crate::external::{self, Origin};
 use crate::servers::ServerState;
@@ -45,6 +45,7 @@ pub(super) struct Catalog {
     /// Servers that have no tools to give, each with the reason.
     pub absent: BTreeMap<String, String>,
     pub settings: Discovery,
+    pub skills: Option<Arc<Skills>>,
     has_servers: bool,
     ranker: OnceLock<Ranker>,
 }
@@ -71,13 +72,20 @@ impl Catalog {
     pub(super) fn new(
         built_in: &[(ToolSource, Tool)],
         outside: &Arc<OutsideTools>,
+        skills: Option<Arc<Skills>>,
         settings: Discovery,
         on_dead_server: impl Fn(&str, &str),
     ) -> Self {
         let own = built_in.iter().cloned().map(|(source, tool)| Listed { tool, source, given: None });
         let has_servers = outside.servers.is_some();
-        let mut catalog =
-            Self { tools: own.collect(), absent: BTreeMap::new(), settings, has_servers, ranker: OnceLock::new() };
+        let mut catalog = Self {
+            tools: own.collect(),
+            absent: BTreeMap::new(),
+            settings,
+            skills,
+            has_servers,
+            ranker: OnceLock::new(),
+        };
         let mut taken: HashSet<_> =
             catalog.tools.iter().map(Listed::name).chain([search::NAME]).map(str::to_lowercase).collect();
         if let Some(script) = &outside.script {
@@ -166,7 +174,8 @@ impl Catalog {
         let held: Vec<_> = held.into_iter().map(|(listed, _)| listed).filter(|listed| !listed.tool.is_merged).collect();
         // A server's list may change, and the request's may not.
         let may_grow = self.has_servers && (self.settings.mode != DiscoveryMode::Off || !self.absent.is_empty());
-        let search = (!held.is_empty() || may_grow).then(|| search::spec(&held));
+        let holds_skills = self.skills.as_ref().is_some_and(|skills| skills.are_held);
+        let search = (!held.is_empty() || may_grow || holds_skills).then(|| search::spec(&held));
         (
             shown.into_iter().map(|(listed, _)| listed.tool.spec.clone()).chain(search).collect(),
             held.iter().map(|listed| &listed.tool.spec).collect(),

@@ -6,6 +6,7 @@ mod for_hooks;
 mod names;
 pub mod rank;
 mod search;
+mod skills;
 
 use std::sync::Arc;
 use std::time::Duration;
@@ -22,6 +23,7 @@ use tokio::sync::OnceCell;
 
 pub use self::catalog::ToolRow;
 use self::catalog::{Catalog, cost};
+pub use self::skills::Skills;
 use crate::arguments::plain;
 use crate::{OutsideTools, Tool};
 
@@ -60,6 +62,7 @@ pub struct Toolbox {
     /// In the order in which requests list them.
     built_in: Vec<(ToolSource, Tool)>,
     outside: Arc<OutsideTools>,
+    skills: Option<Arc<Skills>>,
     settings: Discovery,
     notices: Notices,
     secrets: Secrets,
@@ -72,6 +75,7 @@ impl Toolbox {
     pub fn new(
         built_in: Vec<(ToolSource, Tool)>,
         outside: OutsideTools,
+        skills: Option<Skills>,
         settings: Discovery,
         notices: Notices,
         secrets: Secrets,
@@ -79,6 +83,7 @@ impl Toolbox {
         Self {
             built_in,
             outside: Arc::new(outside),
+            skills: skills.map(Arc::new),
             settings,
             notices,
             secrets,
@@ -100,7 +105,12 @@ impl Toolbox {
         let warn = |server: &str, cause: &str| {
             self.notices.warn(format!("the MCP server {server} is not running: {}", self.secrets.redact(cause)));
         };
-        let make = || (version, Arc::new(Catalog::new(&self.built_in, &self.outside, self.settings.clone(), warn)));
+        let make = || {
+            (
+                version,
+                Arc::new(Catalog::new(&self.built_in, &self.outside, self.skills.clone(), self.settings.clone(), warn)),
+            )
+        };
         cached.get_or_insert_with(make).1.clone()
     }
 }

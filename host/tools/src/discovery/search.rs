@@ -131,8 +131,11 @@ impl BlockingCall for Search {
             }
             spec => format!("{}({}) {}", spec.name, fit::signature(&spec.parameters), summary(spec)),
         };
-        let lines: Vec<_> =
+        let mut lines: Vec<_> =
             order.into_iter().map(|at| &catalog.tools[at]).filter(is_wanted).take(limit).map(line).collect();
+        if let (Some(skills), Some(query), None) = (&catalog.skills, &self.query, &self.source) {
+            lines.extend(skills.search(query));
+        }
         let found = if lines.is_empty() { "No tool fits; try other words.".to_owned() } else { lines.join("\n") };
         Ok(Raw::HeldBack { text: found + &absent(catalog), source: SavingSource::Discovery }.into())
     }

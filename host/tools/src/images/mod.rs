@@ -34,7 +34,7 @@ impl ImageLoader {
         attached.retain(|attachment| match attachment {
             Attachment::File(path) => distinct.insert(files::real_path(path)),
             Attachment::Pasted(_) => true,
-            Attachment::Text(_) => false,
+            Attachment::Text(_) | Attachment::Expansion(_) => false,
         });
         if attached.len() > MOST_IN_A_PROMPT {
             return Err(Error::limit(format!(
@@ -45,7 +45,7 @@ impl ImageLoader {
         let load = |attachment| match attachment {
             Attachment::File(path) => Some(self.load(&path)),
             Attachment::Pasted(bytes) => Some(self.prepare(bytes, "pasted by the person", "pasted")),
-            Attachment::Text(_) => None,
+            Attachment::Text(_) | Attachment::Expansion(_) => None,
         };
         attached.into_iter().filter_map(load).collect()
     }

@@ -41,6 +41,7 @@ impl App<'_> {
                 self.file_listing.spawn_blocking(move || project_files(&folder));
             }
             Action::ListFiles => {}
+            Action::ListCommands => self.view.composer.set_custom_commands(self.project.custom_commands()),
             Action::Copy(reply) => {
                 self.terminal.copy(&text::inert(&reply)).map_err(unusable)?;
                 self.view.hint = Some("Sent the last reply to the terminal's clipboard");
@@ -84,7 +85,7 @@ impl App<'_> {
                 Overlay::Settings(settings)
             }
             Screen::Gain => Overlay::Pager(Pager::gain(self.project.savings(None, false, None)?)),
-            Screen::Help => Overlay::Pager(Pager::help()),
+            Screen::Help => Overlay::Pager(Pager::help(self.project.custom_commands())),
         });
         Ok(())
     }

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use pando_protocol::SLASH_COMMANDS;
+use pando_protocol::{CommandHelp, slash};
 
 const MOST_FILES: usize = 100_000;
 const MOST_OFFERS: usize = 50;
@@ -10,20 +10,28 @@ const MOST_OFFERS: usize = 50;
 pub(super) struct Offer {
     pub word: String,
     pub label: String,
-    pub help: &'static str,
+    pub help: String,
     /// It can be sent as it is.
     pub is_whole: bool,
 }
 
-pub(super) fn commands(start: &str) -> Vec<Offer> {
+/// The one that is typed in full comes first.
+pub(super) fn commands(custom: &[CommandHelp], start: &str) -> Vec<Offer> {
     let start = start.to_lowercase();
-    let offers = SLASH_COMMANDS.iter().filter(|command| command.name.starts_with(&start)).map(|command| Offer {
-        word: command.name.to_owned(),
+    let mut found = slash::with_built_in(custom);
+    found.retain(|command| command.name.starts_with(&start));
+    found.sort_by_key(|command| command.name != start);
+    let offer = |command: CommandHelp| Offer {
+        // A skill or a Markdown command costs a request, and may take arguments that it does not announce.
+        is_whole: match custom.contains(&command) {
+            true => command.name == start,
+            false => command.argument.is_empty() || command.argument.starts_with('['),
+        },
         label: format!("{:22}", format!("{} {}", command.name, command.argument)),
+        word: command.name,
         help: command.help,
-        is_whole: command.argument.is_empty() || command.argument.starts_with('['),
-    });
-    offers.collect()
+    };
+    found.into_iter().map(offer).collect()
 }
 
 /// Those whose name starts with `words` come first, then paths that hold it, then those that hold its letters.
@@ -42,7 +50,7 @@ pub(super) fn files(paths: &[String], words: &str) -> Vec<Offer> {
     ranked.sort_unstable();
     let offer = |(_, path): (_, &String)| {
         let word = if path.contains(' ') { format!("@\"{path}\"") } else { format!("@{path}") };
-        Offer { word, label: path.clone(), help: "", is_whole: false }
+        Offer { word, label: path.clone(), help: String::new(), is_whole: false }
     };
     ranked.into_iter().take(MOST_OFFERS).map(offer).collect()
 }

@@ -1,6 +1,7 @@
 //! The message being written, with its history and completions.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use pando_protocol::CommandHelp;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
@@ -17,6 +18,7 @@ pub(crate) struct Composer {
     /// While the history is browsed: the place in it, and the draft that was left.
     browsing: Option<(usize, String)>,
     files: Vec<String>,
+    custom_commands: Vec<CommandHelp>,
     offers: Vec<Offer>,
     selected: usize,
 }
@@ -25,7 +27,15 @@ impl Composer {
     pub(crate) fn new() -> Self {
         let mut area = super::text_area();
         area.set_wrap_mode(WrapMode::WordOrGlyph);
-        Self { area, history: Vec::new(), browsing: None, files: Vec::new(), offers: Vec::new(), selected: 0 }
+        Self {
+            area,
+            history: Vec::new(),
+            browsing: None,
+            files: Vec::new(),
+            custom_commands: Vec::new(),
+            offers: Vec::new(),
+            selected: 0,
+        }
     }
 
     pub(crate) fn text(&self) -> String {
@@ -54,6 +64,11 @@ impl Composer {
 
     pub(crate) fn set_files(&mut self, files: Vec<String>) {
         self.files = files;
+        self.offer();
+    }
+
+    pub(crate) fn set_custom_commands(&mut self, commands: Vec<CommandHelp>) {
+        self.custom_commands = commands;
         self.offer();
     }
 
@@ -120,7 +135,9 @@ impl Composer {
         self.selected = 0;
         self.offers = match word.strip_prefix('@') {
             Some(words) => completion::files(&self.files, words),
-            None if word.starts_with('/') && self.area.lines() == [word.as_str()] => completion::commands(&word),
+            None if word.starts_with('/') && self.area.lines() == [word.as_str()] => {
+                completion::commands(&self.custom_commands, &word)
+            }
             None => Vec::new(),
         };
     }
@@ -137,7 +154,7 @@ impl Composer {
 
     pub(crate) fn offers(&self, width: usize) -> Rows {
         let shown = self.offers.iter().enumerate().skip((self.selected + 1).saturating_sub(MOST_ROWS)).take(MOST_ROWS);
-        shown.map(|(at, offer)| draw::choice(&offer.label, offer.help, at == self.selected, width)).collect()
+        shown.map(|(at, offer)| draw::choice(&offer.label, &offer.help, at == self.selected, width)).collect()
     }
 
     /// With its border.

@@ -18,6 +18,7 @@ pub(crate) enum Action {
     SetUp(Answers),
     FlipOriginal,
     ListFiles,
+    ListCommands,
     Copy(String),
     OpenEditor,
     Repaint,

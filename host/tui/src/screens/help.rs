@@ -1,6 +1,6 @@
 //! The keys and commands.
 
-use pando_protocol::SLASH_COMMANDS;
+use pando_protocol::{CommandHelp, slash};
 use ratatui::text::{Line, Span};
 
 use crate::draw::{self, Rows, theme};
@@ -23,13 +23,19 @@ const KEYS: &[(&str, &str)] = &[
     ("ctrl+y", "Copy the last reply"),
 ];
 
-pub(super) fn rows(width: usize) -> Rows {
-    let entry = |name: &str, help| {
-        draw::paragraph(help, theme::PLAIN, width, Span::styled(format!("{name:22}"), theme::ACCENT))
+pub(super) fn rows(custom_commands: &[CommandHelp], width: usize) -> Rows {
+    let entry = |name: &str, help: &str| {
+        let beside =
+            |name: &str| draw::paragraph(help, theme::PLAIN, width, Span::styled(format!("{name:22}"), theme::ACCENT));
+        match name.chars().count() < 22 {
+            true => beside(name),
+            false => [draw::paragraph(name, theme::ACCENT, width, "".into()), beside("")].concat(),
+        }
     };
     let mut rows = vec![Line::styled("Keys", theme::STRONG)];
     rows.extend(KEYS.iter().flat_map(|(keys, help)| entry(keys, help)));
     rows.extend([Line::default(), Line::styled("Commands", theme::STRONG)]);
-    rows.extend(SLASH_COMMANDS.iter().flat_map(|it| entry(&format!("{} {}", it.name, it.argument), it.help)));
+    let commands = slash::with_built_in(custom_commands);
+    rows.extend(commands.iter().flat_map(|it| entry(&format!("{} {}", it.name, it.argument), &it.help)));
     rows
 }

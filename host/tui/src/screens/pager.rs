@@ -2,6 +2,7 @@
 
 use crossterm::event::{KeyCode, KeyEvent};
 use pando_ledger::Report;
+use pando_protocol::CommandHelp;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
@@ -23,8 +24,8 @@ impl Pager {
         Self { title, lay_out: Box::new(lay_out), rows: Rows::new(), area: Rect::ZERO, top: 0 }
     }
 
-    pub(crate) fn help() -> Self {
-        Self::new("Help", help::rows)
+    pub(crate) fn help(custom_commands: Vec<CommandHelp>) -> Self {
+        Self::new("Help", move |width| help::rows(&custom_commands, width))
     }
 
     pub(crate) fn gain(report: Report) -> Self {

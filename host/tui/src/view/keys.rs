@@ -124,6 +124,8 @@ impl View {
     fn write(&mut self, key: KeyEvent) {
         self.typed_at = Some(Instant::now());
         self.actions.extend((key.code == KeyCode::Char('@')).then_some(Action::ListFiles));
+        let starts_a_command = key.code == KeyCode::Char('/') && self.composer.is_empty();
+        self.actions.extend(starts_a_command.then_some(Action::ListCommands));
         let Some(text) = self.composer.key(key) else { return };
         self.state.typed(&text);
         self.is_goal_folded = false;

@@ -195,7 +195,7 @@ fn screens() -> Vec<(&'static str, View)> {
         ("permission_command", view([question("bash", "rm -r build", None)])),
         ("permission_edit", view([question("edit", "calc.rs", Some(PATCH.repeat(4)))])),
         ("diff", view([Event::Diff(PATCH.into())])),
-        ("help", covered(Overlay::Pager(Pager::help()))),
+        ("help", covered(Overlay::Pager(Pager::help(Vec::new())))),
         ("gain", covered(Overlay::Pager(Pager::gain(report())))),
         ("models", typed(covered(Overlay::Picker(Picker::models(vec!["acme.large".into()], "local.coder"))), "l")),
         ("sessions", covered(Overlay::Picker(conversations))),

@@ -123,7 +123,9 @@ export class Composer {
 
   #matching() {
     const typed = this.#field.value.toLowerCase();
-    return /^\/\S*$/.test(typed) ? this.#info.commands.filter(({ name }) => name.startsWith(typed)) : [];
+    const found = /^\/\S*$/.test(typed) ? this.#info.commands.filter(({ name }) => name.startsWith(typed)) : [];
+    // Enter takes the first, which must not be `/review-pr` when `/review` is typed.
+    return found.sort((a, b) => Number(b.name === typed) - Number(a.name === typed));
   }
 
   /** @param {SlashCommand[]} commands */

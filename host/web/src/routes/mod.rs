@@ -11,7 +11,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::{get, post, put};
 use axum::{Json, Router};
-use pando_protocol::{Decision, Mode, SLASH_COMMANDS};
+use pando_protocol::{Decision, Mode, slash};
 use serde_json::{Value, json};
 
 use crate::conversations::Conversations;
@@ -46,10 +46,11 @@ pub(crate) fn api(conversations: Arc<Conversations>) -> Router {
 
 async fn info(State(open): Open) -> Answer<Json<Value>> {
     let yolo = open.yolo;
-    let commands = SLASH_COMMANDS.iter().map(|it| json!({ "name": it.name, "argument": it.argument, "help": it.help }));
-    let commands: Value = commands.collect();
     open.with_project(move |project| {
         let model = project.model();
+        let commands = slash::with_built_in(&project.custom_commands()).into_iter();
+        let commands: Value =
+            commands.map(|it| json!({ "name": it.name, "argument": it.argument, "help": it.help })).collect();
         Ok(Json(json!({
             "version": env!("CARGO_PKG_VERSION"),
             "folder": project.config().places.cwd_from_home(),
