@@ -14,7 +14,7 @@ fn the_doctor_finds_all_well_and_asks_the_model_unless_offline() {
         let (ran, model) = scratch.play(arguments, []);
         let report = ran.ok();
         assert!(
-            report.matches('✓').count() == 6 && report.contains("own has 9 tools") && !report.contains('!'),
+            report.matches('✓').count() == 7 && report.contains("own has 9 tools") && !report.contains('!'),
             "{report}"
         );
         assert_eq!(model.requests().len(), requests);

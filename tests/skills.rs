@@ -45,6 +45,15 @@ fn only_the_description_is_sent_until_the_skill_is_used() {
 }
 
 #[test]
+fn a_hook_knows_the_tool_by_claude_codes_names() {
+    let hook = json!({ "matcher": "Skill", "hooks": [{ "type": "command", "command": "cat > event.json" }] });
+    let settings = json!({ "hooks": { "PreToolUse": [hook] } }).to_string();
+    let scratch = project(&[CHANGELOG, (".claude/settings.json", &settings)]);
+    scratch.play(&["--trust", "-p", "Hello"], [skill("changelog")]).0.ok();
+    assert_has(scratch.read("event.json"), r#""tool_input":{"skill":"changelog"}"#);
+}
+
+#[test]
 fn two_hundred_skills_are_held_behind_tool_search() {
     let scratch = project(&[]);
     for n in 0..200 {

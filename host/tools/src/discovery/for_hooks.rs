@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::tool::Arguments;
 
 /// Ours, then the one that hooks are given, then others that Claude Code or Codex have had for it.
-const NAMES: [(&str, &[&str]); 9] = [
+const NAMES: [(&str, &[&str]); 10] = [
     ("bash", &["Bash"]),
     ("view", &["Read"]),
     ("edit", &["Edit", "MultiEdit", "apply_patch"]),
@@ -16,6 +16,7 @@ const NAMES: [(&str, &[&str]); 9] = [
     ("grep", &["Grep"]),
     ("ls", &["LS"]),
     ("fetch", &["WebFetch"]),
+    ("skill", &["Skill"]),
     ("mesnada_spawn_agent", &["Agent", "Task"]),
 ];
 
@@ -43,6 +44,10 @@ pub(super) fn describe(tool: &str, call: &dyn Call, outside: Option<&(String, Ex
                 input.shift_remove("targets");
                 input.insert("file_path".to_owned(), path.to_string_lossy().into());
                 is_whole &= flatten_edits(&mut input);
+            }
+            ("skill", _) => {
+                rename(&mut input, "name", "skill");
+                rename(&mut input, "arguments", "args");
             }
             ("grep", _) => {
                 rename(&mut input, "include", "glob");
