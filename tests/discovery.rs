@@ -19,7 +19,7 @@ while read -r line; do
 done"#;
 
 /// A server `shop` with `create_issue`, one tool with an odd name, and `filler` others.
-fn with_server(filler: usize, config: &str) -> Scratch {
+pub(crate) fn with_server(filler: usize, config: &str) -> Scratch {
     let mut scratch = Scratch::new();
     let schema = json!({ "type": "object", "properties": { "title": { "type": "string" }, "labels": { "type": "array" } }, "required": ["title"] });
     let tool =

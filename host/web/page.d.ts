@@ -6,6 +6,7 @@ interface Info {
   problem: string | null;
   warnings: string[];
   yolo: boolean;
+  longPaste: { lines: number; bytes: number };
   commands: SlashCommand[];
   modes: Choice[];
   decisions: Choice[];
@@ -13,7 +14,8 @@ interface Info {
 
 type Choice = { name: string; label: string };
 type SlashCommand = { name: string; argument: string; help: string };
-type Past = { id: string; title: string; startedAt: number; state: "idle" | "working" | "asking" };
+type Past = { id: string; title: string; usedAt: number; headless: boolean; state: "idle" | "working" | "asking" };
+type PasteCost = { tokens: number; shortenedTokens: number | null };
 type Saving = { baselineTokens: number; actualTokens: number; by: string };
 type Question = { id: number; tool: string; title: string; diff: string | null; rule: string };
 type Step = string | null | { tag: keyof HTMLElementTagNameMap; href?: string; start?: number };
@@ -41,7 +43,8 @@ type RewindChoice = { label: string; help: string; command: string };
 type RewindPoint = { number: number; text: string; changes: string; choices: RewindChoice[] };
 
 type Entry = { index: number } & (
-  | { kind: "prompt" | "reasoning" | "diff" | "info" | "warning" | "error"; text: string }
+  | { kind: "prompt"; text: string; isLong: boolean }
+  | { kind: "reasoning" | "diff" | "info" | "warning" | "error"; text: string }
   | { kind: "reply"; markdown: Step[] }
   | { kind: "goal"; goal: Goal }
   | ({ kind: "tool" } & Card)
@@ -58,6 +61,7 @@ interface View {
   goal: Goal | null;
   questions: Question[];
   queued: string[];
+  name: string | null;
   mode: string;
   model: string;
   contextTokens: number;

@@ -5,6 +5,7 @@ mod clients;
 mod guests;
 mod mcp;
 mod rewind;
+mod sessions;
 mod settings;
 mod tmux;
 mod tui;

@@ -162,7 +162,7 @@ impl Launcher for Faulty {
 #[ignore = "needs tmux"]
 async fn a_panic_restores_the_terminal() {
     if std::env::var_os("IS_INSIDE").is_some() {
-        pando_tui::run(&Faulty, Default::default(), std::future::pending()).await.unwrap();
+        pando_tui::run(&Faulty, Default::default(), Default::default(), std::future::pending()).await.unwrap();
         return;
     }
     let (scratch, mut itself) = (Scratch::new(), Command::new(std::env::current_exe().unwrap()));

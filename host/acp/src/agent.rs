@@ -22,17 +22,21 @@ pub(crate) struct Agent {
     /// What the editor offers.
     files: Mutex<FileSystemCapabilities>,
     open: Mutex<HashMap<SessionId, Conversation>>,
+    /// Of the conversations that the editor has seen, as a request to delete one names no folder.
+    folders: Mutex<HashMap<SessionId, PathBuf>>,
 }
 
 impl Agent {
     pub(crate) fn new(launcher: Arc<dyn Launcher>, yolo: bool) -> Self {
-        Self { launcher, yolo, files: Mutex::default(), open: Mutex::default() }
+        Self { launcher, yolo, files: Mutex::default(), open: Mutex::default(), folders: Mutex::default() }
     }
 
     pub(crate) fn initialize(&self, request: InitializeRequest) -> InitializeResponse {
         *self.files.lock() = request.client_capabilities.fs;
-        let sessions =
-            SessionCapabilities::new().list(SessionListCapabilities::new()).close(SessionCloseCapabilities::new());
+        let sessions = SessionCapabilities::new()
+            .list(SessionListCapabilities::new())
+            .close(SessionCloseCapabilities::new())
+            .delete(SessionDeleteCapabilities::new());
         let capabilities = AgentCapabilities::new()
             .load_session(true)
             .prompt_capabilities(PromptCapabilities::new().image(true).embedded_context(true))
@@ -77,7 +81,12 @@ impl Agent {
 
     pub(crate) fn list(&self, request: ListSessionsRequest) -> Result<ListSessionsResponse> {
         let project = self.launcher.open(&Overrides { cwd: request.cwd, ..Overrides::default() }).map_err(failure)?;
-        let describe = |past: Past| SessionInfo::new(past.id, &project.config().places.cwd).title(past.title);
+        let describe = |past: Past| {
+            self.folders.lock().insert(SessionId::new(past.id.clone()), past.cwd.clone());
+            // The protocol has one list, so the title must set them apart.
+            let title = if past.is_headless { format!("(headless) {}", past.title) } else { past.title };
+            SessionInfo::new(past.id, past.cwd).title(title).updated_at(past.used_at.to_string())
+        };
         Ok(ListSessionsResponse::new(project.conversations("").map_err(failure)?.into_iter().map(describe).collect()))
     }
 
@@ -121,6 +130,15 @@ impl Agent {
         CloseSessionResponse::new()
     }
 
+    /// One that is not there counts as deleted.
+    pub(crate) async fn delete(&self, id: &SessionId) -> Result<DeleteSessionResponse> {
+        self.close(id).await;
+        let overrides = Overrides { cwd: self.folders.lock().get(id).cloned(), ..Overrides::default() };
+        let (launcher, id) = (self.launcher.clone(), id.to_string());
+        let deleted = tokio::task::spawn_blocking(move || launcher.open(&overrides)?.delete_conversation(&id));
+        deleted.await.map_err(failure)?.map_err(failure).map(|()| DeleteSessionResponse::new())
+    }
+
     pub(crate) async fn close_all(&self) {
         let open = std::mem::take(&mut *self.open.lock());
         open.values().for_each(Conversation::cancel);
@@ -153,6 +171,7 @@ impl Agent {
             return Err(refusal(format!("there is no conversation {id} in {}", cwd.display())));
         }
         let session = project.start(Options { resume, yolo: self.yolo, attended: true }).map_err(failure)?;
+        self.folders.lock().insert(SessionId::new(session.id()), cwd.clone());
         buffers.belong_to(SessionId::new(session.id()));
         Ok((session, cwd, models))
     }

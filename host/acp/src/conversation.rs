@@ -11,7 +11,7 @@ use agent_client_protocol::v1::schema::{
 };
 use pando_protocol::goal::{Status, StopReason as GoalStop};
 use pando_protocol::slash::{self, Input};
-use pando_protocol::{Command, Event, Mark, Mode, Outcome, Remote, Session};
+use pando_protocol::{Command, Event, Mark, Mode, Outcome, Remote, Screen, Session};
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
@@ -81,6 +81,13 @@ impl Conversation {
             Err(error) => return responder.respond_with_error(refusal(error)),
         };
         let input = slash::parse(&text, true);
+        // Only the editor can start another session, so this one forgets.
+        if input == Input::Open(Screen::New) {
+            let mut waiting = self.waiting.lock();
+            self.remote.send(Command::ClearContext);
+            waiting.insert(self.remote.mark(), Waiting { responder, is_cancelled: false, cancels: false });
+            return Ok(());
+        }
         let advice = match &input {
             Input::Wrong(advice) => Some(advice.clone()),
             Input::Open(_) => Some(format!("`{}` works only in Pando's TUI and web UI.", text.trim())),

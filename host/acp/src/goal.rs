@@ -2,10 +2,9 @@
 
 use agent_client_protocol::v1::schema::*;
 use pando_base::duration;
+use pando_base::markdown::escaped;
 use pando_protocol::goal::{Goal, Status};
 use serde_json::{Value, json};
-
-use crate::markdown::escaped;
 
 /// Keys may be added, and none renamed or removed.
 pub(crate) fn meta(goal: Option<&Goal>) -> SessionUpdate {

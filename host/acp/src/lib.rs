@@ -6,7 +6,6 @@ mod agent;
 mod buffers;
 mod conversation;
 mod goal;
-mod markdown;
 mod options;
 mod outbox;
 mod prompt;
@@ -17,8 +16,8 @@ mod updates;
 use std::sync::Arc;
 
 use agent_client_protocol::v1::schema::{
-    CancelNotification, CloseSessionRequest, InitializeRequest, ListSessionsRequest, LoadSessionRequest,
-    NewSessionRequest, PromptRequest, SetSessionConfigOptionRequest, SetSessionModeRequest,
+    CancelNotification, CloseSessionRequest, DeleteSessionRequest, InitializeRequest, ListSessionsRequest,
+    LoadSessionRequest, NewSessionRequest, PromptRequest, SetSessionConfigOptionRequest, SetSessionModeRequest,
 };
 use agent_client_protocol::{ByteStreams, Client, ErrorCode, on_receive_notification, on_receive_request};
 use pando_base::{Error, Result};
@@ -60,6 +59,13 @@ pub async fn run(launcher: Arc<dyn Launcher>, yolo: bool, stop: impl Future<Outp
             async |request: CloseSessionRequest, responder, editor| {
                 let agent = agent.clone();
                 editor.spawn(async move { responder.respond(agent.close(&request.session_id).await) })
+            },
+            on_receive_request!(),
+        )
+        .on_receive_request(
+            async |request: DeleteSessionRequest, responder, editor| {
+                let agent = agent.clone();
+                editor.spawn(async move { responder.respond_with_result(agent.delete(&request.session_id).await) })
             },
             on_receive_request!(),
         )

@@ -3,10 +3,9 @@
 use agent_client_protocol::v1::schema::{ContentBlock, EmbeddedResourceResource};
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD_NO_PAD;
+use pando_base::markdown::fenced;
 use pando_base::{Error, Result};
 use pando_protocol::{Attachment, images};
-
-use crate::markdown::fenced;
 
 const LONGEST_TEXT: usize = 8 << 20;
 

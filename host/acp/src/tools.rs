@@ -3,10 +3,10 @@
 use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::*;
+use pando_base::markdown::fenced;
 use pando_base::text;
 use pando_protocol::{Change, Command, Decision, Finished, Question, Remote};
 
-use crate::markdown::fenced;
 use crate::outbox::Outbox;
 
 const LONGEST_TITLE: usize = 200;

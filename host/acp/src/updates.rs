@@ -3,11 +3,11 @@
 use std::path::PathBuf;
 
 use agent_client_protocol::v1::schema::*;
+use pando_base::markdown::{escaped, fenced};
 use pando_protocol::rewind::points_as_text;
 use pando_protocol::{Event, Outcome, Remote, SLASH_COMMANDS, SlashCommand, Totals};
 
 use crate::goal;
-use crate::markdown::{escaped, fenced};
 use crate::options::ModelChoice;
 use crate::outbox::Outbox;
 use crate::tools::Calls;
@@ -21,16 +21,29 @@ pub(crate) struct Updates {
     is_live: bool,
     /// Some of the current reply has been sent.
     has_streamed: bool,
+    /// How many prompts and commands the editor has been told are waiting.
+    queued: usize,
 }
 
 impl Updates {
     pub(crate) fn new(outbox: Outbox, remote: Remote, cwd: PathBuf, models: ModelChoice) -> Self {
-        Self { calls: Calls::new(outbox.clone(), cwd), outbox, remote, models, is_live: false, has_streamed: false }
+        Self {
+            calls: Calls::new(outbox.clone(), cwd),
+            outbox,
+            remote,
+            models,
+            is_live: false,
+            has_streamed: false,
+            queued: 0,
+        }
     }
 
     pub(crate) fn go_live(&mut self) {
         self.is_live = true;
-        let commands = SLASH_COMMANDS.iter().filter(|command| !command.opens_a_screen()).map(advertised);
+        let commands = SLASH_COMMANDS
+            .iter()
+            .filter(|command| !command.opens_a_screen() || command.name == "/clear")
+            .map(advertised);
         self.outbox.send(SessionUpdate::AvailableCommandsUpdate(AvailableCommandsUpdate::new(commands.collect())));
     }
 
@@ -58,6 +71,12 @@ impl Updates {
             Event::Permission(question) => self.calls.ask(question, self.remote.clone()),
             Event::ToolOutput(output) => self.calls.show_live(&output),
             Event::ToolFinished(result) => self.calls.finish(result),
+            Event::Named(name) => outbox.send(SessionUpdate::SessionInfoUpdate(SessionInfoUpdate::new().title(name))),
+            Event::Queued(waiting) => {
+                for text in waiting.iter().skip(std::mem::replace(&mut self.queued, waiting.len())) {
+                    outbox.note(&format!("Queued: {}", escaped(&pando_base::text::brief(text, 200))));
+                }
+            }
             Event::Totals(totals) => {
                 if self.models.follow(&totals.model) && self.is_live {
                     let options = self.models.options(self.remote.mode());

@@ -9,15 +9,16 @@ use pando_config::Config;
 use pando_goal::{GoalRunner, Placed, Report};
 use pando_protocol::goal::{Goal, NewGoal};
 use pando_protocol::model::{EFFORTS, ModelErrorKind};
-use pando_protocol::slash::{self, Input};
+use pando_protocol::slash::{self, Input, QuickCommand};
 use pando_protocol::{Attachment, Command, Event, Outcome};
 use pando_session::blocking::off_thread;
-use pando_session::{Conversation, Dependencies, Stop};
+use pando_session::{Conversation, Dependencies, Keep, Stop};
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::handle::{Reporter, Work};
 use crate::lookups::Lookups;
+use crate::quick::QuickCommands;
 use crate::{Rebuild, Setup};
 
 /// A formatter may have changed thousands of files, and the model need not read all their names.
@@ -54,6 +55,7 @@ impl Agent {
     }
 
     pub(crate) async fn serve(mut self, mut queue: mpsc::UnboundedReceiver<Work>) {
+        self.reporter.quick.lock().clone().report_name();
         self.conversation.report_change_of_model();
         self.conversation.report_totals();
         let mut outcome = Outcome::Done(String::new());
@@ -64,6 +66,8 @@ impl Agent {
                 Work::Reach(mark) => self.reporter.emit(Event::Reached(mark, outcome.clone())),
                 Work::Switch(setup) => {
                     *self.reporter.lookups.lock() = Lookups::new(&setup.goals);
+                    *self.reporter.quick.lock() =
+                        QuickCommands::new(self.conversation.id(), &setup, self.reporter.link.clone());
                     self.own_config = None;
                     self.switch(*setup).await;
                     self.conversation.remember();
@@ -114,6 +118,10 @@ impl Agent {
             Command::Submit(text) => self.submit(&text, attached, stop).await,
             Command::StartGoal(goal) => self.start_goal(goal, attached, stop).await,
             Command::ResumeGoal { earlier, message } => self.resume_goal(*earlier, message, attached, stop).await,
+            Command::ClearContext => {
+                self.conversation.clear_context();
+                Outcome::Done(String::new())
+            }
             Command::Attach(_) | Command::Interrupt | Command::Answer { .. } | Command::SetMode(_) => {
                 Outcome::Done(String::new())
             }
@@ -131,6 +139,7 @@ impl Agent {
         self.conversation.remember();
         self.conversation.flush(stop).await;
         self.conversation.report_totals();
+        self.reporter.backlog.finish_first(&self.reporter.link);
         self.reporter.emit(Event::Finished(outcome.clone()));
         outcome
     }
@@ -155,7 +164,19 @@ impl Agent {
                     Err(_) => Event::Info("This conversation has no goal that is left to do.".to_owned()),
                 }
             }
-            Input::Compact => return outcome(self.conversation.compact(0, stop).await.map(|_| String::new())),
+            Input::Compact(wish) => {
+                return outcome(self.conversation.compact(Keep { room: 0, wish }, stop).await.map(|_| String::new()));
+            }
+            Input::Quick(command) => {
+                let quick = self.reporter.quick.lock().clone();
+                if let Some(tools) = quick.tools.upgrade().filter(|_| matches!(command, QuickCommand::Servers(_))) {
+                    stop.run_until_cancelled(tools.ready()).await;
+                }
+                match off_thread(move || quick.answer(command)).await {
+                    Ok(answer) => Event::Info(answer),
+                    Err(error) => return Outcome::Failed(error.to_string()),
+                }
+            }
             Input::Wrong(advice) => return Outcome::Failed(advice),
             Input::Open(_) => return Outcome::Failed(format!("{} works only in the TUI", typed.trim())),
             Input::Undo => return self.undo().await,
@@ -289,6 +310,7 @@ fn done(result: Result<()>) -> Outcome {
 /// Starts the MCP servers, and turns warnings into events.
 fn connect(dependencies: &Dependencies, reporter: &Reporter) {
     dependencies.tools.start();
+    reporter.quick.lock().tools = Arc::downgrade(&dependencies.tools);
     let link = reporter.link.clone();
     dependencies.notices.listen(move |message| link.emit(Event::Warning(message.to_owned())));
 }

@@ -10,13 +10,15 @@ use pando_protocol::chart::Chart;
 use pando_protocol::goal::{Goal, Status};
 use pando_protocol::slash::{self, Input};
 use pando_protocol::{Attachment, Command, Controls, Event, Mark, Mode, Options, Outcome, Screen};
-use pando_session::{Conversation, Link};
+use pando_session::{Conversation, InputRecorder, Link};
 use parking_lot::Mutex;
 use tokio::sync::mpsc;
 use tokio_util::sync::CancellationToken;
 
 use crate::Setup;
+use crate::backlog::Backlog;
 use crate::lookups::Lookups;
+use crate::quick::QuickCommands;
 
 /// What the agent's thread does, one after the other.
 pub(crate) enum Work {
@@ -33,16 +35,20 @@ pub(crate) struct Reporter {
     pub link: Arc<Link>,
     /// For the person's own config.
     pub lookups: Mutex<Lookups>,
+    pub quick: Mutex<QuickCommands>,
+    pub backlog: Backlog,
     latest_goal: Mutex<Option<Goal>>,
     /// From when a goal is asked for until it runs: what the person has told it meanwhile.
     starting_goal: Mutex<Option<Vec<String>>>,
 }
 
 impl Reporter {
-    pub(crate) fn new(link: Arc<Link>, latest_goal: Option<Goal>, lookups: Lookups) -> Self {
+    pub(crate) fn new(link: Arc<Link>, latest_goal: Option<Goal>, lookups: Lookups, quick: QuickCommands) -> Self {
         Self {
             link,
             lookups: Mutex::new(lookups),
+            quick: Mutex::new(quick),
+            backlog: Backlog::default(),
             latest_goal: Mutex::new(latest_goal),
             starting_goal: Mutex::default(),
         }
@@ -77,6 +83,7 @@ pub struct Handle {
     id: String,
     attended: bool,
     data_folder: PathBuf,
+    inputs: InputRecorder,
     reporter: Arc<Reporter>,
     work: mpsc::UnboundedSender<Work>,
     /// Cancels all the work that has been sent so far.
@@ -101,6 +108,7 @@ impl Handle {
     ) -> Self {
         Self {
             id: conversation.id().to_owned(),
+            inputs: conversation.input_recorder(),
             attended: options.attended,
             data_folder: setup.conversation.config.data_folder.clone(),
             reporter,
@@ -130,6 +138,10 @@ impl Handle {
 
     /// True if the text is answered here and in full, which then reaches `mark`.
     fn answer_or_queue(&self, text: String, attached: Vec<Attachment>, mark: Option<Mark>) -> bool {
+        // After a restart, the last thing typed is more use than the command that left.
+        if self.attended && slash::parse(&text, true) != Input::Open(Screen::Quit) {
+            self.inputs.record(self.reporter.quick.lock().redact(&text));
+        }
         // Held until the answer is sent, or a goal that ends meanwhile would be reported last as running.
         let latest = self.reporter.latest_goal.lock();
         let running = latest.as_ref().filter(|goal| goal.status == Status::Running);
@@ -155,6 +167,12 @@ impl Handle {
             (Input::Diff, Some(goal)) => {
                 let (id, goal) = (self.id.clone(), goal.clone());
                 return self.look_up(mark, move |lookups| lookups.diff(&id, Some(goal)));
+            }
+            (Input::Quick(command), _) if self.attended => {
+                let quick = self.reporter.quick.lock().clone();
+                let answer =
+                    move |_| quick.answer(command).map_or_else(|error| Event::Warning(error.to_string()), Event::Info);
+                return self.look_up(mark, answer);
             }
             (Input::Plugins, Some(_)) => return self.look_up(mark, |lookups| lookups.plugins()),
             (Input::Open(screen @ (Screen::Gain | Screen::Help)), Some(_)) if self.attended => Event::Open(screen),
@@ -190,6 +208,7 @@ impl Handle {
 
     fn queue_command(&self, command: Command) {
         let stop = self.stop.lock().clone();
+        self.reporter.backlog.add(&command, &self.reporter.link);
         self.queue(Work::Do(command, stop));
     }
 

@@ -5,9 +5,13 @@
 
 #![warn(clippy::print_stdout, clippy::print_stderr)]
 
+pub mod archive;
+mod backlog;
 mod commands;
 mod handle;
 mod lookups;
+mod past;
+mod quick;
 
 use std::sync::Arc;
 
@@ -18,10 +22,12 @@ use pando_protocol::{Options, Session};
 use pando_session::{Conversation, Dependencies, Link};
 use tokio::sync::{mpsc, oneshot};
 
+use self::archive::Archive;
 use self::commands::Agent;
 pub use self::handle::Handle;
 use self::handle::Reporter;
 use self::lookups::Lookups;
+use self::quick::QuickCommands;
 
 /// Parsing a deeply nested command line or schema needs more than a thread's usual stack.
 const STACK_BYTES: usize = 8 << 20;
@@ -49,7 +55,8 @@ pub fn start(setup: Setup, options: Options) -> Result<Session> {
     let (end, ended) = oneshot::channel();
     let link = Arc::new(Link::new(event_sender));
     let mut conversation = Conversation::open(setup.conversation.clone(), options.clone(), resumed, link.clone())?;
-    let reporter = Arc::new(Reporter::new(link.clone(), past_goals.last().cloned(), Lookups::new(&setup.goals)));
+    let quick = QuickCommands::new(conversation.id(), &setup, link.clone());
+    let reporter = Arc::new(Reporter::new(link.clone(), past_goals.last().cloned(), Lookups::new(&setup.goals), quick));
     let handle = Handle::new(&mut conversation, &options, &setup, reporter.clone(), work);
     let cannot_start = |cause| Error::from(cause).context("cannot start the conversation");
     let runtime = tokio::runtime::Builder::new_current_thread()

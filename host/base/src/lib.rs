@@ -7,6 +7,7 @@ pub mod duration;
 pub mod encoding;
 mod error;
 pub mod files;
+pub mod markdown;
 mod notices;
 pub mod platform;
 pub mod regexes;

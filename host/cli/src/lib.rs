@@ -5,6 +5,7 @@
 mod commands;
 mod debug_log;
 mod json;
+mod progress;
 mod setup;
 mod signals;
 mod terminal;
@@ -12,12 +13,10 @@ pub mod wiring;
 
 use std::process::ExitCode;
 
-use clap::Parser;
-
 pub use crate::commands::args::Args;
 
 pub fn main() -> ExitCode {
-    commands::run(Args::parse()).unwrap_or_else(|error| {
+    commands::run(commands::first_prompt::parse_args()).unwrap_or_else(|error| {
         terminal::note(&format!("pando: {error:#}"));
         ExitCode::FAILURE
     })

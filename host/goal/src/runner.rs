@@ -496,7 +496,7 @@ impl Run<'_> {
     /// Ends the goal's jobs, and takes in what they changed last.
     async fn wind_up(&mut self) {
         self.conversation.end_background().await;
-        if self.conversation.close_inbox().await > 0 {
+        if self.conversation.close_inbox(&self.stop).await > 0 {
             self.runner.notices.warn("the goal ended before the model saw your message; a resume sends it");
         }
         if self.goal.worktree.is_some() {

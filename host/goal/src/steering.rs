@@ -78,6 +78,14 @@ impl Mailbox {
             .collect()
     }
 
+    /// Removes the folder with all that waits in it.
+    pub fn discard(&self) -> Result<()> {
+        match fs::remove_dir_all(&self.0) {
+            Err(cause) if cause.kind() != std::io::ErrorKind::NotFound => Err(Error::io("remove", &self.0, cause)),
+            _ => Ok(()),
+        }
+    }
+
     /// Removes the folder if nothing waits in it.
     pub fn close(&self) {
         let _ = fs::remove_dir(&self.0);

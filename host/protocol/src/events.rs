@@ -23,6 +23,8 @@ pub enum Command {
         earlier: Box<Goal>,
         message: Option<String>,
     },
+    /// Has the model forget all so far, for a front end that cannot start another conversation.
+    ClearContext,
     /// Ends the running turn or goal.
     Interrupt,
     Answer {
@@ -151,6 +153,10 @@ pub enum Event {
     Started,
     /// The person's words have entered the conversation.
     Prompted(String),
+    /// What has been submitted and waits for the work before it to end, in place of any earlier list.
+    Queued(Vec<String>),
+    /// The person has given the conversation this name.
+    Named(String),
     Text(String),
     Reasoning(String),
     /// A reply is whole. Its text stands for all that was streamed since the last one.

@@ -9,6 +9,7 @@ use pando_config::{Config, ServerConfig};
 use pando_ledger::{Report, Saving};
 
 use crate::goal::Goal;
+use crate::paste::PasteCost;
 use crate::{Controls, Options, Session};
 
 pub trait Launcher: Send + Sync {
@@ -41,13 +42,29 @@ pub trait Project: Send + Sync {
     /// Has a conversation go on with this config and model once its work so far has ended. Jobs and edits are kept.
     fn take_over(&self, conversation: &dyn Controls) -> Result<()>;
 
-    /// The conversations here in whose prompts or replies `words` occur, last used first.
+    /// The conversations here whose names, prompts and replies hold all of `words`, last used first. Headless runs come
+    /// after the others.
     fn conversations(&self, words: &str) -> Result<Vec<Past>>;
 
-    /// A conversation is stored with its first prompt.
-    fn has_conversation(&self, id: &str) -> bool {
-        self.conversations(id).is_ok_and(|found| found.iter().any(|past| past.id == id))
-    }
+    /// A conversation is stored with its first prompt, or its name.
+    fn has_conversation(&self, id: &str) -> bool;
+
+    /// Gives the name as it is stored.
+    fn rename_conversation(&self, id: &str, name: &str) -> Result<String>;
+
+    fn export_conversation(&self, id: &str, format: ExportFormat) -> Result<String>;
+
+    /// With all that only it used. Fails if it is open, or if a worktree of it has changes left to apply.
+    fn delete_conversation(&self, id: &str) -> Result<()>;
+
+    /// What has been submitted in this folder, oldest first.
+    fn input_history(&self) -> Result<Vec<String>>;
+
+    /// Stores nothing.
+    fn weigh_paste(&self, text: &str) -> PasteCost;
+
+    /// As if a command had printed it. The original is kept for recall.
+    fn shorten_paste(&self, text: &str) -> String;
 
     fn latest_goal(&self, conversation_id: &str) -> Option<Goal>;
 
@@ -85,12 +102,24 @@ pub trait Buffers: Send + Sync {
 }
 
 /// A stored conversation.
-#[derive(Debug, Clone)]
+#[derive(Debug, Clone, Default)]
 pub struct Past {
     pub id: String,
-    /// The start of its first prompt.
+    /// Its name, or else the start of its first prompt.
     pub title: String,
+    pub is_named: bool,
+    /// No person has attended any of its turns.
+    pub is_headless: bool,
+    /// The folder that it was started in.
+    pub cwd: PathBuf,
     pub started_at: Timestamp,
+    pub used_at: Timestamp,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ExportFormat {
+    Markdown,
+    Json,
 }
 
 pub struct FilterTrial {

@@ -9,12 +9,13 @@ pub mod goal;
 pub mod images;
 mod launch;
 pub mod model;
+pub mod paste;
 pub mod rewind;
 mod session;
 pub mod slash;
 pub mod transcript;
 
 pub use events::*;
-pub use launch::{Buffers, FilterTrial, Launcher, Overrides, Past, Project, Provider};
+pub use launch::{Buffers, ExportFormat, FilterTrial, Launcher, Overrides, Past, Project, Provider};
 pub use session::{Controls, Options, Remote, Resume, Session};
 pub use slash::{SLASH_COMMANDS, SlashCommand};

@@ -17,7 +17,9 @@ pub enum Input<'a> {
     /// With a message for the model, or an empty one.
     GoalResume(&'a str),
     GoalSay(&'a str),
-    Compact,
+    /// With what the summary must keep, or nothing.
+    Compact(&'a str),
+    Quick(QuickCommand),
     Diff,
     Undo,
     Redo,
@@ -33,6 +35,14 @@ pub enum Input<'a> {
     Open(Screen),
     /// With what to tell the person.
     Wrong(String),
+}
+
+/// It is answered at once, also during a turn or a goal. Each has the words that followed it.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub enum QuickCommand {
+    Rename(String),
+    Export(String),
+    Servers(String),
 }
 
 impl Input<'_> {
@@ -66,9 +76,13 @@ pub const SLASH_COMMANDS: &[SlashCommand] = &[
     command("/goal-cancel", "", "End the running goal", |_| Input::GoalCancel),
     command("/goal-resume", "[TEXT]", "Carry on from a goal that did not complete", |text| Input::GoalResume(text)),
     command("/model", "[NAME]", "Change the model", |name| Input::Open(Screen::Models(name.to_owned()))),
-    command("/sessions", "[WORDS]", "Search and resume conversations", |words| Input::Open(Screen::Sessions(words.to_owned()))),
+    command("/resume", "[WORDS]", "Search and resume conversations", sessions),
+    command("/sessions", "[WORDS]", "The same as /resume", sessions),
     command("/new", "", "Start a new conversation", |_| Input::Open(Screen::New)),
-    command("/compact", "", "Replace the history with a summary", |_| Input::Compact),
+    command("/clear", "", "Start afresh, with an empty context", |_| Input::Open(Screen::New)),
+    command("/rename", "NAME", "Name this conversation", rename),
+    command("/export", "[FILE]", "Save this conversation as Markdown, or JSON", |file| Input::Quick(QuickCommand::Export(file.to_owned()))),
+    command("/compact", "[TEXT]", "Replace the history with a summary that heeds TEXT", |text| Input::Compact(text)),
     command("/diff", "", "Show the agent's changes so far", |_| Input::Diff),
     command("/undo", "", "Take back the last turn's changes", |_| Input::Undo),
     command("/redo", "", "Bring back what /undo took", |_| Input::Redo),
@@ -79,6 +93,7 @@ pub const SLASH_COMMANDS: &[SlashCommand] = &[
     command("/effort", "[LEVEL]", "Change how hard the model thinks", effort),
     command("/gain", "", "Show usage, cost and savings", |_| Input::Open(Screen::Gain)),
     command("/plugins", "", "List the plugins in use", |_| Input::Plugins),
+    command("/mcp", "[NAME]", "List the MCP servers, or the tools of one", |name| Input::Quick(QuickCommand::Servers(name.to_owned()))),
     command("/settings", "", "Change settings", |_| Input::Open(Screen::Settings)),
     command("/help", "", "List commands and keys", |_| Input::Open(Screen::Help)),
     command("/quit", "", "Leave", |_| Input::Open(Screen::Quit)),
@@ -178,6 +193,17 @@ fn effort(word: &str) -> Input<'_> {
     }
 }
 
+fn sessions(words: &str) -> Input<'_> {
+    Input::Open(Screen::Sessions(words.to_owned()))
+}
+
+fn rename(name: &str) -> Input<'_> {
+    match name {
+        "" => Input::Wrong("give the conversation a name, as in: /rename Parser rewrite".to_owned()),
+        name => Input::Quick(QuickCommand::Rename(name.to_owned())),
+    }
+}
+
 fn say(message: &str) -> Input<'_> {
     match message {
         "" => Input::Wrong("say what the goal should know, as in: /goal-say Use tabs".to_owned()),
@@ -190,6 +216,9 @@ pub fn parse(text: &str, is_typed: bool) -> Input<'_> {
     let (word, rest) = text.trim().split_once(char::is_whitespace).unwrap_or((text.trim(), ""));
     let word = word.to_lowercase();
     if let Some(command) = SLASH_COMMANDS.iter().find(|command| command.name == word) {
+        if command.argument.is_empty() && !rest.is_empty() {
+            return Input::Wrong(format!("{word} takes no arguments, so nothing was done; send it alone"));
+        }
         return (command.input)(rest.trim());
     }
     // Any other word that starts with a slash may well be a path.
@@ -228,6 +257,15 @@ mod tests {
                 matches!(parse(wrong, true), Input::Wrong(advice) if advice.starts_with("--verify needs")),
                 "{wrong}"
             );
+        }
+    }
+
+    #[test]
+    fn every_command_uses_its_arguments_or_refuses_them() {
+        for command in SLASH_COMMANDS {
+            let typed = format!("{} xyzzy", command.name);
+            let input = parse(&typed, true);
+            assert!(matches!(input, Input::Wrong(_)) || format!("{input:?}").contains("xyzzy"), "{typed}: {input:?}");
         }
     }
 

@@ -58,6 +58,9 @@ pub struct Transcript {
     pub working_since: Option<Instant>,
     /// Typed during a turn, and not yet in the conversation.
     pub queued: Vec<String>,
+    /// Submitted, and waiting for the turn to end.
+    waiting: Vec<String>,
+    pub name: Option<String>,
 }
 
 impl Transcript {
@@ -99,8 +102,18 @@ impl Transcript {
         }
     }
 
+    /// All that the person has submitted and that has not been taken up, in the order in which it will be.
+    pub fn queue(&self) -> Vec<&str> {
+        self.queued.iter().chain(&self.waiting).map(String::as_str).collect()
+    }
+
     pub fn apply(&mut self, event: Event) {
         match event {
+            Event::Queued(waiting) => {
+                self.queued.retain(|text| !waiting.contains(text));
+                self.waiting = waiting;
+            }
+            Event::Named(name) => self.name = Some(name),
             Event::Started => self.working_since = Some(Instant::now()),
             Event::Prompted(text) => {
                 self.queued.drain(..self.queued.len().min(1));

@@ -224,7 +224,7 @@ impl CallRunner {
     }
 
     /// Step 4: the pipeline redacts and shortens the raw result. A stop does not wait for a slow plugin.
-    async fn shorten(&self, result: RawResult, recipient: Recipient, stop: &CancellationToken) -> Shortened {
+    pub(crate) async fn shorten(&self, result: RawResult, recipient: Recipient, stop: &CancellationToken) -> Shortened {
         let (pipeline, input) = (self.pipeline.clone(), Arc::new((result, recipient)));
         let process = |pipeline: Arc<Pipeline>| {
             let input = input.clone();

@@ -9,7 +9,7 @@ use pando_protocol::model::{Message, Request};
 use pando_shorten::Subject;
 
 use crate::history::compaction::FULL;
-use crate::history::{Epoch, History, Item, SectionKind, size_of, size_of_request};
+use crate::history::{Epoch, History, Item, SectionKind, UserMessage, size_of, size_of_request};
 
 const MOST_NAMED: usize = 3;
 /// With more, the totals would scroll off a small terminal.
@@ -83,6 +83,7 @@ impl Sizes {
         let size = size_of(message);
         match &history.items()[position] {
             Item::User(message) if message.by_person => self.add(Content::Messages, "", size),
+            Item::User(UserMessage { attached_file: Some(name), .. }) => self.add(Content::Files, name, size),
             Item::Reply(reply) if reply.reasoning.is_empty() => self.add(Content::Replies, "", size),
             // Reasoning goes back in a form whose size only the provider's count gives.
             Item::Reply(reply) => self.add(Content::Replies, "", size.max(reply.usage.output as usize)),

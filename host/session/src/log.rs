@@ -10,7 +10,9 @@ use crate::ConversationStore;
 use crate::blocking::{WriteQueue, off_thread, unless_stopped};
 use crate::history::record::{self, Choices, Record, Rewind, Spent};
 use crate::history::{History, Item, ToolResult, UserMessage};
-use crate::stored::SessionLock;
+use crate::replay::{self, PastTurn};
+use crate::stored::{InputRecorder, SessionLock};
+use crate::tool::Tools;
 
 pub(crate) struct Log {
     pub id: String,
@@ -43,7 +45,29 @@ struct Destination {
     _lock: Option<SessionLock>,
 }
 
+/// One that is only looked at, so another process may have it open. Its methods are those of a `Conversation`.
+pub struct StoredConversation(State);
+
+impl StoredConversation {
+    /// Blocks.
+    pub fn load(store: &ConversationStore, id: &str) -> Result<Self> {
+        Ok(Self(State::of(store.records(id)?)))
+    }
+
+    pub fn past_turns(&self, tools: &dyn Tools) -> Vec<PastTurn> {
+        replay::turns(&self.0.history, tools)
+    }
+
+    pub fn objectives(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.0.objectives()
+    }
+}
+
 impl State {
+    fn objectives(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.objectives.iter().map(|(row, objective)| (objective.as_str(), self.item_rows.binary_search(row).is_ok()))
+    }
+
     fn of(records: Vec<Record>) -> Self {
         let mut state = Self::default();
         records.iter().for_each(|record| state.note(record));
@@ -88,6 +112,10 @@ impl Log {
         Ok(Self { id, state, writes, destination: Arc::new(destination) })
     }
 
+    pub(crate) fn input_recorder(&self) -> InputRecorder {
+        InputRecorder { id: self.id.clone(), store: self.destination.store.clone(), writes: self.writes.clone() }
+    }
+
     pub(crate) fn history(&self) -> &History {
         &self.state.history
     }
@@ -111,8 +139,7 @@ impl Log {
 
     /// The objective of each prompt that has had one, oldest first, and whether that prompt is on the current line.
     pub(crate) fn objectives(&self) -> impl Iterator<Item = (&str, bool)> {
-        let State { objectives, item_rows, .. } = &self.state;
-        objectives.iter().map(|(row, objective)| (objective.as_str(), item_rows.binary_search(row).is_ok()))
+        self.state.objectives()
     }
 
     /// The item is in the history at once, and in the database after the next [`Self::flush`].

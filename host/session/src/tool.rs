@@ -37,6 +37,12 @@ pub trait Tools: Send + Sync {
     /// A call in the terms that hooks expect. One that reads several files is one call for each.
     fn for_hooks(&self, parsed: &ParsedCall) -> Vec<HookCall>;
 
+    /// How the MCP servers stand, for a person. With a server's name, what tools it has.
+    fn describe_servers(&self, name: &str) -> Result<String>;
+
+    /// The files other than images that a prompt names with `@`, each once, as targets of `view`.
+    fn mentioned_files(&self, prompt: &str) -> Vec<String>;
+
     /// The images that are attached to a prompt, or that it names with `@`.
     fn load_images(&self, prompt: &str, attached: Vec<Attachment>) -> Result<Vec<LoadedImage>>;
 }

@@ -36,6 +36,21 @@ pub(crate) struct ContextWindow {
     link: Arc<Link>,
 }
 
+/// What a compaction must keep.
+#[derive(Clone, Copy, Default)]
+pub struct Keep<'a> {
+    /// This many of the newest tokens stay as they are.
+    pub room: usize,
+    /// What the person asks of the summary; empty for nothing.
+    pub wish: &'a str,
+}
+
+impl Keep<'_> {
+    pub(crate) fn newest(room: usize) -> Self {
+        Self { room, wish: "" }
+    }
+}
+
 impl ContextWindow {
     pub(crate) fn new(from: &Dependencies, link: Arc<Link>) -> Self {
         let configured = from.config.agent.context_window;
@@ -74,7 +89,7 @@ impl ContextWindow {
         }
         // Two steps apart at least: a prefix that fills the window by itself cannot be helped.
         if self.is_full(log.history()) && log.history().steps_since_compaction() >= 2 && !self.compaction_failed {
-            match self.compact(self.room_after_compaction(), log, meter, client, observer, stop).await {
+            match self.compact(Keep::newest(self.room_after_compaction()), log, meter, client, observer, stop).await {
                 Err(Stop::Model(error)) => {
                     self.compaction_failed = true;
                     self.notices.warn(format!("cannot compact the conversation: {error}"));
@@ -118,10 +133,10 @@ impl ContextWindow {
         self.notices.warn(format!("{cause}; {} loses the reasoning that followed them", model.name));
     }
 
-    /// Replaces all but the newest `room` tokens with a summary. False if there is nothing older.
+    /// Replaces all but the newest tokens with a summary. False if there is nothing older.
     pub(crate) async fn compact(
         &self,
-        room: usize,
+        Keep { room, wish }: Keep<'_>,
         log: &mut Log,
         meter: &mut Meter,
         client: &ModelClient,
@@ -136,7 +151,7 @@ impl ContextWindow {
             return Ok(false);
         };
         let (summary, cost) =
-            self.summarise(&compaction::brief_transcript(history, kept_from), meter, client, stop).await?;
+            self.summarise(&compaction::brief_transcript(history, kept_from), wish, meter, client, stop).await?;
         let request = history.last_prompt().filter(|(position, _)| *position < kept_from);
         let request = request
             .map(|(_, prompt)| format!("The person's request:\n{}", text::ends(prompt, LONGEST_REPEATED_PROMPT)));
@@ -179,6 +194,7 @@ impl ContextWindow {
     async fn summarise(
         &self,
         transcript: &str,
+        wish: &str,
         meter: &mut Meter,
         client: &ModelClient,
         stop: &CancellationToken,
@@ -186,7 +202,11 @@ impl ContextWindow {
         let mut attempt = 1;
         loop {
             // About half of the window at first, at four bytes a token.
-            let text = text::ends(transcript, (2 * self.size) >> (attempt - 1));
+            let mut text = text::ends(transcript, (2 * self.size) >> (attempt - 1));
+            text.extend(
+                (!wish.is_empty())
+                    .then(|| format!("\n\n[The person asks this of your summary]\n{}", client.secrets.redact(wish))),
+            );
             let request = Request {
                 system: compaction::INSTRUCTIONS,
                 messages: vec![Message::user(&text)],

@@ -18,7 +18,7 @@ mod subject;
 pub use cap::{CAP, cap};
 pub use pipeline::Pipeline;
 pub use raw::{CommandOutput, End, Listing, Raw, RawResult, Row};
-pub use recall::RecallStore;
+pub use recall::{RecallStore, recall_ids_in};
 pub use recipient::{EarlierRead, Held, InContext, Recipient};
 pub use repeats::{between_references, source_of_command};
 pub use shortened::Shortened;

@@ -50,6 +50,11 @@ impl Pipeline {
         Self { plugins: None, filters_disabled: true, ..self.clone() }
     }
 
+    /// Gives the same results, and keeps no original.
+    pub fn dry_run(&self) -> Self {
+        Self { recall: self.recall.dry_run(), ..self.clone() }
+    }
+
     pub fn recall(&self) -> &RecallStore {
         &self.recall
     }
@@ -67,6 +72,9 @@ impl Pipeline {
         if matches!(recipient, Recipient::Model(context) if context.wants_whole) {
             // The reference before it saved nothing after all.
             shortened.savings.push(Saving::new(SavingSource::Bounce, 0, tokens::count(&shortened.text)));
+        }
+        if !matches!(recipient, Recipient::Model(_)) {
+            self.recall.share(&shortened.text);
         }
         shortened.text += &self.secrets.redact(&result.note);
         Ok(shortened)

@@ -1,7 +1,8 @@
 //! Originals of whatever was cut, one file each, so that the model or a person can have them back.
 
+use std::collections::HashSet;
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
 use pando_base::{Error, Notices, Result, Secrets, files, text};
@@ -10,6 +11,8 @@ const KEPT_FOR: Duration = Duration::from_secs(30 * 24 * 3600);
 const MOST_BYTES: u64 = 512 << 20;
 const PRUNED_EVERY: Duration = Duration::from_secs(3600);
 const PRUNE_STAMP: &str = ".pruned";
+/// Holds an empty file for each original that has been offered outside a conversation.
+const SHARED: &str = ".shared";
 const SHOWN_BYTES: usize = 512 << 10;
 /// Digits cost a third of the tokens that letters do.
 const ID_DIGITS: usize = 9;
@@ -18,11 +21,17 @@ const ID_DIGITS: usize = 9;
 pub struct RecallStore {
     folder: PathBuf,
     notices: Notices,
+    /// Gives ids, and keeps nothing.
+    is_dry_run: bool,
 }
 
 impl RecallStore {
     pub fn new(folder: PathBuf, notices: Notices) -> Self {
-        Self { folder, notices }
+        Self { folder, notices, is_dry_run: false }
+    }
+
+    pub(crate) fn dry_run(&self) -> Self {
+        Self { is_dry_run: true, ..self.clone() }
     }
 
     /// Keeps an original and gives its id. Without one, nothing may be cut that need not be.
@@ -40,7 +49,7 @@ impl RecallStore {
         let warn = |error| {
             self.notices.warn_once("recall", format!("{error}; output goes unfiltered, as it could not be recalled"))
         };
-        self.put(id, original).map_err(warn).is_ok()
+        self.is_dry_run || self.put(id, original).map_err(warn).is_ok()
     }
 
     /// The id under which these bytes are, or will be, kept.
@@ -99,6 +108,47 @@ impl RecallStore {
         })
     }
 
+    /// Notes that the originals which `text` names have a user that is no conversation, such as `pando run`.
+    pub(crate) fn share(&self, text: &str) {
+        for id in recall_ids_in(text).filter(|id| !self.is_dry_run && self.folder.join(id).exists()) {
+            // Without the note, it goes early only if a conversation that had the same output is deleted.
+            let _ = files::open_private(&self.folder.join(SHARED).join(id));
+        }
+    }
+
+    /// Deletes the originals with these ids, and those that their own marks lead to. What `others` lead to stays, and so
+    /// does what has been offered outside a conversation.
+    pub fn remove(&self, ids: HashSet<String>, mut others: HashSet<String>) -> Result<()> {
+        let ids = self.reached_from(ids);
+        if ids.is_empty() {
+            return Ok(());
+        }
+        others.extend(ids.iter().filter(|id| self.folder.join(SHARED).join(id).exists()).cloned());
+        for id in ids.difference(&self.reached_from(others)) {
+            let path = self.folder.join(id);
+            self.remove_file(&path).map_err(|cause| Error::io("remove", &path, cause))?;
+        }
+        Ok(())
+    }
+
+    /// Of those that are kept. A masked or compacted result is an original that may hold marks of its own.
+    fn reached_from(&self, ids: HashSet<String>) -> HashSet<String> {
+        let (mut reached, mut due) = (HashSet::new(), Vec::from_iter(ids));
+        while let Some(id) = due.pop() {
+            if let Some(Ok(original)) = (!reached.contains(&id)).then(|| self.get(&id)) {
+                due.extend(recall_ids_in(&String::from_utf8_lossy(&original)).map(str::to_owned));
+                reached.insert(id);
+            }
+        }
+        reached
+    }
+
+    fn remove_file(&self, path: &Path) -> io::Result<()> {
+        // Most have no such note.
+        let _ = std::fs::remove_file(self.folder.join(SHARED).join(path.file_name().unwrap_or_default()));
+        std::fs::remove_file(path)
+    }
+
     fn prune_if_due(&self, just_written: u64) -> io::Result<()> {
         let stamp = self.folder.join(PRUNE_STAMP);
         let age = |time: SystemTime| time.elapsed().unwrap_or_default();
@@ -118,11 +168,19 @@ impl RecallStore {
         for (age, size, path) in kept {
             total += size;
             if age > KEPT_FOR || total > MOST_BYTES {
-                std::fs::remove_file(path)?;
+                self.remove_file(&path)?;
             }
         }
         Ok(())
     }
+}
+
+/// The ids in a text's marks, and in the `recall_id` of a stored result.
+pub fn recall_ids_in(text: &str) -> impl Iterator<Item = &str> {
+    text.split("recall").skip(1).filter_map(|rest| {
+        let id = rest.strip_prefix(' ').or(rest.strip_prefix("_id\":\""))?.get(..ID_DIGITS)?;
+        is_id(id).then_some(id)
+    })
 }
 
 fn is_id(id: &str) -> bool {
@@ -143,6 +201,21 @@ mod tests {
         store.put(&id, b"another's").unwrap();
         assert_ne!(store.id_for(b"mine"), id);
         assert!(store.get("../secret").is_err());
+    }
+
+    #[test]
+    fn removal_follows_marks_and_spares_what_others_reach() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = RecallStore::new(folder.path().to_owned(), Notices::default());
+        let [own, common, shared] = ["own", "common", "shared"].map(|text| store.keep(text.as_bytes()).unwrap());
+        let summary = store.keep(format!("[recall {own}] [recall {common}] [recall {shared}]").as_bytes()).unwrap();
+        let anothers = store.keep(format!("[3 lines cut; recall {common}]").as_bytes()).unwrap();
+        store.share(&format!("[run pando recall {shared}]"));
+        store.remove([summary.clone()].into(), [anothers.clone()].into()).unwrap();
+        assert_eq!(
+            [summary, own, common, shared, anothers].map(|id| store.get(&id).is_ok()),
+            [false, false, true, true, true]
+        );
     }
 
     #[test]

@@ -9,6 +9,8 @@ use rusqlite::{Connection, ErrorCode, Params, TransactionBehavior};
 use serde::de::DeserializeOwned;
 
 const BUSY_TIMEOUT: Duration = Duration::from_secs(20);
+/// A file up to this size is rewritten well within the time that other processes wait for it.
+const QUICK_TO_REWRITE: i64 = 64 << 20;
 
 pub struct Database {
     path: PathBuf,
@@ -44,6 +46,31 @@ impl Database {
     pub fn records<T: DeserializeOwned>(&self, sql: &str, values: impl Params) -> Result<Vec<T>> {
         self.with(|db| {
             db.prepare_cached(sql)?.query_map(values, |row| row.get(0).map(|Json(record)| record))?.collect()
+        })
+    }
+
+    /// Visits the rows of a query of two text columns, without holding them all in memory.
+    pub fn visit_pairs(&self, sql: &str, values: impl Params, mut visit: impl FnMut(&str, &str)) -> Result<()> {
+        self.with(|db| {
+            let mut query = db.prepare(sql)?;
+            let mut rows = query.query(values)?;
+            while let Some(row) = rows.next()? {
+                visit(row.get_ref(0)?.as_str()?, row.get_ref(1)?.as_str()?);
+            }
+            Ok(())
+        })
+    }
+
+    /// Leaves no trace of deleted rows in the file or its log, and gives their room back. A large file is rewritten only
+    /// if that frees much and `is_idle`, as it locks others out; its deleted rows have been overwritten all the same.
+    pub fn scrub(&self, is_idle: bool) -> Result<()> {
+        self.with(|db| {
+            let number = |name| db.pragma_query_value(None, name, |row| row.get::<_, i64>(0));
+            let (pages, free) = (number("page_count")?, number("freelist_count")?);
+            if pages * number("page_size")? <= QUICK_TO_REWRITE || is_idle && free * 4 >= pages {
+                db.execute_batch("VACUUM")?;
+            }
+            db.execute_batch("PRAGMA wal_checkpoint(TRUNCATE)")
         })
     }
 
@@ -97,7 +124,8 @@ impl Database {
     fn connect(&self) -> rusqlite::Result<Connection> {
         let mut connection = Connection::open(&self.path)?;
         connection.busy_timeout(BUSY_TIMEOUT)?;
-        connection.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL;")?;
+        connection
+            .execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA secure_delete = ON;")?;
         connection.set_transaction_behavior(TransactionBehavior::Immediate);
         if version(&connection)? < self.migrations.len() {
             let transaction = connection.transaction()?;

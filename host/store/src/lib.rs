@@ -9,8 +9,12 @@ use std::path::Path;
 pub use database::{Database, Json};
 
 /// The tables of conversations, goals, notes and bounces share one file, and so one list of migrations.
-const STATE_MIGRATIONS: &[&str] =
-    &[include_str!("state/001.sql"), include_str!("state/002.sql"), include_str!("state/003.sql")];
+const STATE_MIGRATIONS: &[&str] = &[
+    include_str!("state/001.sql"),
+    include_str!("state/002.sql"),
+    include_str!("state/003.sql"),
+    include_str!("state/004.sql"),
+];
 
 /// The main database. Go Pando keeps its own, `pando.db`, in the same folder.
 pub fn state(data_folder: &Path) -> Database {
@@ -63,5 +67,22 @@ mod tests {
         let items = state(folder.path())
             .records::<Value>("SELECT item FROM items WHERE session_id = 'a' ORDER BY position", []);
         assert_eq!(items.unwrap(), expected.collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn old_conversations_get_a_last_use_and_sub_agents_a_parent() {
+        let folder = tempfile::tempdir().unwrap();
+        let old = Database::new(folder.path().join("state.sqlite3"), &STATE_MIGRATIONS[..3]);
+        let rows = r#"INSERT INTO sessions VALUES ('a', '/', 10), ('sub', '/', 20), ('b', '/', 30), ('c', '/', 40);
+            INSERT INTO items VALUES
+                ('a', 0, '{"type":"user","by_person":true}'),
+                ('a', 1, '{"type":"reply","calls":[{"name":"mesnada_spawn_agent"}]}'),
+                ('sub', 0, '{"type":"user","by_person":false}'), ('sub', 1, '{"type":"reply"}'),
+                ('b', 0, '{"type":"user","by_person":true}'), ('a', 2, '{'), ('c', 0, '{"type":"user"}')"#;
+        old.with(|db| db.execute_batch(rows)).unwrap();
+        drop(old);
+        let sql = "SELECT json_array(id, parent, min(used_at, 99)) FROM sessions ORDER BY rowid";
+        let expected = json!([["a", null, 40], ["sub", "a", 30], ["b", null, 40], ["c", null, 99]]);
+        assert_eq!(Value::from(state(folder.path()).records::<Value>(sql, []).unwrap()), expected);
     }
 }

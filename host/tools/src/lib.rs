@@ -15,6 +15,7 @@ mod favourites;
 pub mod fetch;
 mod guest;
 mod images;
+mod mentions;
 pub mod notes;
 pub mod recall;
 pub mod search;

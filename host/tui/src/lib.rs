@@ -9,5 +9,5 @@ mod screens;
 mod scrollback;
 mod view;
 
-pub use app::run;
+pub use app::{Opening, run};
 pub use view::View;

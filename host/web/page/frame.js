@@ -1,11 +1,11 @@
 // What stands around every page: the sidebar, the title and the savings counter.
 
 import { ask } from "./api.js";
+import { conversationRows } from "./conversations.js";
 import { attempt, fill, focusPage, make, part } from "./dom.js";
 
 const THEME = "pando.theme";
 const POLL_MS = 10_000;
-const STATES = { idle: "", working: "working", asking: "needs you" };
 const [list, search, menu] = [
   part("conversations", HTMLElement),
   part("search", HTMLInputElement),
@@ -78,15 +78,8 @@ export async function refreshConversations() {
   if (words !== search.value || found === listed) return;
   listed = found;
   const none = make("li", "faint", words ? "Nothing found." : "No conversations yet.");
-  fill(list, ...(sessions.length ? sessions.map(row) : [none]));
+  fill(list, ...(sessions.length ? conversationRows(sessions, Boolean(words), refreshConversations) : [none]));
   markPlace();
-}
-
-/** @param {Past} past */
-function row(past) {
-  const day = new Date(past.startedAt * 1000).toLocaleString([], { dateStyle: "medium", timeStyle: "short" });
-  const about = make("small", past.state, STATES[past.state] || day);
-  return make("li", "", make("a", { href: `#/c/${past.id}`, title: past.title }, make("span", "", past.title), about));
 }
 
 export function markPlace() {

@@ -75,6 +75,21 @@ impl Conversations {
         Ok(live)
     }
 
+    /// Closes it first if it is open here. No page can open it again meanwhile.
+    pub(crate) async fn delete(&self, id: String) -> Answer<()> {
+        let mut open = self.open.lock().await;
+        if open.get(&id).is_some_and(|live| live.transcript.borrow().working_since.is_some()) {
+            return Err(Failure::new(StatusCode::CONFLICT, "this conversation is at work; stop it first"));
+        }
+        if let Some(live) = open.remove(&id) {
+            live.close().await;
+        }
+        self.with_project(move |project| {
+            ensure_stored(project, &id).and_then(|()| Ok(project.delete_conversation(&id)?))
+        })
+        .await
+    }
+
     /// Each conversation applies the change before its next prompt.
     pub(crate) fn note_config_change(&self) {
         self.config_version.fetch_add(1, Ordering::Relaxed);

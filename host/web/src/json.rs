@@ -97,7 +97,7 @@ fn point(point: &Point) -> Value {
 fn entry(index: usize, entry: &Entry) -> Value {
     let words = |words: &str| json!({ "text": words });
     let (kind, mut json) = match entry {
-        Entry::Prompt(text) => ("prompt", words(text)),
+        Entry::Prompt(text) => ("prompt", json!({ "text": text, "isLong": pando_protocol::paste::is_long(text) })),
         Entry::Reply(text) => ("reply", json!({ "text": text, "markdown": markdown::steps(text) })),
         Entry::Reasoning(text) => ("reasoning", words(text)),
         Entry::Tool(call) => ("tool", card(call)),
@@ -130,7 +130,8 @@ pub(crate) fn view(transcript: &Transcript, mode: Mode, seen: u64) -> Value {
         "working": transcript.working_since.is_some(),
         "goal": transcript.goal.as_deref().map(goal_in_full),
         "questions": transcript.questions.iter().map(question).collect::<Value>(),
-        "queued": transcript.queued,
+        "queued": transcript.queue(),
+        "name": transcript.name,
         "mode": mode.name(),
         "model": totals.model,
         "contextTokens": totals.context_tokens,

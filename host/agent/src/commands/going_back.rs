@@ -11,6 +11,7 @@ use pando_session::blocking::off_thread;
 use pando_workspace::journal::quoted;
 
 use super::{Agent, LONGEST_NOTE};
+use crate::past;
 
 const LONGEST_LISTED_MESSAGE: usize = 200;
 const NO_MESSAGE: &str = "There is no earlier message to go back to.";
@@ -159,24 +160,8 @@ impl Agent {
 
     /// The events of the current line. `goals` are those that any line has had, oldest first.
     pub(crate) fn past(&self, goals: Vec<Goal>) -> Vec<Event> {
-        let goals = self.without_rewound(goals);
+        let goals = past::without_rewound(goals, self.conversation.objectives());
         self.reporter.set_latest_goal(goals.last().cloned());
-        let (mut goals, mut events) = (goals.into_iter().peekable(), Vec::new());
-        let ending = |goal: Goal| Event::Goal(goal.into());
-        for turn in self.conversation.past_turns() {
-            events.extend(turn.events);
-            // A goal's end is shown after its work, which the person's next words follow.
-            events.extend(goals.next_if(|goal| turn.objective.as_ref() == Some(&goal.objective)).map(ending));
-        }
-        events.extend(goals.map(ending));
-        events
-    }
-
-    fn without_rewound(&self, mut goals: Vec<Goal>) -> Vec<Goal> {
-        let mut prompts = self.conversation.objectives().peekable();
-        goals.retain(|goal| {
-            prompts.next_if(|(objective, _)| *objective == goal.objective).is_none_or(|(_, stands)| stands)
-        });
-        goals
+        past::events(self.conversation.past_turns(), goals)
     }
 }

@@ -15,6 +15,10 @@ pub struct Args {
     #[command(subcommand)]
     pub(crate) command: Option<Command>,
 
+    /// Open the TUI and send this prompt, which needs quotes and more than one word
+    #[arg(value_name = "PROMPT", conflicts_with_all = ["goal", "prompt"], value_parser = first_prompt)]
+    pub(crate) first_prompt: Option<String>,
+
     /// Work toward this objective until the evidence says that it is met, and print the result as JSON
     #[arg(long, value_name = "TEXT", conflicts_with = "prompt", allow_hyphen_values = true, value_parser = not_blank)]
     pub(crate) goal: Option<String>,
@@ -43,9 +47,9 @@ pub struct Args {
     #[arg(long = "continue", conflicts_with = "resume")]
     pub(crate) carry_on: bool,
 
-    /// Resume the conversation with this id
+    /// Resume the conversation with this id or name, or without one pick it from a list
     #[arg(long, value_name = "ID", value_parser = NonEmptyStringValueParser::new())]
-    pub(crate) resume: Option<String>,
+    pub(crate) resume: Option<Option<String>>,
 
     #[command(flatten)]
     pub(crate) agent: AgentArgs,
@@ -134,6 +138,9 @@ pub(crate) enum Command {
     /// List, inspect, resume and revert goals
     #[command(subcommand)]
     Goal(GoalCommand),
+    /// List, export, rename and delete conversations
+    #[command(subcommand, visible_alias = "sessions")]
+    Session(super::session::SessionCommand),
     /// Run a command, print its shortened output and exit with its code
     Run {
         /// The command; a single argument is treated as a shell command line
@@ -432,4 +439,14 @@ pub(crate) struct TestArgs {
 
 fn not_blank(text: &str) -> Result<String, &'static str> {
     if text.trim().is_empty() { Err("it is empty") } else { Ok(text.to_owned()) }
+}
+
+/// One word is more likely a mistyped subcommand, unless it is a slash command or in a script without spaces.
+pub(super) fn is_prompt(text: &str) -> bool {
+    const THAI: char = '\u{e00}';
+    text.trim().contains(|c: char| c.is_whitespace() || c >= THAI) || text.rfind('/') == Some(0)
+}
+
+fn first_prompt(text: &str) -> Result<String, &'static str> {
+    if is_prompt(text) { Ok(text.to_owned()) } else { Err("it is no command, and a prompt needs more than one word") }
 }

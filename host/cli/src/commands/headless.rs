@@ -10,6 +10,7 @@ use pando_protocol::goal::{Goal, NewGoal, Proof, Status};
 use pando_protocol::model::Model;
 use pando_protocol::rewind::points_as_text;
 use pando_protocol::{Attachment, Command, Event, Finished, Options, Outcome, Resume};
+use pando_tui::Opening;
 
 use super::{Setup, block_on, piped};
 use crate::commands::args::{AgentArgs, Args, Format};
@@ -19,13 +20,20 @@ use crate::terminal::{self, grouped, note};
 use crate::wiring::Parts;
 
 pub(super) fn start(setup: &Setup, mut args: Args) -> Result<ExitCode> {
+    let picks_conversation = args.resume == Some(None);
+    let resume = args.resume.flatten().map_or(if args.carry_on { Resume::Latest } else { Resume::Nothing }, Resume::Id);
+    if args.goal.is_none() && args.prompt.is_none() && is_interactive(setup) {
+        return super::tui::run(setup, &args.agent, resume, Opening { picks_conversation, prompt: args.first_prompt });
+    } else if picks_conversation {
+        bail!("only the TUI can show a list for --resume; give it an id from `pando session list`, or use --continue");
+    }
+    args.prompt = args.prompt.or(args.first_prompt);
     let has_words = args.goal.is_some() || args.prompt.is_some();
     if args.stdin && has_words {
         args.agent.piped = Some(piped::read()?.context("--stdin is given, but standard input is empty")?);
     }
     // A slow program may write only later, so the end of the run looks again.
     let looks_again = has_words && !args.stdin && !piped::warn_if_waiting();
-    let resume = args.resume.map_or(if args.carry_on { Resume::Latest } else { Resume::Nothing }, Resume::Id);
     let command = match (args.goal, args.prompt) {
         (Some(objective), _) => Command::StartGoal(NewGoal {
             objective,
@@ -34,7 +42,6 @@ pub(super) fn start(setup: &Setup, mut args: Args) -> Result<ExitCode> {
             in_worktree: args.worktree,
         }),
         (None, Some(prompt)) => Command::Submit(prompt),
-        (None, None) if is_interactive(setup) => return super::tui::run(setup, &args.agent, resume),
         (None, None) => Command::Submit(implied_prompt(setup)?),
     };
     let ended = run(&setup.parts_for(&args.agent.session)?, &args.agent, resume, command);

@@ -6,10 +6,10 @@ use std::process::{ExitCode, Stdio};
 
 use anyhow::{Context, Result, bail, ensure};
 use clap::Subcommand;
-use pando_base::{files, text};
+use pando_base::files;
 use pando_config::{Config, Transport, server_edit};
 use pando_mcp::{Login, TokenFile};
-use pando_tools::servers::ServerState;
+use pando_tools::servers::{NO_SERVERS, ServerState};
 use tokio::io::{AsyncBufReadExt, BufReader};
 
 use super::{Setup, block_on};
@@ -189,13 +189,12 @@ pub(super) fn settled_servers(parts: &Parts) -> Result<Option<BTreeMap<String, S
 fn list(parts: &Parts) -> Result<ExitCode> {
     parts.config.warn_of_unused_settings(&parts.notices);
     let Some(states) = settled_servers(parts)? else {
-        say("No MCP server is set up. `pando mcp add` adds one.");
+        say(NO_SERVERS);
         return Ok(ExitCode::SUCCESS);
     };
-    let row = |(name, state): (&String, &ServerState)| match state {
-        ServerState::Ready(tools) => vec![name.clone(), "ready".into(), text::plural(tools.len(), "tool")],
-        ServerState::Starting => vec![name.clone(), "starting".into()],
-        ServerState::Dead(cause) => vec![name.clone(), "dead".into(), parts.secrets.redact(cause).replace('\n', " ")],
+    let row = |(name, state): (&String, &ServerState)| {
+        let (word, more) = state.in_words();
+        vec![name.clone(), word.into(), parts.secrets.redact(&more)]
     };
     terminal::show(&terminal::table("", "lll", &states.iter().map(row).collect::<Vec<_>>()));
     Ok(if states.values().all(|state| matches!(state, ServerState::Ready(_))) {

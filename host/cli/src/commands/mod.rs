@@ -6,6 +6,7 @@ mod config;
 mod demo;
 mod doctor;
 mod filter;
+pub(crate) mod first_prompt;
 mod found_settings;
 mod gain;
 mod goal;
@@ -21,6 +22,7 @@ mod plugin;
 mod read;
 mod run;
 mod serve;
+mod session;
 mod tools;
 mod trust;
 mod tui;
@@ -61,10 +63,14 @@ pub(crate) fn run(mut args: Args) -> Result<ExitCode> {
     if args.goal.is_some() || args.prompt.is_some() {
         bail!("--goal and --prompt take one argument, so put their text in quotes");
     }
+    if let Some(prompt) = args.first_prompt {
+        bail!("{prompt:?} is a prompt, so no command can follow it; to send more words, put them inside its quotes");
+    }
     match command {
         Command::Demo => return demo::run(&setup),
         Command::Gain(args) => gain::run(&setup.parts()?, &args)?,
         Command::Goal(command) => return goal::run(&setup, command, args.agent),
+        Command::Session(command) => return session::run(&setup.parts()?, command),
         Command::Run { command } => return run::run(&setup.parts()?, &shell_line(&command)?),
         Command::Read { file, mode, offset, limit } => {
             read::run(&setup.parts()?, &file, Wanted::new(offset, limit, None, mode))?

@@ -10,6 +10,7 @@ use pando_ledger::{Author, Saving};
 use pando_shorten::{CommandOutput, Raw, RawResult, Recipient};
 
 use super::block_on;
+use crate::progress::Progress;
 use crate::signals::StopSignals;
 use crate::terminal;
 use crate::wiring::{self, Parts};
@@ -47,9 +48,13 @@ pub(super) fn execute(config: &Config, line: &str) -> Result<(i32, Vec<u8>)> {
         if tokio::time::timeout(TOO_QUICK_FOR_A_WATCHDOG, process.exited()).await.is_err() {
             process = process.with_watchdog();
         }
-        let exit_code = tokio::select! {
-            code = process.exited() => code,
-            () = signals.next() => process.kill().await,
+        let mut progress = Progress::start(config.secrets());
+        let exit_code = loop {
+            tokio::select! {
+                code = process.exited() => break code,
+                () = signals.next() => break process.kill().await,
+                () = progress.due() => progress.show(&process.latest_lines()),
+            }
         };
         let printed = process.output();
         process.detach();

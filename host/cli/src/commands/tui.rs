@@ -4,6 +4,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, bail};
 use pando_protocol::{Options, Resume};
+use pando_tui::Opening;
 
 use super::{Setup, block_on};
 use crate::commands::args::{AgentArgs, Format};
@@ -11,7 +12,7 @@ use crate::setup::FrontEndLauncher;
 use crate::signals::StopSignals;
 use crate::terminal;
 
-pub(super) fn run(setup: &Setup, agent: &AgentArgs, resume: Resume) -> Result<ExitCode> {
+pub(super) fn run(setup: &Setup, agent: &AgentArgs, resume: Resume, opening: Opening) -> Result<ExitCode> {
     if agent.output_format != Format::Text {
         bail!("--output-format needs --prompt or --goal");
     }
@@ -28,9 +29,13 @@ pub(super) fn run(setup: &Setup, agent: &AgentArgs, resume: Resume) -> Result<Ex
             code = ExitCode::from(130);
         };
         let options = Options { resume, yolo: agent.session.yolo, attended: true };
-        if let Some(id) =
-            pando_tui::run(&FrontEndLauncher { setup: setup.clone(), session: agent.session.clone() }, options, stop)
-                .await?
+        if let Some(id) = pando_tui::run(
+            &FrontEndLauncher { setup: setup.clone(), session: agent.session.clone() },
+            options,
+            opening,
+            stop,
+        )
+        .await?
         {
             terminal::note(&format!("To resume: pando --resume {id}"));
         }

@@ -11,14 +11,15 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use pando_agent::Setup;
+use pando_agent::archive::Archive;
 use pando_base::{Notices, Result, Secrets};
 use pando_config::rules::{self, Action};
 use pando_config::{Config, Places};
 use pando_goal::{GoalRunner, GoalStore, Review};
 use pando_ledger::{Ledger, ProjectRows};
 use pando_plugin::{Engine, Registry, RegistryOptions};
-use pando_protocol::Buffers;
 use pando_protocol::model::Model;
+use pando_protocol::{Buffers, ExportFormat};
 use pando_session::{ConversationStore, Dependencies};
 use pando_shell::{LazyLine, Shell};
 use pando_shorten::read::{self, Reader};
@@ -123,6 +124,19 @@ impl Parts {
 
     pub(crate) fn review(&self) -> Review {
         Review { journal: self.journal.clone(), store: self.goals() }
+    }
+
+    pub(crate) fn archive(&self) -> Archive {
+        Archive {
+            review: self.review(),
+            recall: self.pipeline.recall().clone(),
+            secrets: self.secrets.clone(),
+            data_folder: self.config.data_folder.clone(),
+        }
+    }
+
+    pub(crate) fn export(&self, id: &str, format: ExportFormat) -> Result<String> {
+        self.archive().export(id, &toolbox(self, &self.config.shell()), format)
     }
 
     /// The shell of an agent's commands. Fails if the config asks for a sandbox that cannot be had.

@@ -4,15 +4,20 @@ use std::any::Any;
 use std::sync::{Arc, OnceLock};
 
 use pando_agent::Handle;
-use pando_base::{Error, Result, Secrets};
+use pando_agent::archive::Unapplied;
+use pando_base::{Error, Result, Secrets, text, tokens};
 use pando_config::Config;
 use pando_ledger::{Report, Selection};
 use pando_protocol::goal::Goal;
 use pando_protocol::model::Model;
-use pando_protocol::{Controls, FilterTrial, Options, Past, Project, Session};
-use pando_shorten::{CommandOutput, Raw, Recipient, filter, read};
+use pando_protocol::paste::PasteCost;
+use pando_protocol::{Controls, ExportFormat, FilterTrial, Options, Past, Project, Session};
+use pando_shorten::{CommandOutput, InContext, Pipeline, Raw, Recipient, filter, read};
 
 use super::{Parts, command_line};
+
+/// Of conversations, and of headless runs.
+const MOST_LISTED: usize = 200;
 
 pub struct OpenProject {
     parts: Parts,
@@ -67,7 +72,44 @@ impl Project for OpenProject {
     }
 
     fn conversations(&self, words: &str) -> Result<Vec<Past>> {
-        self.parts.conversations().search(words)
+        let found = self.parts.conversations().list(words, false)?;
+        let of_kind = |is_headless| found.iter().filter(move |past| past.is_headless == is_headless).take(MOST_LISTED);
+        Ok(of_kind(false).chain(of_kind(true)).cloned().collect())
+    }
+
+    fn has_conversation(&self, id: &str) -> bool {
+        matches!(self.parts.conversations().describe(id), Ok(Some(past)) if past.cwd == self.parts.config.places.cwd)
+    }
+
+    fn rename_conversation(&self, id: &str, name: &str) -> Result<String> {
+        self.parts.conversations().rename(id, &self.parts.secrets.redact(name))
+    }
+
+    fn export_conversation(&self, id: &str, format: ExportFormat) -> Result<String> {
+        self.parts.export(id, format)
+    }
+
+    fn delete_conversation(&self, id: &str) -> Result<()> {
+        let archive = self.parts.archive();
+        if !archive.conversations().folders()?.iter().any(|(stored, _)| stored == id) {
+            return Ok(());
+        }
+        let mut deletion = archive.deletion();
+        deletion.add(id, Unapplied::Refuse)?;
+        deletion.carry_out().map(drop)
+    }
+
+    fn input_history(&self) -> Result<Vec<String>> {
+        self.parts.conversations().inputs()
+    }
+
+    fn weigh_paste(&self, text: &str) -> PasteCost {
+        let (whole, shortened) = (tokens::count(text), shortened_paste(&self.parts.pipeline.dry_run(), text));
+        PasteCost { whole, shortened: shortened.map(|text| tokens::count(&text)) }
+    }
+
+    fn shorten_paste(&self, text: &str) -> String {
+        shortened_paste(&self.parts.pipeline, text).unwrap_or_else(|| text.to_owned())
     }
 
     fn latest_goal(&self, conversation_id: &str) -> Option<Goal> {
@@ -97,4 +139,12 @@ impl Project for OpenProject {
     fn read_modes(&self) -> Vec<String> {
         read::modes(&self.parts.plugins.current())
     }
+}
+
+/// No filter knows the command, so each goes by the text. `None` if nothing was cut, or nothing could be kept for recall.
+fn shortened_paste(pipeline: &Pipeline, paste: &str) -> Option<String> {
+    let exit_code = text::reports_failure(paste).into();
+    let output = CommandOutput::without_status(command_line("./pasted"), paste.into(), exit_code);
+    let shortened = pipeline.process_or_report(&Raw::Command(output).into(), &Recipient::Model(InContext::default()));
+    shortened.recall_id.map(|_| shortened.text)
 }

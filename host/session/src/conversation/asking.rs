@@ -10,7 +10,7 @@ use super::Conversation;
 use crate::client::Streaming;
 use crate::history::Item;
 use crate::slips::Slip;
-use crate::{Limits, Stop};
+use crate::{Keep, Limits, Stop};
 
 const MOST_COMPACTIONS_IN_A_ROW: u32 = 3;
 const MOST_SLIPS_IN_A_ROW: u32 = 3;
@@ -36,7 +36,7 @@ impl Conversation {
         loop {
             self.follow_model(stop).await;
             self.meter.check(limits)?;
-            self.append_notifications().await;
+            self.append_notifications(stop).await;
             self.window.make_room(&mut self.log, &mut self.meter, &self.client, &self.calls.observer, stop).await?;
             self.run_start_hooks(stop).await?;
             let reply = self.ask_within_the_window(stop).await;
@@ -69,7 +69,7 @@ impl Conversation {
                     if error.kind == ModelErrorKind::ContextTooLong && compactions < MOST_COMPACTIONS_IN_A_ROW =>
                 {
                     self.window.shrink_to(self.log.history().size());
-                    if !self.compact(self.window.room_after_compaction() >> compactions, stop).await? {
+                    if !self.compact(Keep::newest(self.window.room_after_compaction() >> compactions), stop).await? {
                         return Err(error.into());
                     }
                     compactions += 1;

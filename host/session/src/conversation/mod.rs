@@ -1,6 +1,7 @@
 //! The agent loop: a prompt, any tool calls, a closing reply.
 
 mod asking;
+mod attaching;
 mod effort;
 mod hooks;
 mod resuming;
@@ -30,12 +31,14 @@ use crate::dependencies::Position;
 use crate::history::{Epoch, Item, Shown, UserMessage};
 use crate::log::Log;
 use crate::shared::SharedAgentState;
+use crate::stored::{InputRecorder, Writer};
 use crate::system_prompt::SystemPrompt;
 use crate::tool::LoadedImage;
-use crate::window::{ContextWindow, room_for_a_result};
+use crate::window::{ContextWindow, Keep, room_for_a_result};
 use crate::{Aside, Autonomy, Dependencies, Limits, Link, Meter, Observer, Stop, charts, permission};
 
 const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
+const CLEARED: &str = "[The person cleared the earlier conversation.]";
 const PLAN_ENDS: &str = "[Plan mode is off.]";
 const CUT_OFF: &str = "[Your reply was cut off at the output limit, and no call in it ran. Go on in smaller steps.]";
 const REPEATING: &str = "[This same call has failed in the same way three times, and more repeats end the run. \
@@ -90,7 +93,8 @@ impl Conversation {
         let Position { from, link, shared, .. } = position.clone();
         let writes =
             WriteQueue::start().map_err(|cause| Error::from(cause).context("cannot start the conversation"))?;
-        let log = Log::open(from.store.clone(), from.notices.clone(), resumed, writes.clone())?;
+        let writer = Writer { is_headless: !position.options.attended, parent: shared.session_id.get().cloned() };
+        let log = Log::open(from.store.written_by(writer), from.notices.clone(), resumed, writes.clone())?;
         let meter =
             Meter::new(&log.id, from.model.info(), from.ledger.clone(), writes.clone(), shared.clone(), link.clone());
         let spawner = Arc::new(Spawner::new(position.clone()));
@@ -132,6 +136,10 @@ impl Conversation {
 
     pub fn model(&self) -> ModelInfo {
         self.client.model.info()
+    }
+
+    pub fn input_recorder(&self) -> InputRecorder {
+        self.log.input_recorder()
     }
 
     pub fn meter(&mut self) -> &mut Meter {
@@ -189,15 +197,15 @@ impl Conversation {
         let ended = self.turn(prompt, &Limits::default(), stop).await;
         // A server may run on for hours, and what changes between turns is far more likely the person's.
         self.calls.attribution.settle(&[], true).await;
-        self.close_inbox().await;
+        self.close_inbox(stop).await;
         ended
     }
 
     /// Takes no more messages. Those that the model has not been sent go with the next request; gives their number.
-    pub async fn close_inbox(&mut self) -> usize {
+    pub async fn close_inbox(&mut self, stop: &CancellationToken) -> usize {
         let unsent = self.link.close_inbox();
         let count = unsent.len();
-        self.append_typed(unsent).await;
+        self.append_typed(unsent, stop).await;
         count
     }
 
@@ -216,7 +224,7 @@ impl Conversation {
         match prompt {
             Prompt::Person { text, attached, objective } => {
                 let note = self.run_prompt_hooks(objective.as_ref().unwrap_or(&text), stop).await?;
-                let appended = self.append_from_person(&text, attached, objective).await;
+                let appended = self.append_from_person(&text, attached, objective, stop).await;
                 appended.map_err(|error| Stop::rejected(&error.to_string()))?;
                 if let Some(note) = note {
                     self.append_note(&note);
@@ -267,9 +275,19 @@ impl Conversation {
         Err(Stop::Steps)
     }
 
-    /// Replaces all but the newest `room` tokens with a summary. False if there is nothing older.
-    pub async fn compact(&mut self, room: usize, stop: &CancellationToken) -> Result<bool, Stop> {
-        self.window.compact(room, &mut self.log, &mut self.meter, &self.client, &self.calls.observer, stop).await
+    /// Replaces all but the newest tokens with a summary. False if there is nothing older.
+    pub async fn compact(&mut self, keep: Keep<'_>, stop: &CancellationToken) -> Result<bool, Stop> {
+        self.window.compact(keep, &mut self.log, &mut self.meter, &self.client, &self.calls.observer, stop).await
+    }
+
+    /// Later requests hold nothing of the conversation so far. It stays in the log.
+    pub fn clear_context(&mut self) {
+        self.log.answer_open_calls();
+        let kept_from = self.log.history().items().len();
+        if kept_from > 0 {
+            self.log.append(Item::Compaction { summary: CLEARED.to_owned(), kept_from });
+        }
+        self.inform("The model starts afresh, with nothing of the conversation so far.");
     }
 
     /// Fixes the system prompt and the tools for this model, unless that has been done. A turn does so by itself.
@@ -321,7 +339,7 @@ impl Conversation {
     }
 
     /// What has happened since the last step is appended, so the request's prefix stays as it is.
-    async fn append_notifications(&mut self) {
+    async fn append_notifications(&mut self, stop: &CancellationToken) {
         self.observe_commands().await;
         let mut lines = self.calls.context.jobs.lock().await.take_notifications();
         // Those of a server that was late, or that a summary has replaced.
@@ -335,11 +353,11 @@ impl Conversation {
             let text = self.client.secrets.redact(&lines.join("\n"));
             self.log.append(Item::User(UserMessage { text, plan_mode, ..UserMessage::default() }));
         }
-        self.append_typed(self.link.take_messages()).await;
+        self.append_typed(self.link.take_messages(), stop).await;
     }
 
     /// Appends what the person typed during the turn.
-    async fn append_typed(&mut self, messages: Vec<String>) {
+    async fn append_typed(&mut self, messages: Vec<String>, stop: &CancellationToken) {
         for message in messages {
             // After an interrupt the message is still kept, so its hooks must still run.
             let note = match self.run_prompt_hooks(&message, &CancellationToken::new()).await {
@@ -354,7 +372,7 @@ impl Conversation {
             if let Some((observer, text)) = self.calls.observer.clone().zip(Some(text.clone())) {
                 off_thread(move || observer.person_said(text)).await;
             }
-            if let Err(error) = self.append_from_person(&message, Vec::new(), None).await {
+            if let Err(error) = self.append_from_person(&message, Vec::new(), None, stop).await {
                 self.calls.notices().warn(format!("{error}; the message goes without images"));
                 let message = UserMessage { text, ..self.message_from_person().await };
                 self.log.append(Item::User(message));
@@ -365,12 +383,13 @@ impl Conversation {
         }
     }
 
-    /// Appends the person's words with their images, or nothing if one of those cannot be sent.
+    /// Appends the person's words with their images and files, or nothing if an image cannot be sent.
     async fn append_from_person(
         &mut self,
         words: &str,
         attached: Vec<Attachment>,
         objective: Option<String>,
+        stop: &CancellationToken,
     ) -> Result<()> {
         let mut text = words.to_owned();
         for attachment in &attached {
@@ -378,9 +397,9 @@ impl Conversation {
                 text.extend(["\n\n", more]);
             }
         }
-        let (tools, words) = (self.calls.tools.clone(), words.to_owned());
+        let (tools, prompt) = (self.calls.tools.clone(), words.to_owned());
         let mut images = Vec::new();
-        for LoadedImage { caption, image, saving } in off_thread(move || tools.load_images(&words, attached)).await? {
+        for LoadedImage { caption, image, saving } in off_thread(move || tools.load_images(&prompt, attached)).await? {
             check_vision(&self.model())?;
             text.extend(["\n", &caption]);
             images.push(image);
@@ -389,8 +408,10 @@ impl Conversation {
             }
         }
         let text = self.client.secrets.redact(&text);
+        self.announce_if_large(&text).await;
         let message = UserMessage { text, images, objective, ..self.message_from_person().await };
         self.log.append(Item::User(message));
+        self.attach_files(words, stop).await;
         Ok(())
     }
 

@@ -63,6 +63,9 @@ pub(crate) struct UserMessage {
     /// It tells the model that plan mode is now on, or off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub plan_mode: Option<bool>,
+    /// It holds this file, which the person named with `@`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attached_file: Option<String>,
     /// Where the journal of changes stood when the person sent it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub journal_position: Option<i64>,

@@ -156,6 +156,15 @@ impl Tools for Toolbox {
         parsed.call.as_ref().map(|call| for_hooks::describe(tool, &**call, catalog.given_as(tool))).unwrap_or_default()
     }
 
+    fn describe_servers(&self, name: &str) -> Result<String> {
+        let states = self.outside.servers.as_ref().map(|servers| servers.states()).unwrap_or_default();
+        Ok(self.secrets.redact(&crate::servers::describe(&states, name)?))
+    }
+
+    fn mentioned_files(&self, prompt: &str) -> Vec<String> {
+        crate::mentions::files(prompt, &self.outside.images.gate)
+    }
+
     fn load_images(&self, prompt: &str, attached: Vec<Attachment>) -> Result<Vec<LoadedImage>> {
         self.outside.images.for_prompt(prompt, attached)
     }

@@ -1,6 +1,5 @@
 //! Image files on their way to the model.
 
-mod mentions;
 mod optimize;
 
 use std::collections::HashSet;
@@ -29,7 +28,7 @@ pub struct ImageLoader {
 impl ImageLoader {
     /// The images that are attached to a prompt or that it names with `@`, each file once.
     pub(crate) fn for_prompt(&self, prompt: &str, mut attached: Vec<Attachment>) -> Result<Vec<LoadedImage>> {
-        attached.extend(mentions::mentioned(prompt, &self.gate).into_iter().map(Attachment::File));
+        attached.extend(crate::mentions::images(prompt, &self.gate).into_iter().map(Attachment::File));
         let mut distinct = HashSet::new();
         attached.retain(|attachment| match attachment {
             Attachment::File(path) => distinct.insert(files::real_path(path)),

@@ -2,13 +2,13 @@
 
 use pando_base::{Result, text};
 use pando_config::field;
-use pando_protocol::{Resume, Screen};
+use pando_protocol::{Command, Resume, Screen};
 use rustix::process::{Signal, kill_current_process_group};
 
 use super::{App, editor, unusable};
 use crate::input::project_files;
 use crate::screens::Action;
-use crate::screens::{Overlay, Pager, Picker, SetUp, Settings};
+use crate::screens::{Conversations, Overlay, Pager, Picker, SetUp, Settings};
 
 impl App<'_> {
     pub(super) async fn perform(&mut self, action: Action) -> Result<()> {
@@ -27,6 +27,18 @@ impl App<'_> {
             Action::Open(screen) => self.open(screen).await?,
             Action::OpenSetUp => self.view.overlay = Some(Overlay::SetUp(SetUp::new(self.launcher.providers()))),
             Action::Resume(id) => self.switch_to(Resume::Id(id)).await?,
+            Action::SubmitShortened(message) => {
+                let text = message.text(|paste| self.project.shorten_paste(paste));
+                self.view.state.typed(&text);
+                if let Some(session) = &self.session {
+                    session.send(Command::Submit(text));
+                }
+            }
+            Action::Delete { id, words } => {
+                self.project.delete_conversation(&id)?;
+                self.view.composer.set_history(self.project.input_history()?);
+                self.open(Screen::Sessions(words)).await?
+            }
             Action::UseModel(name) => self.use_model(name)?,
             Action::Save(field, typed) => self.save(&field, &typed)?,
             Action::SetUp(answers) => self.set_up(answers)?,
@@ -46,7 +58,7 @@ impl App<'_> {
                 self.view.hint = Some("Sent the last reply to the terminal's clipboard");
             }
             Action::OpenEditor => {
-                let edit = || editor::edit(&self.view.composer.text(), &self.project.config().places);
+                let edit = || editor::edit(&self.view.composer.unfolded(), &self.project.config().places);
                 let edited = self.terminal.lend(edit).map_err(unusable)??;
                 self.view.composer.set_text(&edited);
             }
@@ -60,7 +72,7 @@ impl App<'_> {
         Ok(())
     }
 
-    async fn open(&mut self, screen: Screen) -> Result<()> {
+    pub(super) async fn open(&mut self, screen: Screen) -> Result<()> {
         self.view.overlay = Some(match screen {
             Screen::Quit => {
                 self.is_leaving = true;
@@ -72,11 +84,11 @@ impl App<'_> {
             Screen::Sessions(words) => {
                 let found = self.project.conversations(&words)?;
                 let mut picker = match self.view.overlay.take() {
-                    Some(Overlay::Picker(open)) => open,
-                    _ => Picker::conversations(&words),
+                    Some(Overlay::Conversations(open)) => open,
+                    _ => Conversations::new(&words),
                 };
                 picker.show_found(found, self.id().unwrap_or_default(), jiff::Timestamp::now());
-                Overlay::Picker(picker)
+                Overlay::Conversations(picker)
             }
             Screen::Settings => {
                 let mut settings = Settings::default();

@@ -2,6 +2,7 @@
 
 mod actions;
 mod editor;
+mod opening;
 mod switching;
 mod terminal;
 
@@ -10,10 +11,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use pando_base::{Error, Result};
+use pando_protocol::paste::PasteCost;
 use pando_protocol::{Launcher, Options, Overrides, Project, Resume, Session};
 use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep_until};
 
+pub use self::opening::Opening;
 use self::terminal::Terminal;
 use crate::View;
 use crate::screens::{Overlay, SetUp};
@@ -31,11 +34,18 @@ struct App<'a> {
     view: View,
     terminal: Terminal,
     file_listing: JoinSet<Vec<String>>,
+    /// Each gives a paste's label and cost.
+    weighing: JoinSet<(String, PasteCost)>,
     is_leaving: bool,
 }
 
 /// Runs until the person leaves or `stop` is ready. Gives the conversation's id if it can be resumed.
-pub async fn run(launcher: &dyn Launcher, options: Options, stop: impl Future<Output = ()>) -> Result<Option<String>> {
+pub async fn run(
+    launcher: &dyn Launcher,
+    options: Options,
+    opening: Opening,
+    stop: impl Future<Output = ()>,
+) -> Result<Option<String>> {
     let project = launcher.open(&Overrides::default())?;
     let config = project.config();
     let mut view = View::new(&config.places.cwd_from_home());
@@ -64,8 +74,12 @@ pub async fn run(launcher: &dyn Launcher, options: Options, stop: impl Future<Ou
         view,
         terminal,
         file_listing,
+        weighing: JoinSet::new(),
         is_leaving: false,
     };
+    if let Err(error) = app.begin(opening).await {
+        app.view.complain(error.to_string());
+    }
     let ended = app.serve(stop).await;
     drop(app.terminal);
     let Some(session) = app.session else { return ended.map(|()| None) };
@@ -100,12 +114,17 @@ impl App<'_> {
                     None => break,
                 },
                 Some(files) = self.file_listing.join_next() => self.view.composer.set_files(files.unwrap_or_default()),
+                Some(Ok((label, cost))) = self.weighing.join_next() => self.view.composer.set_paste_cost(&label, cost),
                 event = event => self.view.apply(event.ok_or_else(|| self.crash())?),
             }
             for action in std::mem::take(&mut self.view.actions) {
                 if let Err(error) = self.perform(action).await {
                     self.view.complain(error.to_string());
                 }
+            }
+            for (label, text) in self.view.composer.take_unweighed_pastes() {
+                let project = self.project.clone();
+                self.weighing.spawn_blocking(move || (label, project.weigh_paste(&text)));
             }
             frame_due = Some(drawn_at + FRAME);
         }

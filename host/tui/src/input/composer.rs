@@ -1,18 +1,24 @@
 //! The message being written, with its history and completions.
 
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+use pando_base::text;
+use pando_protocol::paste::{self, PasteCost};
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::text::Span;
-use ratatui_textarea::{DataCursor, TextArea, WrapMode};
+use ratatui_textarea::{CursorMove, DataCursor, TextArea, WrapMode};
 
 use super::completion::{self, Offer};
+use super::pastes::{Message, Pastes};
 use crate::draw::{self, Rows, theme};
 
 const MOST_ROWS: usize = 8;
+/// How much of a folded text stays in view, where that starts the message.
+const LONGEST_START: usize = 200;
 
 pub(crate) struct Composer {
     area: TextArea<'static>,
+    pastes: Pastes,
     history: Vec<String>,
     /// While the history is browsed: the place in it, and the draft that was left.
     browsing: Option<(usize, String)>,
@@ -25,11 +31,25 @@ impl Composer {
     pub(crate) fn new() -> Self {
         let mut area = super::text_area();
         area.set_wrap_mode(WrapMode::WordOrGlyph);
-        Self { area, history: Vec::new(), browsing: None, files: Vec::new(), offers: Vec::new(), selected: 0 }
+        Self {
+            area,
+            pastes: Pastes::default(),
+            history: Vec::new(),
+            browsing: None,
+            files: Vec::new(),
+            offers: Vec::new(),
+            selected: 0,
+        }
     }
 
+    /// As it is shown, with labels for long pastes.
     pub(crate) fn text(&self) -> String {
         self.area.lines().join("\n")
+    }
+
+    /// With the pastes themselves.
+    pub(crate) fn unfolded(&self) -> String {
+        self.pastes.unfold(&self.text()).whole()
     }
 
     pub(crate) fn is_empty(&self) -> bool {
@@ -38,16 +58,55 @@ impl Composer {
 
     pub(crate) fn set_text(&mut self, text: &str) {
         self.area.clear();
-        self.paste(text);
+        self.pastes.clear();
+        self.insert(text, true);
     }
 
     pub(crate) fn paste(&mut self, text: &str) {
-        self.area.insert_str(super::pasted(text));
+        // The person must see that the message has become a command.
+        self.insert(text, text.trim_start().starts_with(['!', '/']) && self.area.cursor().0 == 0);
+    }
+
+    fn insert(&mut self, text: &str, shows_start: bool) {
+        let text = super::pasted(text);
         self.offers.clear();
+        if !paste::is_long(&text) {
+            self.area.insert_str(text);
+            return;
+        }
+        let first_line = text.split_inclusive('\n').next().filter(|_| shows_start).unwrap_or_default();
+        let (start, rest) = text.split_at(text::head(first_line, LONGEST_START).len());
+        self.area.insert_str(format!("{start}{}", self.pastes.add(rest)));
+    }
+
+    /// The label and text of each new paste, whose cost is to be given to [`Self::set_paste_cost`].
+    pub(crate) fn take_unweighed_pastes(&mut self) -> Vec<(String, String)> {
+        self.pastes.take_unweighed()
+    }
+
+    pub(crate) fn set_paste_cost(&mut self, label: &str, cost: PasteCost) {
+        self.pastes.set_cost(label, cost);
+    }
+
+    /// Switches the pastes between whole and shortened. False if none can be shortened.
+    pub(crate) fn flip_pastes(&mut self) -> bool {
+        self.pastes.flip(&self.text())
+    }
+
+    /// `window` is the context window's size.
+    pub(crate) fn paste_costs(&self, window: usize, width: usize) -> Rows {
+        self.pastes.rows(&self.text(), window, width)
+    }
+
+    /// Oldest first.
+    pub(crate) fn set_history(&mut self, history: Vec<String>) {
+        self.history = history;
+        self.browsing = None;
     }
 
     pub(crate) fn remember(&mut self, text: &str) {
-        if self.browsing.is_none() && self.history.last().is_none_or(|last| last != text) {
+        if self.browsing.is_none() {
+            self.history.retain(|earlier| earlier != text);
             self.history.push(text.to_owned());
         }
     }
@@ -63,7 +122,7 @@ impl Composer {
     }
 
     /// Gives the message if the key sends it.
-    pub(crate) fn key(&mut self, key: KeyEvent) -> Option<String> {
+    pub(crate) fn key(&mut self, key: KeyEvent) -> Option<Message> {
         let offers = self.offers.len();
         match (key.modifiers, key.code) {
             (KeyModifiers::NONE, KeyCode::Up) if offers > 0 => self.selected = (self.selected + offers - 1) % offers,
@@ -78,6 +137,11 @@ impl Composer {
             }
             (KeyModifiers::NONE, KeyCode::Enter) => return self.send(),
             (_, KeyCode::Enter) | (KeyModifiers::CONTROL, KeyCode::Char('j')) => self.paste("\n"),
+            (_, KeyCode::Backspace) if let Some(label) = self.pastes.label_ending(&self.before_cursor()) => {
+                let length = label.chars().count();
+                (0..length).for_each(|_| self.area.move_cursor(CursorMove::Back));
+                self.area.delete_str(length);
+            }
             (KeyModifiers::NONE, KeyCode::Up | KeyCode::Down) => {
                 let before = self.area.cursor();
                 self.area.input(key);
@@ -93,26 +157,31 @@ impl Composer {
         None
     }
 
-    fn send(&mut self) -> Option<String> {
-        let text = Some(self.text().trim_end().to_owned()).filter(|text| !text.is_empty())?;
+    fn send(&mut self) -> Option<Message> {
+        let message = self.pastes.unfold(&self.text());
+        let text = Some(message.whole()).filter(|text| !text.is_empty())?;
         self.browsing = None;
         self.remember(&text);
         self.set_text("");
-        Some(text)
+        Some(message)
     }
 
     fn browse(&mut self, is_earlier: bool) {
-        let (at, draft) = self.browsing.take().unwrap_or_else(|| (self.history.len(), self.text()));
+        let (at, draft) = self.browsing.take().unwrap_or_else(|| (self.history.len(), self.unfolded()));
         let at = if is_earlier { at.saturating_sub(1) } else { at + 1 };
         self.set_text(&self.history.get(at).unwrap_or(&draft).clone());
         self.browsing = (at < self.history.len()).then_some((at, draft));
     }
 
+    /// Of the cursor's line.
+    fn before_cursor(&self) -> String {
+        let DataCursor(row, column) = self.area.cursor();
+        self.area.lines()[row].chars().take(column).collect()
+    }
+
     /// The word that ends at the cursor.
     fn word(&self) -> String {
-        let DataCursor(row, column) = self.area.cursor();
-        let before: String = self.area.lines()[row].chars().take(column).collect();
-        before.rsplit(char::is_whitespace).next().unwrap_or_default().to_owned()
+        self.before_cursor().rsplit(char::is_whitespace).next().unwrap_or_default().to_owned()
     }
 
     fn offer(&mut self) {
@@ -158,7 +227,7 @@ impl Composer {
             if self.area.scroll_offset().0 > 0 && self.area.screen_cursor().row < inside.height.into() {
                 let DataCursor(row, column) = self.area.cursor();
                 self.area.scroll((-i16::MAX, 0));
-                self.area.move_cursor(ratatui_textarea::CursorMove::Jump(row as u16, column as u16));
+                self.area.move_cursor(CursorMove::Jump(row as u16, column as u16));
             }
             frame.render_widget(&self.area, inside);
         }

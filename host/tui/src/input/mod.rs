@@ -3,12 +3,14 @@
 mod completion;
 mod composer;
 mod line;
+mod pastes;
 
 use ratatui_textarea::TextArea;
 
 pub(crate) use self::completion::project_files;
 pub(crate) use self::composer::Composer;
 pub(crate) use self::line::LineInput;
+pub(crate) use self::pastes::Message;
 use crate::draw::theme;
 
 fn text_area() -> TextArea<'static> {

@@ -4,6 +4,7 @@ use pando_config::field::Field;
 use pando_protocol::{Command, Screen};
 
 use super::Answers;
+use crate::input::Message;
 
 #[derive(Debug)]
 pub(crate) enum Action {
@@ -12,7 +13,13 @@ pub(crate) enum Action {
     CloseAndSend(Command),
     Open(Screen),
     OpenSetUp,
+    SubmitShortened(Message),
     Resume(String),
+    /// A conversation, and the words that the list of them was searched for.
+    Delete {
+        id: String,
+        words: String,
+    },
     UseModel(String),
     Save(Field, String),
     SetUp(Answers),

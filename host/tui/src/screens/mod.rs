@@ -1,6 +1,7 @@
 //! The screens that cover the chat.
 
 mod action;
+mod conversations;
 mod gain;
 mod help;
 mod list;
@@ -15,6 +16,7 @@ use ratatui::Frame;
 use ratatui::layout::Rect;
 
 pub(crate) use self::action::Action;
+pub(crate) use self::conversations::Conversations;
 pub(crate) use self::pager::Pager;
 pub(crate) use self::picker::Picker;
 pub(crate) use self::rewind::RewindPicker;
@@ -25,6 +27,7 @@ pub(crate) enum Overlay {
     Pager(Pager),
     Picker(Picker),
     Rewind(RewindPicker),
+    Conversations(Conversations),
     Settings(Settings),
     SetUp(SetUp),
 }
@@ -35,6 +38,7 @@ impl Overlay {
             Self::Pager(pager) => pager.key(key),
             Self::Picker(picker) => return picker.key(key),
             Self::Rewind(picker) => return picker.key(key),
+            Self::Conversations(conversations) => return conversations.key(key),
             Self::Settings(settings) => return settings.key(key),
             Self::SetUp(set_up) => return set_up.key(key),
         }
@@ -43,7 +47,8 @@ impl Overlay {
 
     pub(crate) fn paste(&mut self, text: &str) -> Option<Action> {
         match self {
-            Self::Picker(picker) => return picker.paste(text),
+            Self::Picker(picker) => picker.paste(text),
+            Self::Conversations(conversations) => return conversations.paste(text),
             Self::Settings(Settings { input: Some(input), .. }) | Self::SetUp(SetUp { input: Some(input), .. }) => {
                 input.paste(text)
             }
@@ -57,6 +62,7 @@ impl Overlay {
             Self::Pager(pager) => pager.scroll(by),
             Self::Rewind(picker) => picker.list().step(by.signum()),
             Self::Picker(Picker { list, .. })
+            | Self::Conversations(Conversations { list, .. })
             | Self::Settings(Settings { list, input: None, .. })
             | Self::SetUp(SetUp { list, input: None, .. }) => list.step(by.signum()),
             _ => {}
@@ -71,6 +77,7 @@ impl Overlay {
         match self {
             Self::Settings(Settings { input, .. }) | Self::SetUp(SetUp { input, .. }) => input.take().is_some(),
             Self::Rewind(picker) => picker.go_back(),
+            Self::Conversations(Conversations { deleting, .. }) => deleting.take().is_some(),
             _ => false,
         }
     }
@@ -80,6 +87,7 @@ impl Overlay {
         match self {
             Self::Pager(_) | Self::Rewind(_) => None,
             Self::Picker(Picker { error, .. })
+            | Self::Conversations(Conversations { error, .. })
             | Self::Settings(Settings { error, .. })
             | Self::SetUp(SetUp { error, .. }) => Some(error),
         }
@@ -90,6 +98,7 @@ impl Overlay {
             Self::Pager(pager) => pager.draw(frame, area),
             Self::Picker(picker) => picker.draw(frame, area),
             Self::Rewind(picker) => picker.draw(frame, area),
+            Self::Conversations(conversations) => conversations.draw(frame, area),
             Self::Settings(settings) => settings.draw(frame, area),
             Self::SetUp(set_up) => set_up.draw(frame, area),
         }

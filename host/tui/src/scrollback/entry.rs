@@ -1,6 +1,7 @@
 //! One thing in the transcript.
 
 use pando_base::text;
+use pando_protocol::paste;
 use pando_protocol::transcript::Entry;
 use ratatui::text::{Line, Span};
 
@@ -12,6 +13,7 @@ use crate::draw::{self, Highlights, Rows, diff, markdown, paragraph, theme};
 /// With a blank row at the end.
 pub(super) fn rows(entry: &Entry, look: &Look, width: usize, highlights: &mut Highlights) -> Rows {
     let mut rows = match entry {
+        Entry::Prompt(words) if paste::is_long(words) && !look.is_expanded => folded_prompt(words, width),
         Entry::Prompt(words) => paragraph(words, theme::STRONG, width, Span::styled("› ", theme::ACCENT.bold())),
         Entry::Reply(words) if words.is_empty() => return Rows::new(),
         Entry::Reply(words) => {
@@ -38,11 +40,24 @@ pub(super) fn rows(entry: &Entry, look: &Look, width: usize, highlights: &mut Hi
     rows
 }
 
+/// Both ends, as the request is as often after a paste as before it.
+fn folded_prompt(words: &str, width: usize) -> Rows {
+    const ROWS_AT_EACH_END: usize = 3;
+    let bytes = paste::MOST_BYTES_UNFOLDED / 2;
+    let mut rows = paragraph(text::head(words, bytes), theme::STRONG, width, Span::styled("› ", theme::ACCENT.bold()));
+    let end = paragraph(text::tail(words, bytes), theme::STRONG, width, "  ".into());
+    rows.truncate(ROWS_AT_EACH_END);
+    let note = format!("  … {} in all · ctrl+o expands", text::plural(words.lines().count(), "line"));
+    rows.push(draw::cut(vec![Span::styled(note, theme::FAINT)], width));
+    rows.extend_from_slice(&end[end.len().saturating_sub(ROWS_AT_EACH_END)..]);
+    rows
+}
+
 pub(super) fn welcome(folder: &str, width: usize) -> Rows {
     let name = vec![Span::styled("  Pando  ", theme::GOOD.bold()), Span::styled(folder, theme::FAINT)];
     let tips = [
         ("/goal TEXT", "works until the checks pass"),
-        ("@  !  /", "name a file, run a command, list commands"),
+        ("@  !  /", "attach a file, run a command, list commands"),
         ("/help", "shows the keys"),
     ];
     let tip =

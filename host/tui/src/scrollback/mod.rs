@@ -47,7 +47,10 @@ fn entry_in(transcript: &Transcript, slot: usize) -> Option<&(u64, Entry)> {
 }
 
 fn expands(transcript: &Transcript, slot: usize) -> bool {
-    matches!(entry_in(transcript, slot), Some((_, Entry::Tool(_) | Entry::Reasoning(_))))
+    match entry_in(transcript, slot) {
+        Some((_, Entry::Prompt(words))) => pando_protocol::paste::is_long(words),
+        other => matches!(other, Some((_, Entry::Tool(_) | Entry::Reasoning(_)))),
+    }
 }
 
 fn recall_id(transcript: &Transcript, slot: usize) -> Option<&str> {

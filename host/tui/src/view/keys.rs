@@ -108,6 +108,9 @@ impl View {
             (_, KeyCode::Up) if self.is_input_off() => self.scroll(-1),
             (_, KeyCode::Down) if self.is_input_off() => self.scroll(1),
             (_, code) if self.is_input_off() && code != KeyCode::Char('/') => self.hint = Some(GOAL_HINT),
+            (CONTROL, KeyCode::Char('s')) => {
+                self.hint = (!self.composer.flip_pastes()).then_some("There is no paste that can be shortened")
+            }
             (CONTROL, KeyCode::Char('g')) => self.actions.push(Action::OpenEditor),
             (CONTROL, KeyCode::Char('d')) if self.composer.is_empty() && !self.is_working() => {
                 self.actions.push(Action::Open(Screen::Quit))
@@ -124,10 +127,14 @@ impl View {
     fn write(&mut self, key: KeyEvent) {
         self.typed_at = Some(Instant::now());
         self.actions.extend((key.code == KeyCode::Char('@')).then_some(Action::ListFiles));
-        let Some(text) = self.composer.key(key) else { return };
-        self.state.typed(&text);
+        let Some(message) = self.composer.key(key) else { return };
         self.is_goal_folded = false;
         self.scrollback.follow();
+        if message.needs_shortening() {
+            return self.actions.push(Action::SubmitShortened(message));
+        }
+        let text = message.whole();
+        self.state.typed(&text);
         self.actions.push(Action::Send(Command::Submit(text)));
     }
 
@@ -166,7 +173,7 @@ impl View {
         if self.is_working() {
             self.actions.push(Action::Send(Command::Interrupt));
         } else if !self.composer.is_empty() {
-            self.composer.remember(&self.composer.text());
+            self.composer.remember(&self.composer.unfolded());
             self.composer.set_text("");
         } else if is_repeated {
             self.actions.push(Action::Open(Screen::Quit));

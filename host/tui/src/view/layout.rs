@@ -1,5 +1,6 @@
 //! Where each part goes.
 
+use pando_base::text;
 use ratatui::Frame;
 use ratatui::layout::Rect;
 use ratatui::style::Color;
@@ -60,9 +61,12 @@ impl View {
             let (area, is_enabled) = (take(&mut room, self.composer.height(inside)), !self.is_input_off());
             self.composer.draw(frame, area, placeholder, is_enabled);
             stack(frame, &mut room, self.composer.offers(width));
+            stack(frame, &mut room, self.composer.paste_costs(self.state.totals.context_window, width));
         }
-        let queued = |text: &String| draw::cut(vec![Span::styled(format!("↳ queued: {text}"), theme::FAINT)], width);
-        stack(frame, &mut room, self.state.queued.iter().rev().take(MOST_QUEUED).rev().map(queued).collect());
+        let queued = |text: &str| {
+            draw::cut(vec![Span::styled(format!("↳ queued: {}", text::head(text, 4 * width)), theme::FAINT)], width)
+        };
+        stack(frame, &mut room, self.state.queue().into_iter().rev().take(MOST_QUEUED).rev().map(queued).collect());
         self.draw_work(frame, &mut room);
         self.scrollback.draw(&self.state, frame, room);
         if self.scrollback.is_scrolled() {

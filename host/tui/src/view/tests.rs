@@ -18,7 +18,7 @@ use ratatui::style::Color;
 use unicode_width::UnicodeWidthStr;
 
 use super::*;
-use crate::screens::{Pager, Picker, SetUp, Settings};
+use crate::screens::{Conversations, Pager, Picker, SetUp, Settings};
 
 const PATCH: &str =
     "--- a/calc.rs\n+++ b/calc.rs\n@@ -1,3 +1,3 @@\n fn add(a: u8, b: u8) -> u8 {\n-    a - b\n+    a + b\n }\n";
@@ -166,9 +166,13 @@ fn chart() -> Chart {
 
 fn screens() -> Vec<(&'static str, View)> {
     let (mut conversations, mut settings, mut files) =
-        (Picker::conversations(""), Settings::default(), typed(view([]), "See @ca"));
-    let past = Past { id: "a".into(), title: "修复 the tests".into(), started_at: Timestamp::UNIX_EPOCH };
-    conversations.show_found(vec![past], "b", Timestamp::UNIX_EPOCH + SignedDuration::from_hours(3));
+        (Conversations::new(""), Settings::default(), typed(view([]), "See @ca"));
+    let past = Past { id: "a".into(), title: "修复 the tests".into(), ..Past::default() };
+    conversations.show_found(
+        vec![past.clone(), Past { is_headless: true, ..past }],
+        "b",
+        Timestamp::UNIX_EPOCH + SignedDuration::from_hours(3),
+    );
     let field = |setting| Field {
         setting,
         value: 5.into(),
@@ -198,7 +202,7 @@ fn screens() -> Vec<(&'static str, View)> {
         ("help", covered(Overlay::Pager(Pager::help()))),
         ("gain", covered(Overlay::Pager(Pager::gain(report())))),
         ("models", typed(covered(Overlay::Picker(Picker::models(vec!["acme.large".into()], "local.coder"))), "l")),
-        ("sessions", covered(Overlay::Picker(conversations))),
+        ("sessions", covered(Overlay::Conversations(conversations))),
         ("settings", typed(covered(Overlay::Settings(settings)), "\n")),
         ("rewind", points()),
         ("rewind_choices", typed(points(), "\n")),
@@ -272,10 +276,24 @@ fn a_question_takes_each_answer_but_not_from_a_sentence_being_typed() {
     view.apply(question("bash", "ls", None));
     let mut view = typed(view, "a");
     assert!(sent(&mut view).is_empty() && view.composer.text() == "wa");
-    let mut view = covered(Overlay::Picker(Picker::conversations("")));
+    let mut view = covered(Overlay::Conversations(Conversations::new("")));
     view.apply(question("bash", "ls", None));
     let mut view = typed(view, "a");
     assert!(sent(&mut view).is_empty() && screen(&mut view).contains("A question is waiting"));
+}
+
+#[test]
+fn a_folded_paste_is_deleted_whole_and_never_hides_a_command() {
+    let (mut view, long) = (typed(view([]), "See "), "line\n".repeat(30));
+    view.input(event::Event::Paste(long.clone()));
+    assert_eq!(view.composer.text(), "See [paste 1: 30 lines]");
+    press(&mut view, KeyModifiers::NONE, KeyCode::Backspace);
+    assert_eq!(view.composer.text(), "See ");
+    control(&mut view, '_');
+    let mut view = typed(view, "Why?\n");
+    assert!(matches!(&sent(&mut view)[..], [Command::Submit(text)] if *text == format!("See {long}Why?")));
+    view.input(event::Event::Paste(format!("!rm x\n{long}")));
+    assert_eq!(view.composer.text(), "!rm x\n[paste 2: 30 lines]");
 }
 
 #[test]

@@ -90,6 +90,8 @@ export async function showChat(place, left, info, id) {
 
   let [isFollowing, wasWorking, used, counterTimer, title] = [true, false, 0, 0, ""];
   let lastTop = 0;
+  /** @type {string | null} */
+  let name = null;
   scroller.onscroll = () => {
     // Only scrolling up leaves the end: a window that shrinks scrolls too.
     const isAtEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < NEAR_END_PX;
@@ -117,15 +119,15 @@ export async function showChat(place, left, info, id) {
     fill(queued, ...view.queued.map((text) => make("p", "", `Queued: ${text}`)));
     composer.show(view);
     rewinder.show(view, isWhole);
-    setTitle(title || "New conversation", view.questions.length ? "(?) " : "");
+    setTitle(view.name ?? (title || "New conversation"), view.questions.length ? "(?) " : "");
     keepAtEnd();
 
-    if (view.working !== wasWorking) quietly(refreshConversations);
+    if (view.working !== wasWorking || view.name !== name) quietly(refreshConversations);
     if (view.usedTokens !== used) {
       clearTimeout(counterTimer);
       counterTimer = setTimeout(() => quietly(refreshCounter), COUNTER_DELAY_MS);
     }
-    [wasWorking, used] = [view.working, view.usedTokens];
+    [wasWorking, used, name] = [view.working, view.usedTokens, view.name];
   }
 
   if (id) await watch(`sessions/${id}/view`, left, show);
@@ -175,6 +177,7 @@ function welcome(info) {
       "dl",
       "",
       ...tip("/goal TEXT", "works until the checks pass, also with this tab closed"),
+      ...tip("@FILE", "attaches a file"),
       ...tip("!COMMAND", "runs a command"),
       ...tip("/help", "lists the commands and keys"),
     ),

@@ -2,7 +2,9 @@
 
 import { alertOf, attempt, button, clearAlert, fill, hasKeyboard, keepDraft, make } from "../dom.js";
 import { count, dollars } from "../format.js";
+import { InputHistory } from "./history.js";
 import { ModeControl } from "./mode.js";
+import { Pastes } from "./pastes.js";
 
 /**
  * @typedef {object} Actions
@@ -36,11 +38,14 @@ export class Composer {
   #modes;
   #model;
   #stop;
+  #pastes;
+  #history = new InputHistory(this.#field);
 
   /** @param {Info} info @param {() => string} name of its draft @param {Actions} actions */
   constructor(info, name, actions) {
     this.#info = info;
     this.#actions = actions;
+    this.#pastes = new Pastes(this.#field, info.longPaste, name);
     this.#modes = new ModeControl(info, name() === "new", actions.setMode);
     this.#model = Object.assign(button(info.model ?? "No model", actions.chooseModel, "plain model"), {
       title: "Change the model",
@@ -54,7 +59,8 @@ export class Composer {
       this.#field,
       make("div", "controls", this.#modes.element, yolo, this.#model, this.#stop, send),
     );
-    this.element = make("div", "composer", this.#offers, box, make("div", "footing", this.#status, this.#figures));
+    const footing = make("div", "footing", this.#status, this.#figures);
+    this.element = make("div", "composer", this.#offers, this.#pastes.element, box, footing);
     keepDraft(this.#field, () => `pando.draft.${name()}`);
     this.#field.setAttribute("aria-controls", this.#offers.id);
     this.#field.addEventListener("input", () => this.#offer(this.#matching()));
@@ -92,6 +98,7 @@ export class Composer {
     if (!this.#isInGoal) clearAlert("goal");
     this.#modes.show(view);
     this.showModel(view.model);
+    this.#pastes.setWindow(view.contextWindow);
     const status = view.questions.length ? "Waiting for you" : view.working ? "Working" : "";
     if (this.#status.textContent !== status) this.#status.textContent = status;
     const full = Math.floor((100 * view.contextTokens) / Math.max(1, view.contextWindow));
@@ -117,7 +124,9 @@ export class Composer {
     else if (offer && key === "Escape") this.#offer([]);
     else if (key === "Escape" && !this.#stop.hidden) this.#stop.click();
     else if (key === "Enter" && !shiftKey && hasKeyboard()) attempt(() => this.#send());
-    else return false;
+    else if (shiftKey || !this.#history.takes(key)) return false;
+    // The list of commands would take the next arrow key.
+    else this.#offer([]);
     return true;
   }
 
@@ -159,7 +168,7 @@ export class Composer {
   /** The text stays in the field until the server has it. */
   async #send() {
     const text = this.#field.value;
-    if (!text.trim() || this.#isSending) return;
+    if ((!text.trim() && this.#pastes.isEmpty()) || this.#isSending) return;
     if (this.#isInGoal && !text.startsWith("/"))
       return alertOf("A goal is running. Start with /goal-say to steer it, or cancel it.", "goal");
     clearAlert("goal");
@@ -167,7 +176,8 @@ export class Composer {
     try {
       // A message that was written for one mode must not run in another.
       if (!(await this.#modes.settle())) return;
-      await this.#actions.submit(text);
+      await this.#pastes.sendWith(text, this.#actions.submit);
+      this.#history.remember(text);
     } finally {
       this.#isSending = false;
     }

@@ -6,6 +6,7 @@ import { fill, make, messageOf, showDialog } from "../dom.js";
 const KEYS = [
   ["Enter", "Send"],
   ["Shift+Enter", "Start a new line"],
+  ["↑ ↓", "Bring back earlier messages"],
   ["Esc", "Stop the running turn, or refuse a tool call"],
   ["Esc twice", "Go back to an earlier message"],
   ["Tab", "Complete a command, or go to the next control"],

@@ -5,6 +5,7 @@ import { button, fill, make, morph } from "../dom.js";
 import { savingInWords } from "../format.js";
 import { chartElement } from "./chart.js";
 import { goalElement } from "./goal.js";
+import { foldedPrompt } from "./pastes.js";
 
 const PREVIEW_LINES = 5;
 /**
@@ -28,7 +29,7 @@ export function showEntry(list, entry) {
 function entryElement(entry, wasOpen) {
   switch (entry.kind) {
     case "prompt":
-      return make("p", "prompt", entry.text);
+      return entry.isLong ? foldedPrompt(entry.text) : make("p", "prompt", entry.text);
     case "reply":
       return markdown(entry.markdown);
     case "reasoning":

@@ -4,6 +4,7 @@ mod chat;
 mod savings;
 mod sessions;
 mod settings;
+mod stored;
 
 use std::sync::Arc;
 
@@ -11,7 +12,7 @@ use axum::extract::State;
 use axum::http::StatusCode;
 use axum::routing::{get, post, put};
 use axum::{Json, Router};
-use pando_protocol::{Decision, Mode, SLASH_COMMANDS};
+use pando_protocol::{Decision, Mode, SLASH_COMMANDS, paste};
 use serde_json::{Value, json};
 
 use crate::conversations::Conversations;
@@ -26,7 +27,12 @@ pub(crate) fn api(conversations: Arc<Conversations>) -> Router {
         .route("/v1/chat/stream", post(chat::stream))
         .route("/v1/messages", post(chat::message))
         .route("/v1/sessions", get(sessions::list).post(sessions::create))
-        .route("/v1/sessions/{id}", axum::routing::patch(sessions::change))
+        .route("/v1/sessions/{id}", axum::routing::patch(sessions::change).delete(stored::delete))
+        .route("/v1/sessions/{id}/name", put(stored::rename))
+        .route("/v1/sessions/{id}/export", get(stored::export))
+        .route("/v1/inputs", get(stored::inputs))
+        .route("/v1/paste/weigh", post(stored::weigh_paste))
+        .route("/v1/paste/shorten", post(stored::shorten_paste))
         .route("/v1/sessions/{id}/view", get(sessions::view))
         .route("/v1/sessions/{id}/interrupt", post(sessions::interrupt))
         .route("/v1/sessions/{id}/permission", post(sessions::answer))
@@ -57,6 +63,7 @@ async fn info(State(open): Open) -> Answer<Json<Value>> {
             "problem": model.as_ref().err().map(|error| project.secrets().redact(&error.to_string())),
             "warnings": project.take_warnings(),
             "yolo": yolo,
+            "longPaste": { "lines": paste::MOST_LINES_UNFOLDED, "bytes": paste::MOST_BYTES_UNFOLDED },
             "commands": commands,
             "modes": Mode::ALL.map(|mode| json!({ "name": mode.name(), "label": mode.label() })),
             "decisions": Decision::CHOICES.map(|(name, label, _)| json!({ "name": name, "label": label })),

@@ -61,7 +61,7 @@ pub(super) async fn list(State(open): Open, Parameters(search): Parameters<Searc
             _ => "idle",
         });
         sessions.push(
-            json!({ "id": past.id, "title": past.title, "startedAt": past.started_at.as_second(), "state": state }),
+            json!({ "id": past.id, "title": past.title, "startedAt": past.started_at.as_second(), "usedAt": past.used_at.as_second(), "headless": past.is_headless, "state": state }),
         );
     }
     Ok(Json(json!({ "sessions": sessions })))

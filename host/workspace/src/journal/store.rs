@@ -196,7 +196,10 @@ impl Store {
         }
         self.in_transaction(|db| {
             // A worktree's rows say what it has left to apply, for as long as it is there.
-            let roots: Vec<_> = db.prepare("SELECT root FROM trees")?.query_map([], |row| path_in(row, 0))?.collect::<Result<_, _>>()?;
+            let roots: Vec<_> = db
+                .prepare("SELECT root FROM trees")?
+                .query_map([], |row| path_in(row, 0))?
+                .collect::<Result<_, _>>()?;
             for root in roots.iter().filter(|root| holder_of_worktree(root).is_some() && root.is_dir()) {
                 db.execute("UPDATE trees SET used_at = ? WHERE root = ?", params![now.as_second(), bytes(root)])?;
                 db.execute("UPDATE changes SET at = ? WHERE root = ?", params![now.as_second(), bytes(root)])?;
@@ -211,17 +214,26 @@ impl Store {
             ] {
                 db.execute(&format!("DELETE FROM {table} WHERE {column} IN ({old})"), [oldest])?;
             }
-            let sql = "SELECT hash FROM blobs EXCEPT SELECT hash FROM files
-                       EXCEPT SELECT substr(before, 1, 32) FROM changes EXCEPT SELECT substr(after, 1, 32) FROM changes";
-            let mut unused: HashSet<String> = db.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
-            for listing in db.prepare("SELECT listing FROM folders")?.query_map([], |row| row.get::<_, Vec<u8>>(0))? {
-                let listing = Listing::decode(&listing?).unwrap_or_default();
-                listing.tracked().for_each(|(_, known)| _ = unused.remove(&known.version.hash()));
-            }
+            let unused = unused_blobs(db)?;
             let mut delete = db.prepare("DELETE FROM blobs WHERE hash = ? AND stored_at < ?")?;
             unused.iter().try_for_each(|hash| delete.execute(params![hash, oldest]).map(drop))
         })
     }
+}
+
+/// The hashes of the copies that no row and no tree names.
+pub(super) fn unused_blobs(db: &Connection) -> rusqlite::Result<HashSet<String>> {
+    let sql = "SELECT hash FROM blobs EXCEPT SELECT hash FROM files
+               EXCEPT SELECT substr(before, 1, 32) FROM changes EXCEPT SELECT substr(after, 1, 32) FROM changes";
+    let mut unused: HashSet<String> = db.prepare(sql)?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
+    for listing in db.prepare("SELECT listing FROM folders")?.query_map([], |row| row.get::<_, Vec<u8>>(0))? {
+        let listing = Listing::decode(&listing?).unwrap_or_default();
+        listing
+            .tracked()
+            .filter(|(_, known)| known.is_kept)
+            .for_each(|(_, known)| _ = unused.remove(&known.version.hash()));
+    }
+    Ok(unused)
 }
 
 pub(super) fn insert(
@@ -255,6 +267,6 @@ pub(super) fn bytes(path: &Path) -> &[u8] {
     path.as_os_str().as_bytes()
 }
 
-fn path_in(row: &Row, column: usize) -> rusqlite::Result<PathBuf> {
+pub(super) fn path_in(row: &Row, column: usize) -> rusqlite::Result<PathBuf> {
     Ok(OsString::from_vec(row.get(column)?).into())
 }

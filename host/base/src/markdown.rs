@@ -1,12 +1,12 @@
 //! Keeps text from being read as Markdown.
 
-/// Editors render text as Markdown, so escape any link, image or HTML in text from a tool or file.
-pub(crate) fn escaped(text: &str) -> String {
+/// With no link, image or HTML left in it.
+pub fn escaped(text: &str) -> String {
     text.replace('\\', "\\\\").replace('[', "\\[").replace('<', "\\<").replace('\n', "  \n")
 }
 
 /// A code block that nothing in `text` can close.
-pub(crate) fn fenced(language: &str, text: &str) -> String {
+pub fn fenced(language: &str, text: &str) -> String {
     let longest_run = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest_run.max(2) + 1);
     format!("{fence}{language}\n{}\n{fence}", text.trim_end())

@@ -1,5 +1,7 @@
 //! Goals in the database: the tables `goals`, `iterations` and `facts`.
 
+mod removal;
+
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
