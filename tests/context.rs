@@ -31,6 +31,18 @@ fn context_names_what_fills_the_window() {
 }
 
 #[test]
+fn skills_and_the_instructions_of_a_folder_are_shown_apart() {
+    let (scratch, steps) = (Scratch::new(), "Take one more step.\n".repeat(300));
+    scratch.write(".agents/skills/ship/SKILL.md", format!("---\nname: ship\ndescription: Ships it\n---\n{steps}"));
+    scratch.write("api/AGENTS.md", &steps);
+    scratch.write("api/main.py", "pass\n");
+    let talk = Talk::begin(scratch, [call("skill", json!({ "name": "ship" })), view("api/main.py")], "Ship");
+    let chart = talk.send("/context");
+    assert!(share(&chart, "Skills") > 25 && share(&chart, "Instructions") > 25, "{chart}");
+    ["api/AGENTS.md", "their list"].iter().for_each(|part| assert_has(&chart, part));
+}
+
+#[test]
 fn looking_before_the_first_prompt_starts_no_conversation() {
     let talk = Talk::begin(Scratch::new(), [say("Hello.")], "Hi");
     assert!(share(&talk.run(&["-p", "/context"]).ok(), "Tools") > 0);

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use pando_base::files;
 
-use crate::library::{Library, Owner, Usage, files_named, first_file};
+use crate::library::{Finding, Library, Owner, Usage, files_named, first_file};
 use crate::loader::{Loader, MOST_FILES};
 use crate::locations::{claude_home, codex_home, project_folders};
 use crate::markdown;
@@ -22,12 +22,12 @@ const FOREIGN_FOLDERS: [&str; 7] = ["node_modules", "site-packages", "vendor", "
 impl Library {
     /// The sections of the system prompt: the user's own, then those from the project's root down to the working
     /// directory.
-    pub fn instructions_at_start(&self) -> Vec<String> {
+    pub fn instructions_at_start(&self) -> Vec<Finding> {
         self.load_at_start().0.into_sections()
     }
 
     /// The sections that apply to work on these files and folders, beyond those of the start.
-    pub fn instructions_for(&self, paths: &[PathBuf]) -> Vec<String> {
+    pub fn instructions_for(&self, paths: &[PathBuf]) -> Vec<Finding> {
         let root = &self.config.project_root;
         let paths: Vec<_> =
             paths.iter().map(|path| files::real_path(path)).filter(|path| path.starts_with(root)).collect();

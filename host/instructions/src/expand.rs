@@ -115,6 +115,6 @@ impl Library {
                 skill.owner,
             );
         }
-        loader.into_sections()
+        loader.into_sections().into_iter().map(|section| section.text).collect()
     }
 }

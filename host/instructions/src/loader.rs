@@ -35,8 +35,8 @@ impl<'a> Loader<'a> {
     }
 
     /// Each under its heading, as the model gets them.
-    pub(crate) fn into_sections(self) -> Vec<String> {
-        self.findings.into_iter().map(|finding| finding.text).filter(|text| !text.is_empty()).collect()
+    pub(crate) fn into_sections(self) -> Vec<Finding> {
+        self.findings.into_iter().filter(|finding| !finding.text.is_empty()).collect()
     }
 
     pub(crate) fn has_read(&self, path: &Path) -> bool {

@@ -9,7 +9,8 @@ use pando_protocol::model::{Message, Request};
 use pando_shorten::Subject;
 
 use crate::history::compaction::FULL;
-use crate::history::{Epoch, History, Item, SectionKind, UserMessage, size_of, size_of_request};
+use crate::history::{Epoch, History, Item, Section, SectionKind, UserMessage, size_of, size_of_request};
+use crate::tool::SKILL_TOOL;
 
 const MOST_NAMED: usize = 3;
 /// With more, the totals would scroll off a small terminal.
@@ -61,21 +62,24 @@ impl Sizes {
         }
     }
 
-    fn add_prefix(&mut self, epoch: &Epoch) {
-        let mut rest = epoch.system.len();
-        for section in &epoch.sections {
-            let content = match section.kind {
-                SectionKind::Instructions => Content::Instructions,
-                SectionKind::Skills => Content::Skills,
-                SectionKind::Tools => Content::Tools,
-            };
-            self.add(content, &section.name, tokens::estimate(section.bytes));
-            rest = rest.saturating_sub(section.bytes);
+    /// Gives the tokens of `text` that are in none of them.
+    fn add_sections(&mut self, text: &str, sections: &[Section]) -> usize {
+        for Section { kind, name, bytes } in sections {
+            let content = if *kind == SectionKind::Tools { Content::Tools } else { Content::Instructions };
+            self.add(content, name, tokens::estimate(*bytes));
         }
-        self.add(Content::SystemPrompt, "", tokens::estimate(rest));
+        tokens::estimate(text.len().saturating_sub(sections.iter().map(|section| section.bytes).sum()))
+    }
+
+    fn add_prefix(&mut self, epoch: &Epoch) {
+        let own = self.add_sections(&epoch.system, &epoch.sections);
+        self.add(Content::SystemPrompt, "", own);
         for tool in &epoch.tools {
             let alone = Request { tools: std::slice::from_ref(tool), ..Request::default() };
-            self.add(Content::Tools, &tool.name, size_of_request(&alone));
+            match tool.name.as_str() {
+                SKILL_TOOL => self.add(Content::Skills, "their list", size_of_request(&alone)),
+                name => self.add(Content::Tools, name, size_of_request(&alone)),
+            }
         }
     }
 
@@ -84,6 +88,11 @@ impl Sizes {
         match &history.items()[position] {
             Item::User(message) if message.by_person => self.add(Content::Messages, "", size),
             Item::User(UserMessage { attached_file: Some(name), .. }) => self.add(Content::Files, name, size),
+            Item::User(message) if !message.sections.is_empty() => {
+                let heading = self.add_sections(&message.text, &message.sections);
+                self.add(Content::Notes, "", heading);
+            }
+            Item::ToolResult(result) if result.is_never_masked => self.add(Content::Skills, "loaded", size),
             Item::Reply(reply) if reply.reasoning.is_empty() => self.add(Content::Replies, "", size),
             // Reasoning goes back in a form whose size only the provider's count gives.
             Item::Reply(reply) => self.add(Content::Replies, "", size.max(reply.usage.output as usize)),

@@ -17,6 +17,9 @@ use tokio_util::sync::CancellationToken;
 use crate::SubAgents;
 pub use crate::seen::{Knowledge, Reformatting, SeenFiles};
 
+/// Its description lists the skills, which `/context` shows apart from the tools.
+pub const SKILL_TOOL: &str = "skill";
+
 /// All the tools of a conversation. The methods that are not async may block.
 #[async_trait]
 pub trait Tools: Send + Sync {

@@ -28,7 +28,7 @@ use crate::cache::CacheWatch;
 use crate::calls::CallRunner;
 use crate::client::{ModelClient, check_vision};
 use crate::dependencies::Position;
-use crate::history::{Epoch, Item, Shown, UserMessage};
+use crate::history::{Epoch, Item, Section, Shown, UserMessage};
 use crate::log::Log;
 use crate::shared::SharedAgentState;
 use crate::stored::{InputRecorder, Writer};
@@ -321,9 +321,9 @@ impl Conversation {
         if self.log.history().epoch().is_some_and(|epoch| epoch.model == model) {
             return None;
         }
-        let ((tools, saving), system) =
+        let ((tools, saving), (system, sections)) =
             off_thread(move || (tools.offer(), system_prompt.render(&tools.instructions()))).await;
-        Some((Epoch { model, system, tools, sections: Vec::new() }, saving))
+        Some((Epoch { model, system, tools, sections }, saving))
     }
 
     /// What the next request would hold. Nothing is stored for it.
@@ -372,10 +372,13 @@ impl Conversation {
     /// Appends the instructions for the files that the last calls worked on, unless the request holds them.
     async fn append_instructions(&mut self) {
         let (accesses, system_prompt) = (std::mem::take(&mut *self.calls.accesses.lock()), self.system_prompt.clone());
-        let mut sections = off_thread(move || system_prompt.sections_for(&accesses)).await;
-        sections.retain(|section| !self.log.history().has_told(section));
-        if !sections.is_empty() {
-            self.append_note(&format!("[For the files that you are working on]\n{}", sections.join("\n\n")));
+        let mut files = off_thread(move || system_prompt.sections_for(&accesses)).await;
+        files.retain(|file| !self.log.history().has_told(&file.text));
+        if !files.is_empty() {
+            let (texts, sections): (Vec<_>, _) = files.iter().map(|file| (&*file.text, Section::from(file))).unzip();
+            let note = format!("[For the files that you are working on]\n{}", texts.join("\n\n"));
+            let text = self.client.secrets.redact(&note);
+            self.log.append(Item::User(UserMessage { text, sections, ..UserMessage::default() }));
         }
     }
 

@@ -68,6 +68,7 @@ impl Conversation {
         if extent.has_conversation() {
             // Each of these follows the history as it grows.
             self.calls.context.seen.forget();
+            self.calls.accesses.lock().clear();
             self.cache.forget_last_request();
             self.meter.forget_unsent();
         }

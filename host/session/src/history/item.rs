@@ -75,6 +75,9 @@ pub(crate) struct UserMessage {
     /// It started or steered work that went on by itself. A rewind does not stop in the middle of that.
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub is_during_autonomy: bool,
+    /// The instructions that it holds.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub sections: Vec<Section>,
 }
 
 impl UserMessage {
@@ -109,7 +112,6 @@ pub(crate) struct Section {
 #[serde(rename_all = "snake_case")]
 pub(crate) enum SectionKind {
     Instructions,
-    Skills,
     Tools,
 }
 

@@ -12,7 +12,7 @@ use pando_base::tokens;
 use pando_protocol::model::{Message, ModelInfo, Request, ToolCall};
 use pando_shorten::Subject;
 
-pub(crate) use self::item::{Epoch, Item, SectionKind, Shown, ToolResult, UserMessage};
+pub(crate) use self::item::{Epoch, Item, Section, SectionKind, Shown, ToolResult, UserMessage};
 
 #[derive(Default)]
 pub(crate) struct History {

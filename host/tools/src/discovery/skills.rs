@@ -15,7 +15,7 @@ use super::rank::{Document, Ranker};
 use crate::Tool;
 use crate::tool::BlockingCall;
 
-const NAME: &str = "skill";
+const NAME: &str = pando_session::tool::SKILL_TOOL;
 const PURPOSE: &str = "Load a skill's instructions, before you start on a task that it fits.";
 const MOST_LISTED: usize = 40;
 const MOST_LISTED_TOKENS: usize = 2000;
