@@ -5,10 +5,10 @@ use std::time::Duration;
 use pando_protocol::model::{Reply, ToolSpec};
 use pando_protocol::{Event, Finished, Outcome};
 
+use crate::history::compaction::COMPACTED;
 use crate::history::{History, Item, Shown, ToolResult};
 use crate::slips::Slip;
 use crate::tool::Tools;
-use crate::window::COMPACTED;
 
 /// The events from one of the person's prompts up to the next.
 #[derive(Default)]

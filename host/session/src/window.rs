@@ -11,7 +11,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::blocking::off_thread;
 use crate::client::{ModelClient, Streaming};
-use crate::history::compaction::{FULL, KEPT};
+use crate::history::compaction::{COMPACTED, FULL, KEPT};
 use crate::history::{History, Item, ToolResult, compaction, masking, size_of};
 use crate::log::Log;
 use crate::{Dependencies, Link, Meter, Observer, Stop};
@@ -20,7 +20,6 @@ const MOST_SUMMARY_ATTEMPTS: u32 = 3;
 const LONGEST_REPEATED_PROMPT: usize = 6000;
 /// To stay below a price tier that starts sooner than this would cost more in summaries than it saves.
 const SMALLEST_TIER: usize = 64_000;
-pub(crate) const COMPACTED: &str = "The conversation was compacted.";
 
 pub(crate) struct ContextWindow {
     /// In tokens.

@@ -9,6 +9,9 @@ pub(crate) const INSTRUCTIONS: &str = "You summarise a coding agent's work so th
 Give: what the person asked for, with every constraint; what was done and which files changed; what was learnt, with exact \
 paths, names and commands; what fails now, with its error; and the next steps. Be exact and brief.";
 
+/// What the person is told.
+pub(crate) const COMPACTED: &str = "The conversation was compacted.";
+
 /// The share of the window at which room is made whatever it costs.
 pub(crate) const FULL: f64 = 0.8;
 /// The share of the window that the newest steps keep through a compaction.

@@ -10,7 +10,7 @@ const KEYS: &[(&str, &str)] = &[
     ("ctrl+j, alt+enter", "Start a new line"),
     ("↑ ↓", "Earlier messages"),
     ("@  /  !", "Complete a file or a command; run a command line"),
-    ("ctrl+s", "Shorten the long pastes in the message, or restore them"),
+    ("ctrl+s", "Shorten long pastes, or restore them"),
     ("ctrl+g", "Write the message in $EDITOR"),
     ("esc", "Interrupt the turn"),
     ("esc twice", "Go back to an earlier message"),
