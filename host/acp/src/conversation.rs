@@ -15,11 +15,11 @@ use pando_protocol::{Command, Event, Mark, Mode, Outcome, Remote, Screen, Sessio
 use parking_lot::Mutex;
 use tokio::task::JoinHandle;
 
-use crate::markdown::escaped;
 use crate::options::ModelChoice;
 use crate::outbox::Outbox;
 use crate::updates::Updates;
 use crate::{Editor, failure, goal, prompt, refusal};
+use pando_base::markdown::escaped;
 
 pub(crate) struct Conversation {
     pub remote: Remote,

@@ -8,12 +8,13 @@ use std::path::{Path, PathBuf};
 use pando_base::{Error, Result, files};
 use serde::{Deserialize, Serialize};
 
-use crate::loader::LARGEST_SCRIPT;
 use crate::{Engine, PluginFile};
 
 /// Goals keep copies of these bytes, so the form must stay readable. No script starts with a NUL.
 const MARK: &[u8] = b"\0pando bundle 1\n";
 const MOST_FILES: usize = 100;
+/// In bytes, with all that it requires.
+pub(crate) const LARGEST_SCRIPT: u64 = 4 << 20;
 
 #[derive(Default, Serialize, Deserialize)]
 pub struct Bundle {

@@ -7,9 +7,9 @@ use std::sync::Arc;
 use pando_base::{Error, Result, files};
 use serde_json::Value;
 
+use crate::bundle::LARGEST_SCRIPT;
 use crate::{Bundle, Engine, Kind, Manifest, Origin, PluginEntry, PluginFile};
 
-pub(crate) const LARGEST_SCRIPT: u64 = 4 << 20;
 const LARGEST_COMPONENT: u64 = 128 << 20;
 
 pub(crate) struct Loader {
