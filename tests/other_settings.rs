@@ -80,10 +80,12 @@ fn the_doctor_names_what_is_used_what_waits_and_what_is_not_supported() {
         "hooks": { "Stop": hook("command"), "PreCompact": hook("command"), "SubagentStop": hook("prompt") },
     });
     scratch.write(SETTINGS, settings.to_string());
+    scratch.write("pkg/.mcp.json", "{}");
     for command in [&["doctor", "--offline"][..], &["config", "show"]] {
         let shown = scratch.play(command, []).0.ok();
         for part in [
             "in use: 1 deny rule",
+            "pkg/.mcp.json",
             "ignored until `pando trust`: 1 hook",
             "hook PreCompact lint: Pando does not have this event",
             "Pando runs only hooks of the type command",

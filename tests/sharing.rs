@@ -50,7 +50,8 @@ fn a_repository_stays_at_its_commit_until_an_update_passes_its_tests() {
     scratch.pando(&["plugin", "update", "KIT"]).ok();
     assert_eq!(shortened(&scratch), "two");
     scratch.pando(&["plugin", "install", "--project", "--rev", &first[..8], &url]).ok();
-    scratch.pando(&["plugin", "update"]).ok();
+    assert_has(scratch.pando(&["plugin", "update", "--project"]).error(), "add --trust");
+    scratch.pando(&["plugin", "update", "--project", "--trust"]).ok();
     assert_eq!(shortened(&scratch), "one");
 
     scratch.pando(&["plugin", "remove", "--project", "kit"]).ok();
@@ -67,10 +68,12 @@ fn a_file_comes_with_what_it_requires_and_edits_are_not_lost_unasked() {
     assert!(!scratch.has(".pando/plugins/short/stylua.toml") && shortened(&scratch) == "one");
     scratch.write(".pando/plugins/short/a-word.lua", "return 'mine'");
     for command in ["update", "remove"] {
-        assert_has(scratch.pando(&["plugin", command, "short"]).error(), "has been edited");
+        assert_has(scratch.pando(&["plugin", command, "short", "--trust"]).error(), "has been edited");
     }
+    scratch.write(".pando/plugins/short/lib/.env", "");
+    assert_has(scratch.pando(&["plugin", "remove", "short"]).error(), "has lib/.env, which was not installed");
     assert_eq!(shortened(&scratch), "mine");
-    scratch.pando(&["plugin", "update", "short", "--force"]).ok();
+    scratch.pando(&["plugin", "update", "short", "--force", "--trust"]).ok();
     assert_eq!(shortened(&scratch), "one");
 }
 

@@ -184,6 +184,22 @@ fn a_command_runs_nothing_allows_nothing_and_reads_only_the_project() {
 }
 
 #[test]
+fn the_users_skill_reads_outside_the_project_only_what_the_user_named() {
+    let scratch = project(&[
+        ("~/.claude/skills/explain/SKILL.md", "Explain @$ARGUMENTS by @~/style.md and @notes.txt"),
+        ("~/style.md", "MARK_style"),
+        ("~/asked.txt", "MARK_asked"),
+        ("~/key.txt", "MARK_key"),
+    ]);
+    symlink(scratch.home.join("key.txt"), scratch.work.join("notes.txt")).unwrap();
+    assert_eq!(marks(&sent(&scratch, "/explain ~/asked.txt")), ["asked", "style"]);
+    let load = call("skill", json!({ "name": "explain", "arguments": "~/asked.txt" }));
+    let (ran, model) = scratch.play(&["-p", "Hello"], [load]);
+    assert_eq!(marks(&model.results()[0]), ["style"]);
+    assert_has(&ran.err, "@notes.txt leads out of the project");
+}
+
+#[test]
 fn an_editor_and_the_page_are_offered_the_commands() {
     let (scratch, model) = (project(&[RELEASE, CHANGELOG]), Model::start([]));
     let mut editor = Editor::plain(&scratch, &model);

@@ -5,7 +5,7 @@ use std::path::Path;
 use pando_base::{Error, Result, files, text};
 use pando_protocol::slash::SLASH_COMMANDS;
 
-use crate::library::{FindingKind, Library, Usage};
+use crate::library::{FindingKind, Library, Owner, Usage};
 use crate::loader::Loader;
 use crate::markdown;
 use crate::placeholders::{self, Values};
@@ -14,11 +14,18 @@ use crate::skills::{Found, Skill};
 /// Such a line then goes through the permission step, as any other.
 const RUN_COMMAND_LINES: &str = "[The commands marked with ! have not been run. Run them first, for their output.]";
 
+/// Who started a skill, and so chose its arguments.
+#[derive(Clone, Copy, PartialEq)]
+enum Starter {
+    Person,
+    Model,
+}
+
 impl Library {
     /// The prompt that `/NAME ARGUMENTS` stands for. `None` if `/NAME` is a path, so that the text is the prompt.
     pub fn expand_command(&self, name: &str, arguments: &str, session_id: &str) -> Result<Option<String>> {
         let found = self.find_skills();
-        Ok(self.typed(&found, name, arguments)?.map(|skill| self.expand(skill, arguments, session_id)))
+        Ok(self.typed(&found, name, arguments)?.map(|skill| self.expand(skill, arguments, session_id, Starter::Person)))
     }
 
     /// Fails as `expand_command` would.
@@ -30,7 +37,7 @@ impl Library {
     pub fn load_skill(&self, name: &str, arguments: &str, session_id: &str) -> Result<String> {
         let found = self.find_skills();
         match found.get(name) {
-            Some(skill) if skill.is_for_model => Ok(self.expand(skill, arguments, session_id)),
+            Some(skill) if skill.is_for_model => Ok(self.expand(skill, arguments, session_id, Starter::Model)),
             Some(skill) => Err(Error::denied(format!("only the person can start it, by typing /{}", skill.name))),
             None => {
                 let names = found.skills.iter().filter(|skill| skill.is_for_model).map(|skill| skill.name.as_str());
@@ -73,7 +80,7 @@ impl Library {
         name.contains('.') || roots.iter().any(|root| root.join(name).exists())
     }
 
-    fn expand(&self, skill: &Skill, arguments: &str, session_id: &str) -> String {
+    fn expand(&self, skill: &Skill, arguments: &str, session_id: &str, starter: Starter) -> String {
         if !skill.unsupported.is_empty() {
             self.notices.warn(format!(
                 "{} asks for what Pando does not support: {}",
@@ -97,23 +104,29 @@ impl Library {
             (!has_used_arguments && !arguments.is_empty()).then(|| format!("ARGUMENTS: {arguments}")),
             placeholders::has_command_lines(&skill.body).then(|| RUN_COMMAND_LINES.to_owned()),
         ];
-        parts.into_iter().flatten().chain(self.mentioned_files(skill, &values)).collect::<Vec<_>>().join("\n\n")
+        parts
+            .into_iter()
+            .flatten()
+            .chain(self.mentioned_files(skill, &values, starter))
+            .collect::<Vec<_>>()
+            .join("\n\n")
     }
 
     /// What its text names with `@`: from the working directory, or else from its own folder.
-    fn mentioned_files(&self, skill: &Skill, values: &Values) -> Vec<String> {
+    fn mentioned_files(&self, skill: &Skill, values: &Values, starter: Starter) -> Vec<String> {
         let Some(path) = &skill.path else { return Vec::new() };
         let (places, mut loader) = (&self.config.places, Loader::new(self, Usage::OnDemand(String::new())));
         loader.heading = "The file";
-        for mention in markdown::mentions(&skill.body).iter().map(|mention| values.fill(mention).0) {
-            let [usual, beside] = [&places.cwd, path.parent().unwrap_or(path)]
-                .map(|base| files::real_path(&files::expand(&mention, base, places.home.as_deref())));
-            loader.import(
-                path,
-                &mention,
-                if usual.exists() || !beside.exists() { &usual } else { &beside },
-                skill.owner,
-            );
+        let folder = path.parent().unwrap_or(path);
+        for (mention, has_argument) in markdown::mentions(&skill.body).iter().map(|mention| values.fill(mention)) {
+            let [usual, beside] =
+                [&places.cwd, folder].map(|base| files::expand(&mention, base, places.home.as_deref()));
+            let target = if usual.exists() || !beside.exists() { usual } else { beside };
+            // A skill of the user's may name any file, but the model's words and the project's links do not gain that right.
+            let is_projects = target.starts_with(&self.config.project_root) && !target.starts_with(folder);
+            let owner =
+                if is_projects || has_argument && starter == Starter::Model { Owner::Project } else { skill.owner };
+            loader.import(path, &mention, &files::real_path(&target), owner);
         }
         loader.into_sections().into_iter().map(|section| section.text).collect()
     }

@@ -11,7 +11,7 @@ use crate::rules::Rule;
 
 const MOST_FOLDERS: usize = 20_000;
 /// In a project's folder: what other agents read, and Pando does not.
-const UNSUPPORTED_IN_PROJECT: [(&str, &str); 15] = [
+const UNSUPPORTED_IN_PROJECT: [(&str, &str); 17] = [
     (".claude/agents", SUB_AGENTS),
     (".claude/output-styles", "output styles are not supported"),
     (".claude/workflows", "workflows are not supported"),
@@ -22,12 +22,30 @@ const UNSUPPORTED_IN_PROJECT: [(&str, &str); 15] = [
     (".codex/prompts", COMMANDS),
     (".cursor/skills", SKILLS),
     (".cursor/commands", COMMANDS),
+    (".cursor/mcp.json", SERVERS),
+    (".vscode/mcp.json", SERVERS),
     (".github/skills", SKILLS),
     (".github/prompts", COMMANDS),
     (".github/instructions", "rules are read from .claude/rules"),
     (".windsurfrules", ELSEWHERE),
     ("GEMINI.md", ELSEWHERE),
 ];
+/// What holds only in the working directory and the folders above it.
+const ONLY_AT_START: [&str; 12] = [
+    ".pando/skills",
+    ".pando/commands",
+    ".agents/skills",
+    ".agents/commands",
+    ".claude/skills",
+    ".claude/commands",
+    ".claude/settings.json",
+    ".claude/settings.local.json",
+    ".mcp.json",
+    ".codex/config.toml",
+    ".codex/hooks.json",
+    ".codex/rules",
+];
+const SERVERS: &str = "servers are read from .mcp.json";
 const SUB_AGENTS: &str = "definitions of sub-agents are not supported";
 const ELSEWHERE: &str = "Pando does not look there; import it from AGENTS.md";
 const SKILLS: &str = "Pando does not look there; link to them from .agents/skills";
@@ -42,10 +60,8 @@ impl Library {
             let mut loader = Loader::new(self, Usage::OnDemand(format!("for work in {}", self.shown(&folder))));
             load_waiting(self.load_folder(&folder, &mut loader), &mut loader);
             findings.extend(loader.findings);
-            let setups = [".pando", ".agents", ".claude"].map(|name| folder.join(name));
-            for top in setups.iter().flat_map(|setup| [setup.join("skills"), setup.join("commands")]) {
-                findings.extend(self.unsupported(&top, "it is used when Pando starts in its folder"));
-            }
+            let unused = |name| self.unsupported(&folder.join(name), "it is used when Pando starts in its folder");
+            findings.extend(ONLY_AT_START.into_iter().filter_map(unused));
         }
         let found = self.find_skills();
         for skill in found.skills.into_iter().filter(|skill| skill.path.is_some()) {

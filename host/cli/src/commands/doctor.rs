@@ -113,7 +113,7 @@ fn plugins(parts: &Parts) -> Result<String> {
 }
 
 fn servers(parts: &Parts) -> Result<String> {
-    let Some(states) = mcp::settled_servers(parts)? else { return Ok("no MCP server is set up".to_owned()) };
+    let Some(states) = mcp::settled_servers(parts)? else { return Ok("no MCP server is in use".to_owned()) };
     let line = |(name, state): (&String, &ServerState)| match state {
         ServerState::Ready(tools) => format!("{name} has {}", text::plural(tools.len(), "tool")),
         ServerState::Starting => format!("{name} is still starting"),

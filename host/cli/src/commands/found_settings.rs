@@ -77,7 +77,10 @@ fn describe(settings: &[FoundSetting], tools: Option<&[ToolRow]>) -> Vec<String>
     ] {
         let those: Vec<_> = settings.iter().filter(|it| it.state == state).collect();
         lines.extend((!those.is_empty()).then(|| format!("{heading}: {}", FoundSetting::count(those.clone()))));
-        for it in those.into_iter().filter(|it| matches!(it.kind, SettingKind::Hook | SettingKind::Server)) {
+        for it in those
+            .into_iter()
+            .filter(|it| matches!(it.kind, SettingKind::Hook | SettingKind::Server | SettingKind::Other))
+        {
             let cost = it.server.as_deref().zip(tools).filter(|_| state == SettingState::InUse).map(cost);
             lines.push(format!("  {}{}", label(it), cost.unwrap_or_default()));
         }

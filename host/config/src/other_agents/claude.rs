@@ -29,7 +29,8 @@ pub(super) fn settings(root: &Node, anchors: Anchors, cwd: &Path, off: &mut Turn
         } else if is("hooks") {
             entries.extend(Entry::hooks(node, anchors));
         } else if is("disableAllHooks") {
-            off.hooks = node.to_json() == true;
+            let meaning = Ok(Meaning::HooksOff(node.to_json() == true));
+            entries.push(Entry { meaning, ..Entry::unknown(key.clone(), node.line) });
         } else if is("disabledMcpjsonServers") {
             off.servers.extend(texts(node).into_iter().filter_map(|(_, name)| Some(name.ok()?.to_lowercase())));
         } else if is("enabledMcpjsonServers") || is("enableAllProjectMcpServers") {

@@ -52,6 +52,15 @@ pub(super) enum Meaning {
     },
     /// Its own file turns it off, or it has nothing to do here. Holds the reason.
     Idle(&'static str),
+    /// `disableAllHooks`. It needs trust, as it may turn off a guard.
+    HooksOff(bool),
+}
+
+impl Meaning {
+    /// Its line in a trust record.
+    pub(super) fn fingerprint(&self) -> String {
+        pando_base::hash(&serde_json::to_vec(self).unwrap_or_default())
+    }
 }
 
 pub(super) struct Entry {

@@ -92,6 +92,13 @@ impl Importer<'_> {
             let entries = source.read(self.places, self.project_root, off).unwrap_or_else(|error| {
                 vec![Entry { line: 1, kind: SettingKind::File, label: String::new(), meaning: Err(error) }]
             });
+            for entry in &entries {
+                if let Ok(meaning @ Meaning::HooksOff(is_off)) = &entry.meaning
+                    && self.is_trusted(&source, &self.trust_record(&source), &meaning.fingerprint())
+                {
+                    off.hooks = *is_off;
+                }
+            }
             (source, entries)
         };
         let files: Vec<_> = sources.filter(|source| source.path.exists()).map(read).collect();
@@ -108,15 +115,13 @@ impl Importer<'_> {
 
     fn take_in(&mut self, source: &Source, entries: Vec<Entry>) {
         let file = source.name(self.places, self.project_root);
-        let record = source.folder.as_ref().map(|_| self.places.record(TRUST_RECORDS, &source.path));
-        let record = record.and_then(|record| std::fs::read_to_string(record).ok()).unwrap_or_default();
+        let record = self.trust_record(source);
         let mut lists = Layer::new();
         for Entry { line, kind, label, meaning } in entries {
             let is_guarded = !kind.only_tightens() && !matches!(meaning, Err(_) | Ok(Meaning::Idle(_)));
             let fingerprint = meaning.as_ref().ok().filter(|_| is_guarded && source.folder.is_some());
-            let fingerprint =
-                fingerprint.map(|meaning| pando_base::hash(&serde_json::to_vec(meaning).unwrap_or_default()));
-            let is_untrusted = fingerprint.as_ref().is_some_and(|own| !record.lines().any(|line| line == own));
+            let fingerprint = fingerprint.map(Meaning::fingerprint);
+            let is_untrusted = fingerprint.as_ref().is_some_and(|own| !self.is_trusted(source, &record, own));
             let server = if let Ok(Meaning::Server { name, .. }) = &meaning { Some(name.clone()) } else { None };
             let value = |key: &str, value: Value| {
                 let setting = SETTINGS.iter().find(|setting| setting.key == key)?;
@@ -129,10 +134,12 @@ impl Importer<'_> {
                 _ if let Some(reason) = server.as_ref().and_then(|name| self.overruling(name)) => {
                     SettingState::Idle(reason)
                 }
+                Ok(Meaning::HooksOff(_)) if is_untrusted => SettingState::NeedsTrust,
+                Ok(Meaning::HooksOff(_)) => SettingState::InUse,
                 _ if is_guarded && source.folder.is_none() && !self.uses_user_settings => {
                     SettingState::NeedsUserSettings
                 }
-                _ if is_untrusted && !self.trust_once => SettingState::NeedsTrust,
+                _ if is_untrusted => SettingState::NeedsTrust,
                 Ok(Meaning::Rules(rules)) => append(&mut lists, value(list_for(kind), rules.into())),
                 Ok(Meaning::Hook(hook)) => append(&mut lists, value("Hooks", serde_json::json!([hook]))),
                 Ok(Meaning::Server { name, fields, has_variables }) => {
@@ -161,6 +168,14 @@ impl Importer<'_> {
             });
         }
         crate::merge(self.merged, lists);
+    }
+
+    fn trust_record(&self, source: &Source) -> String {
+        std::fs::read_to_string(self.places.record(TRUST_RECORDS, &source.path)).unwrap_or_default()
+    }
+
+    fn is_trusted(&self, source: &Source, record: &str, fingerprint: &str) -> bool {
+        source.folder.is_none() || self.trust_once || record.lines().any(|line| line == fingerprint)
     }
 
     /// Why no more servers of this name are taken, if so.
@@ -300,10 +315,10 @@ impl Config {
         Ok(files)
     }
 
-    /// The user's files for other agents, if what they allow needs no trust.
+    /// Their rules hold without trust.
     pub(crate) fn users_files_for_other_agents(&self) -> Vec<PathBuf> {
-        let is_on = self.other_agents.enabled && self.other_agents.user_settings == Some(true);
-        let sources = if is_on { sources::all(&self.places, &self.project_root) } else { Vec::new() };
+        let sources =
+            if self.other_agents.enabled { sources::all(&self.places, &self.project_root) } else { Vec::new() };
         sources.into_iter().filter(|source| source.folder.is_none()).map(|source| source.path).collect()
     }
 

@@ -57,6 +57,17 @@ fn each_thing_is_trusted_by_itself_and_not_by_the_trust_in_pandos_file() {
 }
 
 #[test]
+fn a_project_needs_trust_to_turn_its_hooks_off() {
+    let folders = Folders::with(&[(SETTINGS_FILE, &with_hook("guard").to_string())]);
+    folders.load().unwrap().trust_found_settings().unwrap();
+    folders.write(LOCAL_FILE, r#"{"disableAllHooks": true}"#);
+    assert_eq!(hooks(&folders.load().unwrap()), ["guard"]);
+    assert!(warnings(&folders).contains("ignores 1 setting in .claude/settings.local.json"));
+    folders.load().unwrap().trust_found_settings().unwrap();
+    assert!(folders.load().unwrap().hooks.is_empty());
+}
+
+#[test]
 fn the_users_own_wait_for_the_setting_which_a_project_cannot_turn_on() {
     let mut settings = with_hook("mine");
     settings["permissions"] = json!({ "allow": ["Bash(make)"], "deny": ["Bash(sudo *)"] });
@@ -69,13 +80,13 @@ fn the_users_own_wait_for_the_setting_which_a_project_cannot_turn_on() {
     let config = folders.load().unwrap();
     assert!(config.hooks.is_empty() && config.servers.is_empty() && config.permissions.allow.is_empty());
     assert_eq!(texts(&config.permissions.deny), ["bash(sudo *)"]);
+    assert!(config.is_users_file(&folders.path("home/.claude/settings.json")));
     assert!(warnings(&folders).contains("does not use 1 allow rule, 1 hook, 1 server in ~/.claude/settings.json"));
 
     folders.write(USES_USERS.0, USES_USERS.1);
     folders.write(SETTINGS_FILE, r#"{"disableAllHooks": true}"#);
     let config = folders.load().unwrap();
     assert_eq!((hooks(&config), config.servers.len(), config.permissions.allow.len()), (vec!["mine"], 1, 1));
-    assert!(config.is_users_file(&folders.path("home/.claude/settings.json")));
 
     folders.write(USES_USERS.0, "OtherAgents = { UserSettings = true, Enabled = false }");
     let config = folders.load().unwrap();

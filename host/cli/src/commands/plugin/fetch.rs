@@ -23,12 +23,12 @@ pub(super) fn fetch(kit: &Kit, source: &str, rev: Option<&str>, to: &Path) -> Re
     if is_git_url(source) {
         let clone = tempfile::tempdir().context("cannot make a temporary folder")?;
         let commit = check_out(source, rev, clone.path())?;
-        return copy(clone.path(), &files_in(clone.path())?, to).map(|()| Some(commit));
+        return copy(clone.path(), &list(clone.path())?.files, to).map(|()| Some(commit));
     }
     ensure!(rev.is_none(), "--rev is for a git URL; for a repository on this machine, write file://{source}");
     let path = Path::new(source);
     if path.is_dir() {
-        return copy(path, &files_in(path)?, to).map(|()| None);
+        return copy(path, &list(path)?.files, to).map(|()| None);
     }
     ensure!(path.is_file(), "there is no file or folder {source}, and it is no git URL such as https://HOST/NAME.git");
     let folder = path.with_file_name("");
@@ -63,8 +63,16 @@ fn check_out(url: &str, rev: Option<&str>, folder: &Path) -> Result<String> {
     Ok(commit)
 }
 
-/// By their path from `folder`, in order. Hidden files, links and build folders are left out.
-pub(super) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+/// Paths from a folder.
+pub(super) struct Listing {
+    /// In order.
+    pub files: Vec<PathBuf>,
+    /// Hidden files, links and build folders, which are never installed.
+    pub left_out: Vec<PathBuf>,
+}
+
+pub(super) fn list(folder: &Path) -> Result<Listing> {
+    let mut left_out = Vec::new();
     let (mut found, mut waiting, mut bytes) = (Vec::new(), vec![PathBuf::new()], 0);
     while let Some(below) = waiting.pop() {
         let place = folder.join(&below);
@@ -73,13 +81,13 @@ pub(super) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
                 .and_then(|it| Ok((it.file_name(), it.metadata()?)))
                 .map_err(|cause| Error::io("read", &place, cause))?;
             match name.to_string_lossy() {
-                plain if plain.starts_with('.') => {}
+                plain if plain.starts_with('.') => left_out.push(below.join(&name)),
                 plain if stat.is_dir() && !BUILD_FOLDERS.contains(&&*plain) => waiting.push(below.join(&name)),
                 _ if stat.is_file() => {
                     found.push(below.join(&name));
                     bytes += stat.len();
                 }
-                _ => {}
+                _ => left_out.push(below.join(&name)),
             }
             ensure!(
                 found.len() + waiting.len() <= MOST_FILES && bytes <= MOST_BYTES,
@@ -89,7 +97,7 @@ pub(super) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
         }
     }
     found.sort();
-    Ok(found)
+    Ok(Listing { files: found, left_out })
 }
 
 fn copy(from: &Path, names: &[PathBuf], to: &Path) -> Result<()> {

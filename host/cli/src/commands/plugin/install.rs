@@ -10,7 +10,7 @@ use pando_config::EffectiveSetting;
 use pando_plugin::installed::{Installed, RECORD};
 use pando_plugin::{Kind, PluginEntry, plugin_files};
 
-use super::fetch::{fetch, files_in, is_git_url};
+use super::fetch::{fetch, is_git_url, list};
 use super::{Kit, new, project_folder, test, typed};
 use crate::terminal::{self, say};
 
@@ -31,7 +31,7 @@ pub(crate) struct InstallArgs {
 
 #[derive(Clone, Copy, clap::Args)]
 pub(crate) struct ChangeFlags {
-    /// Only the project's
+    /// The project's, and not your own
     #[arg(long)]
     project: bool,
     /// Go on even if its files have been edited, which loses the edits
@@ -71,15 +71,20 @@ pub(super) fn update(kit: &Kit, name: Option<&str>, flags: ChangeFlags) -> Resul
         Some(name) => vec![named(kit, name, flags)?],
         None => all(kit)
             .into_iter()
-            .filter(|(folder, _)| !flags.project || folder.starts_with(project_folder(kit)))
+            .filter(|(folder, _)| flags.project == folder.starts_with(project_folder(kit)))
             .collect(),
     };
     if chosen.is_empty() {
-        say("No plugin is installed.");
+        say(if flags.project {
+            "The project has installed no plugin."
+        } else {
+            "You have installed no plugin; --project updates the project's."
+        });
     }
     let mut code = ExitCode::SUCCESS;
     for (folder, record) in chosen {
-        if let Err(error) = check_unedited(kit, &folder, &record, flags).and_then(|()| put(kit, record, &folder)) {
+        let checked = check_source(kit, &folder, &record).and_then(|()| check_unedited(kit, &folder, &record, flags));
+        if let Err(error) = checked.and_then(|()| put(kit, record, &folder)) {
             terminal::warn(&format!("{} stays as it was: {error:#}", name_of(&folder)));
             code = ExitCode::FAILURE;
         }
@@ -133,18 +138,36 @@ fn named(kit: &Kit, name: &str, flags: ChangeFlags) -> Result<(PathBuf, Installe
     }
 }
 
-fn check_unedited(kit: &Kit, folder: &Path, record: &Installed, flags: ChangeFlags) -> Result<()> {
-    let path = typed(kit, folder);
+/// A project's record may be a stranger's, who could have this machine's files copied into the project.
+fn check_source(kit: &Kit, folder: &Path, record: &Installed) -> Result<()> {
+    let is_harmless = match record.source.split_once("://") {
+        Some((scheme, _)) => ["https", "ssh"].contains(&scheme) && !record.source.contains("::"),
+        None if is_git_url(&record.source) => !record.source.contains("::"),
+        None => files::real_path(Path::new(&record.source)).starts_with(&kit.config.project_root),
+    };
     ensure!(
-        flags.force || hash_of(folder)? == record.hash,
-        "{path} has been edited since it was installed; --force drops the edits"
+        is_harmless || !folder.starts_with(project_folder(kit)) || kit.config.trusts_plugin(&name_of(folder)),
+        "the project says that it comes from {}; add --trust to copy that into the project",
+        text::inert(&describe(record))
     );
+    Ok(())
+}
+
+fn check_unedited(kit: &Kit, folder: &Path, record: &Installed, flags: ChangeFlags) -> Result<()> {
+    if flags.force {
+        return Ok(());
+    }
+    let path = typed(kit, folder);
+    if let Some(added) = list(folder)?.left_out.iter().find(|name| *name != Path::new(RECORD)) {
+        bail!("{path} has {}, which was not installed; move it, or --force drops it", added.display());
+    }
+    ensure!(hash_of(folder)? == record.hash, "{path} has been edited since it was installed; --force drops the edits");
     Ok(())
 }
 
 fn hash_of(folder: &Path) -> Result<String> {
     let mut all = Vec::new();
-    for name in files_in(folder)? {
+    for name in list(folder)?.files {
         let path = folder.join(&name);
         let mut bytes = fs::read(&path).map_err(|cause| Error::io("read", &path, cause))?;
         // Git may change the line ends of a project's copy.

@@ -38,7 +38,7 @@ pub(crate) enum PluginCommand {
     Install(install::InstallArgs),
     /// Install again from the same source, once the tests pass
     Update {
-        /// The name it was installed under; defaults to all
+        /// The name it was installed under; defaults to all of your own
         name: Option<String>,
         #[command(flatten)]
         flags: install::ChangeFlags,
