@@ -172,6 +172,8 @@ fn a_fork_keeps_the_old_line_as_a_conversation_of_its_own() {
     assert_eq!(talk.files(), ("two\n".to_owned(), false));
     assert_lacks(talk.next_request(), "Third");
     assert_has(talk.run(&["--resume", &copy, "-p", "/cost"]).ok(), "no request yet");
+    assert_has(talk.run(&["session", "list"]).ok(), "Before a fork: First");
+    assert_has(talk.run(&["--resume", &copy, "-p", "/rewind 1"]).error(), "no record of the files");
     talk.run(&["--resume", &copy, "-p", "Back here"]).ok();
     let (old, new) = (&talk.model.requests()[5], talk.model.last_request());
     assert!(new.messages().starts_with(old.messages()));

@@ -170,6 +170,8 @@ fn deleting_the_only_conversation_leaves_nothing_but_the_ledger() {
     assert_eq!(titles(&scratch, &["zebra"]).len(), 1);
     assert!(traces(&scratch, "zebra").len() >= 4);
 
+    assert_has(scratch.pando(&["session", "delete", &id[..3]]).error(), "type all of it");
+    assert_has(scratch.pando(&["-c", "..", "session", "delete", &id[..5]]).error(), "in another folder");
     scratch.pando(&["session", "delete", &id[..5].to_uppercase()]).ok();
     assert_eq!(traces(&scratch, "zebra"), NO_FILES);
     assert_eq!(tables_with_rows(&scratch), [""; 0]);
@@ -207,7 +209,7 @@ fn a_worktree_with_changes_left_to_apply_needs_force() {
     let result = scratch.play(&["--worktree", "--goal", "Update the files"], [write("new", "zebra"), done()]).0.json();
     let (id, worktree) = (result["session_id"].as_str().unwrap(), Path::new(result["worktree"].as_str().unwrap()));
     assert_has(scratch.pando(&["session", "delete", id]).error(), "pando goal apply");
-    assert_has(scratch.pando(&["session", "prune", "--older-than", "0"]).ok(), "Deleted 0 conversations");
+    assert_has(scratch.pando(&["session", "prune", "--older-than", "0"]).ok(), "has a worktree");
     assert!(worktree.join("new").exists());
     scratch.pando(&["session", "delete", "--force", id]).ok();
     assert!(!worktree.exists() && scratch.shell("git worktree list").lines().count() == 1);

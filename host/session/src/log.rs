@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use pando_base::{Error, Notices, Result};
+use pando_base::{Error, Notices, Result, text};
 use tokio_util::sync::CancellationToken;
 
 use crate::ConversationStore;
@@ -190,13 +190,21 @@ impl Log {
     /// Stores the current line and then `more` as a new conversation, which has spent nothing. Gives its id.
     pub(crate) async fn copy(&self, more: Option<Item>) -> Result<String> {
         self.writes.flush().await;
-        let items = self.history().items().iter().cloned().chain(more).map(Record::Item);
+        // The journal's rows stay with this conversation, so the copy has no files to go back to.
+        let detached = |item: Item| match item {
+            Item::User(message) => Item::User(UserMessage { journal_position: None, ..message }),
+            other => other,
+        };
+        let items = self.history().items().iter().cloned().map(detached).chain(more).map(Record::Item);
         let choices = self.choices().cloned().map(Record::Choices);
         let records: Vec<_> = items.chain(choices).chain([Record::Spent(Spent::default())]).collect();
-        let (store, id) = (self.destination.store.clone(), pando_store::new_id());
+        let (store, original, id) =
+            (self.destination.store.clone(), self.destination.id.clone(), pando_store::new_id());
         off_thread(move || {
             let _lock = store.lock(&id)?;
-            records.iter().enumerate().try_for_each(|(row, record)| store.append(&id, row, record)).map(|()| id)
+            records.iter().enumerate().try_for_each(|(row, record)| store.append(&id, row, record))?;
+            let title = store.describe(&original)?.map(|past| past.title).unwrap_or_default();
+            store.rename(&id, &format!("Before a fork: {}", text::brief(&title, 150))).map(|_| id)
         })
         .await
     }

@@ -14,6 +14,8 @@ use super::Archive;
 /// What to do about a goal's worktree that has changes which the person's tree lacks.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Unapplied {
+    /// Refuses any worktree, as it may hold ignored files that no count of changes has.
+    RefuseAnyWorktree,
     Refuse,
     Discard,
 }
@@ -44,8 +46,12 @@ impl Deletion<'_> {
         let goals = review.store.of_conversation(id)?;
         let busy = || Error::busy(format!("the conversation {id} is open in a running pando; close it there first"));
         let lock = conversations.lock(id)?.ok_or_else(busy)?;
-        for goal in with_worktrees(&goals).filter(|_| unapplied == Unapplied::Refuse) {
-            if let count @ 1.. = review.count_unapplied(goal)? {
+        for goal in with_worktrees(&goals).filter(|_| unapplied != Unapplied::Discard) {
+            if unapplied == Unapplied::RefuseAnyWorktree {
+                return Err(Error::invalid(format!(
+                    "the conversation {id} has a worktree; `pando goal worktree` lists it"
+                )));
+            } else if let count @ 1.. = review.count_unapplied(goal)? {
                 return Err(Error::invalid(format!(
                     "the conversation {id} has a worktree with changes to {} that your tree lacks; run `pando goal apply {}` first, or `pando session delete --force {id}`",
                     text::plural(count, "file"),

@@ -95,12 +95,16 @@ pub(super) fn run(parts: &Parts, command: SessionCommand) -> Result<ExitCode> {
             say(&format!("{id} is now named \"{}\".", store.rename(&id, &parts.secrets.redact(&name.join(" ")))?));
         }
         SessionCommand::Delete { ids, force } => {
-            let ids = ids.iter().map(|id| store.find(id)).collect::<Result<Vec<_>, _>>()?;
+            let ids = ids.iter().map(|id| store.find_to_delete(id)).collect::<Result<Vec<_>, _>>()?;
+            let deleted = ids.iter().map(|id| store.describe(id)).collect::<Result<Vec<_>, _>>()?;
             let mut deletion = archive.deletion();
             ids.iter()
                 .try_for_each(|id| deletion.add(id, if force { Unapplied::Discard } else { Unapplied::Refuse }))?;
             carry_out(deletion)?;
-            ids.iter().for_each(|id| say(&format!("Deleted {id}.")));
+            for (id, past) in ids.iter().zip(deleted) {
+                let title = past.map(|past| format!(", \"{}\"", text::brief(&past.title, 48))).unwrap_or_default();
+                say(&format!("Deleted {id}{title}."));
+            }
         }
         SessionCommand::Prune(args) => prune(parts, &args)?,
     }
@@ -119,7 +123,7 @@ fn prune(parts: &Parts, args: &PruneArgs) -> Result<()> {
             say(&format!("Kept: {id} is named \"{}\"", named.title));
             continue;
         }
-        match deletion.add(&id, Unapplied::Refuse) {
+        match deletion.add(&id, Unapplied::RefuseAnyWorktree) {
             Ok(()) => doomed.extend(past),
             Err(reason) => say(&format!("Kept: {reason}")),
         }

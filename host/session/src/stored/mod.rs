@@ -17,6 +17,7 @@ pub use self::inputs::InputRecorder;
 use crate::history::record::Record;
 
 const LONGEST_TITLE: usize = 200;
+const SHORTEST_ID_TO_DELETE: usize = 4;
 
 #[derive(Clone)]
 pub struct ConversationStore {
@@ -88,6 +89,18 @@ impl ConversationStore {
                 "{wanted:?} could mean several conversations; take an id from `pando session list`"
             ))),
         }
+    }
+
+    /// As `find`, but a row's number or a slip of the finger must not pick a conversation.
+    pub fn find_to_delete(&self, wanted: &str) -> Result<String> {
+        let (id, typed) = (self.find(wanted)?, wanted.trim().to_lowercase());
+        let is_here = self.folders()?.contains(&(id.clone(), self.cwd.clone()));
+        let is_named = self.name_of(&id)?.is_some_and(|name| listing::folded(&name) == listing::folded(&typed));
+        if id == typed || is_here && (is_named || typed.len() >= SHORTEST_ID_TO_DELETE) {
+            return Ok(id);
+        }
+        let place = if is_here { "" } else { ", which is in another folder" };
+        Err(Error::invalid(format!("{wanted:?} starts the id {id}{place}; to delete that, type all of it")))
     }
 
     pub fn name_of(&self, session_id: &str) -> Result<Option<String>> {
