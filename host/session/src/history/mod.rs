@@ -51,7 +51,10 @@ impl History {
                     _ => None,
                 });
                 if old.is_some_and(|old| (&old.system, &old.tools) != (&new.system, &new.tools)) {
-                    self.outdated.push(0..position);
+                    // Another model's reasoning is bound to that model's own prefix.
+                    let is_its_own = |item: &Item| matches!(item, Item::Reply(reply) if reply.reasoning.iter().any(|it| it.issuer == new.model));
+                    let own = self.items.iter().enumerate().filter(|(_, item)| is_its_own(item));
+                    self.outdated.extend(own.map(|(at, _)| at..at + 1));
                 }
                 self.epoch = Some(position);
             }
