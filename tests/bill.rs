@@ -173,7 +173,8 @@ fn a_compaction_counts_less_its_summary() {
 
 #[test]
 fn savings_end_where_the_whole_conversation_would_have_been_compacted() {
-    let window = "[Agents.coder]\nContextWindow = 16000\n";
+    // In a smaller one, reads are paged by how full it is, and the two runs would not do the same work.
+    let window = "[Agents.coder]\nContextWindow = 48000\n";
     let round = |n| [view(&format!("m{}.py", n % 6)), bash("cargo test"), bash("cargo test"), bash("echo")];
     let steps: Vec<_> = (0..12).flat_map(round).collect();
     let (off, unsaved) = play(&format!("{window}{SAVERS_OFF}"), Cache::Prefix, &["Work"], steps.clone());

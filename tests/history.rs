@@ -58,7 +58,7 @@ fn a_filling_window_is_compacted_and_the_goal_outlives_it() {
         .for_each(|part| assert_has(&summary, part));
     assert!(model.requests().iter().all(|request| request.0.to_string().len() < 4 * 16_000));
     assert!(
-        model.requests().iter().rev().take(2).any(|request| request.text().contains("def sum_0_44")),
+        model.requests().iter().rev().take(2).any(|request| request.text().contains("def sum_0_2(")),
         "dedup must not refer to what was compacted"
     );
 }

@@ -268,8 +268,10 @@ async fn a_conversation_is_found_by_its_words_and_replayed() {
     assert!(found[0].title == "A question" && first.project.conversations("lions").unwrap().is_empty());
     first.session.close().await;
     let events = Attended::start(&scratch, Resume::Id(found[0].id.clone()), []).submit("/goal-status", |_| None).await;
+    let asked = events.iter().position(|event| matches!(event, Event::Prompted(text) if text == "A question")).unwrap();
+    assert!(events[..asked].iter().any(|event| format!("{event:?}").contains("echo typed")));
     assert!(
-        matches!(&events[..2], [Event::Prompted(prompt), Event::Replied { text, .. }] if prompt == "A question" && text == "About zebras")
+        matches!(&events[asked..][..2], [Event::Prompted(prompt), Event::Replied { text, .. }] if prompt == "A question" && text == "About zebras")
     );
 }
 

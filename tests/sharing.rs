@@ -4,15 +4,16 @@ use serde_json::json;
 
 use crate::support::*;
 
-/// A filter for `seq` that gives what the module `words` returns, and has a test that expects `expected`.
+/// A filter for `count` that gives what the module `words` returns, and has a test that expects `expected`.
 fn filter(expected: &str) -> String {
     format!(
-        "local words = require('lib.words')\nreturn {{ kind = 'filter', name = 'short', commands = {{ 'seq' }},\n\
-         apply = function() return words end, tests = {{ {{ command = 'seq 9', input = 'x', expected = '{expected}' }} }} }}"
+        "local words = require('lib.words')\nreturn {{ kind = 'filter', name = 'short', commands = {{ 'count' }},\n\
+         apply = function() return words end, tests = {{ {{ command = 'count 9', input = 'x', expected = '{expected}' }} }} }}"
     )
 }
 
 fn write_kit(scratch: &Scratch, folder: &str, says: &str, expected: &str) {
+    scratch.program("count", "seq $1");
     scratch.write(format!("{folder}/short.lua"), filter(expected));
     scratch.write(format!("{folder}/lib/words.lua"), "return require './a-word'");
     scratch.write(format!("{folder}/a-word.lua"), format!("\u{feff}return '{says}'\r\n"));
@@ -25,7 +26,7 @@ fn commit(scratch: &Scratch) -> String {
 }
 
 fn shortened(scratch: &Scratch) -> String {
-    let ran = scratch.pando(&["run", "--", "seq", "500"]);
+    let ran = scratch.pando(&["run", "--", "count", "500"]);
     assert_eq!(ran.err, "");
     ran.ok().lines().next().unwrap().to_owned()
 }
@@ -107,8 +108,11 @@ fn a_changed_module_is_loaded_again_and_is_no_plugin_of_its_own() {
     write_kit(&scratch, ".pando/plugins", "one", "one");
     std::fs::remove_file(scratch.work.join(".pando/plugins/stylua.toml")).unwrap();
     assert_has(scratch.pando(&["plugin", "test", ".pando/plugins"]).ok(), "1 passed, 0 failed");
-    let results =
-        scratch.results([bash("seq 500"), bash("echo 'return \"two\"' > .pando/plugins/a-word.lua"), bash("seq 501")]);
+    let results = scratch.results([
+        bash("count 500"),
+        bash("echo 'return \"two\"' > .pando/plugins/a-word.lua"),
+        bash("count 501"),
+    ]);
     assert!(results[0].starts_with("one") && results[2].starts_with("two"), "{results:?}");
 }
 
@@ -168,6 +172,7 @@ fn a_projects_paths_do_not_hide_the_users_in_silence() {
 #[test]
 fn shortening_output_compiles_no_evaluator() {
     let scratch = Scratch::new();
+    scratch.program("count", "seq $1");
     // It would fail to compile, and so cause a warning.
     let evaluator = wat::parse_str(r#"(module (func (export "evaluate")))"#).unwrap();
     scratch.write(".pando/plugins/judge.wasm", evaluator);

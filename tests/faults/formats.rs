@@ -53,14 +53,16 @@ fn relocate(data: &Path, from: &str, to: &str) {
     }
 }
 
-/// A goal that was cut short, and a compacted conversation with a note and an image.
+/// A goal that was cut short, and a named, compacted and rewound conversation with a note and an image.
 fn make() -> Scratch {
     let scratch = Scratch::with_config(CONFIG);
     scratch.calculator();
     image::RgbImage::new(4, 4).save(scratch.work.join("dot.png")).unwrap();
     let note = call("kb_add_document", json!({ "file_path": "habits", "content": "We prefer tabs." }));
     scratch.play(&["--yolo", "--image", "dot.png", "-p", "Take a note"], [note, say("Noted.")]).0.ok();
-    scratch.play(&["--continue", "-p", "/compact"], []).0.ok();
+    for command in ["/compact", "/rewind 1 conversation", "/rewind undo", "/rename Habits"] {
+        scratch.play(&["--continue", "-p", command], []).0.ok();
+    }
     let steps = [bash("cargo test"), view("calc.rs"), fix(), say("It is half done.")];
     assert_eq!(ending(&scratch.play(&FIX_TESTS, steps).0), "timeout 1 max_iterations");
     scratch
