@@ -2,6 +2,7 @@
 
 mod actions;
 mod editor;
+mod keyboard;
 mod opening;
 mod switching;
 mod terminal;

@@ -7,18 +7,18 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::event::{
-    DisableBracketedPaste, EnableBracketedPaste, Event, EventStream, KeyboardEnhancementFlags,
-    PopKeyboardEnhancementFlags, PushKeyboardEnhancementFlags,
+    DisableBracketedPaste, EnableBracketedPaste, Event, KeyboardEnhancementFlags, PopKeyboardEnhancementFlags,
+    PushKeyboardEnhancementFlags,
 };
 use crossterm::style::Print;
 use crossterm::terminal::{
     BeginSynchronizedUpdate, Clear, ClearType, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
 };
 use crossterm::{cursor, execute, queue};
-use futures_util::StreamExt;
 use parking_lot::Mutex;
 use ratatui::backend::CrosstermBackend;
 
+use super::keyboard::Keyboard;
 use crate::View;
 
 /// Buttons and the wheel only. Crossterm's own command also reports each movement, which would wake us.
@@ -30,7 +30,7 @@ type Canvas = ratatui::Terminal<CrosstermBackend<BufWriter<Stdout>>>;
 pub(super) struct Terminal {
     /// Dropping it would print, and so panic, on a terminal that has hung up.
     canvas: ManuallyDrop<Canvas>,
-    input: Option<EventStream>,
+    input: Option<Keyboard>,
     state: Arc<State>,
 }
 
@@ -84,7 +84,7 @@ impl Terminal {
         // In terminals that support it, this distinguishes Shift+Enter from Enter.
         let keys = PushKeyboardEnhancementFlags(KeyboardEnhancementFlags::DISAMBIGUATE_ESCAPE_CODES);
         execute!(io::stdout(), EnterAlternateScreen, EnableBracketedPaste, Print(MOUSE_ON), keys)?;
-        self.input = Some(EventStream::new());
+        self.input = Some(Keyboard::start()?);
         self.repaint()
     }
 
@@ -96,14 +96,16 @@ impl Terminal {
 
     /// Lets another program have the terminal for a while.
     pub(super) fn lend<T>(&mut self, borrower: impl FnOnce() -> T) -> io::Result<T> {
-        self.input = None;
+        if let Some(keyboard) = self.input.take() {
+            keyboard.stop();
+        }
         self.state.give_back();
         let result = borrower();
         self.take_over().map(|()| result)
     }
 
     pub(super) async fn next_input(&mut self) -> Option<Event> {
-        self.input.as_mut()?.next().await?.ok()
+        self.input.as_mut()?.next().await
     }
 
     pub(super) fn draw(&mut self, view: &mut View) -> io::Result<()> {
