@@ -187,6 +187,26 @@ fn the_start_and_a_prompt_add_context_and_a_prompt_can_be_refused() {
 }
 
 #[test]
+fn a_start_hook_speaks_again_after_a_compaction() {
+    let scratch = with_hooks(&[("SessionStart", "compact", "echo REMINDER")]);
+    let too_long = fail(400, "context_length_exceeded");
+    let (_, model) = scratch.play(&["-p", "Hi"], [bash("echo a"), bash("echo b"), too_long, say("Done")]);
+    assert_lacks(model.requests()[0].text(), "REMINDER");
+    assert_has(model.last_request().text(), "REMINDER");
+}
+
+#[test]
+fn a_hook_is_confined_by_the_sandbox() {
+    if !crate::shell::has_landlock() {
+        return;
+    }
+    let mut scratch = with_hooks(&[("SessionStart", "", "touch inside ~/outside")]);
+    scratch.variables.push(("TMPDIR".into(), scratch.bin.display().to_string()));
+    scratch.play(&["--sandbox", "-p", "Hi"], [say("Hi")]).0.ok();
+    assert!(scratch.has("inside") && !scratch.home.join("outside").exists());
+}
+
+#[test]
 fn a_stop_hook_sends_the_model_back_but_not_for_ever() {
     let once = "grep -q '\"stop_hook_active\":true' || { echo 'run the tests' >&2; exit 2; }";
     let (ran, model) = with_hooks(&[("Stop", "", once)]).play(&["-p", "Go"], [say("Early"), say("Done")]);

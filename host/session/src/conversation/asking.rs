@@ -77,6 +77,7 @@ impl Conversation {
                     if !self.compact(Keep::newest(self.window.room_after_compaction() >> compactions), stop).await? {
                         return Err(error.into());
                     }
+                    self.run_start_hooks(stop).await?;
                     compactions += 1;
                 }
                 answered => return answered,
