@@ -33,6 +33,7 @@ mod journal;
 mod kit;
 mod layout;
 mod ledger;
+mod mcp_login;
 mod mcp_server;
 mod mcp_setup;
 mod other_settings;

@@ -258,6 +258,14 @@ async fn undo_takes_back_a_turn_but_never_a_later_change() {
 }
 
 #[tokio::test]
+async fn an_ask_rule_asks_each_time_even_for_a_command_that_only_reads() {
+    let scratch = Scratch::new();
+    scratch.write(".pando.toml", "[Permissions]\nAsk = ['bash(ls)']");
+    let mut person = Attended::start(&scratch, Resume::Nothing, [bash("ls"), bash("pwd"), bash("ls"), say("Done")]);
+    assert_eq!(person.answering(Decision::Once).await.len(), 2);
+}
+
+#[tokio::test]
 async fn a_conversation_is_found_by_its_words_and_replayed() {
     let scratch = Scratch::new();
     let mut first = Attended::start(&scratch, Resume::Nothing, [say("About zebras")]);
