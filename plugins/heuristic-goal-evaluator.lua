@@ -266,7 +266,7 @@ end
 local function progress_of(turn)
   local facts = { #turn.changed_files > 0 and pando.plural(#turn.changed_files, "file") .. " changed" or nil }
   local check = any(turn.suites, function(suite) return #suite.new_failures > 0 end)
-    or turn.suites[1] or turn.checks[#turn.checks]
+    or any(turn.suites, function(suite) return suite.passed ~= nil end) or turn.suites[1] or turn.checks[#turn.checks]
   if check then
     local failure = check.passed_before == false and #check.new_failures == 0 and "fails as before" or "fails"
     local state = check.stale and "is stale" or check.passed and "passes" or check.passed == false and failure
