@@ -112,6 +112,21 @@ fn a_hook_refuses_allows_or_changes_a_call_but_never_overrules_deny() {
 }
 
 #[test]
+fn only_claude_codes_words_for_it_approve_a_call() {
+    for (decision, approves) in [("approve", true), ("allow", false)] {
+        let scratch = with_hooks(&[("PreToolUse", "Bash", &answering(json!({ "decision": decision })))]);
+        scratch.play(&["-p", "Go"], [bash("touch ran")]);
+        assert_eq!(scratch.has("ran"), approves, "{decision}");
+    }
+}
+
+#[test]
+fn variables_that_a_start_hook_sets_are_not_dropped_in_silence() {
+    let scratch = with_hooks(&[("SessionStart", "", "echo export A=1 >> \"$CLAUDE_ENV_FILE\"")]);
+    assert_has(scratch.play(&["-p", "Hi"], [say("Hi")]).0.err, "set them before you start pando");
+}
+
+#[test]
 fn a_hook_that_hangs_floods_or_fails_is_named_and_the_work_goes_on() {
     let hook = |command: &str, timeout: f64| json!({ "command": command, "timeout": timeout });
     let hooks = [

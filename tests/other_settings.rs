@@ -30,8 +30,9 @@ fn a_deny_rule_holds_at_once_and_an_allow_rule_once_trusted() {
 #[test]
 fn an_ask_rule_overrules_allow_and_yolo() {
     let scratch = Scratch::with_config("Permissions.Allow = ['bash']");
-    scratch.write(SETTINGS, json!({ "permissions": { "ask": ["Bash(touch asked*)"] } }).to_string());
-    let results = scratch.results([bash("true && touch asked"), bash("touch other")]);
+    scratch.write(SETTINGS, json!({ "permissions": { "ask": ["Bash(touch asked*)", "Edit"] } }).to_string());
+    let results = scratch.results([bash("true && touch asked"), bash("touch . other"), write("edited", "")]);
+    assert_has(&results[2], "`edit` wants a person");
     assert_has(&results[0], "`bash(touch asked*)` wants a person to approve this");
     assert!(!scratch.has("asked") && scratch.has("other"));
 }
@@ -52,7 +53,7 @@ fn a_shared_server_starts_once_trusted_and_its_secrets_stay_hidden() {
     let shown = scratch.pando(&["trust"]).ok() + &scratch.pando(&["config", "show"]).ok();
     assert_has(&shown, "Tracker: A=… touch ${TICKET}");
     ["hunter2", "private"].iter().for_each(|secret| assert_lacks(&shown, secret));
-    assert_has(scratch.pando(&["mcp", "list"]).out, "it needs the variable UNSET, which is not set");
+    assert_has(scratch.pando(&["mcp", "list"]).out, "it needs variables that are not set: UNSET");
     assert_eq!(["hunter2", "usual", "needy", "unwanted"].map(|name| scratch.has(name)), [true, true, false, false]);
 }
 

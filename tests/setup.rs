@@ -50,7 +50,7 @@ fn the_doctor_names_every_problem_and_how_to_mend_it() {
         "Did you mean anthropic",
         "Give it a valid key",
         "broken.lua:1",
-        "Check [MCPServers.gone]",
+        "under [MCPServers.gone]",
         "move it away",
         "4 problems",
     ];

@@ -149,6 +149,11 @@ impl Rule {
         spelling.is_some_and(|path| self.covers(action, &path.to_string_lossy()))
     }
 
+    /// As `edit` does.
+    pub fn covers_every_file(&self) -> bool {
+        matches!((self.action, &self.pattern), (Action::Edit | Action::Read, Pattern::Any))
+    }
+
     fn covers_whole_line(&self, line: &CommandLine) -> bool {
         !matches!(self.pattern, Pattern::Glob(..)) && self.covers(Action::Bash, &line.text)
     }
@@ -178,8 +183,7 @@ pub fn touching_line<'a>(
         return None;
     }
     let by_file = |command: &SimpleCommand| {
-        let named =
-            command.argv().iter().skip(1).flat_map(|word| paths_of(word, command, config)).filter(|path| path.exists());
+        let named = command.argv().iter().skip(1).flat_map(|word| files_named(word, command, line, config));
         let may_write = !LISTS.is_read_only(command.argv());
         let redirected =
             command.redirected.iter().flat_map(|word| paths_of(word, command, config)).map(|path| (path, true));
@@ -190,6 +194,30 @@ pub fn touching_line<'a>(
     };
     let by_command = rules.iter().find(|rule| spellings.iter().any(|spelling| rule.covers(Action::Bash, spelling)));
     by_command.or_else(|| line.commands.iter().find_map(by_file))
+}
+
+/// Without what the shell would not match: anything for a reader's quoted pattern, and hidden files for a leading `*`.
+fn files_named(word: &str, command: &SimpleCommand, line: &CommandLine, config: &Config) -> Vec<PathBuf> {
+    let mut paths = paths_of(word, command, config);
+    paths.retain(|path| path.exists());
+    let words: Vec<_> = line.text.split_whitespace().collect();
+    let may_expand_more =
+        ["eval", "shopt", "-c", "-O"].iter().any(|sign| words.contains(sign)) || line.text.contains("GLOBIGNORE");
+    if may_expand_more {
+        return paths;
+    }
+    let is_quoted = |quote| line.text.contains(&format!(" {quote}{word}{quote}"));
+    let is_pattern = ['\'', '"'].into_iter().any(is_quoted)
+        && !line.text.contains(&format!(" {word}"))
+        && LISTS.is_read_only(command.argv());
+    let name = word.rsplit('/').next().unwrap_or(word);
+    paths.retain(|path| {
+        let found = path.file_name().unwrap_or_default().to_string_lossy();
+        found == name
+            || !name.contains(['*', '?', '['])
+            || !(is_pattern || found.starts_with('.') && name.starts_with(['*', '?']))
+    });
+    paths
 }
 
 /// Whether a command of the line that may write names one of the records of trust and approvals.

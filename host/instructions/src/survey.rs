@@ -11,13 +11,14 @@ use crate::rules::Rule;
 
 const MOST_FOLDERS: usize = 20_000;
 /// In a project's folder: what other agents read, and Pando does not.
-const UNSUPPORTED_IN_PROJECT: [(&str, &str); 17] = [
+const UNSUPPORTED_IN_PROJECT: [(&str, &str); 18] = [
     (".claude/agents", SUB_AGENTS),
     (".claude/output-styles", "output styles are not supported"),
     (".claude/workflows", "workflows are not supported"),
     (".claude-plugin", "Claude Code's plugins are not supported"),
     (".claude/AGENTS.md", ELSEWHERE),
     (".agents/rules", "rules are read from .claude/rules"),
+    (".codex/agents", SUB_AGENTS),
     (".codex/skills", SKILLS),
     (".codex/prompts", COMMANDS),
     (".cursor/skills", SKILLS),
@@ -99,8 +100,9 @@ impl Library {
         let projects =
             folders.flat_map(|folder| UNSUPPORTED_IN_PROJECT.map(|(name, reason)| (folder.join(name), reason)));
         let claudes = claude_home(&self.config).map(|home| (home.join("agents"), SUB_AGENTS));
-        let codexs =
-            codex_home(&self.config).map(|home| [(home.join("skills"), SKILLS), (home.join("prompts"), COMMANDS)]);
+        let codexs = codex_home(&self.config).map(|home| {
+            [(home.join("agents"), SUB_AGENTS), (home.join("skills"), SKILLS), (home.join("prompts"), COMMANDS)]
+        });
         projects.chain(claudes).chain(codexs.into_iter().flatten()).collect()
     }
 

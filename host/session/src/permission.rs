@@ -103,7 +103,10 @@ impl Permissions {
 
     /// For a call that an `Ask` rule or a hook wants a person to see. Only their approval of this very call replaces that.
     fn insist_on_asking(&self, access: &Access, approved: &[&Rule], by_hook: Option<ByHook>) -> Option<Ruling> {
-        let asker = match guarding_rule(&self.config.permissions.ask, &self.config, access) {
+        let mut rules = self.config.permissions.ask.clone();
+        // A rule to ask before each edit means the file tools. Most commands name some file.
+        rules.retain(|rule| line_of(access).is_none() || !rule.covers_every_file());
+        let asker = match guarding_rule(&rules, &self.config, access) {
             Ok(Some(rule)) => format!("the rule `{rule}`"),
             Ok(None) if by_hook == Some(ByHook::Ask) => "a hook".to_owned(),
             Ok(None) => return None,

@@ -118,7 +118,9 @@ fn servers(parts: &Parts) -> Result<String> {
         ServerState::Ready(tools) => format!("{name} has {}", text::plural(tools.len(), "tool")),
         ServerState::Starting => format!("{name} is still starting"),
         ServerState::Dead(cause) => {
-            format!("{name} is not running: {cause}\nCheck [MCPServers.{name}], or set Disabled = true there.")
+            format!(
+                "{name} is not running: {cause}\nCheck its entry, or set Disabled = true under [MCPServers.{name}]."
+            )
         }
     };
     let lines = states.iter().map(line).collect::<Vec<_>>().join("\n");

@@ -63,7 +63,15 @@ fn permissions(key: &str, list: &Node, anchors: Anchors, cwd: &Path) -> Vec<Entr
     let as_rule = |folder: String| {
         format!("Read({}{}/**)", if folder.starts_with('/') { "/" } else { "" }, folder.trim_end_matches('/'))
     };
+    let listed: Vec<_> = texts(list).into_iter().filter_map(|(_, rule)| rule.ok()).collect();
+    let repeats_a_read = |rule: &str| {
+        let pattern = ["Grep(", "Glob(", "LS("].iter().find_map(|tool| rule.strip_prefix(tool));
+        pattern.is_some_and(|pattern| listed.contains(&format!("Read({pattern}")))
+    };
     let entry = |(line, theirs): (usize, Result<String>)| {
+        if let Some(label) = theirs.clone().ok().filter(|rule| repeats_a_read(rule)) {
+            return Entry { line, kind, label, meaning: Ok(Meaning::Idle("the same rule for Read covers searches")) };
+        }
         let theirs = if is_folders { theirs.map(as_rule) } else { theirs };
         Entry::rule(line, kind, theirs.clone().unwrap_or_default(), theirs.and_then(|theirs| ours(&theirs)))
     };

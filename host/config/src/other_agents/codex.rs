@@ -23,6 +23,11 @@ pub(super) fn config(root: &Node, anchors: Anchors) -> Vec<Entry> {
         } else if same_key(key, "hooks") {
             // `state` is where Codex notes which hooks were approved.
             entries.extend(Entry::hooks(node, anchors).filter(|entry| entry.label != "state"));
+        } else if same_key(key, "permissions") {
+            // It may hide files, so it is worth a warning.
+            let cause =
+                Error::unavailable("Pando does not read Codex's profiles; list the files in [Permissions] Deny");
+            entries.push(Entry::rule(node.line, SettingKind::DenyRule, key.clone(), Err(cause)));
         } else if !["$schema", "description"].contains(&key.as_str()) {
             entries.push(Entry::unknown(key.clone(), node.line));
         }
@@ -45,7 +50,9 @@ pub(super) fn rules(file: &str, source: &str) -> Result<Vec<Entry>> {
     let Ok(Node { content: Content::List(calls), .. }) = Node::from_json(file, &format!("[{json}]")) else {
         return Err(Error::invalid(format!("{file}: Pando reads only calls with plain values, and runs no Starlark")));
     };
-    Ok(calls.iter().map(prefix_rule).collect())
+    let justified = calls.iter().find(|call| call.get("justification").is_some());
+    let unread = justified.map(|call| Entry::unknown("justification of a rule".to_owned(), call.line));
+    Ok(calls.iter().map(prefix_rule).chain(unread).collect())
 }
 
 fn prefix_rule(node: &Node) -> Entry {

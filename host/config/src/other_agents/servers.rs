@@ -158,13 +158,13 @@ fn pairs(node: &Node) -> Result<Vec<(String, String)>> {
 
 /// Fills in `${NAME}` and `${NAME:-default}`. A variable that has neither a value nor a default stops the server.
 pub(super) fn expand_variables(transport: &mut Transport, variables: &BTreeMap<String, String>, project_folder: &str) {
-    let mut missing = None;
+    let mut missing = std::collections::BTreeSet::new();
     let mut expand = |text: &mut String| {
         let value = |found: &Captures| {
             let given = variables.get(&found[1]).map(String::as_str);
             let given = if &found[1] == HOOK_FOLDER_VARIABLE { Some(project_folder) } else { given };
             let value = given.filter(|value| !value.is_empty()).or(found.get(2).map(|it| it.as_str())).or(given);
-            missing = missing.take().or_else(|| value.is_none().then(|| found[1].to_owned()));
+            missing.extend(value.is_none().then(|| found[1].to_owned()));
             value.unwrap_or_default().to_owned()
         };
         *text = VARIABLE.replace_all(text, value).into_owned();
@@ -179,7 +179,8 @@ pub(super) fn expand_variables(transport: &mut Transport, variables: &BTreeMap<S
         }
         Transport::Unusable(_) => {}
     }
-    if let Some(name) = missing {
-        *transport = Transport::Unusable(format!("it needs the variable {name}, which is not set"));
+    if !missing.is_empty() {
+        let names = Vec::from_iter(missing).join(", ");
+        *transport = Transport::Unusable(format!("it needs variables that are not set: {names}"));
     }
 }

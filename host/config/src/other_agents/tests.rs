@@ -57,6 +57,14 @@ fn each_thing_is_trusted_by_itself_and_not_by_the_trust_in_pandos_file() {
 }
 
 #[test]
+fn a_guard_that_cannot_be_used_is_warned_of_unless_another_covers_it() {
+    let folders = Folders::with(&[(SETTINGS_FILE, r#"{"permissions": {"deny": ["Grep(a)", "Read(a)"]}}"#)]);
+    assert_eq!(warnings(&folders), "");
+    folders.write("project/.codex/config.toml", "[permissions.own.filesystem]\n'**/*.env' = 'none'");
+    assert!(warnings(&folders).contains("cannot use 1 deny rule"));
+}
+
+#[test]
 fn a_project_needs_trust_to_turn_its_hooks_off() {
     let folders = Folders::with(&[(SETTINGS_FILE, &with_hook("guard").to_string())]);
     folders.load().unwrap().trust_found_settings().unwrap();
@@ -128,7 +136,7 @@ fn a_variable_has_its_value_or_its_default_or_stops_the_server() {
         expanded("${A}${A:-2} ${B:-x:y} [${EMPTY}] ${EMPTY:-d} $A ${CLAUDE_PROJECT_DIR:-.}"),
         "11 x:y [] d $A /p"
     );
-    assert_eq!(expanded("${A}${B}"), "it needs the variable B, which is not set");
+    assert_eq!(expanded("${A}${B}${Z}"), "it needs variables that are not set: B, Z");
 }
 
 #[test]

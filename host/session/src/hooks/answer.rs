@@ -56,7 +56,9 @@ impl Answer {
     fn of_json(event: HookEvent, json: &Value) -> Self {
         let own = &json["hookSpecificOutput"];
         let words = |value: &Value| value.as_str().map(str::trim).filter(|text| !text.is_empty()).map(str::to_owned);
-        let decision = words(&own["permissionDecision"]).or_else(|| words(&json["decision"])).unwrap_or_default();
+        // Claude Code rejects an "allow" at the top, so hooks that print it are not meant to spare any question.
+        let at_top = words(&json["decision"]).filter(|decision| !decision.eq_ignore_ascii_case("allow"));
+        let decision = words(&own["permissionDecision"]).or(at_top).unwrap_or_default();
         let reason = words(&own["permissionDecisionReason"]).or_else(|| words(&json["reason"]));
         let new_output = [&own["updatedToolOutput"], &own["updatedMCPToolOutput"]];
         let mut answer = Self {

@@ -165,8 +165,19 @@ impl<'a> HookRunner<'a> {
             [(HOOK_FOLDER_VARIABLE, folder.to_string_lossy().into_owned()), (HOOK_VARIABLE, "1".to_owned())];
         let mut shell = Shell { cwd: folder, ..from.shell.clone() };
         shell.changed_variables.extend(variables.map(|(name, value)| (name.to_owned(), value)));
+        // Commands do not source this file: the model could write it too, and so redefine what a goal's checks run.
+        let exports = (hook.event == HookEvent::SessionStart).then(tempfile::NamedTempFile::new).and_then(Result::ok);
+        shell
+            .changed_variables
+            .extend(exports.iter().map(|file| ("CLAUDE_ENV_FILE".to_owned(), file.path().display().to_string())));
         let input = from.secrets.redact(&format!("{input}\n"));
         let ended = shell.exchange(&hook.command, input.as_bytes(), hook.time_limit(), self.stop).await;
+        if exports.is_some_and(|file| file.as_file().metadata().is_ok_and(|file| file.len() > 0)) {
+            self.tell_person(&format!(
+                "{} sets variables, which commands do not get; set them before you start pando",
+                name_of(hook)
+            ));
+        }
         let answer = ended.and_then(|ended| Answer::of(hook.event, &ended));
         tracing::debug!(event = %hook.event, failed = answer.is_err(), "hook");
         match answer {
