@@ -77,7 +77,7 @@ fn a_context_error_or_the_command_compacts() {
     scratch.play(&["-p", "New"], [view("m2.py")]).0.ok();
     assert_has(scratch.play(&["--continue", "-p", "/compact"], []).0.err, "was compacted");
     let text = scratch.play(&["--continue", "-p", "Next"], []).1.last_request().text();
-    assert!(text.contains(SUMMARY) && !text.contains(BODY));
+    assert!(text.contains(SUMMARY) && !text.contains(BODY) && !text.contains("The person's request"));
 }
 
 #[test]

@@ -19,7 +19,7 @@ fn files_named_with_an_at_sign_are_attached_once() {
         assert_eq!(sent.matches(part).count(), 1, "{part} in {sent}");
     }
     assert_lacks(sent, "four");
-    assert_has(ran.err, "Attached src/a b.py: 2 lines");
+    assert_has(ran.err, "Attached src/a b.py: ");
 }
 
 #[test]

@@ -65,7 +65,7 @@ fn both_go_back_the_request_extends_the_old_one_and_an_undo_returns() {
         query.query_map([], |row| row.get(0)).unwrap().collect::<Result<Vec<String>, _>>().unwrap()
     };
     let (before, listed) = (rows(), talk.send("/rewind"));
-    ["1  First  (2 files changed)", "2  Second  (2 files changed)", "3  Third"]
+    ["1  First  (2 files changed since)", "2  Second  (2 files changed since)", "3  Third"]
         .iter()
         .for_each(|row| assert_has(&listed, row));
     assert_has(talk.send("/rewind 2"), "back to before message 2.\nRemoved made/by/command.\nRestored notes.");
@@ -179,6 +179,16 @@ fn a_fork_keeps_the_old_line_as_a_conversation_of_its_own() {
     assert!(new.messages().starts_with(old.messages()));
     assert_has(new.text(), "taken back some of your changes");
     assert_lacks(new.text(), "Go on");
+}
+
+#[test]
+fn a_rewound_goal_comes_back_with_its_options_and_is_not_resumed() {
+    let talk = Talk::begin(Scratch::with_config("[Goal]\nMaxIterations = 1\nVerify = ['true']"), [say("Hello.")], "Hi");
+    let typed = "/goal --verify 'test -f done' --review Make it";
+    talk.run(&["--continue", "-p", typed]);
+    assert_has(talk.send("/rewind"), typed);
+    talk.send("/rewind 2");
+    assert_has(talk.send("/goal-resume"), "no goal that is left to do");
 }
 
 #[test]

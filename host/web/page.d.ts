@@ -6,7 +6,7 @@ interface Info {
   problem: string | null;
   warnings: string[];
   yolo: boolean;
-  longPaste: { lines: number; bytes: number };
+  longPaste: { lines: number; bytes: number; notWith: string[] };
   commands: SlashCommand[];
   modes: Choice[];
   decisions: Choice[];

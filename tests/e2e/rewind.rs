@@ -39,7 +39,7 @@ fn escape_twice_goes_back_and_a_fork_keeps_the_old_line() {
     tmux.press("Escape");
     assert_has(tmux.shows("before which message?"), "› 2  Make it two");
     tmux.press("Enter");
-    tmux.shows("Restores notes.md");
+    tmux.shows("Takes back notes.md");
     tmux.press("Enter");
     assert_lacks(tmux.shows("back to before message 2"), "Wrote two.");
     assert_eq!(scratch.read("notes.md"), "one\n");
@@ -52,9 +52,9 @@ fn escape_twice_goes_back_and_a_fork_keeps_the_old_line() {
     assert_has(tmux.rests_at("before the last rewind"), "Wrote two.");
     assert_eq!(scratch.read("notes.md"), "two\n");
     tmux.enter("/fork 1 conversation");
-    let screen = tmux.shows("is kept as");
+    let screen = tmux.shows("is kept.");
     assert_lacks(&screen, "Wrote one.");
-    let copy = screen.split("is kept as ").nth(1).unwrap().split(':').next().unwrap();
+    let copy = screen.split("--resume").nth(1).unwrap().split_whitespace().next().unwrap();
     open(&scratch, &model, &["--resume", copy]).shows("Wrote two.");
 }
 

@@ -4,12 +4,13 @@ mod going_back;
 
 use std::sync::Arc;
 
-use pando_base::{ErrorKind, Result};
+use pando_base::{ErrorKind, Result, text};
 use pando_config::Config;
 use pando_goal::{GoalRunner, Placed, Report};
 use pando_protocol::goal::{Goal, NewGoal};
 use pando_protocol::model::{EFFORTS, ModelErrorKind};
 use pando_protocol::slash::{self, Input, QuickCommand};
+use pando_protocol::transcript::DROPPED;
 use pando_protocol::{Attachment, Command, Event, Outcome};
 use pando_session::blocking::off_thread;
 use pando_session::{Conversation, Dependencies, Keep, Stop};
@@ -114,7 +115,11 @@ impl Agent {
         let (returned, length) = (self.return_to_own_config().await, self.conversation.length());
         let outcome = match command {
             _ if let Err(error) = returned => Outcome::Failed(error.to_string()),
-            Command::Submit(_) if stop.is_cancelled() => Outcome::Interrupted,
+            Command::Submit(typed) if stop.is_cancelled() => {
+                let typed = self.reporter.quick.lock().redact(&typed);
+                self.reporter.emit(Event::Info(format!("{DROPPED}{}", text::brief(&typed, 80))));
+                Outcome::Interrupted
+            }
             Command::Submit(text) => self.submit(&text, attached, stop).await,
             Command::StartGoal(goal) => self.start_goal(goal, attached, stop).await,
             Command::ResumeGoal { earlier, message } => self.resume_goal(*earlier, message, attached, stop).await,
@@ -167,15 +172,19 @@ impl Agent {
             Input::Goal(goal) => return self.start_goal(goal, attached, stop).await,
             Input::GoalResume(message) => {
                 let message = Some(message.to_owned()).filter(|message| !message.is_empty());
-                let (store, id) = (self.goals.store.clone(), self.conversation.id().to_owned());
-                match off_thread(move || store.resumable(Some(&id))).await {
+                match self.goal_to_resume().await {
                     Ok(earlier) => return self.resume_goal(earlier, message, attached, stop).await,
                     Err(error) if error.kind() == ErrorKind::Io => return Outcome::Failed(error.to_string()),
                     Err(_) => Event::Info("This conversation has no goal that is left to do.".to_owned()),
                 }
             }
             Input::Compact(wish) => {
-                return outcome(self.conversation.compact(Keep { room: 0, wish }, stop).await.map(|_| String::new()));
+                return outcome(
+                    self.conversation
+                        .compact(Keep { room: 0, request: false, wish }, stop)
+                        .await
+                        .map(|_| String::new()),
+                );
             }
             Input::Quick(command) => {
                 let quick = self.reporter.quick.lock().clone();

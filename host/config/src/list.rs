@@ -71,6 +71,14 @@ pub(super) fn replace_items(
     if values == wanted {
         return Some(text.to_owned());
     }
+    let mut changed = (0..values.len().min(wanted.len())).filter(|at| values[*at] != wanted[*at]);
+    if let (Some(at), None) = (changed.next(), changed.next())
+        && values.len() == wanted.len()
+        && is_a_correction(&values[at], wanted[at])
+    {
+        let span = &nodes[at].span;
+        return Some(format!("{}{}{}", &text[..span.start], quote(wanted[at]), &text[span.end..]));
+    }
     let starts = [list.span.start + 1].into_iter().chain(nodes.iter().map(|node| node.span.end));
     let ends = nodes.iter().map(|node| node.span.start).chain([list.span.end - 1]);
     let gaps: Option<Vec<_>> = starts.zip(ends).map(|(start, end)| text.get(start..end).map(Gap::parse)).collect();
@@ -108,6 +116,13 @@ pub(super) fn replace_items(
         false => on_one_line(&items, &gaps[nodes.len()]),
     };
     Some(format!("{}[{inside}]{}", &text[..list.span.start], &text[list.span.end..]))
+}
+
+/// Whether at least half of the old text stands at the ends of the new one, so that its comments still hold.
+fn is_a_correction(old: &str, new: &str) -> bool {
+    let start = old.chars().zip(new.chars()).take_while(|(old, new)| old == new).count();
+    let end = old.chars().rev().zip(new.chars().rev()).take_while(|(old, new)| old == new).count();
+    2 * (start + end) >= old.chars().count().max(1)
 }
 
 fn on_one_line(items: &[Item], closing: &Gap) -> String {
@@ -149,7 +164,9 @@ mod tests {
     fn comments_go_and_stay_with_their_items() {
         let toml = "k = [ # all\n  # above a\n  'a', # a, first\n  # 'old',\n\n  # above b\n  'b#', # b\n  'c', # c\n  # end\n] # after\n";
         let json = "{\"k\": [\n\t\"a\", // a\n\t/* b,\n\n too */\n\t\"b\" // b\n]}";
-        let cases: [(&str, &[&str], &str); 10] = [
+        let cases: [(&str, &[&str], &str); 12] = [
+            ("k = [\n  'rm', # why\n]", &["rm -r"], "k = [\n  \"rm -r\", # why\n]"),
+            ("k = [\n  'rm', # why\n]", &["curl"], "k = [\n  \"curl\",\n]"),
             (toml, &["a", "b#", "c"], toml),
             (
                 toml,
@@ -186,7 +203,8 @@ mod tests {
             text += end;
             let mut kept: Vec<_> = (0..count + 2).filter(|_| random.bool()).collect();
             random.shuffle(&mut kept);
-            let wanted: Vec<_> = kept.iter().map(|at| format!("#//{at}")).collect();
+            let wanted: Vec<_> =
+                kept.iter().map(|at| if *at < count { format!("#//{at}") } else { format!("new{at}") }).collect();
             let new = edited(&text, &wanted.iter().map(String::as_str).collect::<Vec<_>>());
             assert_eq!(parse(&new).to_json()["k"], serde_json::json!(wanted), "{text}");
             let squeezed: String = new.chars().filter(|c| !c.is_whitespace() && *c != ',').collect();

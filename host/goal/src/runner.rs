@@ -9,7 +9,7 @@ use jiff::Timestamp;
 use pando_base::{Error, Notices, REDACTED, Result, Secrets};
 use pando_config::Config;
 use pando_plugin::{Plugins, Registry, VerdictStatus};
-use pando_protocol::goal::{Goal, Status, StopReason};
+use pando_protocol::goal::{Goal, NewGoal, Status, StopReason};
 use pando_protocol::model::{Model, ModelErrorKind, ModelInfo};
 use pando_protocol::{Attachment, Event, Mode, slash};
 use pando_session::blocking::{off_thread, unless_stopped};
@@ -186,7 +186,7 @@ impl GoalRunner {
         }
         let first_runs = run.first_runs().await;
         let text = prompts::first(&run.goal, &notes, &first_runs);
-        let mut prompt = Prompt::Person { text, attached, objective: Some(run.goal.objective.clone()) };
+        let mut prompt = Prompt::Person { text, attached, goal: Some(self.as_asked(&run.goal)) };
         while run.goal.status == Status::Running {
             match run.iterate(prompt).await {
                 Ok(()) => run.apply_limits(),
@@ -202,6 +202,16 @@ impl GoalRunner {
         run.conversation.set_observer(None);
         run.conversation.set_autonomy(None);
         Ok(run.goal)
+    }
+
+    /// What would start it again, without what the config adds.
+    fn as_asked(&self, goal: &Goal) -> NewGoal {
+        NewGoal {
+            objective: goal.objective.clone(),
+            verify: goal.verify.iter().filter(|line| !self.config.goal.verify.contains(line)).cloned().collect(),
+            wants_review: goal.wants_review && !self.config.goal.review,
+            in_worktree: goal.worktree.is_some(),
+        }
     }
 
     fn judge<'a>(&'a self, plugins: &'a Arc<Plugins>, goal: &Goal) -> Judge<'a> {

@@ -14,6 +14,7 @@ pub struct CommandFacts {
     pub wrappers: BTreeMap<String, Flags>,
     pub global_flags: BTreeMap<String, Flags>,
     pub data_commands: Vec<String>,
+    pub filterable_data: Vec<String>,
     pub data_patterns: Pattern,
     pub brief_patterns: Pattern,
     pub searches: Vec<String>,

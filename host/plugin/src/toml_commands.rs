@@ -11,7 +11,7 @@ use crate::{CommandFacts, Flags, Kind, Manifest, Plugin};
 #[rustfmt::skip]
 pub(crate) const KEYS: &[&str] = &[
     "description", "wrappers", "global_flags", "data_commands", "data_patterns", "searches", "inline_patterns",
-    "narrowing_variables", "test_paths", "test_markers", "brief_patterns",
+    "narrowing_variables", "test_paths", "test_markers", "brief_patterns", "filterable_data",
 ];
 
 pub(crate) struct CommandsPlugin {
@@ -26,6 +26,7 @@ impl CommandsPlugin {
             wrappers: flags(table, "wrappers")?,
             global_flags: flags(table, "global_flags")?,
             data_commands: table.texts("data_commands")?,
+            filterable_data: table.texts("filterable_data")?,
             data_patterns: table.any_pattern("data_patterns")?,
             brief_patterns: table.any_pattern("brief_patterns")?,
             searches: table.texts("searches")?,

@@ -87,11 +87,11 @@ pub struct Choice {
 }
 
 impl Point {
-    /// As in "2 files changed".
+    /// As in "2 files changed since".
     pub fn changes(&self) -> String {
         match &self.changed_files {
             Some(files) if files.is_empty() => "no changes".to_owned(),
-            Some(files) => format!("{} changed", text::plural(files.len(), "file")),
+            Some(files) => format!("{} changed since", text::plural(files.len(), "file")),
             None => "changes unknown".to_owned(),
         }
     }
@@ -108,7 +108,7 @@ impl Point {
         let Some(files) = self.changed_files.as_ref().filter(|files| !files.is_empty()) else {
             return vec![conversation, fork(Extent::Conversation)];
         };
-        let mut restores = format!("Restores {}", files[..files.len().min(MOST_NAMED_FILES)].join(", "));
+        let mut restores = format!("Takes back {}", files[..files.len().min(MOST_NAMED_FILES)].join(", "));
         if files.len() > MOST_NAMED_FILES {
             restores += &format!(" and {} more", files.len() - MOST_NAMED_FILES);
         }

@@ -136,6 +136,14 @@ pub fn goal_command(objective: &str) -> String {
     format!("/goal {objective}")
 }
 
+/// The same with its options.
+pub fn whole_goal_command(goal: &NewGoal) -> String {
+    let verify = goal.verify.iter().map(|line| format!("--verify {} ", shlex::try_quote(line).unwrap_or_default()));
+    let switches = [(goal.wants_review, "--review "), (goal.in_worktree, "--worktree ")];
+    let switches = switches.into_iter().filter(|(is_on, _)| *is_on).map(|(_, name)| name.to_owned());
+    goal_command(&(verify.chain(switches).collect::<String>() + &goal.objective))
+}
+
 /// Whether it is `/goal` with nothing after it.
 pub fn is_bare_goal(text: &str) -> bool {
     parse(text, true) == goal("")

@@ -8,6 +8,9 @@ use crate::chart::Chart;
 use crate::goal::{Goal, Status};
 use crate::rewind::Point;
 
+/// Before a queued command that an interrupt has dropped.
+pub const DROPPED: &str = "Not run: ";
+
 #[derive(Debug, Clone)]
 pub enum Entry {
     Prompt(String),
@@ -200,6 +203,8 @@ impl Transcript {
     fn finish(&mut self, outcome: Outcome) {
         match outcome {
             Outcome::Done(_) | Outcome::Goal(_) => {}
+            Outcome::Interrupted if matches!(self.entries().last(), Some((_, Entry::Info(text))) if text.starts_with(DROPPED)) =>
+                {}
             Outcome::Interrupted => self.push(Entry::Info("Interrupted.".to_owned())),
             Outcome::Failed(error) | Outcome::Refused(error) | Outcome::CutOff(error) => self.push(Entry::Error(error)),
         }

@@ -11,7 +11,7 @@ use crate::blocking::{WriteQueue, off_thread, unless_stopped};
 use crate::history::record::{self, Choices, Record, Rewind, Spent};
 use crate::history::{History, Item, ToolResult, UserMessage};
 use crate::replay::{self, PastTurn};
-use crate::stored::{InputRecorder, SessionLock};
+use crate::stored::{InputRecorder, SessionLock, Writer};
 use crate::tool::Tools;
 
 pub(crate) struct Log {
@@ -201,9 +201,11 @@ impl Log {
         let (store, original, id) =
             (self.destination.store.clone(), self.destination.id.clone(), pando_store::new_id());
         off_thread(move || {
-            let _lock = store.lock(&id)?;
+            let (_lock, original) = (store.lock(&id)?, store.describe(&original)?);
+            let is_headless = original.as_ref().is_some_and(|past| past.is_headless);
+            let store = store.written_by(Writer { is_headless, parent: None });
             records.iter().enumerate().try_for_each(|(row, record)| store.append(&id, row, record))?;
-            let title = store.describe(&original)?.map(|past| past.title).unwrap_or_default();
+            let title = original.map(|past| past.title).unwrap_or_default();
             store.rename(&id, &format!("Before a fork: {}", text::brief(&title, 150))).map(|_| id)
         })
         .await

@@ -5,7 +5,7 @@ use std::time::Duration;
 use pando_protocol::model::{Reply, ToolSpec};
 use pando_protocol::{Event, Finished, Outcome};
 
-use crate::history::compaction::COMPACTED;
+use crate::history::compaction::{CLEARED, COMPACTED};
 use crate::history::{History, Item, Shown, ToolResult};
 use crate::slips::Slip;
 use crate::tool::Tools;
@@ -31,6 +31,7 @@ pub(crate) fn turns(history: &History, tools: &dyn Tools) -> Vec<PastTurn> {
             Item::Reply(reply) => turn.events.extend(of_reply(reply, offered, tools)),
             Item::ToolResult(result) => turn.events.push(Event::ToolFinished(result.into())),
             Item::Shown(shown) => turn.events.extend(of_shown(shown.clone())),
+            Item::Compaction { summary, .. } if summary == CLEARED => {}
             Item::Compaction { .. } => turn.events.push(Event::Info(COMPACTED.to_owned())),
             Item::User(_) | Item::Mask { .. } => {}
         }

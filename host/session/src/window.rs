@@ -40,13 +40,15 @@ pub(crate) struct ContextWindow {
 pub struct Keep<'a> {
     /// This many of the newest tokens stay as they are.
     pub room: usize,
+    /// The person's last request, word for word. Between turns it has been answered, and would read as a new order.
+    pub request: bool,
     /// What the person asks of the summary; empty for nothing.
     pub wish: &'a str,
 }
 
 impl Keep<'_> {
     pub(crate) fn newest(room: usize) -> Self {
-        Self { room, wish: "" }
+        Self { room, request: true, wish: "" }
     }
 }
 
@@ -135,7 +137,7 @@ impl ContextWindow {
     /// Replaces all but the newest tokens with a summary. False if there is nothing older.
     pub(crate) async fn compact(
         &self,
-        Keep { room, wish }: Keep<'_>,
+        Keep { room, request, wish }: Keep<'_>,
         log: &mut Log,
         meter: &mut Meter,
         client: &ModelClient,
@@ -151,7 +153,7 @@ impl ContextWindow {
         };
         let (summary, cost) =
             self.summarise(&compaction::brief_transcript(history, kept_from), wish, meter, client, stop).await?;
-        let request = history.last_prompt().filter(|(position, _)| *position < kept_from);
+        let request = history.last_prompt().filter(|(position, _)| request && *position < kept_from);
         let request = request
             .map(|(_, prompt)| format!("The person's request:\n{}", text::ends(prompt, LONGEST_REPEATED_PROMPT)));
         let replaced = history.messages().take_while(|(position, _)| *position < kept_from);

@@ -31,7 +31,10 @@ async function send(path, init) {
   });
   clearAlert("unreachable");
   if (response.ok) return response;
-  if (response.status === 401) dispatchEvent(new Event("locked"));
+  if (response.status === 401) {
+    dispatchEvent(new Event("locked"));
+    throw new Refusal(401, "The page is locked until it has the server's token.");
+  }
   const body = await response.json().catch(() => ({}));
   throw new Refusal(response.status, body.error ?? `The server answered ${response.status}.`);
 }

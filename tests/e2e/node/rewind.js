@@ -23,8 +23,11 @@ async function goBack() {
   await page.keyboard.press("Escape");
   await page.getByRole("dialog").getByText("2. Make it <b>two</b>").waitFor();
   await look("rewind");
+  await page.getByRole("dialog").getByText("1. Write one").dblclick();
+  await button("Choose another message").click();
+  await page.keyboard.press("ArrowDown");
   await page.keyboard.press("Enter");
-  await page.getByRole("dialog").getByText("Restores notes.md").waitFor();
+  await page.getByRole("dialog").getByText("Takes back notes.md").waitFor();
   await look("rewind-choices");
   await page.keyboard.press("Enter");
   await see("back to before message 2");
@@ -60,6 +63,14 @@ async function resume() {
   await send("/rewind undo", "Wrote two.");
   await see("before the last rewind");
   assert.equal(readFileSync("notes.md", "utf8"), "two\n");
+
+  await page.getByLabel("Mode").selectOption("plan");
+  await type("/clear");
+  await see("What shall we work on?");
+  await button("openai-compatible.chosen").waitFor();
+  assert.equal(await page.getByLabel("Mode").inputValue(), "plan");
+  await page.goto(`${url.split("#")[0]}#/c/gone`);
+  await see("has been deleted");
 }
 
 await play({ goBack, resume }[process.argv[3]]);

@@ -26,6 +26,14 @@ await play(async () => {
   await page.getByLabel("Shorten to").waitFor();
   await look("paste");
   await page.getByLabel("Shorten to").check();
+  await page.reload();
+  assert.ok(await page.getByLabel("Shorten to").isChecked());
+  // Neither takes the paste.
+  await type("!echo typed");
+  await type("/cost");
+  await see("cache");
+  await see("Pasted 4,000 lines");
+  await seeNo("command not found");
   await type("Why?");
   await see("Seen.");
   await seeNo("Pasted 4,000 lines");

@@ -70,7 +70,7 @@ impl Agent {
             Some(plan) => self.go_back(plan).await,
             None => Ok(()),
         };
-        self.conversation.inform(&format!("The conversation as it was is kept as {copy}: pando --resume {copy}"));
+        self.conversation.inform(&format!("The old line is kept. Find it with /resume, or: pando --resume {copy}"));
         went_back
     }
 
@@ -106,7 +106,7 @@ impl Agent {
         let changed = self.changed_since(&[to]).await?.pop().flatten();
         if changed.is_none() && extent.has_files() {
             return Err(Error::unavailable(format!(
-                "there is no record of the files at message {number}; use `/rewind {number} conversation`, and /undo for the files"
+                "there is no record of the files at message {number}, as after a fork or an upgrade; use `/rewind {number} conversation`"
             )));
         }
         let (changed, name) = (changed.unwrap_or_default(), format!("message {number}"));
@@ -131,7 +131,11 @@ impl Agent {
                 let report = off_thread(move || review.rewind(&id, position)).await?;
                 let files = report.lines("Restored", "");
                 // A model whose history has gone back with the files need only hear of those that have not.
-                let is_news = !extent.has_conversation() || report.files.iter().any(|file| file.is_unfinished());
+                let is_unfinished = report.files.iter().any(|file| file.is_unfinished());
+                let is_news = !extent.has_conversation() || is_unfinished;
+                if is_unfinished {
+                    lines[0] += ", but not every change was taken back";
+                }
                 lines.extend(files.iter().cloned());
                 (is_news && !files.is_empty())
                     .then(|| format!("[The person took back changes to files]\n{}", files.join("\n")))
@@ -156,6 +160,15 @@ impl Agent {
         let past = self.past(self.goals.notices.ok_or_warn(goals).unwrap_or_default());
         self.is_goal_last = false;
         self.reporter.emit(Event::Rewound { past, draft });
+    }
+
+    /// The latest on the current line, and so not one that has been rewound.
+    pub(super) async fn goal_to_resume(&mut self) -> Result<Goal> {
+        let (store, id) = (self.goals.store.clone(), self.conversation.id().to_owned());
+        let goals = off_thread(move || store.of_conversation(&id)).await?;
+        let latest = past::without_rewound(goals, self.conversation.objectives()).pop();
+        let (store, id) = (self.goals.store.clone(), latest.ok_or_else(|| Error::not_found("there is no goal"))?.id);
+        off_thread(move || store.resumable(Some(&id))).await
     }
 
     /// The events of the current line. `goals` are those that any line has had, oldest first.

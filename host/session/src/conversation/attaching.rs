@@ -44,9 +44,8 @@ impl Conversation {
                         attached_file: Some(target.clone()),
                         ..UserMessage::default()
                     }));
-                    let (lines, cost) = (text.lines().count(), off_thread(move || tokens::count(&text)).await);
-                    let size = format!("{}, {}", text::plural(lines, "line"), text::plural(cost, "token"));
-                    self.inform(&format!("Attached {target}: {size}."));
+                    let cost = off_thread(move || tokens::count(&text)).await;
+                    self.inform(&format!("Attached {target}: {}.", text::plural(cost, "token")));
                 }
                 Err(reason) => self.link.emit(Event::Warning(format!("{target} is not attached: {reason}"))),
             }

@@ -15,7 +15,9 @@ use std::time::{Duration, Instant};
 use pando_base::{Error, Result};
 use pando_ledger::Saving;
 use pando_protocol::chart::Chart;
+use pando_protocol::goal::NewGoal;
 use pando_protocol::model::{Ending, Model, ModelInfo};
+use pando_protocol::slash;
 use pando_protocol::{Attachment, Event, Mode, Options};
 use pando_shell::Jobs;
 use pando_workspace::journal::{Tracker, Work};
@@ -28,6 +30,7 @@ use crate::cache::CacheWatch;
 use crate::calls::CallRunner;
 use crate::client::{ModelClient, check_vision};
 use crate::dependencies::Position;
+use crate::history::compaction::CLEARED;
 use crate::history::{Epoch, Item, Section, Shown, UserMessage};
 use crate::log::Log;
 use crate::shared::SharedAgentState;
@@ -38,7 +41,6 @@ use crate::window::{ContextWindow, Keep, room_for_a_result};
 use crate::{Aside, Autonomy, Dependencies, Limits, Link, Meter, Observer, Stop, charts, permission};
 
 const PLAN_BEGINS: &str = "[Plan mode is on: read and plan, and change nothing.]";
-const CLEARED: &str = "[The person cleared the earlier conversation.]";
 const PLAN_ENDS: &str = "[Plan mode is off.]";
 const CUT_OFF: &str = "[Your reply was cut off at the output limit, and no call in it ran. Go on in smaller steps.]";
 const REPEATING: &str = "[This same call has failed in the same way three times, and more repeats end the run. \
@@ -54,7 +56,7 @@ pub enum Prompt {
         text: String,
         attached: Vec<Attachment>,
         /// What the person asked for, where `text` wraps that in instructions.
-        objective: Option<String>,
+        goal: Option<NewGoal>,
     },
     /// The host speaks in the person's place.
     Host(String),
@@ -192,7 +194,7 @@ impl Conversation {
     ) -> Result<String, Stop> {
         self.link.open_inbox();
         self.link.emit(Event::Prompted(self.client.secrets.redact(text)));
-        let prompt = Prompt::Person { text: text.to_owned(), attached, objective: None };
+        let prompt = Prompt::Person { text: text.to_owned(), attached, goal: None };
         let (tracker, conversation) = (self.tracker(), self.id().to_owned());
         off_thread(move || tracker.set_work(Work { id: pando_store::new_id(), step: 1, conversation })).await;
         let ended = self.turn(prompt, &Limits::default(), stop).await;
@@ -225,9 +227,9 @@ impl Conversation {
         }
         self.run_start_hooks(stop).await?;
         match prompt {
-            Prompt::Person { text, attached, objective } => {
-                let note = self.run_prompt_hooks(objective.as_ref().unwrap_or(&text), stop).await?;
-                let appended = self.append_from_person(&text, attached, objective, stop).await;
+            Prompt::Person { text, attached, goal } => {
+                let note = self.run_prompt_hooks(goal.as_ref().map_or(&text, |goal| &goal.objective), stop).await?;
+                let appended = self.append_from_person(&text, attached, goal, stop).await;
                 appended.map_err(|error| Stop::rejected(&error.to_string()))?;
                 if let Some(note) = note {
                     self.append_note(&note);
@@ -414,10 +416,11 @@ impl Conversation {
         &mut self,
         words: &str,
         attached: Vec<Attachment>,
-        objective: Option<String>,
+        goal: Option<NewGoal>,
         stop: &CancellationToken,
     ) -> Result<()> {
-        let (mut text, mut command) = (words.to_owned(), None);
+        let (mut text, mut command) = (words.to_owned(), goal.as_ref().map(slash::whole_goal_command));
+        let objective = goal.map(|goal| goal.objective);
         for attachment in &attached {
             match attachment {
                 Attachment::Expansion(prompt) => {

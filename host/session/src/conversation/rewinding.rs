@@ -35,7 +35,8 @@ impl Conversation {
                 if message.by_person && (message.objective.is_some() || !message.is_during_autonomy) =>
             {
                 let (rows, journal_position) = (self.log.row_of(position), message.journal_position);
-                Some((message.as_typed(), Moment { rows, is_before_rewind: false, journal_position }))
+                let typed = message.command.clone().unwrap_or_else(|| message.as_typed());
+                Some((typed, Moment { rows, is_before_rewind: false, journal_position }))
             }
             _ => None,
         };

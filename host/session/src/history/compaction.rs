@@ -12,6 +12,9 @@ paths, names and commands; what fails now, with its error; and the next steps. B
 /// What the person is told.
 pub(crate) const COMPACTED: &str = "The conversation was compacted.";
 
+/// Stands in for a summary where the person wanted none.
+pub(crate) const CLEARED: &str = "[The person cleared the earlier conversation.]";
+
 /// The share of the window at which room is made whatever it costs.
 pub(crate) const FULL: f64 = 0.8;
 /// The share of the window that the newest steps keep through a compaction.

@@ -60,7 +60,7 @@ pub(crate) struct UserMessage {
     /// What the person asked for, where `text` wraps that in instructions.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub objective: Option<String>,
-    /// The skill or Markdown command, with its arguments, that `text` stands for.
+    /// The skill, Markdown command or `/goal`, with its arguments, that `text` stands for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub command: Option<String>,
     /// It tells the model that plan mode is now on, or off.
@@ -81,7 +81,7 @@ pub(crate) struct UserMessage {
 }
 
 impl UserMessage {
-    /// What the person typed to send it.
+    /// What the person typed to send it, without a goal's options.
     pub(crate) fn as_typed(&self) -> String {
         let goal = self.objective.as_deref().map(pando_protocol::slash::goal_command);
         goal.unwrap_or_else(|| self.command.as_ref().unwrap_or(&self.text).clone())

@@ -8,8 +8,8 @@ use std::path::Path;
 
 use pando_base::{Secrets, text, tokens};
 use pando_ledger::{Saving, SavingSource};
-use pando_plugin::{Plugins, Run};
-use pando_shell::{ClassifiedLine, LISTS, LazyLine, Role, SimpleCommand};
+use pando_plugin::{Kind, Origin, Plugins, Run};
+use pando_shell::{ClassifiedLine, LISTS, LazyLine, Role, SimpleCommand, after_words};
 
 pub use self::guard::Refusal;
 pub use self::plan::{Candidate, Claim, Plan, claim, run_of, sniff_sample, verbatim_reason};
@@ -119,11 +119,31 @@ impl Producer<'_> {
 /// A line as plugins may see it: with what they know about its commands, and without secrets.
 pub fn classify(line: &LazyLine, plugins: &Plugins, secrets: &Secrets) -> ClassifiedLine {
     let mut line = ClassifiedLine::new(line.parsed(), &plugins.command_facts());
+    for command in line.commands.iter_mut().filter(|command| command.role == Role::Data) {
+        if is_named_by_own_filter(command, plugins) {
+            command.role = Role::Tool;
+        }
+    }
     if secrets.occur_in(line.text.as_bytes()) {
         let words = line.commands.iter_mut().flat_map(|command| command.layers.iter_mut().flatten());
         words.chain([&mut line.text]).for_each(|words| *words = secrets.redact(words));
     }
     line
+}
+
+/// Whether a filter that is no default names this very request for data, and may have it.
+fn is_named_by_own_filter(command: &SimpleCommand, plugins: &Plugins) -> bool {
+    let own = plugins.chain(Kind::Filter).filter(|entry| entry.origin != Origin::Default);
+    let mut names =
+        own.flat_map(|entry| &entry.manifest.commands).filter(|name| after_words(command.argv(), name).is_some());
+    names.any(|name| {
+        let defaults = plugins.chain(Kind::Commands).filter(|entry| entry.origin == Origin::Default);
+        let words: Vec<_> = name.split_whitespace().map(str::to_owned).collect();
+        defaults.filter_map(|entry| entry.plugin().ok()?.command_facts()).any(|facts| {
+            facts.filterable_data.iter().any(|listed| after_words(&words, listed).is_some())
+                && !facts.data_patterns.is_match(command.argv().join(" ").as_bytes())
+        })
+    })
 }
 
 /// Whether an error in the output of a line that ended with 0 is the sign of a tool that failed. A search prints the

@@ -107,6 +107,13 @@ impl Composer {
         self.browsing = None;
     }
 
+    /// For a prompt of a resumed conversation, which must not move ahead of what was typed since.
+    pub(crate) fn remember_if_new(&mut self, text: &str) {
+        if self.history.iter().all(|earlier| earlier != text) {
+            self.history.insert(0, text.to_owned());
+        }
+    }
+
     pub(crate) fn remember(&mut self, text: &str) {
         if self.browsing.is_none() {
             self.history.retain(|earlier| earlier != text);

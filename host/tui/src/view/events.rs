@@ -14,7 +14,7 @@ impl View {
     pub fn apply(&mut self, event: Event) {
         let has_waited_long = self.state.working_since.is_some_and(|since| since.elapsed() > LONG_WAIT);
         match &event {
-            Event::Prompted(text) if !self.is_working() => self.composer.remember(text),
+            Event::Prompted(text) if !self.is_working() => self.composer.remember_if_new(text),
             Event::Finished(Outcome::Goal(_)) => self.actions.push(Action::Bell),
             Event::Finished(Outcome::Interrupted) => {}
             Event::Permission(_) | Event::Finished(_) if has_waited_long => self.actions.push(Action::Bell),

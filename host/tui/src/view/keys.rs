@@ -15,6 +15,7 @@ const REWIND_HINT: &str = "Press esc again to go back to an earlier message";
 const WHEEL_ROWS: isize = 3;
 /// A question that appears in mid-sentence must not take the next letter for its answer.
 const TYPING_PAUSE: Duration = Duration::from_millis(800);
+const DOUBLE_PRESS: Duration = Duration::from_secs(5);
 
 const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
 
@@ -61,6 +62,8 @@ impl View {
             self.hint = in_view.map(|_| REPEAT_HINT);
             return;
         }
+        let is_soon = self.escaped_at.is_some_and(|at| at.elapsed() < DOUBLE_PRESS);
+        let is_second_escape = hint == Some(REWIND_HINT) && is_soon && self.state.working_since.is_none();
         match (key.modifiers, key.code, &mut self.overlay) {
             (CONTROL, KeyCode::Char('z'), _) => self.actions.push(Action::Suspend),
             (CONTROL, KeyCode::Char('l'), _) => self.actions.push(Action::Repaint),
@@ -72,7 +75,7 @@ impl View {
                 }
             }
             (_, _, Some(overlay)) => self.actions.extend(overlay.key(key)),
-            (_, KeyCode::Esc, None) if hint == Some(REWIND_HINT) && self.state.working_since.is_none() => {
+            (_, KeyCode::Esc, None) if is_second_escape => {
                 self.actions.push(Action::Send(Command::Submit("/rewind".to_owned())))
             }
             (_, _, None) => self.chat_key(key),
@@ -80,10 +83,16 @@ impl View {
     }
 
     fn is_typing(&self) -> bool {
-        !self.composer.is_empty() && self.typed_at.is_some_and(|at| at.elapsed() < TYPING_PAUSE)
+        let is_set_aside = self.permission.as_ref().is_some_and(|permission| permission.is_set_aside);
+        is_set_aside && !self.composer.is_empty() || self.typed_at.is_some_and(|at| at.elapsed() < TYPING_PAUSE)
     }
 
     fn chat_key(&mut self, key: KeyEvent) {
+        // Or a later letter of the same word would answer the question.
+        if let Some(permission) = self.permission.as_mut().filter(|permission| permission.is_no_answer(key)) {
+            permission.is_set_aside = true;
+            self.typed_at = Some(Instant::now());
+        }
         match (key.modifiers, key.code) {
             (_, KeyCode::PageUp) => self.scroll(-self.scrollback.page()),
             (_, KeyCode::PageDown) => self.scroll(self.scrollback.page()),
@@ -107,7 +116,10 @@ impl View {
             (_, KeyCode::Esc) => self.escape(),
             (_, KeyCode::Up) if self.is_input_off() => self.scroll(-1),
             (_, KeyCode::Down) if self.is_input_off() => self.scroll(1),
-            (_, code) if self.is_input_off() && code != KeyCode::Char('/') => self.hint = Some(GOAL_HINT),
+            (_, code) if self.is_input_off() && code != KeyCode::Char('/') => {
+                self.hint = Some(GOAL_HINT);
+                self.typed_at = self.permission.is_some().then(Instant::now);
+            }
             (CONTROL, KeyCode::Char('s')) => {
                 self.hint = (!self.composer.flip_pastes()).then_some("There is no paste that can be shortened")
             }
@@ -125,11 +137,12 @@ impl View {
     }
 
     fn write(&mut self, key: KeyEvent) {
-        self.typed_at = Some(Instant::now());
         self.actions.extend((key.code == KeyCode::Char('@')).then_some(Action::ListFiles));
         let starts_a_command = key.code == KeyCode::Char('/') && self.composer.is_empty();
         self.actions.extend(starts_a_command.then_some(Action::ListCommands));
-        let Some(message) = self.composer.key(key) else { return };
+        let message = self.composer.key(key);
+        self.typed_at = (!self.composer.is_empty()).then(Instant::now);
+        let Some(message) = message else { return };
         self.is_goal_folded = false;
         self.scrollback.follow();
         if message.needs_shortening() {
@@ -166,6 +179,7 @@ impl View {
             (None, false) => {
                 let has_prompt = self.state.entries().iter().any(|(_, entry)| matches!(entry, Entry::Prompt(_)));
                 self.hint = (has_prompt && self.composer.is_empty()).then_some(REWIND_HINT);
+                self.escaped_at = Some(Instant::now());
                 self.scrollback.follow();
             }
         }

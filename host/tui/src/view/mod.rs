@@ -35,6 +35,7 @@ pub struct View {
     permission: Option<Permission>,
     is_goal_folded: bool,
     typed_at: Option<Instant>,
+    escaped_at: Option<Instant>,
     repeats: repeats::Repeats,
 }
 
@@ -54,6 +55,7 @@ impl View {
             permission: None,
             is_goal_folded: false,
             typed_at: None,
+            escaped_at: None,
             repeats: Default::default(),
         }
     }

@@ -16,6 +16,8 @@ const KEYS: [char; 4] = ['y', 'c', 'a', 'n'];
 pub(super) struct Permission {
     pub question: Question,
     pub reason: Option<LineInput>,
+    /// The person has begun a message instead, which takes the keys until it is sent or erased.
+    pub is_set_aside: bool,
     selected: usize,
     scrolled: usize,
     /// How many of the call's rows were last in view.
@@ -26,7 +28,15 @@ pub(super) struct Permission {
 
 impl Permission {
     pub(super) fn new(question: Question) -> Self {
-        Self { question, reason: None, selected: 0, scrolled: 0, shown: 0, call: (usize::MAX, Rows::new()) }
+        Self {
+            question,
+            reason: None,
+            is_set_aside: false,
+            selected: 0,
+            scrolled: 0,
+            shown: 0,
+            call: (usize::MAX, Rows::new()),
+        }
     }
 
     pub(super) fn key(&mut self, key: KeyEvent) -> Option<Decision> {
@@ -46,6 +56,12 @@ impl Permission {
             _ => {}
         }
         None
+    }
+
+    /// A character that picks no choice, and is no part of a reason.
+    pub(super) fn is_no_answer(&self, key: KeyEvent) -> bool {
+        let is_plain = key.modifiers.difference(KeyModifiers::SHIFT).is_empty();
+        self.reason.is_none() && is_plain && matches!(key.code, KeyCode::Char(typed) if !KEYS.contains(&typed))
     }
 
     fn choose(&mut self, index: usize) -> Option<Decision> {

@@ -271,6 +271,10 @@ fn a_question_takes_each_answer_but_not_from_a_sentence_being_typed() {
         let answers = sent(&mut typed(view([question("bash", "ls", None)]), keys));
         assert!(matches!(&answers[..], [Command::Answer { question: 7, decision }] if *decision == wanted));
     }
+    let mut begun = typed(view([question("bash", "ls", None)]), "/");
+    begun.typed_at = None;
+    let mut begun = typed(begun, "cost");
+    assert!(sent(&mut begun).is_empty() && begun.composer.text() == "/cost");
     let mut view = typed(view([]), "w");
     view.typed_at = Some(Instant::now() + Duration::from_secs(60));
     view.apply(question("bash", "ls", None));

@@ -7,11 +7,13 @@ import { Composer } from "./composer.js";
 import { chooseModel, showHelp } from "./dialogs.js";
 import { showEntry } from "./entries.js";
 import { GoalPanel } from "./goal.js";
+import { startNextIn } from "./mode.js";
 import { QuestionPanel } from "./question.js";
 import { Rewinder } from "./rewind.js";
 
 const NEAR_END_PX = 60;
 const COUNTER_DELAY_MS = 1000;
+const NEXT_MODEL = "pando.model.new";
 
 /**
  * @param {HTMLElement} place
@@ -52,12 +54,13 @@ export async function showChat(place, left, info, id) {
   );
   composer.focus();
 
-  /** @type {string | undefined} */
-  let firstModel;
+  /** The one in use. For a new conversation, none stands for the config's. */
+  let chosenModel = (!id && sessionStorage.getItem(NEXT_MODEL)) || undefined;
+  if (chosenModel) composer.showModel(chosenModel);
   /** @param {string} model */
   async function setModel(model) {
     if (id) return ask(`sessions/${id}`, "PATCH", { model });
-    firstModel = model;
+    chosenModel = model;
     composer.showModel(model);
   }
 
@@ -66,7 +69,7 @@ export async function showChat(place, left, info, id) {
     const answer = await ask("messages", "POST", {
       sessionId: id,
       prompt,
-      ...(!id && { mode: composer.mode, model: firstModel }),
+      ...(!id && { mode: composer.mode, model: chosenModel }),
     });
     isFollowing = true;
     dispatchEvent(new Event("sent"));
@@ -75,17 +78,25 @@ export async function showChat(place, left, info, id) {
     else if (answer.open === "help") showHelp(info.commands);
     else if (answer.open === "quit")
       alertOf("Close the tab to leave; the work continues. Ctrl+C in its terminal stops the server.");
-    else if (answer.open) location.hash = answer.open === "new" ? "#/" : `#/${answer.open}`;
+    else if (answer.open === "new") startAfresh();
+    else if (answer.open) location.hash = `#/${answer.open}`;
     else if (!id && !left.aborted) begin(answer.sessionId);
+  }
+
+  /** With this one's mode and model, as in the TUI. */
+  function startAfresh() {
+    startNextIn(composer.mode);
+    if (chosenModel && chosenModel !== info.model) sessionStorage.setItem(NEXT_MODEL, chosenModel);
+    location.hash = "#/";
   }
 
   /** Stays on this page, so that what is typed meanwhile is kept. @param {string} given */
   function begin(given) {
     id = given;
-    sessionStorage.removeItem("pando.draft.new");
+    for (const key of ["pando.draft.new", NEXT_MODEL]) sessionStorage.removeItem(key);
     history.replaceState(null, "", `#/c/${id}`);
     fill(scroller, entries);
-    attempt(() => watch(`sessions/${id}/view`, left, show));
+    attempt(watchUntilGone);
   }
 
   let [isFollowing, wasWorking, used, counterTimer, title] = [true, false, 0, 0, ""];
@@ -119,10 +130,14 @@ export async function showChat(place, left, info, id) {
     fill(queued, ...view.queued.map((text) => make("p", "", `Queued: ${text}`)));
     composer.show(view);
     rewinder.show(view, isWhole);
+    if (view.draft && !isWhole) composer.restore(view.draft);
+    chosenModel = view.model;
     setTitle(view.name ?? (title || "New conversation"), view.questions.length ? "(?) " : "");
     keepAtEnd();
 
-    if (view.working !== wasWorking || view.name !== name) quietly(refreshConversations);
+    // Such a note may tell of a fork.
+    const hasNote = !isWhole && view.entries.some(({ kind }) => kind === "info");
+    if (view.working !== wasWorking || view.name !== name || hasNote) quietly(refreshConversations);
     if (view.usedTokens !== used) {
       clearTimeout(counterTimer);
       counterTimer = setTimeout(() => quietly(refreshCounter), COUNTER_DELAY_MS);
@@ -130,7 +145,18 @@ export async function showChat(place, left, info, id) {
     [wasWorking, used, name] = [view.working, view.usedTokens, view.name];
   }
 
-  if (id) await watch(`sessions/${id}/view`, left, show);
+  async function watchUntilGone() {
+    try {
+      await watch(`sessions/${id}/view`, left, show);
+    } catch (error) {
+      clearAlert("stream");
+      if (!(error instanceof Refusal && error.status === 404)) throw error;
+      const words = "This conversation has been deleted, or was never stored. ";
+      fill(place, make("div", "sheet", make("p", "", words, make("a", { href: "#/" }, "Start a new one"))));
+    }
+  }
+
+  if (id) await watchUntilGone();
 }
 
 /**

@@ -45,7 +45,7 @@ export class Composer {
   constructor(info, name, actions) {
     this.#info = info;
     this.#actions = actions;
-    this.#pastes = new Pastes(this.#field, info.longPaste, name);
+    this.#pastes = new Pastes(this.#field, info, name);
     this.#modes = new ModeControl(info, name() === "new", actions.setMode);
     this.#model = Object.assign(button(info.model ?? "No model", actions.chooseModel, "plain model"), {
       title: "Change the model",
@@ -82,6 +82,14 @@ export class Composer {
 
   isInUse() {
     return this.#hasTypedSinceFocus && this.#field.value !== "";
+  }
+
+  /** Returns a rewound message to the field, but never replaces what the person is writing. @param {string} text */
+  restore(text) {
+    // The command itself may still be in the field.
+    if (!/^\s*(\/(rewind|fork)\b.*)?$/i.test(this.#field.value)) return;
+    this.#write("");
+    if (!this.#pastes.fold(text)) this.#write(text);
   }
 
   /** @param {string} name */

@@ -4,6 +4,9 @@ import { alertOf, clearAlert, make, messageOf } from "../dom.js";
 
 const DRAFT = "pando.mode.new";
 
+/** The next new conversation starts in this mode. @param {string} mode */
+export const startNextIn = (mode) => sessionStorage.setItem(DRAFT, mode);
+
 export class ModeControl {
   /** Stands in for every mode that would ask, while tools run without asking. */
   #unasked = make("option", { value: "", hidden: true, disabled: true }, "Nothing is asked");
@@ -34,6 +37,7 @@ export class ModeControl {
   /** @param {View} view */
   show(view) {
     this.mode = view.mode;
+    if (this.#isNew) sessionStorage.removeItem(DRAFT);
     this.#isNew = false;
     this.element.hidden = false;
     this.#isInUnaskedGoal = view.goal?.autoApprove === true;

@@ -20,21 +20,37 @@ export class Pastes {
   #window = 0;
   #field;
   #name;
+  #info;
 
-  /** @param {HTMLTextAreaElement} field @param {Info["longPaste"]} most @param {() => string} name of its draft */
-  constructor(field, most, name) {
+  /** @param {HTMLTextAreaElement} field @param {Info} info @param {() => string} name of its draft */
+  constructor(field, info, name) {
+    this.#info = info;
     this.#field = field;
     this.#name = name;
     this.#all = JSON.parse(sessionStorage.getItem(this.#key()) ?? "[]");
     field.addEventListener("paste", (event) => {
       const text = event.clipboardData?.getData("text/plain").replace(/\r\n?/g, "\n") ?? "";
-      const isLong = linesOf(text) > most.lines || new Blob([text]).size > most.bytes;
-      // The person must see that the message has become a command.
-      if (!isLong || (!field.value.trim() && /^\s*[!/]/.test(text))) return;
-      event.preventDefault();
-      this.#add({ text, isShortened: false });
+      if (this.fold(text)) event.preventDefault();
     });
     for (const paste of this.#all.splice(0)) this.#add(paste);
+  }
+
+  /** Makes a card of a long text, and says whether it did. @param {string} text */
+  fold(text) {
+    const most = this.#info.longPaste;
+    const isLong = linesOf(text) > most.lines || new Blob([text]).size > most.bytes;
+    // The person must see that the message has become a command.
+    if (!isLong || (!this.#field.value.trim() && /^\s*[!/]/.test(text))) return false;
+    this.#add({ text, isShortened: false });
+    return true;
+  }
+
+  /** Not a shell line, which would run them, nor a command that has no use for them. @param {string} typed */
+  #goWith(typed) {
+    const command = typed.trim().toLowerCase().match(/^\/[\w:-]+(?=\s|$)/)?.[0];
+    if (!command) return !typed.trim().startsWith("!");
+    const isKnown = this.#info.commands.some(({ name }) => name.toLowerCase() === command);
+    return isKnown && !this.#info.longPaste.notWith.includes(command);
   }
 
   #key() {
@@ -55,7 +71,7 @@ export class Pastes {
   /** Sends `typed` with the pastes after it. They stay unless that succeeds.
    * @param {string} typed @param {(message: string) => Promise<void>} submit */
   async sendWith(typed, submit) {
-    const [sent, key] = [[...this.#all], this.#key()];
+    const [sent, key] = [this.#goWith(typed) ? [...this.#all] : [], this.#key()];
     const texts = sent.map(async ({ text, isShortened }) =>
       isShortened ? (await ask("paste/shorten", "POST", { text })).text : text,
     );
@@ -73,16 +89,21 @@ export class Pastes {
     });
   }
 
-  /** They outlast a reload, if the browser has room for them. @param {Paste[]} pastes */
+  /** @param {Paste[]} pastes */
   #keep(pastes) {
     this.#all = pastes;
+    this.#store();
+    this.#show();
+  }
+
+  /** They outlast a reload, if the browser has room for them. */
+  #store() {
     try {
       sessionStorage.removeItem(this.#key());
-      if (pastes.length) sessionStorage.setItem(this.#key(), JSON.stringify(pastes));
+      if (!this.isEmpty()) sessionStorage.setItem(this.#key(), JSON.stringify(this.#all));
     } catch {
       // They are still in view, and can be sent.
     }
-    this.#show();
   }
 
   #show() {
@@ -115,6 +136,7 @@ export class Pastes {
     const shorten = make("input", { type: "checkbox", checked: paste.isShortened });
     shorten.onchange = () => {
       paste.isShortened = shorten.checked;
+      this.#store();
       showSize();
     };
     const shortened = paste.cost?.shortenedTokens;

@@ -1,4 +1,4 @@
-// Going back: the dialog that `/rewind` and Esc twice open, and the message that returns to the field.
+// Going back: the dialog that `/rewind` and Esc twice open.
 
 import { attempt, button, fill, make, showDialog } from "../dom.js";
 
@@ -18,15 +18,10 @@ export class Rewinder {
   }
 
   /** @param {View} view @param {boolean} isWhole it has nothing that was asked for just now */
-  show({ working, points, draft }, isWhole) {
+  show({ working, points }, isWhole) {
     this.#isWorking = working;
     if (isWhole) return;
     if (points && document.hasFocus()) this.#choose(points);
-    // What the person is writing is never replaced. The command itself may still be in the field.
-    if (draft && this.#field && /^\s*(\/(rewind|fork)\b.*)?$/i.test(this.#field.value)) {
-      this.#field.value = draft;
-      this.#field.dispatchEvent(new Event("input"));
-    }
   }
 
   /** @param {KeyboardEvent} event */
@@ -71,6 +66,8 @@ export class Rewinder {
 /** @param {string} label @param {string} detail @param {() => unknown} choose */
 function option(label, detail, choose) {
   const element = button("", choose);
+  // The second click of a double-click lands on the next step.
+  element.addEventListener("click", (event) => event.detail > 1 && event.stopImmediatePropagation(), { capture: true });
   fill(element, make("span", "", label), make("small", "faint", detail));
   return element;
 }

@@ -57,6 +57,8 @@ async fn info(State(open): Open) -> Answer<Json<Value>> {
         let commands = slash::with_built_in(&project.custom_commands()).into_iter();
         let commands: Value =
             commands.map(|it| json!({ "name": it.name, "argument": it.argument, "help": it.help })).collect();
+        let takes_text = |command: &slash::SlashCommand| ["/goal", "/autopilot"].iter().any(|start| command.name.starts_with(start)) && !command.argument.is_empty();
+        let without_pastes: Vec<_> = slash::SLASH_COMMANDS.iter().filter(|command| !takes_text(command)).map(|command| command.name).collect();
         Ok(Json(json!({
             "version": env!("CARGO_PKG_VERSION"),
             "folder": project.config().places.cwd_from_home(),
@@ -64,7 +66,7 @@ async fn info(State(open): Open) -> Answer<Json<Value>> {
             "problem": model.as_ref().err().map(|error| project.secrets().redact(&error.to_string())),
             "warnings": project.take_warnings(),
             "yolo": yolo,
-            "longPaste": { "lines": paste::MOST_LINES_UNFOLDED, "bytes": paste::MOST_BYTES_UNFOLDED },
+            "longPaste": { "lines": paste::MOST_LINES_UNFOLDED, "bytes": paste::MOST_BYTES_UNFOLDED, "notWith": without_pastes },
             "commands": commands,
             "modes": Mode::ALL.map(|mode| json!({ "name": mode.name(), "label": mode.label() })),
             "decisions": Decision::CHOICES.map(|(name, label, _)| json!({ "name": name, "label": label })),
