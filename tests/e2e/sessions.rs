@@ -104,6 +104,6 @@ fn the_page_folds_pastes_and_manages_conversations() {
     Ran::of(node).ok();
     let sent = model.last_request().of_role("user");
     let [.., shortened, whole] = &sent[..] else { panic!("{sent:?}") };
-    assert!(shortened.starts_with("Why?\n\n") && shortened.len() < whole.len() / 4, "{shortened}");
+    assert!(shortened.contains("\nWhy?\n\n12:00") && shortened.len() < whole.len() / 4, "{shortened}");
     assert_eq!(whole.lines().count(), 4000);
 }

@@ -47,7 +47,10 @@ export class Pastes {
 
   /** Not a shell line, which would run them, nor a command that has no use for them. @param {string} typed */
   #goWith(typed) {
-    const command = typed.trim().toLowerCase().match(/^\/[\w:-]+(?=\s|$)/)?.[0];
+    const command = typed
+      .trim()
+      .toLowerCase()
+      .match(/^\/[\w:-]+(?=\s|$)/)?.[0];
     if (!command) return !typed.trim().startsWith("!");
     const isKnown = this.#info.commands.some(({ name }) => name.toLowerCase() === command);
     return isKnown && !this.#info.longPaste.notWith.includes(command);
