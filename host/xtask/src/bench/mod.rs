@@ -10,6 +10,7 @@ mod journal;
 mod plugins;
 mod reads;
 mod steps;
+mod streams;
 mod tui;
 
 use std::path::{Path, PathBuf};
@@ -31,6 +32,7 @@ const TOPICS: &[(&str, Topic)] = &[
     ("run", commands::run),
     ("gain", commands::gain),
     ("steps", steps::run),
+    ("streams", streams::run),
     ("journal", journal::run),
     ("filters", filters::run),
     ("plugins", plugins::run),
