@@ -336,10 +336,13 @@ fn an_own_filter_takes_a_request_for_data_only_by_name_and_never_a_files_content
     let scratch = Scratch::new();
     let filter = "return { kind = 'filter', name = 'all', commands = { 'seq', 'cat', 'git', 'go list' }, apply = function() return 'SHORT' end }";
     scratch.write(".pando/plugins/all.lua", filter);
-    scratch.write(".pando/plugins/facts.toml", "[commands]\nfilterable_data = ['cat']");
+    scratch.write(".pando/plugins/facts.toml", "[commands]\nfilterable_data = ['cat']\ndata_commands = ['seq 1']");
     let is_filtered = |command| scratch.filter(command, 0, "a row\n".repeat(200)).ok().contains("SHORT");
     assert_eq!(["seq 200", "go list ./..."].map(is_filtered), [true; 2]);
-    assert_eq!(["cat a", "git ls-files", "go list --json", "seq 200 | sort"].map(is_filtered), [false; 4]);
+    assert_eq!(
+        ["cat a", "git ls-files", "go list --json", "seq 200 | xargs cat", "seq 1 200"].map(is_filtered),
+        [false; 5]
+    );
 }
 
 #[test]

@@ -93,9 +93,18 @@ fn deny_holds_under_yolo() {
     scratch.write("vendor/b", "");
     let sideways = ["cat sub/.e*", "cat < sub/.env", "rm vendor/b", "ls 2> vendor/b", "cat <<X\n `git push`\nX"];
     assert_eq!(ran(&scratch, &["--yolo"], sideways.map(bash).into()), [false; 5]);
-    let expanded = ["grep x '.e*' sub/.e*", "cd sub; eval cat '.e*'", "shopt -s dotglob; cat sub/*", "cat 'sub/.env'"];
-    assert_eq!(ran(&scratch, &["--yolo"], expanded.map(bash).into()), [false; 4]);
-    let unexpanded = ["cd sub; grep -n \".*\" ../ok", "cd sub; find . -name '*' -not -name '.env*'", "wc -l sub/*"];
+    let expanded = [
+        "grep x '.e*' sub/.e*",
+        "cd sub; eval cat '.e*'",
+        "(shopt -s dotglob; cat sub/*)",
+        "cd sub; git diff -- '*env'",
+        "cd sub; grep -r S --include '*env' .",
+        "cd sub; find . -name '*env' -delete",
+        "cd sub; find . -name '*env' | xargs cat",
+        "cd sub; cat $(find . -name '*env')",
+    ];
+    assert_eq!(ran(&scratch, &["--yolo"], expanded.map(bash).into()), [false; 8]);
+    let unexpanded = ["cd sub; grep -c \".*\" ../ok", "cd sub; find . -name '*' -not -name '.env*'", "wc -l sub/*"];
     assert_eq!(ran(&scratch, &["--yolo"], unexpanded.map(bash).into()), [true; 3]);
     scratch.write(".pando.toml", "[Permissions]\nDeny = ['read(keys.py)']");
     scratch.write("keys.py", "def key():\n    return 'hidden'\n");

@@ -197,7 +197,9 @@ impl Agent {
                 }
             }
             Input::Wrong(advice) => return Outcome::Failed(advice),
-            Input::Open(_) => return Outcome::Failed(format!("{} works only in the TUI", typed.trim())),
+            Input::Open(_) => {
+                return Outcome::Failed(format!("{} works only in the TUI and the browser", typed.trim()));
+            }
             Input::Undo => return self.undo().await,
             Input::Redo => return self.redo().await,
             Input::Rewind(rewind) => return done(self.rewind(rewind).await),

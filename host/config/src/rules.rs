@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use globset::{Glob, GlobBuilder, GlobSet};
 use pando_base::{Error, Result, files};
-use pando_shell::{CommandLine, LISTS, SimpleCommand, after_words, git_finds_no_program};
+use pando_shell::{CommandLine, Flow, LISTS, SimpleCommand, after_words, git_finds_no_program};
 
 use crate::Config;
 
@@ -183,7 +183,7 @@ pub fn touching_line<'a>(
         return None;
     }
     let by_file = |command: &SimpleCommand| {
-        let named = command.argv().iter().skip(1).flat_map(|word| files_named(word, command, line, config));
+        let named = (1..command.argv().len()).flat_map(|at| files_named(at, command, line, config));
         let may_write = !LISTS.is_read_only(command.argv());
         let redirected =
             command.redirected.iter().flat_map(|word| paths_of(word, command, config)).map(|path| (path, true));
@@ -196,28 +196,43 @@ pub fn touching_line<'a>(
     by_command.or_else(|| line.commands.iter().find_map(by_file))
 }
 
-/// Without what the shell would not match: anything for a reader's quoted pattern, and hidden files for a leading `*`.
-fn files_named(word: &str, command: &SimpleCommand, line: &CommandLine, config: &Config) -> Vec<PathBuf> {
+/// The files that the word at this place in a command may name.
+fn files_named(at: usize, command: &SimpleCommand, line: &CommandLine, config: &Config) -> Vec<PathBuf> {
+    let word = &command.argv()[at];
     let mut paths = paths_of(word, command, config);
     paths.retain(|path| path.exists());
-    let words: Vec<_> = line.text.split_whitespace().collect();
-    let may_expand_more =
-        ["eval", "shopt", "-c", "-O"].iter().any(|sign| words.contains(sign)) || line.text.contains("GLOBIGNORE");
-    if may_expand_more {
+    // With these, quotes and dots may not mean what they seem to, or a list of names may become their text.
+    if ["eval", "shopt", "dotglob", "GLOBIGNORE", "xargs"].iter().any(|sign| line.text.contains(sign)) {
         return paths;
     }
-    let is_quoted = |quote| line.text.contains(&format!(" {quote}{word}{quote}"));
-    let is_pattern = ['\'', '"'].into_iter().any(is_quoted)
-        && !line.text.contains(&format!(" {word}"))
-        && LISTS.is_read_only(command.argv());
-    let name = word.rsplit('/').next().unwrap_or(word);
-    paths.retain(|path| {
-        let found = path.file_name().unwrap_or_default().to_string_lossy();
-        found == name
-            || !name.contains(['*', '?', '['])
-            || !(is_pattern || found.starts_with('.') && name.starts_with(['*', '?']))
-    });
+    let is_quoted = ['\'', '"'].iter().any(|quote| line.text.contains(&format!(" {quote}{word}{quote}")));
+    let is_bare = line.text.contains(&format!(" {word}"));
+    if is_quoted && !is_bare && word.contains(['*', '?', '[']) && is_a_pattern(at, command) {
+        paths.clear();
+    } else if is_bare && !is_quoted && (word == "*" || word.ends_with("/*")) {
+        // The shell's `*` passes over hidden files.
+        paths.retain(|path| !path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b".")));
+    }
     paths
+}
+
+/// Whether the word at this place is what `grep` looks for, or what a `find` that only lists names compares them with.
+fn is_a_pattern(at: usize, command: &SimpleCommand) -> bool {
+    let before = &command.argv()[1..at];
+    let is_switch = |flag: &String| {
+        flag.strip_prefix('-').is_some_and(|letters| letters.chars().all(|letter| "EFHPcehilnorvw".contains(letter)))
+    };
+    LISTS.is_read_only(command.argv())
+        && match command.program() {
+            "grep" | "rg" => {
+                before.iter().all(is_switch) && !command.argv()[at..].iter().any(|word| word.starts_with("-e"))
+            }
+            "find" => {
+                matches!(command.flow, Flow::Whole | Flow::Start | Flow::End)
+                    && before.last().is_some_and(|flag| ["-name", "-iname", "-path"].contains(&flag.as_str()))
+            }
+            _ => false,
+        }
 }
 
 /// Whether a command of the line that may write names one of the records of trust and approvals.

@@ -65,7 +65,7 @@ impl Library {
                 let advice = match text::nearest(name, built_in.chain(own)) {
                     Some(near) => format!("did you mean /{near}?"),
                     None => {
-                        "/help and `pando doctor` list them. To send it as a prompt, put a word before it".to_owned()
+                        "`pando doctor` lists yours, and /help in the TUI all. To send it as a prompt, put a word before it".to_owned()
                     }
                 };
                 Err(Error::not_found(format!("there is no command /{}; {advice}", text::brief(name, 100))))

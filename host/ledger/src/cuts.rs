@@ -86,7 +86,8 @@ impl Cuts {
         if is(SavingSource::Bash) || is(SavingSource::Tool) {
             self.by_filter.add(row.mode(), tally);
         } else if is(SavingSource::View) || is(SavingSource::Dedup) || is(SavingSource::Bounce) {
-            self.by_file.add(row.detail(), tally);
+            // A repeat in a command's output has no file.
+            self.by_file.add(row.detail().filter(|file| !file.is_empty()), tally);
         }
         self.by_source.add(Some(row.source()), tally);
         self.total += tally;

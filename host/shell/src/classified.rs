@@ -56,6 +56,10 @@ fn classify(command: &mut SimpleCommand, facts: &[Arc<CommandFacts>]) {
         command.assignments.extend(peeled.assignments);
         command.role = role_in_shell(command.argv(), command.piped);
     }
+    // Under `xargs`, `cat` prints files and not its input.
+    if command.role == Role::Relay && command.layers.iter().any(|words| words.first().is_some_and(|it| it == "xargs")) {
+        command.role = Role::Data;
+    }
     // A project's own `bin/test` is no builtin of the shell.
     let is_own_script =
         |words: &Vec<String>| words.first().is_some_and(|path| path.ends_with("/test") && !path.starts_with('/'));

@@ -70,7 +70,7 @@ impl Agent {
             Some(plan) => self.go_back(plan).await,
             None => Ok(()),
         };
-        self.conversation.inform(&format!("The old line is kept. Find it with /resume, or: pando --resume {copy}"));
+        self.conversation.inform(&format!("A copy is kept. Find it with /resume, or run: pando --resume {copy}"));
         went_back
     }
 

@@ -394,7 +394,7 @@ pub(crate) struct GoalPaths {
 
 #[derive(clap::Args)]
 pub(crate) struct GoalId {
-    /// The goal's id, a prefix of it, or its conversation's id; defaults to this project's newest goal
+    /// The goal's id, a prefix of it, or its conversation's id; defaults to this project's newest goal, or for `say` and `cancel` its running one
     pub id: Option<String>,
 }
 

@@ -133,16 +133,22 @@ pub fn classify(line: &LazyLine, plugins: &Plugins, secrets: &Secrets) -> Classi
 
 /// Whether a filter that is no default names this very request for data, and may have it.
 fn is_named_by_own_filter(command: &SimpleCommand, plugins: &Plugins) -> bool {
+    let names_it = |name: &&String| after_words(command.argv(), name).is_some();
     let own = plugins.chain(Kind::Filter).filter(|entry| entry.origin != Origin::Default);
-    let mut names =
-        own.flat_map(|entry| &entry.manifest.commands).filter(|name| after_words(command.argv(), name).is_some());
-    names.any(|name| {
-        let defaults = plugins.chain(Kind::Commands).filter(|entry| entry.origin == Origin::Default);
+    own.flat_map(|entry| &entry.manifest.commands).filter(names_it).any(|name| {
         let words: Vec<_> = name.split_whitespace().map(str::to_owned).collect();
-        defaults.filter_map(|entry| entry.plugin().ok()?.command_facts()).any(|facts| {
-            facts.filterable_data.iter().any(|listed| after_words(&words, listed).is_some())
-                && !facts.data_patterns.is_match(command.argv().join(" ").as_bytes())
-        })
+        let mut is_listed = false;
+        for entry in plugins.chain(Kind::Commands) {
+            let Some(facts) = entry.plugin().ok().and_then(|plugin| plugin.command_facts()) else { continue };
+            let is_default = entry.origin == Origin::Default;
+            if facts.data_patterns.is_match(command.argv().join(" ").as_bytes())
+                || !is_default && facts.data_commands.iter().any(|listed| names_it(&listed))
+            {
+                return false;
+            }
+            is_listed |= is_default && facts.filterable_data.iter().any(|listed| after_words(&words, listed).is_some());
+        }
+        is_listed
     })
 }
 

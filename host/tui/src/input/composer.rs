@@ -21,6 +21,8 @@ pub(crate) struct Composer {
     area: TextArea<'static>,
     pastes: Pastes,
     history: Vec<String>,
+    /// How many at its start came from resumed conversations.
+    replayed: usize,
     /// While the history is browsed: the place in it, and the draft that was left.
     browsing: Option<(usize, String)>,
     files: Vec<String>,
@@ -37,6 +39,7 @@ impl Composer {
             area,
             pastes: Pastes::default(),
             history: Vec::new(),
+            replayed: 0,
             browsing: None,
             files: Vec::new(),
             custom_commands: Vec::new(),
@@ -104,13 +107,15 @@ impl Composer {
     /// Oldest first.
     pub(crate) fn set_history(&mut self, history: Vec<String>) {
         self.history = history;
+        self.replayed = 0;
         self.browsing = None;
     }
 
     /// For a prompt of a resumed conversation, which must not move ahead of what was typed since.
     pub(crate) fn remember_if_new(&mut self, text: &str) {
         if self.history.iter().all(|earlier| earlier != text) {
-            self.history.insert(0, text.to_owned());
+            self.history.insert(self.replayed.min(self.history.len()), text.to_owned());
+            self.replayed += 1;
         }
     }
 

@@ -11,10 +11,12 @@ use super::{Action, View};
 const QUIT_HINT: &str = "Press ctrl+c again to quit";
 const GOAL_HINT: &str = "A goal is running, so input is off; /goal-say steers it, ctrl+c cancels it";
 const REPEAT_HINT: &str = "This is a new question; read it, then press the key again";
+const ANSWER_HINT: &str = "A question is waiting; read it, then press y, c, a or n";
 const REWIND_HINT: &str = "Press esc again to go back to an earlier message";
 const WHEEL_ROWS: isize = 3;
 /// A question that appears in mid-sentence must not take the next letter for its answer.
 const TYPING_PAUSE: Duration = Duration::from_millis(800);
+const MISTYPING_PAUSE: Duration = Duration::from_millis(1500);
 const DOUBLE_PRESS: Duration = Duration::from_secs(5);
 
 const CONTROL: KeyModifiers = KeyModifiers::CONTROL;
@@ -83,16 +85,10 @@ impl View {
     }
 
     fn is_typing(&self) -> bool {
-        let is_set_aside = self.permission.as_ref().is_some_and(|permission| permission.is_set_aside);
-        is_set_aside && !self.composer.is_empty() || self.typed_at.is_some_and(|at| at.elapsed() < TYPING_PAUSE)
+        !self.composer.is_empty() && self.typed_at.is_some_and(|at| at.elapsed() < TYPING_PAUSE)
     }
 
     fn chat_key(&mut self, key: KeyEvent) {
-        // Or a later letter of the same word would answer the question.
-        if let Some(permission) = self.permission.as_mut().filter(|permission| permission.is_no_answer(key)) {
-            permission.is_set_aside = true;
-            self.typed_at = Some(Instant::now());
-        }
         match (key.modifiers, key.code) {
             (_, KeyCode::PageUp) => self.scroll(-self.scrollback.page()),
             (_, KeyCode::PageDown) => self.scroll(self.scrollback.page()),
@@ -116,10 +112,7 @@ impl View {
             (_, KeyCode::Esc) => self.escape(),
             (_, KeyCode::Up) if self.is_input_off() => self.scroll(-1),
             (_, KeyCode::Down) if self.is_input_off() => self.scroll(1),
-            (_, code) if self.is_input_off() && code != KeyCode::Char('/') => {
-                self.hint = Some(GOAL_HINT);
-                self.typed_at = self.permission.is_some().then(Instant::now);
-            }
+            (_, code) if self.is_input_off() && code != KeyCode::Char('/') => self.hint = Some(GOAL_HINT),
             (CONTROL, KeyCode::Char('s')) => {
                 self.hint = (!self.composer.flip_pastes()).then_some("There is no paste that can be shortened")
             }
@@ -137,12 +130,11 @@ impl View {
     }
 
     fn write(&mut self, key: KeyEvent) {
+        self.typed_at = Some(Instant::now());
         self.actions.extend((key.code == KeyCode::Char('@')).then_some(Action::ListFiles));
         let starts_a_command = key.code == KeyCode::Char('/') && self.composer.is_empty();
         self.actions.extend(starts_a_command.then_some(Action::ListCommands));
-        let message = self.composer.key(key);
-        self.typed_at = (!self.composer.is_empty()).then(Instant::now);
-        let Some(message) = message else { return };
+        let Some(message) = self.composer.key(key) else { return };
         self.is_goal_folded = false;
         self.scrollback.follow();
         if message.needs_shortening() {
@@ -155,6 +147,14 @@ impl View {
 
     fn answer(&mut self, key: KeyEvent) {
         let Some(permission) = &mut self.permission else { return };
+        // Someone is typing who has not seen the question. The rest of their word, and their Enter, must not answer it.
+        if permission.is_no_answer(key) {
+            permission.mistyped_at = Some(Instant::now());
+        }
+        if key.code != KeyCode::Esc && permission.mistyped_at.is_some_and(|at| at.elapsed() < MISTYPING_PAUSE) {
+            self.hint = Some(ANSWER_HINT);
+            return;
+        }
         let Some(decision) = permission.key(key) else { return };
         let question = permission.question.id;
         self.actions.push(Action::Send(Command::Answer { question, decision }));

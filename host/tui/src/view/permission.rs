@@ -1,5 +1,7 @@
 //! The permission prompt for a tool call.
 
+use std::time::Instant;
+
 use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
 use pando_base::text::{hunks, spelt_out};
 use pando_protocol::{Decision, Question};
@@ -16,8 +18,8 @@ const KEYS: [char; 4] = ['y', 'c', 'a', 'n'];
 pub(super) struct Permission {
     pub question: Question,
     pub reason: Option<LineInput>,
-    /// The person has begun a message instead, which takes the keys until it is sent or erased.
-    pub is_set_aside: bool,
+    /// When a character that is no answer was last typed.
+    pub mistyped_at: Option<Instant>,
     selected: usize,
     scrolled: usize,
     /// How many of the call's rows were last in view.
@@ -31,7 +33,7 @@ impl Permission {
         Self {
             question,
             reason: None,
-            is_set_aside: false,
+            mistyped_at: None,
             selected: 0,
             scrolled: 0,
             shown: 0,

@@ -271,10 +271,10 @@ fn a_question_takes_each_answer_but_not_from_a_sentence_being_typed() {
         let answers = sent(&mut typed(view([question("bash", "ls", None)]), keys));
         assert!(matches!(&answers[..], [Command::Answer { question: 7, decision }] if *decision == wanted));
     }
-    let mut begun = typed(view([question("bash", "ls", None)]), "/");
-    begun.typed_at = None;
-    let mut begun = typed(begun, "cost");
-    assert!(sent(&mut begun).is_empty() && begun.composer.text() == "/cost");
+    let mut mistyped = typed(view([question("bash", "ls", None)]), "/cost\n");
+    assert!(sent(&mut mistyped).is_empty() && screen(&mut mistyped).contains("A question is waiting"));
+    mistyped.permission.as_mut().unwrap().mistyped_at = Some(Instant::now() - Duration::from_secs(2));
+    assert_eq!(sent(&mut typed(mistyped, "y")).len(), 1);
     let mut view = typed(view([]), "w");
     view.typed_at = Some(Instant::now() + Duration::from_secs(60));
     view.apply(question("bash", "ls", None));
@@ -284,6 +284,19 @@ fn a_question_takes_each_answer_but_not_from_a_sentence_being_typed() {
     view.apply(question("bash", "ls", None));
     let mut view = typed(view, "a");
     assert!(sent(&mut view).is_empty() && screen(&mut view).contains("A question is waiting"));
+}
+
+#[test]
+fn resumed_prompts_go_before_the_stored_history_in_their_order() {
+    let mut view = view([]);
+    view.composer.set_history(vec!["second".into(), "/cost".into()]);
+    for prompt in ["first", "second", "third"] {
+        view.apply(Event::Prompted(prompt.into()));
+    }
+    for earlier in ["/cost", "second", "third", "first"] {
+        press(&mut view, KeyModifiers::NONE, KeyCode::Up);
+        assert_eq!(view.composer.text(), earlier);
+    }
 }
 
 #[test]

@@ -26,6 +26,7 @@ pub(crate) enum HookCommand {
 
 #[derive(clap::Args)]
 pub(crate) struct Target {
+    /// The agent whose settings to change: claude
     #[arg(value_enum, ignore_case = true)]
     agent: Agent,
 

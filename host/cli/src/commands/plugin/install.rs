@@ -140,13 +140,14 @@ fn named(kit: &Kit, name: &str, flags: ChangeFlags) -> Result<(PathBuf, Installe
 
 /// A project's record may be a stranger's, who could have this machine's files copied into the project.
 fn check_source(kit: &Kit, folder: &Path, record: &Installed) -> Result<()> {
-    let is_harmless = match record.source.split_once("://") {
-        Some((scheme, _)) => ["https", "ssh"].contains(&scheme) && !record.source.contains("::"),
-        None if is_git_url(&record.source) => !record.source.contains("::"),
-        None => files::real_path(Path::new(&record.source)).starts_with(&kit.config.project_root),
+    let is_remote = match record.source.split_once("://") {
+        Some((scheme, _)) => ["https", "ssh"].contains(&scheme),
+        None => is_git_url(&record.source),
     };
     ensure!(
-        is_harmless || !folder.starts_with(project_folder(kit)) || kit.config.trusts_plugin(&name_of(folder)),
+        is_remote && !record.source.contains("::")
+            || !folder.starts_with(project_folder(kit))
+            || kit.config.trusts_plugin(&name_of(folder)),
         "the project says that it comes from {}; add --trust to copy that into the project",
         text::inert(&describe(record))
     );
