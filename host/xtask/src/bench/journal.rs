@@ -42,7 +42,11 @@ impl Model for Script {
         let arguments = json!({ "command": self.command }).to_string();
         let call = ToolCall { id: format!("call_{}", times.len()), name: "bash".into(), arguments };
         *replied_at = Some(Instant::now());
-        Ok(Reply { calls: (times.len() <= STEPS).then_some(call).into_iter().collect(), ..Reply::default() })
+        Ok(Reply {
+            calls: (times.len() <= STEPS).then_some(call).into_iter().collect(),
+            text: "On it.".into(),
+            ..Reply::default()
+        })
     }
 }
 

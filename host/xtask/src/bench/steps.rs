@@ -54,7 +54,11 @@ impl Model for Script {
             _ => ("view", json!({ "file_path": file })),
         };
         let call = ToolCall { id: format!("call_{step}"), name: name.into(), arguments: arguments.to_string() };
-        let mut reply = Reply { calls: (step < self.steps).then_some(call).into_iter().collect(), ..Reply::default() };
+        let mut reply = Reply {
+            calls: (step < self.steps).then_some(call).into_iter().collect(),
+            text: "On it.".into(),
+            ..Reply::default()
+        };
         (reply.usage.fresh, clock.replied_at) = (1000, Some(Instant::now()));
         Ok(reply)
     }
