@@ -36,9 +36,11 @@ fn a_first_prompt_is_sent_and_a_bare_resume_opens_the_picker() {
     tmux.press("Tab");
     tmux.enter("BRULEE bug");
     tmux.rests_at("On it.");
-    tmux.press("Up");
-    tmux.press("Up");
-    tmux.shows("│ Something else");
+    // The history leaves out `/quit`.
+    for earlier in ["│ Something else", "│ /clear"] {
+        tmux.press("Up");
+        tmux.shows(earlier);
+    }
 }
 
 #[test]
