@@ -5,8 +5,9 @@ local PLACE = pando.regex([[^In (.+) line ([0-9]+):$]])
 local FINDING = pando.regex([[^\s*\^-*\^? (SC[0-9]+)(?: \(([a-z]+)\))?: (.*)]])
 local LINK = pando.regex([[^  https://www\.shellcheck\.net/wiki/SC[0-9]+ ]])
 
+-- Only some versions end the line with a space.
 local function offers_fix(lines, i)
-  return lines[i] == "Did you mean: " and (lines[i + 2] or "") == ""
+  return lines[i]:find("^Did you mean: ?$") and (lines[i + 2] or "") == ""
 end
 
 local function apply(run)
@@ -93,7 +94,7 @@ In deploy.sh line 5:
   rm $f
      ^-- SC2086 (info): Double quote to prevent globbing and word splitting.
 
-Did you mean: 
+Did you mean:
   rm "$f"
 
 For more information:

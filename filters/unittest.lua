@@ -67,6 +67,11 @@ local function without_second_name(line)
   return name and name == again and before .. name .. " (" .. class .. ")" .. rest or line
 end
 
+-- A warning is printed in the middle of the line of dots, which would then pass for the start of its path.
+local function without_dots(line)
+  return line:match("^[.sxuEF]+(/%S+%.py:%d+: [%w_]*Warning: .*)") or line
+end
+
 local function runs_pytest(run)
   return run.output:find("= test session starts =", 1, true)
 end
@@ -89,7 +94,7 @@ local function apply(run)
     local is_layout = (line == "" and RULERS[following])
       or in_report and (line == "" or RULERS[line] or line:find("^Traceback %(") and RULERS[lines[i - 1]])
     if skipped == 0 and not is_layout and not DJANGO:test(line) then
-      kept[#kept + 1] = in_report and without_second_name(line) or line
+      kept[#kept + 1] = in_report and without_second_name(line) or without_dots(line)
     end
     in_report = in_report and not VERDICT:test(line)
     i = i + math.max(skipped, 1)
@@ -156,6 +161,28 @@ Ran 5 tests in 0.001s
 OK (skipped=1, expected failures=1)
 ]],
       check = { kind = "test", passed = true, count = 4, summary = "OK (skipped=1, expected failures=1)" },
+    },
+    {
+      name = "warnings among the dots",
+      command = "python -m unittest",
+      input = [[
+..s/srv/app/test_cart.py:8: DeprecationWarning: load() is old
+  cart = load()
+./srv/app/test_cart.py:12: DeprecationWarning: load() is old
+  cart = load()
+.
+----------------------------------------------------------------------
+Ran 5 tests in 0.001s
+
+OK (skipped=1)
+]],
+      expected = [[
+/srv/app/test_cart.py:8: DeprecationWarning: load() is old
+  also at /srv/app/test_cart.py:12
+Ran 5 tests in 0.001s
+OK (skipped=1)
+]],
+      check = { passed = true, count = 4 },
     },
     {
       name = "an error, a failing subtest and a diff",

@@ -4,7 +4,7 @@ local pando = require("pando")
 
 local TIME = [=[(?: +[(\[]?[0-9.]+ ?(?:ms|s|sec|seconds)[)\]]?)?$]=]
 local PATTERNS = {
-  [[^ *(?:[✓✔√] |PASS(?:ED)?[: ] *\S|\[ *(?:OK|PASS(?:ED)?) *\] \S+(?: \([0-9]+ ms\))?$|Passed \S+ \[)]],
+  [[^ *(?:[✓✔√] |PASS(?:ED)?[: ] *\S|\[ *(?:OK|PASS(?:ED)?) *\] \S+(?: \([0-9]+ ms\))?$|\[(?i:pass(?:ed)?)\] \S|Passed \S+ \[)]],
   [[^\S.*(?:\.\.\. ?| {2})(?:ok|OK|Passed|PASS|PASSED)]] .. TIME,
   [[^ *[0-9]+/[0-9]+ .* OK]] .. TIME .. [[|^ *[0-9]+/[0-9]+ .* OK +[0-9.]+s +[0-9]+ subtests passed$]],
 }
@@ -130,6 +130,13 @@ return {
 cart.cc:9: Failure
 [  FAILED  ] Cart.Sums (1 ms)
 ]],
+    },
+    {
+      name = "a project's own runner",
+      command = "./xmltest",
+      exit_code = 1,
+      input = ("[pass] Open a file [true][true]\n"):rep(12) .. "[fail] Read a file [3][2]\nPass 12, Fail 1\n",
+      expected = "... 12 lines that report a pass\n[fail] Read a file [3][2]\nPass 12, Fail 1\n",
     },
     {
       name = "lines that only look like a pass stay",
