@@ -62,15 +62,15 @@ fn unneeded_since(history: &History) -> Vec<Option<usize>> {
         .rfind(|seen| seen.result.failed && matches!(seen.result.subject, Subject::Command { .. }) && is_large(seen));
     let mut later = Later::default();
     let mut due: Vec<Option<usize>> = vec![None; history.items.len()];
-    let referring: Vec<_> = results.iter().filter(|seen| !seen.result.refers_to.is_empty()).collect();
+    // A result stays for as long as a later one that refers to it is needed.
+    let mut referrers: HashMap<usize, Vec<usize>> = HashMap::new();
     for seen in results.iter().rev() {
         let is_latest_failure = latest_failure.is_some_and(|failure| failure.position == seen.position);
         let aged = (!is_latest_failure).then(|| later.aged_at(seen)).flatten();
         let own = later.superseded_at(seen).into_iter().chain(aged).min();
-        // It stays for as long as a later result that refers to it is needed.
-        let mut referrers = referring.iter().filter(|other| other.result.refers_to.contains(&seen.position));
-        due[seen.position] =
-            own.and_then(|own| referrers.try_fold(own, |step, other| Some(step.max(due[other.position]?))));
+        let mut others = referrers.remove(&seen.position).into_iter().flatten();
+        due[seen.position] = own.and_then(|own| others.try_fold(own, |step, other| Some(step.max(due[other]?))));
+        seen.result.refers_to.iter().for_each(|base| referrers.entry(*base).or_default().push(seen.position));
         later.note(seen);
     }
     // A reference or a diff goes when the text that it refers to does, and no sooner.

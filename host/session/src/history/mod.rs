@@ -6,8 +6,6 @@ mod item;
 pub(crate) mod masking;
 pub(crate) mod record;
 
-use std::ops::Range;
-
 use pando_base::tokens;
 use pando_protocol::model::{Message, ModelInfo, Request, ToolCall};
 use pando_shorten::Subject;
@@ -26,8 +24,8 @@ pub(crate) struct History {
     stubs: Vec<Option<String>>,
     /// Where the request last changed other than by growing.
     rewritten_at: usize,
-    /// The stretches of the log before which something has changed since they were written.
-    outdated: Vec<Range<usize>>,
+    /// For each item, whether something before it has changed since it was written.
+    outdated: Vec<bool>,
     /// The model was last told that plan mode is on.
     is_planning: bool,
 }
@@ -53,8 +51,9 @@ impl History {
                 if old.is_some_and(|old| (&old.system, &old.tools) != (&new.system, &new.tools)) {
                     // Another model's reasoning is bound to that model's own prefix.
                     let is_its_own = |item: &Item| matches!(item, Item::Reply(reply) if reply.reasoning.iter().any(|it| it.issuer == new.model));
-                    let own = self.items.iter().enumerate().filter(|(_, item)| is_its_own(item));
-                    self.outdated.extend(own.map(|(at, _)| at..at + 1));
+                    for (item, is_outdated) in self.items.iter().zip(&mut self.outdated) {
+                        *is_outdated |= is_its_own(item);
+                    }
                 }
                 self.epoch = Some(position);
             }
@@ -63,12 +62,13 @@ impl History {
                 for (masked, stub) in stubs.iter().filter(|(masked, _)| *masked < position) {
                     self.stubs[*masked] = Some(stub.clone());
                 }
-                self.outdated.extend(stubs.iter().map(|(masked, _)| *masked).min().map(|first| first..position));
+                let first = stubs.iter().map(|(masked, _)| *masked).fold(position, usize::min);
+                self.outdated[first..].fill(true);
             }
             Item::Compaction { kept_from, .. } => {
                 self.compaction = Some(position);
                 self.kept_from = position.min(*kept_from);
-                self.outdated = std::iter::once(0..position).collect();
+                self.outdated.fill(true);
             }
             _ => {}
         }
@@ -77,6 +77,7 @@ impl History {
         }
         self.steps.push(self.step() + usize::from(matches!(item, Item::Reply(_))));
         self.stubs.push(None);
+        self.outdated.push(false);
         self.items.push(item);
     }
 
@@ -186,21 +187,17 @@ impl History {
         let mut since_reply = self.items.iter().rev().take_while(|item| !matches!(item, Item::Reply(_)));
         let by_person = since_reply.any(|item| matches!(item, Item::User(UserMessage { by_person: true, .. })));
         let outdated = self.messages().zip(usize::from(self.summary().is_some())..).filter_map(|(message, index)| {
-            matches!(message, (position, Message::Assistant(_)) if self.is_outdated(position)).then_some(index)
+            matches!(message, (position, Message::Assistant(_)) if self.outdated[position]).then_some(index)
         });
         let (messages, outdated) = (messages.collect(), outdated.collect());
         Request { system, tools, messages, session_id, by_person, outdated, ..Request::default() }
-    }
-
-    fn is_outdated(&self, position: usize) -> bool {
-        self.outdated.iter().any(|stretch| stretch.contains(&position))
     }
 
     /// Whether a change at `position` would cost this model reasoning that it still has.
     pub(crate) fn has_bound_reasoning_after(&self, position: usize, model: &ModelInfo) -> bool {
         let is_lost = |(at, message): (usize, Message)| {
             matches!(message, Message::Assistant(reply) if reply.reasoning.iter().any(|it| it.issuer == model.name))
-                && !self.is_outdated(at)
+                && !self.outdated[at]
         };
         model.binds_reasoning && self.messages().rev().take_while(|(at, _)| *at >= position).any(is_lost)
     }
