@@ -45,6 +45,41 @@ fn a_target_is_a_file_a_range_a_name_or_a_line() {
 }
 
 #[test]
+fn a_type_in_a_signature_does_not_own_the_definition() {
+    let scratch = project();
+    let files = [
+        (
+            "a.py",
+            "class Shop:\n    def pay(self, cart: Cart):\n        wrong()\n\nclass Cart:\n    def pay(self):\n        right()\n",
+        ),
+        ("a.go", "package a\n\nfunc (s *Shop) pay(c *Cart) { wrong() }\n\nfunc (c *Cart) pay() { right() }\n"),
+        ("a.cpp", "Cart* Shop::pay(Cart* c) { wrong(); }\n\nvoid Cart::pay() { right(); }\n"),
+        ("a.java", "class Shop {\n  Cart pay() { wrong(); }\n}\nclass Cart {\n  void pay() { right(); }\n}\n"),
+        (
+            "a.rs",
+            "impl Shop {\n    fn pay(&self) -> Cart { wrong() }\n}\nimpl Cart {\n    fn pay(&self) { right() }\n}\n",
+        ),
+    ];
+    for (name, source) in files {
+        scratch.write(name, source);
+        for path in ["Cart.pay", "store.Cart.pay"] {
+            let text = viewed(&scratch, &[&format!("{name}:{path}")]);
+            assert!(text.contains("right()") && !text.contains("wrong()"), "{name}:{path} gave {text}");
+        }
+    }
+}
+
+#[test]
+fn another_class_s_method_is_not_passed_off_as_the_one_asked_for() {
+    let scratch = project();
+    scratch.write("a.py", "class Base:\n    def pay(self):\n        return 1\n\nclass Cart(Base):\n    pass\n");
+    let text = viewed(&scratch, &["a.py:Cart.pay"]);
+    assert_has(&text, "return 1");
+    assert_has(&text, "Cart has no pay of its own");
+    assert!(!viewed(&scratch, &["a.py:a.pay"]).contains("of its own"), "a module is no class");
+}
+
+#[test]
 fn one_wrong_target_does_not_spoil_the_others() {
     let all = viewed(&project(), &["a:b", "src/cart.py:add,totl,90-99", "src/kart.py:add", "nowhere"]);
     for part in [

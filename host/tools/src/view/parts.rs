@@ -30,7 +30,7 @@ pub(super) fn find(text: &str, outline: &[Symbol], selectors: &[String]) -> (Vec
         if is_one { vec![all.clone()] } else { all.split(',').map(str::to_owned).collect() }
     };
     for selector in selectors.iter().flat_map(split).take(MOST_SELECTORS) {
-        match finder.select(unquoted(&selector)) {
+        match finder.select(unquoted(&selector), &mut notes) {
             Ok(mut excerpts) => {
                 let more: Vec<_> =
                     excerpts.iter().skip(MOST_MATCHES).take(30).map(|it| (it.lines.start + 1).to_string()).collect();
@@ -64,8 +64,13 @@ fn unquoted(selector: &str) -> &str {
     selector.trim().trim_matches(['"', '\''])
 }
 
+/// The parts of a name such as `Cart.total`.
+fn path_of(name: &str) -> Vec<&str> {
+    name.split(['.', ':', '/', '#']).filter(|part| !part.is_empty()).collect()
+}
+
 impl Finder<'_> {
-    fn select(&self, selector: &str) -> Result<Vec<Excerpt>, String> {
+    fn select(&self, selector: &str, notes: &mut Vec<String>) -> Result<Vec<Excerpt>, String> {
         let (total, number) = (self.lines.len(), |digits: &str| digits.trim_start_matches('L').parse::<usize>().ok());
         let range = selector.split_once(['-', ':']).and_then(|(first, last)| {
             Some((number(first)?, if matches!(last, "" | "$" | "end") { total } else { number(last)? }))
@@ -74,7 +79,7 @@ impl Finder<'_> {
         match (range, number(selector)) {
             (Some((first, last)), _) if first <= last.min(total) => Ok(whole(first.max(1) - 1..last.min(total))),
             (_, Some(line)) if (1..=total).contains(&line) => Ok(whole(self.around(line - 1))),
-            (None, None) => self.named(selector),
+            (None, None) => self.named(selector, notes),
             _ => Err(format!("{selector} is not in its {}", text::plural(total, "line"))),
         }
     }
@@ -88,18 +93,25 @@ impl Finder<'_> {
             .unwrap_or(line.saturating_sub(NEAR_A_LINE)..(line + NEAR_A_LINE + 1).min(self.lines.len()))
     }
 
-    fn named(&self, selector: &str) -> Result<Vec<Excerpt>, String> {
+    fn named(&self, selector: &str, notes: &mut Vec<String>) -> Result<Vec<Excerpt>, String> {
         // As pytest names a case of a test.
         let name = selector.split_once('[').map_or(selector, |(name, _)| name).trim_end_matches("()");
-        let path: Vec<_> = name.split(['.', ':', '/', '#']).filter(|part| !part.is_empty()).collect();
+        let path = path_of(name);
         let definitions = || self.outline.iter().enumerate().filter(|(_, symbol)| symbol.kind != "import");
-        let by_name = definitions().filter(|(at, symbol)| symbol.name == selector || self.has_path(*at, &path, true));
-        let mut spans: Vec<_> = by_name.map(|(_, symbol)| self.span(symbol)).collect();
-        if spans.is_empty() {
-            // It may be qualified by its module.
-            spans.extend(
-                definitions().filter(|(at, _)| self.has_path(*at, &path, false)).map(|(_, symbol)| self.span(symbol)),
-            );
+        let candidates = definitions().filter_map(|(at, symbol)| {
+            let matches = if symbol.name == selector { vec![true; path.len()] } else { self.matches(at, &path)? };
+            Some((matches, symbol))
+        });
+        let candidates: Vec<_> = candidates.collect();
+        // An owner that nothing matches may be a module.
+        let best = candidates.iter().map(|(matches, _)| matches).max();
+        let chosen = candidates.iter().filter(|(matches, _)| Some(matches) == best);
+        let mut spans: Vec<_> = chosen.map(|(_, symbol)| self.span(symbol)).collect();
+        // Unless told, the model would take another class's method for this one's.
+        if let (Some([_, false, ..]), [.., owner, name]) = (best.map(Vec::as_slice), &path[..])
+            && definitions().any(|(_, symbol)| symbol.name == *owner)
+        {
+            notes.push(format!("{owner} has no {name} of its own here; these are others of that name"));
         }
         if spans.is_empty() && !selector.is_empty() {
             for line in
@@ -117,16 +129,18 @@ impl Finder<'_> {
         Ok(spans.into_iter().map(|span| self.body(span)).collect())
     }
 
-    /// Whether the symbol has the last name, and with `is_strict` is inside those before it.
-    fn has_path(&self, at: usize, path: &[&str], is_strict: bool) -> bool {
-        let (symbol, Some((name, owners))) = (&self.outline[at], path.split_last()) else { return false };
-        let is_in = |owner: &&str| {
-            let holds = |other: &&Symbol| other.depth < symbol.depth && other.end_line >= symbol.end_line;
-            let is_named =
-                |words: &str| words.split(|c: char| !c.is_alphanumeric() && c != '_').any(|word| word == *owner);
-            is_named(&symbol.signature) || self.outline[..at].iter().filter(holds).any(|other| is_named(&other.name))
-        };
-        symbol.name == *name && (!is_strict || owners.iter().all(is_in))
+    /// Which names of the path, from the last to the first, are the symbol's or its owners'. `None` if the last is not.
+    fn matches(&self, at: usize, path: &[&str]) -> Option<Vec<bool>> {
+        // A method that is defined outside its type, as in Go, has the type in its name. A title is no path.
+        let symbol = &self.outline[at];
+        let own = path_of(&symbol.name);
+        if own.last()? != path.last()? || own.len() > 1 && symbol.name.contains(' ') {
+            return None;
+        }
+        let holds = |other: &&Symbol| other.depth < symbol.depth && other.end_line >= symbol.end_line;
+        let names = || self.outline[..at].iter().filter(holds).chain([symbol]).map(|it| it.name.as_str());
+        let words = || names().flat_map(|name| name.split(|c: char| !c.is_alphanumeric() && c != '_'));
+        Some(path.iter().rev().map(|part| own.contains(part) || words().any(|word| word == *part)).collect())
     }
 
     /// With the decorators and comments above it.
