@@ -65,7 +65,8 @@ impl Model for Script {
 }
 
 pub(super) fn run(bench: &mut Bench) -> Result<()> {
-    for steps in [2000, 20_000] {
+    // Each step looks at the whole conversation, so ten times as many would take a hundred times as long.
+    for steps in [2000, 6000] {
         let parts = parts_in(&bench.folder().join(steps.to_string()))?;
         for n in 0..FILES {
             let source: String = (0..60).map(|line| format!("value_{n}_{line} = compute({line}, {n})\n")).collect();
