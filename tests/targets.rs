@@ -53,6 +53,10 @@ fn a_type_in_a_signature_does_not_own_the_definition() {
             "class Shop:\n    def pay(self, cart: Cart):\n        wrong()\n\nclass Cart:\n    def pay(self):\n        right()\n",
         ),
         ("a.go", "package a\n\nfunc (s *Shop) pay(c *Cart) { wrong() }\n\nfunc (c *Cart) pay() { right() }\n"),
+        (
+            "a.js",
+            "Shop.prototype.pay = function pay(Cart) { wrong() };\n\nCart.prototype.pay = function pay() { right() };\n",
+        ),
         ("a.cpp", "Cart* Shop::pay(Cart* c) { wrong(); }\n\nvoid Cart::pay() { right(); }\n"),
         ("a.java", "class Shop {\n  Cart pay() { wrong(); }\n}\nclass Cart {\n  void pay() { right(); }\n}\n"),
         (
@@ -76,7 +80,17 @@ fn another_class_s_method_is_not_passed_off_as_the_one_asked_for() {
     let text = viewed(&scratch, &["a.py:Cart.pay"]);
     assert_has(&text, "return 1");
     assert_has(&text, "Cart has no pay of its own");
-    assert!(!viewed(&scratch, &["a.py:a.pay"]).contains("of its own"), "a module is no class");
+    scratch.write("a.go", "package cart\n\nfunc Pay() {}\n");
+    assert_eq!(viewed(&scratch, &["a.go:cart.Pay"]), "[a.go:3-3]\nfunc Pay() {}\n", "a package is no class");
+}
+
+#[test]
+fn the_very_name_comes_before_one_that_ends_in_it() {
+    let scratch = project();
+    scratch.write("a.go", "package a\n\nfunc (c *Cart) Pay() {}\n\nfunc Pay() {}\n");
+    scratch.write("a.toml", "[dependencies]\nserde = 1\n\n[dev-dependencies]\nserde = 2\n");
+    assert_eq!(viewed(&scratch, &["a.go:Pay"]), "[a.go:5-5]\nfunc Pay() {}\n");
+    assert_eq!(viewed(&scratch, &["a.toml:dev-dependencies.serde"]), "[a.toml:5-5]\nserde = 2\n");
 }
 
 #[test]

@@ -98,18 +98,18 @@ impl Finder<'_> {
         let name = selector.split_once('[').map_or(selector, |(name, _)| name).trim_end_matches("()");
         let path = path_of(name);
         let definitions = || self.outline.iter().enumerate().filter(|(_, symbol)| symbol.kind != "import");
-        let candidates = definitions().filter_map(|(at, symbol)| {
+        // An owner that nothing matches may be a module. Among equals, the very name comes first.
+        let rank = |at: usize, symbol: &Symbol| {
             let matches = if symbol.name == selector { vec![true; path.len()] } else { self.matches(at, &path)? };
-            Some((matches, symbol))
-        });
-        let candidates: Vec<_> = candidates.collect();
-        // An owner that nothing matches may be a module.
-        let best = candidates.iter().map(|(matches, _)| matches).max();
-        let chosen = candidates.iter().filter(|(matches, _)| Some(matches) == best);
+            Some((matches, symbol.name == name || symbol.name == selector))
+        };
+        let ranked: Vec<_> = definitions().filter_map(|(at, symbol)| Some((rank(at, symbol)?, symbol))).collect();
+        let best = ranked.iter().map(|(rank, _)| rank).max();
+        let chosen = ranked.iter().filter(|(rank, _)| Some(rank) == best);
         let mut spans: Vec<_> = chosen.map(|(_, symbol)| self.span(symbol)).collect();
         // Unless told, the model would take another class's method for this one's.
-        if let (Some([_, false, ..]), [.., owner, name]) = (best.map(Vec::as_slice), &path[..])
-            && definitions().any(|(_, symbol)| symbol.name == *owner)
+        if let (Some([_, false, ..]), [.., owner, name]) = (best.map(|(matches, _)| &matches[..]), &path[..])
+            && definitions().any(|(_, symbol)| symbol.name == *owner && symbol.kind == "class")
         {
             notes.push(format!("{owner} has no {name} of its own here; these are others of that name"));
         }
@@ -137,10 +137,16 @@ impl Finder<'_> {
         if own.last()? != path.last()? || own.len() > 1 && symbol.name.contains(' ') {
             return None;
         }
+        let is_in_a_word = |c: char| c.is_alphanumeric() || c == '_';
+        // As in `Cart.prototype.add = function add()`. A type elsewhere in the signature owns nothing.
+        let mut paths = symbol.signature.split(|c| !is_in_a_word(c) && c != '.' && c != ':').map(path_of);
+        let declared = paths.find(|path| path.last() == own.last()).unwrap_or_default();
         let holds = |other: &&Symbol| other.depth < symbol.depth && other.end_line >= symbol.end_line;
-        let names = || self.outline[..at].iter().filter(holds).chain([symbol]).map(|it| it.name.as_str());
-        let words = || names().flat_map(|name| name.split(|c: char| !c.is_alphanumeric() && c != '_'));
-        Some(path.iter().rev().map(|part| own.contains(part) || words().any(|word| word == *part)).collect())
+        let is_held_by = |owner: &str| {
+            let mut names = self.outline[..at].iter().filter(holds).chain([symbol]).map(|it| &it.name);
+            names.any(|name| name == owner || name.split(|c| !is_in_a_word(c)).any(|word| word == owner))
+        };
+        Some(path.iter().rev().map(|part| own.contains(part) || declared.contains(part) || is_held_by(part)).collect())
     }
 
     /// With the decorators and comments above it.
