@@ -4,10 +4,11 @@ use pando_base::text;
 
 use pando_protocol::goal::Goal;
 
-const RULES: &str = "Nobody is watching, so decide for yourself. When all of it is done, say what you did and end with \
-\"The goal is complete.\"; the project's checks are then run for you, and must be no worse than before. Save a step by \
-sending those words in the same reply as your last edits: they count only if every call and check passes, and otherwise \
-you get the failures. If you cannot go on without the person, say why and end with \"The goal is blocked.\"";
+const RULES: &str = "Nobody is watching, so decide for yourself. When all of it is done, say what you did and end \
+with \"The goal is complete.\"; the project's checks are then run for you, and must be no worse than before. Save a \
+step by sending those words in the same reply as your last edits: they count only if its calls are all edits and \
+checks that pass, and otherwise you get the results. If you cannot go on without the person, say why and end with \
+\"The goal is blocked.\"";
 
 pub(crate) const OUT_OF_STEPS: &str = "That iteration used all its steps. Take stock before you go on.";
 
