@@ -185,6 +185,24 @@ OK (skipped=1)
       check = { passed = true, count = 4 },
     },
     {
+      name = "a warning that was folded before keeps its places",
+      command = "python -m unittest",
+      input = [[
+/srv/app/test_cart.py:8: DeprecationWarning: load() is old
+  also at /srv/app/test_cart.py:12
+----------------------------------------------------------------------
+Ran 5 tests in 0.001s
+
+OK
+]],
+      expected = [[
+/srv/app/test_cart.py:8: DeprecationWarning: load() is old
+  also at /srv/app/test_cart.py:12
+Ran 5 tests in 0.001s
+OK
+]],
+    },
+    {
       name = "an error, a failing subtest and a diff",
       command = "python -m unittest -v",
       exit_code = 1,

@@ -4,7 +4,7 @@ local pando = require("pando")
 
 local TIME = [=[(?: +[(\[]?[0-9.]+ ?(?:ms|s|sec|seconds)[)\]]?)?$]=]
 local PATTERNS = {
-  [[^ *(?:[✓✔√] |PASS(?:ED)?[: ] *\S|\[ *(?:OK|PASS(?:ED)?) *\] \S+(?: \([0-9]+ ms\))?$|\[(?i:pass(?:ed)?)\] \S|Passed \S+ \[)]],
+  [[^ *(?:[✓✔√] |PASS(?:ED)?[: ] *\S|\[ *(?:OK|PASS(?:ED)?) *\] \S+(?: \([0-9]+ ms\))?$|\[pass(?:ed)?\] \S|Passed \S+ \[)]],
   [[^\S.*(?:\.\.\. ?| {2})(?:ok|OK|Passed|PASS|PASSED)]] .. TIME,
   [[^ *[0-9]+/[0-9]+ .* OK]] .. TIME .. [[|^ *[0-9]+/[0-9]+ .* OK +[0-9.]+s +[0-9]+ subtests passed$]],
 }

@@ -36,7 +36,10 @@ local function read_warning(lines, at)
   while margin ~= "" and has_margin(last + 1, margin) do
     last = last + 1
   end
-  local has_source = has_margin(last + 1, margin .. "  ") and not has_margin(last + 2, margin .. "  ")
+  -- Under a runner, another filter may have folded the warning already.
+  local has_source = has_margin(last + 1, margin .. "  ")
+    and not has_margin(last + 2, margin .. "  ")
+    and not lines[last + 1]:find("^ +also at ")
   last = has_source and last or at
   return {
     margin = margin,
